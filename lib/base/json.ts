@@ -1,0 +1,36 @@
+/** A value that survives a queue unchanged. */
+export type Json = string | number | boolean | null | readonly Json[] | JsonObject;
+/** An object of JSON values. */
+export type JsonObject = { readonly [key: string]: Json | undefined };
+
+/** Far above real data, and low enough to stop a cycle before the stack does. */
+export const MAX_NESTING = 100;
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** Names a value's kind for an error message, such as "a Date" or "NaN". */
+export function kindOf(value: unknown): string {
+  if (value === null || value === undefined || typeof value === 'number') return String(value);
+  if (typeof value !== 'object') return `a ${typeof value}`;
+  if (Array.isArray(value)) return 'an array';
+  return isPlainObject(value) ? 'an object' : `a ${value.constructor.name}`;
+}
+
+/** Throws unless JSON would carry the value unchanged. `path` names it in the error. */
+export function assertJson(value: unknown, path: string, depth = 0): void {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)) return;
+  if (depth > MAX_NESTING) throw new TypeError(`${path.slice(0, 40)} is circular or nested over ${MAX_NESTING} deep`);
+  if (Array.isArray(value)) {
+    for (const [index, element] of value.entries()) assertJson(element, `${path}[${index}]`, depth + 1);
+  } else if (isPlainObject(value)) {
+    for (const [key, field] of Object.entries(value)) {
+      if (field !== undefined) assertJson(field, `${path}.${key}`, depth + 1);
+    }
+  } else {
+    throw new TypeError(`${path} is ${kindOf(value)}, which cannot cross a queue. Use JSON values only.`);
+  }
+}

@@ -1,0 +1,34 @@
+/** Time and chance, so that a simulation can replay both. */
+export interface Clock {
+  /** Epoch milliseconds. */
+  now(): number;
+  /** Calls `act` after the delay, unless the function returned is called first. */
+  after(delayMs: number, act: () => void): () => void;
+  /** From 0 up to 1. */
+  random(): number;
+}
+
+/** Node's timers take 32 bits, and fire at once when given more. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: Date.now,
+  after(delayMs, act) {
+    const timer = setTimeout(act, Math.min(delayMs, MAX_TIMER_MS));
+    return () => clearTimeout(timer);
+  },
+  random: Math.random,
+};
+
+export function sleep(clock: Clock, delayMs: number): Promise<void> {
+  return new Promise((resolve) => clock.after(delayMs, resolve));
+}
+
+let lastCount = 0;
+
+/** A unique token. Tokens sort by the time of their making, and in one process by its order. */
+export function uniqueToken(clock: Clock): string {
+  const digits = (value: number, width: number): string => Math.floor(value).toString(36).padStart(width, '0');
+  lastCount = (lastCount + 1) % 36 ** 6;
+  return digits(clock.now(), 9) + digits(lastCount, 6) + digits(clock.random() * 36 ** 8, 8);
+}

@@ -1,0 +1,26 @@
+import type { JsonObject } from '../base/json.ts';
+import type { FinishEvent } from '../protocol/crawls.ts';
+import type { Clock } from './clock.ts';
+import type { Ledger } from './ledger.ts';
+import type { Queues } from './queues.ts';
+import type { Store } from './store.ts';
+
+export type LogLevel = 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR';
+
+/** What holds a crawl's state. Commands need no more than this. */
+export interface Ports {
+  readonly queues: Queues;
+  readonly ledger: Ledger;
+  readonly store: Store;
+  readonly clock: Clock;
+}
+
+/** All that differs between a laptop and Lambda. */
+export interface WorkerPorts extends Ports {
+  publish(event: FinishEvent): Promise<void>;
+  log(level: LogLevel, message: string, fields?: JsonObject): void;
+  /** The value behind a secret's name, or undefined if there is none. */
+  secret(name: string): Promise<string | undefined>;
+  /** Time until the process may be killed. Infinite locally. */
+  remainingMs(): number;
+}

@@ -1,0 +1,43 @@
+import type { Ledger } from '../ports/ledger.ts';
+import type { Stats } from '../spider/context.ts';
+import { listAll } from './entries.ts';
+import { crawlPartition } from './partitions.ts';
+
+/** All of a stage's counters share one ledger entry, and users may put scraped text in a name. */
+const MAX_NAMES = 300;
+const MAX_NAME_LENGTH = 100;
+
+/** One worker's counts for one stage of a crawl, kept until the end of the batch. */
+export class Tally {
+  #pending = new Map<string, number>();
+  readonly #names = new Set<string>();
+
+  inc(name: string, by = 1): void {
+    if (by === 0 || !Number.isFinite(by)) return;
+    if (!this.#names.has(name)) {
+      name = this.#names.size < MAX_NAMES ? name.slice(0, MAX_NAME_LENGTH) || 'other' : 'other';
+      this.#names.add(name);
+    }
+    this.#pending.set(name, (this.#pending.get(name) ?? 0) + by);
+  }
+
+  take(): Record<string, number> {
+    const amounts = Object.fromEntries(this.#pending);
+    this.#pending = new Map();
+    return amounts;
+  }
+}
+
+/** Each stage has an entry of its own, which spreads the writes. Gives that entry's totals. */
+export function addCounters(ledger: Ledger, crawl: string, stage: string, amounts: Stats): Promise<Stats> {
+  return ledger.add({ partition: crawlPartition(crawl, 'counters'), sort: stage }, amounts);
+}
+
+/** A crawl's counters. They drift when work is repeated, so they show progress but cannot prove an end. */
+export async function readCounters(ledger: Ledger, crawl: string): Promise<Stats> {
+  const totals = new Map<string, number>();
+  for (const { value } of await listAll<Stats>(ledger, crawlPartition(crawl, 'counters'))) {
+    for (const [name, count] of Object.entries(value)) totals.set(name, (totals.get(name) ?? 0) + count);
+  }
+  return Object.fromEntries(totals);
+}

@@ -1,0 +1,58 @@
+import type { JsonObject } from '../base/json.ts';
+import type { Request } from '../spider/request.ts';
+
+interface JobBase {
+  readonly id: string;
+  /** The id of the job that claimed this one. It survives redelivery, unlike anything about the worker. */
+  readonly owner: string;
+  /** Times that the sweep has sent it again. */
+  readonly repairs?: number;
+}
+
+/** A request to download and parse. */
+export interface PageJob extends JobBase {
+  readonly kind: 'page';
+  readonly request: Request;
+  readonly depth: number;
+  readonly referrer?: string;
+  /** The start of the fingerprint of each request that redirected here. */
+  readonly chain?: readonly string[];
+  /** Attempts that have failed so far. */
+  readonly retries?: number;
+}
+
+export interface SeedUrl {
+  readonly url: string;
+  readonly meta?: JsonObject;
+}
+
+/** The children of one seed message: its URLs, inline or by their key in the store; or else the spider's own start. */
+export interface SeedJob extends JobBase {
+  readonly kind: 'seed';
+  readonly urls?: readonly SeedUrl[] | string;
+}
+
+/** A part of the children of a job that has very many, by its key in the store. */
+export interface ChunkJob extends JobBase {
+  readonly kind: 'chunk';
+  readonly key: string;
+}
+
+/** The work behind one ledger row. */
+export type Job = PageJob | SeedJob | ChunkJob;
+
+/** How a job ended. */
+export interface Report {
+  readonly outcome: 'done' | 'failed' | 'skipped';
+  /** A few words that like cases share. A page that was simply parsed has none. */
+  readonly reason?: string;
+  readonly error?: string;
+  readonly status?: number;
+  readonly bytes?: number;
+  readonly durationMs?: number;
+  readonly attempts?: number;
+  /** Where a redirect led. */
+  readonly location?: string;
+  /** Epoch milliseconds. */
+  readonly at: number;
+}

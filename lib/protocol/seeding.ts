@@ -1,0 +1,138 @@
+import { isDeepStrictEqual } from 'node:util';
+import { UsageError } from '../base/errors.ts';
+import { sha1 } from '../base/hash.ts';
+import type { JsonObject } from '../base/json.ts';
+import { type Clock, uniqueToken } from '../ports/clock.ts';
+import type { Entry, Key, Write } from '../ports/ledger.ts';
+import type { Ports } from '../ports/ports.ts';
+import { activeKey, type Crawl, crawlKey, listActive } from './crawls.ts';
+import { readEntry, untilWon } from './entries.ts';
+import type { SeedJob, SeedUrl } from './jobs.ts';
+import { FORMAT } from './messages.ts';
+import { workPrefix } from './partitions.ts';
+import { isSettled, readRows, rowWrite } from './rows.ts';
+import { sendJobs } from './send.ts';
+
+/** A checked request to start a crawl or add to one. */
+export interface Seed {
+  /** The same for each delivery of this seed, and for no other seed. */
+  readonly id: string;
+  readonly spider: string;
+  /** Without it, the seed joins the spider's open crawl or starts one. */
+  readonly crawl?: string;
+  /** Without them, the spider's own start URLs and start requests. */
+  readonly urls?: readonly SeedUrl[];
+  readonly args?: JsonObject;
+  readonly settings?: JsonObject;
+  /** Starts from the failed requests of the first of these crawls, and takes what any of them did as seen. */
+  readonly retryOf?: readonly string[];
+}
+
+interface Receipt {
+  readonly crawl: string;
+  readonly job: SeedJob;
+}
+
+/** Longer than SQS can keep a message. */
+const RECEIPT_LIFE_MS = 15 * 86_400_000;
+const MAX_INLINE_URLS_LENGTH = 2000;
+
+export function newCrawlId(clock: Clock, spider: string): string {
+  const time = new Date(clock.now()).toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+  return `${spider}-${time}-${uniqueToken(clock).slice(-4)}`;
+}
+
+async function namedCrawl({ ledger }: Ports, id: string, seed: Seed): Promise<Entry<Crawl> | undefined> {
+  const entry = await readEntry<Crawl>(ledger, crawlKey(id));
+  if (entry && entry.value.spider !== seed.spider) {
+    throw new UsageError(
+      `Crawl ${id} belongs to spider ${entry.value.spider}, not ${seed.spider}. Use another crawl id.`,
+    );
+  }
+  if (entry?.value.finish || entry?.value.stopping) {
+    throw new UsageError(
+      `Crawl ${id} has ${entry.value.finish ? 'finished' : 'been stopped'} and takes no more seeds. Use another crawl id.`,
+    );
+  }
+  return entry;
+}
+
+/** The spider's latest crawl that takes work, and that has whatever arguments and settings the seed gives. */
+async function openCrawl({ ledger }: Ports, seed: Seed): Promise<Entry<Crawl> | undefined> {
+  const keys = (await listActive(ledger)).filter(({ spider }) => spider === seed.spider).map(({ id }) => crawlKey(id));
+  const fits = (crawl: Crawl): boolean =>
+    !crawl.finish &&
+    !crawl.stopping &&
+    !crawl.retryOf &&
+    isDeepStrictEqual(seed.args ?? crawl.args, crawl.args) &&
+    isDeepStrictEqual(seed.settings ?? crawl.settings, crawl.settings);
+  return (await ledger.get<Crawl>(keys, { consistent: true }))
+    .filter((entry): entry is Entry<Crawl> => entry !== undefined && fits(entry.value))
+    .sort((a, b) => b.value.startedAt - a.value.startedAt)[0];
+}
+
+async function seedJob({ store }: Ports, crawl: string, { id: seedId, urls }: Seed): Promise<SeedJob> {
+  const id = sha1('seed', seedId);
+  const text = JSON.stringify(urls ?? []);
+  if (text.length <= MAX_INLINE_URLS_LENGTH) return { kind: 'seed', id, owner: id, urls };
+  const key = workPrefix(crawl) + sha1(text);
+  await store.put(key, Buffer.from(text));
+  return { kind: 'seed', id, owner: id, urls: key };
+}
+
+/** One transaction: the receipt, the seed's row, and the crawl's epoch, provided that the crawl has not changed. */
+async function enter(
+  ports: Ports,
+  seed: Seed,
+  receiptKey: Key,
+  check: (crawl: Crawl) => void,
+): Promise<Receipt | undefined> {
+  const { ledger, clock } = ports;
+  // Read before the look for an open crawl: of two seeds that both find none, only one may start one.
+  const starter = { partition: 'starters', sort: seed.spider };
+  const lastStart = await readEntry(ledger, starter);
+  const found = seed.crawl === undefined ? await openCrawl(ports, seed) : await namedCrawl(ports, seed.crawl, seed);
+  const crawl: Crawl = found?.value ?? {
+    format: FORMAT,
+    id: seed.crawl ?? newCrawlId(clock, seed.spider),
+    spider: seed.spider,
+    args: seed.args ?? {},
+    settings: seed.settings ?? {},
+    retryOf: seed.retryOf,
+    startedAt: clock.now(),
+    epoch: 0,
+  };
+  if (!found) check(crawl);
+  const receipt: Receipt = { crawl: crawl.id, job: await seedJob(ports, crawl.id, seed) };
+  const tag = uniqueToken(clock);
+  const writes: Write[] = [
+    { ...receiptKey, tag, value: receipt, if: 'absent', expiresAt: clock.now() + RECEIPT_LIFE_MS },
+    rowWrite(crawl.id, { state: 'open', job: receipt.job }, 'absent'),
+    { ...crawlKey(crawl.id), tag, value: { ...crawl, epoch: crawl.epoch + 1 }, if: found ? [found.tag] : 'absent' },
+  ];
+  if (!found) {
+    writes.push({ ...activeKey(crawl.id), tag, value: crawl.spider });
+    writes.push({ ...starter, tag, value: crawl.id, if: lastStart ? [lastStart.tag] : 'absent' });
+  }
+  return (await ledger.transact(writes)) ? receipt : undefined;
+}
+
+/**
+ * Adds a seed to a crawl, new or open, and gives the crawl's id. A repeated seed follows its receipt.
+ * `check` sees a new crawl before it is stored, and throws to refuse it.
+ */
+export async function seedCrawl(ports: Ports, seed: Seed, check: (crawl: Crawl) => void): Promise<string> {
+  const key = { partition: `receipt/${sha1(seed.spider, seed.crawl ?? '', seed.id)}`, sort: 'receipt' };
+  const { crawl, job } = await untilWon(ports, 'the crawl', async () => {
+    const receipt = await readEntry<Receipt>(ports.ledger, key);
+    if (receipt) return receipt.value;
+    // A named crawl can outlive the receipt, and its row then serves as one.
+    const id = sha1('seed', seed.id);
+    const row = seed.crawl ? (await readRows(ports.ledger, seed.crawl, [id])).get(id) : undefined;
+    return row ? { crawl: seed.crawl!, job: row.job as SeedJob } : enter(ports, seed, key, check);
+  });
+  // A crash before this send leaves the seed undeleted, and its next delivery comes here by the receipt.
+  if (!isSettled((await readRows(ports.ledger, crawl, [job.id])).get(job.id)))
+    await sendJobs(ports.queues, crawl, [job]);
+  return crawl;
+}

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { UsageError } from '../base/errors.ts';
+
+/** One row, tagged with the table that it belongs to. */
+export interface Item<Table extends string = string, Data = unknown> {
+  readonly table: Table;
+  readonly data: Data;
+}
+
+/** Builds items. It is a call because TypeScript does not check a yielded literal for stray fields. */
+export interface ItemType<Table extends string, Schema extends z.ZodObject> {
+  (fields: z.input<Schema>): Item<Table, z.output<Schema>>;
+  readonly table: Table;
+  readonly schema: Schema;
+}
+export type AnyItemType = ((fields: never) => Item) & { readonly table: string; readonly schema: z.ZodObject };
+
+/**
+ * Declares a table: its TypeScript type, its validation and its SQL columns.
+ * An item is validated in the pipeline stage, so that an invalid one does not fail its page.
+ */
+export function defineItem<Table extends string, Shape extends z.ZodRawShape>(
+  table: Table,
+  fields: Shape,
+): ItemType<Table, z.ZodObject<Shape, z.core.$strict>> {
+  if (!/^[a-z][a-z\d_]{0,99}$/.test(table)) {
+    throw new UsageError(
+      `"${table}" cannot name a table. Use lower-case letters, digits and _, starting with a letter.`,
+    );
+  }
+  const schema = z.strictObject(fields);
+  const build = (data: unknown): Item<Table, z.output<typeof schema>> => ({
+    table,
+    data: data as z.output<typeof schema>,
+  });
+  return Object.assign(build, { table, schema }) as ItemType<Table, z.ZodObject<Shape, z.core.$strict>>;
+}
+
+export function isItem(value: unknown): value is Item {
+  return typeof value === 'object' && value !== null && 'table' in value && 'data' in value;
+}

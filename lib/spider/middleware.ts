@@ -1,0 +1,43 @@
+import type { SpiderContext } from './context.ts';
+import type { Item } from './item.ts';
+import type { Request } from './request.ts';
+import type { Response } from './response.ts';
+
+/** The spider, as downloader middleware sees it while handling one request. */
+export interface DownloadContext extends SpiderContext {
+  /** Links followed since a start URL. Redirects do not count. */
+  readonly depth: number;
+  /** The page on which the link was found. */
+  readonly referrer: string | undefined;
+  /** Earlier attempts at this request. */
+  readonly retries: number;
+  /** Redirects that led to this request. */
+  readonly redirects: number;
+}
+
+/**
+ * Wraps the download. Call `next` to pass the request on, return a response to answer it,
+ * return a request to replace it, or throw `IgnoreRequest` or `RetryRequest`.
+ */
+export type DownloaderMiddleware = (
+  request: Request,
+  next: (request: Request) => Promise<Response | Request>,
+  spider: DownloadContext,
+) => Response | Request | Promise<Response | Request>;
+
+/** What a callback gave. If it threw, the error comes last, after all that it had yielded. */
+export type Output = Item | Request | Error;
+
+/** Wraps the callback. `next` never rejects: an error is part of the output, and fails the request if left there. */
+export type SpiderMiddleware = (
+  response: Response,
+  next: (response: Response) => Promise<Output[]>,
+  spider: SpiderContext,
+) => Output[] | Promise<Output[]>;
+
+/** Your middleware in its default place, or next to a built-in one; or a built-in one switched off. */
+export type Placement<M, BuiltIn extends string> =
+  | M
+  | { readonly before: BuiltIn; readonly use: M }
+  | { readonly after: BuiltIn; readonly use: M }
+  | { readonly disable: BuiltIn };

@@ -1,0 +1,101 @@
+import type { z } from 'zod';
+import type { JsonObject } from '../base/json.ts';
+import type { Settings } from '../settings/settings.ts';
+import { checkSpider } from './check.ts';
+import type { SpiderContext, Stats } from './context.ts';
+import type { DownloadOptions } from './download-options.ts';
+import type { Failure } from './failure.ts';
+import type { AnyItemType, Item } from './item.ts';
+import type { Placement, SpiderMiddleware } from './middleware.ts';
+import type { Pipeline } from './pipeline.ts';
+import type { CallbackName, Request, Routes } from './request.ts';
+import type { Response } from './response.ts';
+
+/** The built-in spider middleware, from the outermost to the nearest the callback. */
+export type SpiderMiddlewareName = 'httpError' | 'offsite' | 'urlLength' | 'depth';
+
+/** What a spider's function may give: a generator or an array, async or not, or nothing. */
+export type Yields<T> = Iterable<T> | AsyncIterable<T> | Promise<Iterable<T> | void> | void;
+
+export type Callback<R extends Routes, Args, I, Kwargs> = (
+  this: SpiderContext<R, Args>,
+  response: Response<R>,
+  cbKwargs: Kwargs,
+) => Yields<I | Request<CallbackName<R>>>;
+
+type Errback<R extends Routes, Args, I> = (
+  this: SpiderContext<R, Args>,
+  failure: Failure,
+) => Yields<I | Request<CallbackName<R>>>;
+
+/** A list, or a function that makes it from the spider's arguments. */
+export type FromArgs<Args> = readonly string[] | ((args: Args) => readonly string[]);
+
+/** All of a spider but the parts that its types are inferred from. */
+interface SpiderOptions<R extends Routes, Args, I> extends DownloadOptions<R, Args> {
+  readonly name: string;
+  /** Links to other domains are dropped. Subdomains are allowed, and a port narrows a domain to that port. */
+  readonly allowedDomains?: FromArgs<Args>;
+  /** Their pages go to the callback `parse`. */
+  readonly startUrls?: FromArgs<Args>;
+  startRequests?(this: SpiderContext<R, Args>): Yields<Request<CallbackName<R>>>;
+  readonly settings?: Settings;
+  /** `html5` builds the tree that a browser would, more slowly than the default. */
+  readonly parser?: 'default' | 'html5';
+  readonly spiderMiddleware?: readonly Placement<SpiderMiddleware, SpiderMiddlewareName>[];
+  readonly pipelines?: readonly Pipeline<I>[];
+  /** Requests for which this gives the same text are duplicates. It replaces method, canonical URL and body. */
+  readonly fingerprint?: (request: Request) => string;
+  /** Runs when the crawl has finished and its last row is stored; again if its worker dies just then. */
+  closed?(this: SpiderContext<R, Args>, reason: string, stats: Stats): void | Promise<void>;
+}
+
+type AnyArgs = Readonly<Record<string, unknown>>;
+
+/** A spider, as `defineSpider` returns it. */
+export interface Spider extends SpiderOptions<Routes, AnyArgs, Item> {
+  readonly args?: z.ZodRawShape;
+  readonly items: readonly AnyItemType[];
+  readonly cbKwargs?: Readonly<Record<string, z.ZodType>>;
+  readonly callbacks: Readonly<Record<string, Callback<Routes, AnyArgs, Item, unknown>>>;
+  readonly errbacks?: Readonly<Record<string, Errback<Routes, AnyArgs, Item>>>;
+}
+
+interface RoutesOf<Name extends string, Schemas, ErrbackName extends string> {
+  readonly callbacks: { [N in Name]: N extends keyof Schemas ? z.output<Schemas[N]> : undefined };
+  readonly errbacks: ErrbackName;
+}
+type ArgsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+/** Declares a spider. Callbacks have names, not closures, because a request has to cross a queue as JSON. */
+export function defineSpider<
+  Name extends string,
+  Items extends AnyItemType,
+  Schemas extends Record<string, z.ZodType<JsonObject, JsonObject>> = Record<never, never>,
+  ErrbackName extends string = never,
+  Shape extends z.ZodRawShape = Record<never, never>,
+>(
+  // Names come from the keys of `callbacks` and `errbacks` alone, never from the bodies, so nothing is circular.
+  spider: {
+    /** The schemas of the `-a` arguments. */
+    readonly args?: Shape;
+    readonly items: readonly Items[];
+    /** For each callback that takes arguments, their schema. */
+    readonly cbKwargs?: Schemas & NoInfer<Record<Exclude<keyof Schemas, Name>, never>>;
+    readonly callbacks: {
+      [N in Name]: NoInfer<
+        Callback<
+          RoutesOf<Name, Schemas, ErrbackName>,
+          ArgsOf<Shape>,
+          ReturnType<Items>,
+          RoutesOf<Name, Schemas, ErrbackName>['callbacks'][N]
+        >
+      >;
+    };
+    readonly errbacks?: {
+      [E in ErrbackName]: NoInfer<Errback<RoutesOf<Name, Schemas, ErrbackName>, ArgsOf<Shape>, ReturnType<Items>>>;
+    };
+  } & SpiderOptions<NoInfer<RoutesOf<Name, Schemas, ErrbackName>>, NoInfer<ArgsOf<Shape>>, NoInfer<ReturnType<Items>>>,
+): Spider {
+  return checkSpider(spider);
+}

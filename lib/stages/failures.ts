@@ -1,0 +1,31 @@
+import { describeError, toError } from '../base/errors.ts';
+import type { Report } from '../protocol/jobs.ts';
+import { IgnoreRequest, RequestError } from '../spider/failure.ts';
+import type { Run } from './run.ts';
+
+/** What to report of something thrown. `otherwise` is the reason for an error that gives none of its own. */
+export function reportOf(thrown: unknown, otherwise: string): Pick<Report, 'outcome' | 'reason' | 'error'> {
+  const error = toError(thrown);
+  if (error instanceof IgnoreRequest) {
+    return {
+      outcome: 'skipped',
+      reason: error.reason,
+      error: error.message === error.reason ? undefined : error.message,
+    };
+  }
+  if (error instanceof RequestError)
+    return { outcome: 'failed', reason: error.reason, error: error.message.slice(0, 600) };
+  return { outcome: 'failed', reason: otherwise, error: describeError(error) };
+}
+
+/** Gives up on user code that awaits for ever. Code that spins is ended from outside the process. */
+export function withCallbackTimeout<T>({ ports, settings }: Run, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const cancel = ports.clock.after(settings.callbackTimeout * 1000, () =>
+      reject(
+        new RequestError('callback timeout', `It did not end within CALLBACK_TIMEOUT (${settings.callbackTimeout} s).`),
+      ),
+    );
+    work.then(resolve, reject).finally(cancel);
+  });
+}
