@@ -1,19 +1,56 @@
+import { readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { extname } from 'node:path';
 import { toError, UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
+import { type Command, readArguments } from './command.ts';
+import { explain } from './explain.ts';
+import { note, print } from './terminal.ts';
 
-/** Each is loaded only when it is run, so that no command pays for another's libraries. */
-const COMMANDS: Record<string, () => Promise<{ run(args: string[]): Promise<number> }>> = {
-  crawl: () => import('./commands/crawl.ts'),
-};
+const FOLDER = new URL('./commands/', import.meta.url);
+/** `.js` once built, and `.ts` under test. */
+const EXTENSION = extname(import.meta.url);
+
+export function commandNames(): string[] {
+  return readdirSync(FOLDER)
+    .filter((file) => file.endsWith(EXTENSION) && !file.endsWith('.d.ts'))
+    .map((file) => file.slice(0, -EXTENSION.length));
+}
+
+/** A command is loaded only when it is run, so that none pays for another's libraries. */
+export async function loadCommand(name: string): Promise<Command> {
+  const names = commandNames();
+  if (!names.includes(name)) {
+    const hint = name.includes('://') ? ` Did you mean "dragline crawl ${name}"?` : suggest(name, names);
+    throw new UsageError(`Unknown command "${name}".${hint || ' "dragline --help" lists them.'}`);
+  }
+  return ((await import(new URL(name + EXTENSION, FOLDER).href)) as { default: Command }).default;
+}
+
+async function help(name: string | undefined): Promise<void> {
+  const { helpFor, overview } = await import('./help.ts');
+  if (name !== undefined) return print(helpFor(name, await loadCommand(name)));
+  const commands = await Promise.all(commandNames().map(async (each) => [each, await loadCommand(each)] as const));
+  return print(overview(new Map(commands)));
+}
+
+async function run([name = 'help', ...args]: string[]): Promise<number | void> {
+  if (['help', '--help', '-h'].includes(name)) return help(args[0]);
+  if (['version', '--version', '-v', '-V'].includes(name))
+    return print((createRequire(import.meta.url)('dragline/package.json') as { version: string }).version);
+  const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+  if (options.includes('--help') || options.includes('-h')) return help(name);
+  const command = await loadCommand(name);
+  return command.run(...readArguments(name, command, args));
+}
 
 /** Runs a command line and gives its exit code. */
-export async function main([name = '', ...args]: string[]): Promise<number> {
+export async function main(args: string[]): Promise<number> {
   try {
-    if (!Object.hasOwn(COMMANDS, name))
-      throw new UsageError(`Unknown command "${name}".${suggest(name, Object.keys(COMMANDS))}`);
-    return await (await COMMANDS[name]!()).run(args);
-  } catch (error) {
-    console.error(error instanceof UsageError ? error.message : toError(error).stack);
+    return (await run(args)) ?? 0;
+  } catch (thrown) {
+    const error = toError(thrown);
+    note(explain(error) ?? error.stack ?? error.message, 'red');
     return error instanceof UsageError ? 2 : 1;
   }
 }

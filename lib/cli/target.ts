@@ -29,6 +29,7 @@ export function parseSettings(pairs: readonly string[]): JsonObject {
 export async function resolveTarget(target: string): Promise<{ project: Project; spider: string; url?: string }> {
   const settings = loadSettings('.');
   if (target.includes('://')) return { project: { spiders: [], settings }, spider: 'site', url: target };
+  if (target === 'site') return { project: { spiders: [], settings }, spider: target };
   if (isSourceFile(target) && (existsSync(target) || !/^[\w-]+\.[\w.-]+\//.test(target))) {
     const spider = loadSpider(target);
     return { project: { spiders: [spider], settings }, spider: spider.name };

@@ -1,0 +1,75 @@
+import { existsSync } from 'node:fs';
+import type { StackConfig } from '../aws/config.ts';
+import { UsageError } from '../base/errors.ts';
+import { suggest } from '../base/suggest.ts';
+import type { LocalPorts } from '../local/ports.ts';
+import type { Ports } from '../ports/ports.ts';
+import { type Crawl, listCrawls, readCrawl } from '../protocol/crawls.ts';
+
+/** Holds local crawls and their results, under the current folder. */
+export const STATE_FOLDER = '.dragline';
+
+export interface LocalBackend {
+  readonly stack?: undefined;
+  readonly ports: LocalPorts;
+}
+
+export interface StackBackend {
+  /** The stack's name. */
+  readonly stack: string;
+  readonly ports: Ports;
+  readonly config: StackConfig;
+  /** Puts these bodies on the seeds queue. */
+  sendSeeds(bodies: readonly string[]): Promise<void>;
+}
+
+/** Where crawls live: the local folder, or a deployed stack. */
+export type Backend = LocalBackend | StackBackend;
+
+/** Runs `act` on the local folder, which is made only if `create` says so. */
+export async function withLocal<T>(act: (backend: LocalBackend) => Promise<T>, { create = false } = {}): Promise<T> {
+  if (!create && !existsSync(STATE_FOLDER)) {
+    throw new UsageError(
+      'Nothing has been crawled in this folder. Run "dragline crawl" first, go to the folder where you did, or add --stack NAME.',
+    );
+  }
+  const ports = (await import('../local/ports.ts')).openLocalPorts(STATE_FOLDER);
+  try {
+    return await act({ ports });
+  } finally {
+    await ports.disk.close();
+  }
+}
+
+export async function openStackBackend(stack: string): Promise<StackBackend> {
+  throw new UsageError(`Stack ${stack} cannot be opened: this build has no AWS adapters.`);
+}
+
+/** Runs `act` on the stack of that name, or with no name on the local folder. */
+export async function withBackend<T>(
+  stack: string | undefined,
+  act: (backend: Backend) => Promise<T>,
+  options?: { create?: boolean },
+): Promise<T> {
+  return stack === undefined ? withLocal(act, options) : act(await openStackBackend(stack));
+}
+
+/** A command for the user to run next, on the same backend. */
+export function commandLine({ stack }: { stack?: string }, words: string): string {
+  return `dragline ${words}${stack === undefined ? '' : ` --stack ${stack}`}`;
+}
+
+/** The crawl with this id, or with none the latest. */
+export async function findCrawl(backend: Backend, id: string | undefined): Promise<Crawl> {
+  const named = id === undefined ? undefined : await readCrawl(backend.ports.ledger, id);
+  if (named) return named;
+  const crawls = await listCrawls(backend.ports.ledger);
+  if (!crawls[0])
+    throw new UsageError(`There are no crawls yet. Start one with "${commandLine(backend, 'crawl URL')}".`);
+  if (id === undefined) return crawls[0];
+  const near = suggest(
+    id,
+    crawls.map((crawl) => crawl.id),
+  );
+  throw new UsageError(`There is no crawl ${id}.${near || ` "${commandLine(backend, 'crawls')}" lists them.`}`);
+}

@@ -1,0 +1,24 @@
+import type { Options } from './command.ts';
+
+/** For a command that is the same locally and deployed. */
+export const stackOption = {
+  stack: { type: 'string', value: 'NAME', help: 'Use this deployed stack instead of the local folder.' },
+} as const satisfies Options;
+
+export const jsonOption = { json: { type: 'boolean', help: 'Print JSON.' } } as const satisfies Options;
+
+export const settingOption = {
+  set: { type: 'string', short: 's', multiple: true, value: 'NAME=VALUE', help: 'A setting. May be repeated.' },
+} as const satisfies Options;
+
+/** What a crawl gives its spider. */
+export const spiderInputOptions = {
+  arg: {
+    type: 'string',
+    short: 'a',
+    multiple: true,
+    value: 'name=value',
+    help: 'An argument for the spider. May be repeated.',
+  },
+  ...settingOption,
+} as const satisfies Options;

@@ -1,0 +1,93 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { UsageError } from '../base/errors.ts';
+import { urlProblem } from '../http/url.ts';
+import { localWorker } from '../local/crawl.ts';
+import { openLocalPorts } from '../local/ports.ts';
+import { createDownload } from '../middleware/downloader/chain.ts';
+import { sleep } from '../ports/clock.ts';
+import { markSeeded } from '../protocol/seeded-hosts.ts';
+import { RetryRequest } from '../spider/failure.ts';
+import type { Request } from '../spider/request.ts';
+import { Response } from '../spider/response.ts';
+import { reportOf } from '../stages/failures.ts';
+import { createSetup, type Setup } from '../stages/run.ts';
+import { Failed } from './explain.ts';
+import { parsePairs, parseSettings, resolveTarget } from './target.ts';
+import { note } from './terminal.ts';
+
+/** As typed on the command line. */
+export interface VisitOptions {
+  /** A spider's name or file, whose settings and middleware apply. Defaults to `site`. */
+  readonly spider?: string;
+  readonly arg?: readonly string[];
+  readonly set?: readonly string[];
+}
+
+/** Single pages, downloaded as a crawl would download them, with cookies kept from one to the next. */
+export interface Visit {
+  readonly setup: Setup;
+  /** Follows redirects and retries. Gives a response of any status, and throws if there is none. */
+  download(this: void, request: Request): Promise<Response>;
+}
+
+function visitWith(setup: Setup): Visit {
+  const { spider, context, ports, settings } = setup;
+  const send = createDownload({ spider, context, ports, privateHosts: 'seeded' });
+
+  async function follow(request: Request, redirects: number, retries: number): Promise<Response> {
+    let result: Response | Request;
+    try {
+      result = await send(request, { ...context, depth: 0, retries, redirects }, (passed, next) => next(passed));
+    } catch (error) {
+      if (!(error instanceof RetryRequest)) {
+        const { reason, error: detail } = reportOf(error, 'middleware error');
+        throw new Failed(`${request.url} was not downloaded (${reason}).${detail ? ` ${detail}` : ''}`);
+      }
+      note(`Trying again after ${error.message}.`, 'dim');
+      await sleep(ports.clock, error.delayMs);
+      return follow(request, redirects, retries + 1);
+    }
+    if (result instanceof Response) {
+      const { url, status, headers, body } = result;
+      return new Response(request, { url, status, headers, body, parser: spider.parser });
+    }
+    const problem = redirects < settings.redirectMaxTimes ? urlProblem(result.url) : 'It passed REDIRECT_MAX_TIMES.';
+    if (problem) throw new Failed(`The redirect from ${request.url} was not followed. ${problem}`);
+    return follow(result, redirects + 1, 0);
+  }
+
+  return {
+    setup,
+    async download(request) {
+      const problem = urlProblem(request.url);
+      if (problem) throw new UsageError(problem);
+      await markSeeded(ports.ledger, context.crawlId, [request.url]);
+      return follow(request, 0, 0);
+    },
+  };
+}
+
+/** The middleware keeps its state in a temporary folder, so that looking at a page leaves nothing in the project. */
+export async function withVisit<T>(
+  { spider: target = 'site', arg = [], set = [] }: VisitOptions,
+  act: (visit: Visit) => Promise<T>,
+): Promise<T> {
+  const { project, spider } = await resolveTarget(target);
+  const crawl = { id: 'visit', spider, args: parsePairs('-a', arg), settings: parseSettings(set) };
+  const folder = mkdtempSync(join(tmpdir(), 'dragline-'));
+  const ports = openLocalPorts(folder);
+  try {
+    const worker = localWorker(ports, project, (level, message) => note(`${level}: ${message}`));
+    return await act(visitWith(createSetup(worker, crawl)));
+  } finally {
+    await ports.disk.close();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Downloads one URL through the downloader middleware. */
+export function downloadPage(url: string, options: VisitOptions = {}): Promise<Response> {
+  return withVisit(options, ({ download }) => download({ url }));
+}
