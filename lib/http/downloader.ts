@@ -10,7 +10,7 @@ export async function download(request: Request, { settings }: DownloadContext):
   try {
     const { statusCode, headers, body } = await send(request.url, {
       method: request.method?.toUpperCase() ?? 'GET',
-      headers: request.headers,
+      headers: request.headers as Record<string, string>,
       body: request.body,
       signal: AbortSignal.timeout(settings.downloadTimeout * 1000),
     });

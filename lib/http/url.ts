@@ -1,6 +1,19 @@
+import { percentEncodeAfterEncoding } from '@exodus/bytes/whatwg.js';
+import { outputEncoding } from './text.ts';
+
+/** The URL Standard's special-query percent-encode set. */
+const QUERY_ESCAPES = ` "#'<>`;
+
 /** Resolves a link as a browser would on a page in this encoding. Gives undefined if it is no URL. */
-export function resolveUrl(href: string, base: string, _encoding = 'utf-8'): URL | undefined {
-  return URL.parse(href, base) ?? undefined;
+export function resolveUrl(href: string, base: string, encoding = 'utf-8'): URL | undefined {
+  const url = URL.parse(href, base) ?? undefined;
+  if (!url || encoding === 'utf-8' || !/[^ -~]/.test(href) || !url.protocol.startsWith('http')) return url;
+  // The path is always UTF-8, but the query is in the page's encoding, which `URL` cannot do.
+  let end = href.length;
+  while (href.charCodeAt(end - 1) <= 0x20) end--;
+  const query = /^[^?#]*\?([^#]*)/.exec(href.slice(0, end).replace(/[\t\n\r]/g, ''))?.[1];
+  if (query) url.search = `?${percentEncodeAfterEncoding(outputEncoding(encoding), query, QUERY_ESCAPES)}`;
+  return url;
 }
 
 /** Why a URL cannot be crawled, as a sentence for its author; undefined if it can. */

@@ -1,4 +1,6 @@
 import { sha1 } from '../base/hash.ts';
+import { isPlainObject } from '../base/json.ts';
+import { encodeBody, methodOf } from '../http/body.ts';
 import type { Request } from './request.ts';
 
 const UNRESERVED = /[\w.~-]/;
@@ -39,7 +41,16 @@ export function canonicalUrl(url: string, ignoredParams: readonly string[] = [])
   return `${protocol}//${user}${host}${normalizeEscapes(pathname)}${pairs.length > 0 ? '?' : ''}${pairs.sort().join('&')}`;
 }
 
-/** SHA-1 of the method, the canonical URL and the body. Stored ledgers depend on it staying as it is. */
+function sortKeys(_key: string, value: unknown): unknown {
+  return isPlainObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}
+
+/**
+ * SHA-1 of the method, the canonical URL and the body. Stored ledgers depend on it staying as it is.
+ * The order of JSON keys does not count, and a secret counts by its name.
+ */
 export function fingerprint(request: Request, ignoredParams?: readonly string[]): string {
-  return sha1(request.method?.toUpperCase() ?? 'GET', canonicalUrl(request.url, ignoredParams), request.body ?? '');
+  const body =
+    request.json === undefined ? encodeBody(request)?.bytes : Buffer.from(JSON.stringify(request.json, sortKeys));
+  return sha1(methodOf(request), canonicalUrl(request.url, ignoredParams), body?.toString('latin1') ?? '');
 }

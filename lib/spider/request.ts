@@ -1,19 +1,59 @@
 import { z } from 'zod';
 import { describeIssues } from '../base/errors.ts';
-import { assertJson, type JsonObject } from '../base/json.ts';
+import { assertJson, isPlainObject, type JsonObject, kindOf } from '../base/json.ts';
+import { suggest } from '../base/suggest.ts';
+import { type Form, type FormFields, formFields, methodOf, withQuery } from '../http/body.ts';
+import { type JsonWithSecrets, sealSecrets, Secret, type SecretPlace } from './secret.ts';
+
+/** A user name and password for HTTP basic authentication. */
+export interface Credentials {
+  readonly username: string | Secret;
+  readonly password: string | Secret;
+}
 
 /** What may be said about a request besides its URL, callback and callback arguments. */
 export interface RequestOptions<Errback extends string = string> {
-  /** Defaults to GET. */
+  /** Defaults to GET, or to POST with `form` or `json`. */
   readonly method?: string;
-  readonly headers?: Readonly<Record<string, string>>;
-  readonly body?: string;
+  /** They replace default headers of the same name, in any case. An empty value leaves the header out. */
+  readonly headers?: Readonly<Record<string, string | Secret>>;
+  /** Text is sent as UTF-8. */
+  readonly body?: string | Uint8Array;
+  /** Form fields by name, or as ordered pairs. With the method GET they replace the URL's query. */
+  readonly form?: Form;
+  /** The character encoding of `form`. Defaults to UTF-8. */
+  readonly formEncoding?: string;
+  /** Sends `form` as multipart/form-data. Defaults to whether it holds a file. */
+  readonly multipart?: boolean;
+  /** A value to send as JSON. */
+  readonly json?: JsonWithSecrets;
+  /** Cookies for this URL's host. They join the jar, so later requests send them too; a secret does not join it. */
+  readonly cookies?: Readonly<Record<string, string | Secret>>;
+  /** The jar to use, or false to use none. Requests made by the callback do not inherit it. */
+  readonly cookiejar?: string | false;
+  readonly auth?: Credentials;
+  /** The URL of an HTTP or HTTPS proxy, or false to connect directly. Defaults to the setting `PROXIES`. */
+  readonly proxy?: string | Secret | false;
+  /** Seconds, in place of `DOWNLOAD_TIMEOUT`. */
+  readonly downloadTimeout?: number;
+  /** Bytes, in place of `DOWNLOAD_MAXSIZE`. */
+  readonly downloadMaxsize?: number;
+  /** In place of `RETRY_TIMES`. */
+  readonly maxRetryTimes?: number;
+  /** Follow neither a redirect nor a meta refresh. */
+  readonly dontRedirect?: boolean;
+  /** Neither read nor write the HTTP cache. */
+  readonly dontCache?: boolean;
+  /** Fetch it whatever robots.txt says. */
+  readonly dontObeyRobotstxt?: boolean;
   /** Yours alone: it comes back as `response.meta`, and Dragline never reads it. */
   readonly meta?: JsonObject;
   /** The errback that runs if the request fails or is ignored. */
   readonly errback?: Errback;
   /** Fetch it even if the crawl has seen it or it is off site. */
   readonly dontFilter?: boolean;
+  /** Once it is done, later crawls of this spider skip it. */
+  readonly remember?: boolean;
   /** Statuses besides 2xx that reach the callback. */
   readonly handleHttpstatusList?: readonly number[];
 }
@@ -26,6 +66,12 @@ export interface Request<Callback extends string = string> extends RequestOption
   readonly cbKwargs?: JsonObject;
   /** Whether the spider's rules are applied to the page. */
   readonly followRules?: boolean;
+  readonly body?: string;
+  /** A body that was given as bytes. */
+  readonly bodyBase64?: string;
+  readonly form?: FormFields;
+  /** Where secrets go at download time. Until then, those places hold only their names. */
+  readonly secrets?: readonly SecretPlace[];
 }
 
 /** A spider's callbacks, each with its `cbKwargs` or undefined, and the names of its errbacks. */
@@ -54,41 +100,86 @@ export function createRequest<N extends string>(
   callback: N | undefined,
   options?: RequestOptions,
 ): Request<N> {
-  return { ...options, url, callback };
+  let request = { ...options, url, callback } as Request<N>;
+  if (!options) return request;
+  const { body, form, json } = options;
+  if (body instanceof Uint8Array) {
+    request = { ...request, body: undefined, bodyBase64: Buffer.from(body).toString('base64') };
+  }
+  if (form !== undefined) request = { ...request, form: formFields(form) };
+  if (form !== undefined || json !== undefined) request = { ...request, method: methodOf(request) };
+  request = sealSecrets(request);
+  // A query that holds a secret has to wait for the download.
+  return request.secrets?.some(({ path }) => path[0] === 'form') ? request : withQuery(request);
 }
 
 /** A request is stored in its ledger row, and DynamoDB takes 400 KB an item. */
 const MAX_REQUEST_BYTES = 256 * 1024;
 
+const LOOSE_SECRET = 'A secret can be queued only in a request made by request() or follow()';
+const text = z.string({ error: ({ input }) => (input instanceof Secret ? LOOSE_SECRET : undefined) });
 const data = z.record(z.string(), z.unknown());
-const requestSchema = z.strictObject({
-  url: z.string(),
-  callback: z.string().optional(),
-  cbKwargs: data.optional(),
-  followRules: z.boolean().optional(),
-  method: z
-    .string()
-    .regex(/^[A-Za-z]+$/)
-    .optional(),
-  headers: z.record(z.string(), z.string()).optional(),
-  body: z.string().optional(),
-  meta: data.optional(),
-  errback: z.string().optional(),
-  dontFilter: z.boolean().optional(),
-  handleHttpstatusList: z.array(z.int()).optional(),
-} satisfies Record<keyof Request, z.ZodType>);
+const flag = z.boolean();
+const file = z.strictObject({ filename: z.string(), contentType: z.string().optional(), base64: z.string() });
+const schemas = new Map<string, z.ZodType>(
+  Object.entries({
+    url: z.string(),
+    callback: z.string(),
+    cbKwargs: data,
+    followRules: flag,
+    method: z.string().regex(/^[A-Za-z-]+$/),
+    headers: z.record(z.string(), text),
+    body: z.string(),
+    bodyBase64: z.string(),
+    form: z.array(z.tuple([z.string(), z.union([text, file])])),
+    formEncoding: z.string(),
+    multipart: flag,
+    json: z.unknown(),
+    cookies: z.record(z.string(), text),
+    cookiejar: z.union([z.string(), z.literal(false)]),
+    auth: z.strictObject({ username: text, password: text }),
+    proxy: z.union([text, z.literal(false)]),
+    secrets: z.array(z.strictObject({ path: z.array(z.string()), name: z.string(), prefix: z.string().optional() })),
+    downloadTimeout: z.number().positive(),
+    downloadMaxsize: z.int().min(0),
+    maxRetryTimes: z.int().min(0),
+    dontRedirect: flag,
+    dontCache: flag,
+    dontObeyRobotstxt: flag,
+    meta: data,
+    errback: z.string(),
+    dontFilter: flag,
+    remember: flag,
+    handleHttpstatusList: z.array(z.int()),
+  } satisfies Record<keyof Request, z.ZodType>),
+);
+
+function refuse(problem: string): never {
+  throw new TypeError(`Expected a request, or an item made by one of the spider's item types. ${problem}`);
+}
 
 /** Throws unless the value is a request that can cross a queue, so that what works locally works deployed. */
 export function assertRequest(value: unknown): asserts value is Request {
-  const { error } = requestSchema.safeParse(value);
-  if (error) {
-    throw new TypeError(
-      `Expected a request, or an item made by one of the spider's item types. ${describeIssues(error.issues)}`,
-    );
+  if (!isPlainObject(value)) refuse(`This is ${kindOf(value)}.`);
+  if (typeof value.url !== 'string') refuse('It has no url.');
+  // This runs for every link, and most have no more than these.
+  let isBare = value.url.length < MAX_REQUEST_BYTES / 8;
+  for (const key in value) {
+    const field = value[key];
+    if (field === undefined || key === 'url') continue;
+    if (key === 'callback' ? typeof field === 'string' : key === 'followRules' && typeof field === 'boolean') continue;
+    isBare = false;
+    const schema = schemas.get(key) ?? refuse(`A request has no option "${key}".${suggest(key, schemas.keys())}`);
+    const { error } = schema.safeParse(field);
+    if (error) refuse(describeIssues(error.issues.map((issue) => ({ ...issue, path: [key, ...issue.path] }))));
+    if (key === 'meta' || key === 'cbKwargs' || key === 'json') assertJson(field, key);
   }
-  const request = value as Request;
-  if (request.meta) assertJson(request.meta, 'meta');
-  if (request.cbKwargs) assertJson(request.cbKwargs, 'cbKwargs');
+  if (isBare) return;
+  const request = value as unknown as Request;
+  const { body, bodyBase64, form, json } = request;
+  if ([body, bodyBase64, form, json].filter((part) => part !== undefined).length > 1) {
+    throw new TypeError('A request can have only one of body, form and json.');
+  }
   const bytes = Buffer.byteLength(JSON.stringify(request));
   if (bytes > MAX_REQUEST_BYTES) {
     throw new RangeError(
