@@ -5,6 +5,9 @@ import { uniqueToken } from '../ports/clock.ts';
 import type { Ports } from '../ports/ports.ts';
 import { FORMAT } from '../protocol/messages.ts';
 import type { AnyItemType } from '../spider/item.ts';
+import { columnsOf } from './columns.ts';
+import { systemTables } from './tables.ts';
+import { encodeFields, encodeWhatFits, timestampText } from './values.ts';
 
 /** What ties a row to the handling of one message. Of a request's rows, users see those of the lowest `writeId`. */
 export interface Provenance {
@@ -19,22 +22,43 @@ export interface StoredRow {
   readonly line: string;
 }
 
-/** A row's line in its table's files. Throws if the table cannot hold the data. */
+/** Half of Athena's limit for a row. */
+const MAX_ROW_BYTES = 16_000_000;
+/** Some readers take these for the end of a line or of the file, though JSON allows them unescaped. */
+const RISKY_CHARACTERS = /[\u0085\u2028\u2029\uffff]/g;
+
+const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/**
+ * A row's line in its table's files. One mistyped value would fail every query of the table, and pipelines can change
+ * an item after its validation, so this throws if the columns cannot hold the data. For a system table it never does.
+ */
 export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance): StoredRow {
+  const columns = columnsOf(type);
   const line = JSON.stringify({
-    ...(data as object),
-    crawl_id: from.crawl,
+    // These come first, where `visibleRows` finds them without parsing the line.
     request_id: from.request,
     write_id: from.writeId,
-    fetched_at: new Date(from.fetchedAt).toISOString().replace('T', ' ').slice(0, -1),
+    crawl_id: from.crawl,
+    fetched_at: timestampText(new Date(from.fetchedAt)),
     format_version: FORMAT,
-  });
+    ...(systemTables.includes(type) ? encodeWhatFits(columns, data) : encodeFields(columns, data, type.table)),
+  }).replace(RISKY_CHARACTERS, escape);
+  const bytes = Buffer.byteLength(line);
+  if (bytes > MAX_ROW_BYTES) {
+    throw new RangeError(`The ${type.table} item takes ${bytes} bytes, and a row may take ${MAX_ROW_BYTES}`);
+  }
   return { table: type.table, line };
+}
+
+/** Where a table's files are in the store. */
+export function tablePrefix(table: string): string {
+  return `results/${table}/`;
 }
 
 /** Where the files of one crawl's table start. They are partitioned by the day on which the crawl began. */
 export function resultsPrefix(table: string, crawl: { id: string; startedAt: number }): string {
-  return `results/${table}/crawl_day=${new Date(crawl.startedAt).toISOString().slice(0, 10)}/${crawl.id}=`;
+  return `${tablePrefix(table)}crawl_day=${new Date(crawl.startedAt).toISOString().slice(0, 10)}/${crawl.id}=`;
 }
 
 /** Writes one file for each table that has rows. */

@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import { defineItem } from '../spider/item.ts';
+import { UsageError } from '../base/errors.ts';
+import { type AnyItemType, defineItem } from '../spider/item.ts';
+import { type Column, columnsOf, type ColumnType, sqlName } from './columns.ts';
 
 /** A row a request, whatever became of it. */
 export const RequestRow = defineItem('requests', {
@@ -30,4 +32,65 @@ export const InvalidItem = defineItem('invalid_items', {
 export const InvalidSeed = defineItem('invalid_seeds', { body: z.string(), reason: z.string() });
 
 /** The tables that every project has besides its spiders' own. */
-export const systemTables = [RequestRow, InvalidItem, InvalidSeed];
+export const systemTables: readonly AnyItemType[] = [RequestRow, InvalidItem, InvalidSeed];
+
+/** A table's definition, as plain JSON. */
+export interface Table {
+  readonly name: string;
+  readonly columns: readonly Column[];
+  /** The spiders that write to it. None for a system table. */
+  readonly spiders: readonly string[];
+}
+
+/** The table of every stored line, repeats included. The view over it has the item's own name. */
+export function rawName(table: string): string {
+  return `${table}_raw`;
+}
+
+function describeType(type: ColumnType): string {
+  if (type.kind === 'array') return `${describeType(type.element)}[]`;
+  if (type.kind !== 'object') return type.kind;
+  return `{ ${type.fields.map((field) => `${field.name}: ${describeType(field.type)}`).join(', ')} }`;
+}
+
+/** The first way in which two declarations of one table differ, order and optionality aside. */
+export function disagreement(a: Table, b: Table): string | undefined {
+  for (const column of [...a.columns, ...b.columns]) {
+    const [inA, inB] = [a, b].map(({ columns }) => {
+      const match = columns.find((other) => sqlName(other) === sqlName(column));
+      return match ? describeType(match.type) : 'missing';
+    });
+    if (inA === inB) continue;
+    return (
+      `The table ${a.name} is declared twice with different columns: ${column.name} is ${inA} in spider ` +
+      `${a.spiders[0]} and ${inB} in spider ${b.spiders[0]}. Share one item type, or give one another name.`
+    );
+  }
+  return undefined;
+}
+
+/** The spiders' tables, then the system's. Throws a `UsageError` that names whatever Athena could not hold. */
+export function tablesOf(spiders: readonly { name: string; items: readonly AnyItemType[] }[]): Table[] {
+  const system = systemTables.map((type): Table => ({ name: type.table, columns: columnsOf(type), spiders: [] }));
+  const tables = new Map<string, Table>();
+  for (const spider of spiders) {
+    for (const type of spider.items) {
+      const table = { name: type.table, columns: columnsOf(type), spiders: [spider.name] };
+      if (system.some(({ name }) => name === table.name)) {
+        throw new UsageError(`Spider ${spider.name} cannot name an item ${table.name}: every project has that table.`);
+      }
+      const first = tables.get(table.name) ?? table;
+      const problem = disagreement(first, table);
+      if (problem) throw new UsageError(problem);
+      tables.set(table.name, { ...first, spiders: [...new Set([...first.spiders, spider.name])] });
+    }
+  }
+  const all = [...tables.values(), ...system];
+  const shadowed = all.find(({ name }) => tables.has(rawName(name)));
+  if (shadowed) {
+    throw new UsageError(
+      `An item cannot be named ${rawName(shadowed.name)}: that table holds the stored rows of ${shadowed.name}.`,
+    );
+  }
+  return all;
+}
