@@ -25,6 +25,16 @@ export type DownloaderMiddleware = (
   spider: DownloadContext,
 ) => Response | Request | Promise<Response | Request>;
 
+/**
+ * Makes one exchange, with no redirects or retries. The request has its final headers and its secrets' values.
+ * `http` is the built-in downloader, for the requests that this one leaves to it.
+ */
+export type Downloader = (
+  request: Request,
+  spider: DownloadContext,
+  http: (request: Request) => Promise<Response>,
+) => Response | Promise<Response>;
+
 /** What a callback gave. If it threw, the error comes last, after all that it had yielded. */
 export type Output = Item | Request | Error;
 

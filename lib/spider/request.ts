@@ -3,7 +3,7 @@ import { describeIssues } from '../base/errors.ts';
 import { assertJson, isPlainObject, type JsonObject, kindOf } from '../base/json.ts';
 import { suggest } from '../base/suggest.ts';
 import { type Form, type FormFields, formFields, methodOf, withQuery } from '../http/body.ts';
-import { type JsonWithSecrets, sealSecrets, Secret, type SecretPlace } from './secret.ts';
+import { type JsonWithSecrets, sealSecrets, Secret, SECRET_OPTIONS, type SecretPlace } from './secret.ts';
 
 /** A user name and password for HTTP basic authentication. */
 export interface Credentials {
@@ -54,6 +54,8 @@ export interface RequestOptions<Errback extends string = string> {
   readonly dontFilter?: boolean;
   /** Once it is done, later crawls of this spider skip it. */
   readonly remember?: boolean;
+  /** Whether the spider's rules are applied to the page. */
+  readonly followRules?: boolean;
   /** Statuses besides 2xx that reach the callback. */
   readonly handleHttpstatusList?: readonly number[];
 }
@@ -64,8 +66,6 @@ export interface Request<Callback extends string = string> extends RequestOption
   /** Absent when only the spider's rules look at the page. */
   readonly callback?: Callback;
   readonly cbKwargs?: JsonObject;
-  /** Whether the spider's rules are applied to the page. */
-  readonly followRules?: boolean;
   readonly body?: string;
   /** A body that was given as bytes. */
   readonly bodyBase64?: string;
@@ -121,37 +121,46 @@ const text = z.string({ error: ({ input }) => (input instanceof Secret ? LOOSE_S
 const data = z.record(z.string(), z.unknown());
 const flag = z.boolean();
 const file = z.strictObject({ filename: z.string(), contentType: z.string().optional(), base64: z.string() });
-const schemas = new Map<string, z.ZodType>(
-  Object.entries({
-    url: z.string(),
-    callback: z.string(),
-    cbKwargs: data,
-    followRules: flag,
-    method: z.string().regex(/^[A-Za-z-]+$/),
-    headers: z.record(z.string(), text),
-    body: z.string(),
-    bodyBase64: z.string(),
-    form: z.array(z.tuple([z.string(), z.union([text, file])])),
-    formEncoding: z.string(),
-    multipart: flag,
-    json: z.unknown(),
-    cookies: z.record(z.string(), text),
-    cookiejar: z.union([z.string(), z.literal(false)]),
-    auth: z.strictObject({ username: text, password: text }),
-    proxy: z.union([text, z.literal(false)]),
-    secrets: z.array(z.strictObject({ path: z.array(z.string()), name: z.string(), prefix: z.string().optional() })),
-    downloadTimeout: z.number().positive(),
-    downloadMaxsize: z.int().min(0),
-    maxRetryTimes: z.int().min(0),
-    dontRedirect: flag,
-    dontCache: flag,
-    dontObeyRobotstxt: flag,
-    meta: data,
-    errback: z.string(),
-    dontFilter: flag,
-    remember: flag,
-    handleHttpstatusList: z.array(z.int()),
-  } satisfies Record<keyof Request, z.ZodType>),
+const queuedShape = {
+  url: z.string(),
+  callback: z.string(),
+  cbKwargs: data,
+  followRules: flag,
+  method: z.string().regex(/^[A-Za-z-]+$/),
+  headers: z.record(z.string(), text),
+  body: z.string(),
+  bodyBase64: z.string(),
+  form: z.array(z.tuple([z.string(), z.union([text, file])])),
+  formEncoding: z.string(),
+  multipart: flag,
+  json: z.unknown(),
+  cookies: z.record(z.string(), text),
+  cookiejar: z.union([z.string(), z.literal(false)]),
+  auth: z.strictObject({ username: text, password: text }),
+  proxy: z.union([text, z.literal(false)]),
+  secrets: z.array(z.strictObject({ path: z.array(z.string()), name: z.string(), prefix: z.string().optional() })),
+  downloadTimeout: z.number().positive(),
+  downloadMaxsize: z.int().min(0),
+  maxRetryTimes: z.int().min(0),
+  dontRedirect: flag,
+  dontCache: flag,
+  dontObeyRobotstxt: flag,
+  meta: data,
+  errback: z.string(),
+  dontFilter: flag,
+  remember: flag,
+  handleHttpstatusList: z.array(z.int()),
+} satisfies Record<keyof Request, z.ZodType>;
+const schemas = new Map<string, z.ZodType>(Object.entries(queuedShape));
+
+/** Checks `RequestOptions` as a user gives them. Those that `createRequest` converts are checked after it. */
+export const requestOptionsShape: z.ZodRawShape = Object.fromEntries(
+  [...schemas]
+    .filter(([name]) => !['url', 'callback', 'cbKwargs', 'bodyBase64', 'secrets'].includes(name))
+    .map(([name, schema]) => [
+      name,
+      (name === 'body' || SECRET_OPTIONS.includes(name) ? z.unknown() : schema).optional(),
+    ]),
 );
 
 function refuse(problem: string): never {

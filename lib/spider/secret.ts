@@ -49,7 +49,8 @@ interface Sealable {
   readonly secrets?: readonly SecretPlace[];
 }
 
-const SECRET_OPTIONS = ['headers', 'form', 'json', 'cookies', 'auth', 'proxy'];
+/** The options of a request that may hold secrets. */
+export const SECRET_OPTIONS = ['headers', 'form', 'json', 'cookies', 'auth', 'proxy'];
 
 /** What stands in for a secret's value. It is only a label: nothing is ever resolved because it looks like this. */
 export function secretLabel(name: string): string {

@@ -38,6 +38,12 @@ export function createDownload({ spider, context }: DownloadSetup): Download {
   return arrange(builtIn, spider.middleware, 'retry').reduceRight<Download>(
     (next, middleware) => async (request, context, gate) =>
       middleware(request, (passed) => next(passed, context, gate), context),
-    async (request, context, gate) => gate(request, (passed) => download(passed, context), context),
+    async (request, context, gate) =>
+      gate(
+        request,
+        async (passed) =>
+          spider.downloader?.(passed, context, (sent) => download(sent, context)) ?? download(passed, context),
+        context,
+      ),
   );
 }
