@@ -20,7 +20,7 @@ const CHARGE_WHEN_KILLED: Record<QueueName, number> = {
 type InHand = [queue: QueueName, ids: string[]][];
 
 function idOf(message: Message): string {
-  return message.job.id;
+  return 'job' in message ? message.job.id : message.host;
 }
 
 /**

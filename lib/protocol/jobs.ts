@@ -19,6 +19,8 @@ export interface PageJob extends JobBase {
   readonly chain?: readonly string[];
   /** Attempts that have failed so far. */
   readonly retries?: number;
+  /** Times that the host has answered it by asking for a pause. They use up no retry. */
+  readonly refusals?: number;
 }
 
 export interface SeedUrl {

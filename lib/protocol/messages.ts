@@ -16,6 +16,14 @@ export interface RequestMessage {
   readonly job: PageJob;
 }
 
+/** For the fetch stage: a host that has parked requests may be free. One with no `alarm` was sent out of turn. */
+export interface WakeMessage {
+  readonly type: 'wake';
+  readonly crawl: string;
+  readonly host: string;
+  readonly alarm?: { readonly token: string; readonly at: number };
+}
+
 export interface Page {
   readonly url: string;
   readonly headers: Readonly<Record<string, string>>;
@@ -55,7 +63,10 @@ export interface ItemsMessage {
   readonly items: readonly PackedItem[];
 }
 
-export type Message = RequestMessage | ResponseMessage | ExpandMessage | ItemsMessage;
+export type Message = (RequestMessage | WakeMessage | ResponseMessage | ExpandMessage | ItemsMessage) & {
+  /** Times that it was handled alone, and met an error that its worker survived. */
+  readonly setbacks?: number;
+};
 
 export function encodeMessage(message: Message): string {
   if (message.type !== 'response' || !message.page) return JSON.stringify({ format: FORMAT, ...message });

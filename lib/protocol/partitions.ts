@@ -2,7 +2,7 @@
 const SHARDS = '0123456789abcdef'.split('');
 
 /** Kinds of working state that belong to one crawl and go when it is deleted. */
-const CRAWL_STATE = ['counters', 'hosts', 'cookies', 'strikes'] as const;
+const CRAWL_STATE = ['counters', 'hosts', 'cookies', 'strikes', 'parked', 'alarms', 'robots'] as const;
 const SHARDED_STATE = ['rows', 'keys'] as const;
 
 /** Every partition of a crawl starts with this. Crawl ids hold no `#`. */

@@ -1,5 +1,6 @@
 import { Cache } from '../base/collections.ts';
 import { sha1 } from '../base/hash.ts';
+import { hasBody } from '../http/body.ts';
 import type { Job, PageJob } from '../protocol/jobs.ts';
 import { fingerprint } from '../spider/fingerprint.ts';
 import type { Request } from '../spider/request.ts';
@@ -15,7 +16,7 @@ function fingerprinterOf({ spider, settings }: Setup): (request: Request) => str
   // Most links are plain GETs that the last few pages had too.
   const byUrl = new Cache<string>(CACHED_FINGERPRINTS);
   return (request) => {
-    const isPlain = request.method === undefined && request.body === undefined;
+    const isPlain = request.method === undefined && !hasBody(request);
     let print = isPlain ? byUrl.get(request.url) : undefined;
     if (print === undefined) {
       print = fingerprint(request, settings.dupefilterIgnoreParams);

@@ -108,6 +108,8 @@ async function whileOpen<T>({ spider, context }: Run, work: () => Promise<T>): P
 /** Takes items through the pipelines, writes one file a table for the batch, and settles the rows. */
 export const pipelineStage: Stage<ItemsMessage> = {
   queue: 'items',
+  // Alone, each message of a large batch would make files of its own, which is too dear a price for one stray crash.
+  batchTries: 2,
 
   async handle(run, messages) {
     const waiting = await inState(run, UNSETTLED, messages);

@@ -38,7 +38,10 @@ export async function sweepCrawl(worker: Worker, id: string): Promise<void> {
 
   const now = ports.clock.now();
   const counters = await readCounters(ports.ledger, id);
-  const total = Object.values(counters).reduce((sum, count) => sum + Math.abs(count), 0);
+  const total = Object.entries(counters).reduce(
+    (sum, [name, n]) => sum + (name.startsWith('usage/') ? 0 : Math.abs(n)),
+    0,
+  );
   const markActive = (): Promise<unknown> =>
     updateCrawl(ports, id, () => ({ activity: { total, at: ports.clock.now() } }));
   if (crawl.resend !== undefined) {

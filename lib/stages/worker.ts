@@ -23,6 +23,10 @@ export interface WorkerOptions {
   readonly graceMs: number;
   /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */
   readonly stallMs: number;
+  /** Set when no other worker fetches for its crawls, so that hosts are paced in memory. */
+  readonly alone?: boolean;
+  /** The least time for which a finished crawl's working state is kept. By default it stays until it is deleted. */
+  readonly retentionMs?: number;
 }
 
 /** One process's means of running stages. It keeps only caches, so it may die at any moment. */

@@ -1,0 +1,201 @@
+import { sleep } from '../../lib/ports/clock.ts';
+import { MAX_DELAY_MS, type Queues } from '../../lib/ports/queues.ts';
+import type { FinishEvent } from '../../lib/protocol/crawls.ts';
+import { decodeMessage, encodeMessage, type Message, type QueueName } from '../../lib/protocol/messages.ts';
+import type { SeedBody } from '../../lib/protocol/seed-body.ts';
+import type { Settings } from '../../lib/settings/settings.ts';
+import type { Spider } from '../../lib/spider/spider.ts';
+import { controlStage } from '../../lib/stages/control.ts';
+import { deliver, type Stage, type Undelivered } from '../../lib/stages/deliver.ts';
+import { fetchStage } from '../../lib/stages/fetch.ts';
+import { parseStage } from '../../lib/stages/parse.ts';
+import { pipelineStage } from '../../lib/stages/pipeline.ts';
+import { sweep } from '../../lib/stages/sweep.ts';
+import type { Worker, WorkerOptions } from '../../lib/stages/worker.ts';
+import { visibleRows } from '../support/stored.ts';
+import { VirtualClock } from './clock.ts';
+import { type Fault, type Faults, InjectedError } from './faults.ts';
+import { Lambda } from './lambda.ts';
+import { MAX_LAG_MS, MemoryLedger, MemoryStore } from './ports.ts';
+import { type Mapping, Queue, type Queued } from './queue.ts';
+
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+const STAGES = { requests: fetchStage, responses: parseStage, items: pipelineStage };
+const MAPPINGS: Record<keyof typeof STAGES, Mapping> = {
+  requests: { batchSize: 10, concurrency: 4 },
+  responses: { batchSize: 10, concurrency: 2 },
+  items: { batchSize: 100, concurrency: 2, windowMs: 5000 },
+};
+
+export interface CloudOptions {
+  readonly spiders: readonly Spider[];
+  readonly settings?: Settings;
+  readonly seed?: number;
+  readonly faults?: Faults;
+  readonly repair?: boolean;
+  readonly mappings?: Partial<typeof MAPPINGS>;
+  /** Each function's timeout. */
+  readonly timeoutMs?: number;
+  /** The longest that a call usually takes. */
+  readonly latencyMs?: number;
+  readonly sweepMs?: number;
+  readonly worker?: Partial<WorkerOptions>;
+}
+
+/** A deployed stack in virtual time: the real stages, behind queues, on workers that fail. It is a `Ports` that never does. */
+export class Cloud {
+  readonly clock: VirtualClock;
+  readonly ledger: MemoryLedger;
+  readonly store = new MemoryStore();
+  readonly queues: Queues;
+  readonly queue = {} as Record<QueueName | 'seeds', Queue>;
+  readonly timeoutMs: number;
+  readonly latencyMs: number;
+  readonly events: FinishEvent[] = [];
+  readonly logs: string[] = [];
+  /** What stages threw that was no injected fault. */
+  readonly bugs: unknown[] = [];
+  /** By port method: keys for the ledger, batches of ten for a queue. */
+  readonly calls: Record<string, number> = {};
+  readonly faultsMet: Partial<Record<Fault, number>> = {};
+  faults: Faults;
+  workerOptions: WorkerOptions;
+  /** The worker whose code is running. */
+  current: Lambda | undefined;
+  onCall: (name: string, lambda: Lambda, batch: readonly any[]) => void = () => {};
+  onPublish: (event: FinishEvent) => void = () => {};
+  /** Says whether a message that the `lose` fault picked may go. */
+  mayLose: (message: Message) => boolean = () => true;
+  readonly #idle = new Map<string, Lambda[]>();
+  #sent = 0;
+
+  constructor(options: CloudOptions) {
+    const { spiders, settings, repair = true, sweepMs = MINUTE } = options;
+    const clock = (this.clock = new VirtualClock(options.seed));
+    this.faults = options.faults ?? {};
+    this.timeoutMs = options.timeoutMs ?? 2 * MINUTE;
+    this.latencyMs = options.latencyMs ?? 10;
+    this.ledger = new MemoryLedger(clock, () => (this.meets('stale') ? clock.random() * MAX_LAG_MS : 0));
+    const visibilityMs = this.timeoutMs + 10_000;
+    this.workerOptions = {
+      project: { spiders, settings },
+      privateHosts: [],
+      graceMs: visibilityMs,
+      stallMs: repair ? 5 * visibilityMs : Infinity,
+      ...options.worker,
+    };
+    this.queues = {
+      send: async (queue, messages) => {
+        for (const { message, delayMs = 0 } of messages) {
+          if (this.meets('lose') && this.mayLose(message)) continue;
+          this.#push(queue, encodeMessage(message), Math.min(delayMs, MAX_DELAY_MS));
+        }
+      },
+      backlogged: async () => Object.values(this.queue).some(({ waiting }) => waiting > 0),
+    };
+
+    const connect = (
+      name: keyof Cloud['queue'],
+      mapping: Mapping,
+      handler: (worker: Worker, batch: readonly Queued[]) => Promise<Undelivered[]>,
+    ) => {
+      this.queue[name] = new Queue(clock, mapping, visibilityMs, async (batch) => {
+        // Two deaths in a row, alone, are what tells a bad page, so an innocent one is spared the second.
+        const isSpared = name.endsWith('-solo') && batch[0]!.receives > 1;
+        const undelivered = await this.#invoke(name.replace('-solo', ''), (worker) => handler(worker, batch), isSpared);
+        for (const { error } of undelivered ?? []) if (!(error instanceof InjectedError)) this.bugs.push(error);
+        return undelivered?.flatMap(({ ids }) => ids) ?? batch.map(({ id }) => id);
+      });
+    };
+    for (const [name, mapping] of Object.entries({ ...MAPPINGS, ...options.mappings })) {
+      const stage = STAGES[name as keyof typeof STAGES] as Stage<Message>;
+      for (const queue of [name, `${name}-solo`] as QueueName[]) {
+        connect(queue, queue === name ? mapping : { batchSize: 1, concurrency: 2 }, (worker, batch) => {
+          const deliveries = batch.map(({ id, receives, body }) => ({ id, receives, message: decodeMessage(body) }));
+          return deliver(worker, stage, queue, deliveries);
+        });
+      }
+    }
+    connect('seeds', { batchSize: 2, concurrency: 3 }, controlStage);
+
+    const tick = () => {
+      clock.after(sweepMs, tick);
+      void this.#invoke('sweep', sweep);
+      // EventBridge, too, delivers at least once.
+      if (this.meets('repeat')) void this.#invoke('sweep', sweep);
+    };
+    clock.after(clock.random() * sweepMs, tick);
+  }
+
+  meets(fault: Fault): boolean {
+    const chance = this.faults[fault];
+    if (!chance || this.clock.random() >= chance) return false;
+    this.faultsMet[fault] = (this.faultsMet[fault] ?? 0) + 1;
+    return true;
+  }
+
+  #push(queue: keyof Cloud['queue'], body: string, delayMs: number) {
+    const { random } = this.clock;
+    const lateness = () => random() ** 4 * HOUR;
+    const id = `m${this.#sent++}`;
+    this.queue[queue].push({ id, body, receives: 0 }, delayMs + (this.meets('late') ? lateness() : 0));
+    if (this.meets('repeat'))
+      this.queue[queue].push({ id, body, receives: 0 }, delayMs + (random() < 0.5 ? 0 : lateness()));
+  }
+
+  async #invoke<T>(name: string, handler: (worker: Worker) => Promise<T>, isSpared = false) {
+    if (!this.#idle.has(name)) this.#idle.set(name, []);
+    const idle = this.#idle.get(name)!;
+    const lambda = idle.pop() ?? new Lambda(this);
+    lambda.isSpared = isSpared;
+    const result = await lambda.invoke(handler);
+    if (!lambda.isDead && lambda.worker.project === this.workerOptions.project) idle.push(lambda);
+    return result;
+  }
+
+  publish(event: FinishEvent) {
+    this.onPublish(event);
+    this.events.push(event);
+  }
+
+  /** Sends a message to the seeds queue. */
+  seed(body: string | SeedBody, delayMs = 0) {
+    this.#push('seeds', typeof body === 'string' ? body : JSON.stringify(body), delayMs);
+  }
+
+  /** Replaces the spiders, and with them every worker. */
+  deploy(spiders: readonly Spider[]) {
+    this.workerOptions = { ...this.workerOptions, project: { ...this.workerOptions.project, spiders } };
+    this.#idle.clear();
+  }
+
+  /** For a spider's code: ends the worker that runs it. */
+  exit(): Promise<never> {
+    this.current!.kill();
+    return new Promise(() => {});
+  }
+
+  /** For a spider's code, or a stand-in for the network: lets time pass, unless the worker dies meanwhile. */
+  wait(ms: number): Promise<void> {
+    return sleep(this.current!.clock, ms);
+  }
+
+  get isEmpty() {
+    return Object.values(this.queue).every(({ size }) => size === 0);
+  }
+
+  /** Runs until the next finish is announced, and gives it. */
+  async finish(withinMs = DAY): Promise<FinishEvent> {
+    const next = this.events.length;
+    if (await this.clock.run(withinMs, () => this.events.length > next)) return this.events[next]!;
+    throw new Error(`No crawl finished. The last logs: ${this.logs.slice(-3).join('; ')}`, { cause: this.bugs[0] });
+  }
+
+  /** A table as users see it, for one crawl or all. */
+  async rows(table: string, crawl?: string) {
+    return (await visibleRows(this.store, table)).filter((row) => crawl === undefined || row.crawl_id === crawl);
+  }
+}

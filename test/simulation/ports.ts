@@ -1,0 +1,138 @@
+import type { Clock } from '../../lib/ports/clock.ts';
+import type { Entry, Key, Ledger, Write, WriteResult } from '../../lib/ports/ledger.ts';
+import type { Store } from '../../lib/ports/store.ts';
+
+interface Version {
+  readonly at: number;
+  readonly text: string | undefined;
+  older: Version | undefined;
+}
+
+/** How far behind a read that is not consistent can be. */
+export const MAX_LAG_MS = 3000;
+
+/** A ledger in memory. `lagMs` is asked, for each key of a read that is not consistent, how old the answer is. */
+export class MemoryLedger implements Ledger {
+  readonly #clock: Clock;
+  readonly #lagMs: () => number;
+  readonly #partitions = new Map<string, { versions: Map<string, Version>; sorted?: string[] }>();
+  /** Told of each change, before it is made. */
+  onWrite: (entry: Entry, before: Entry | undefined) => void = () => {};
+
+  constructor(clock: Clock, lagMs = () => 0) {
+    this.#clock = clock;
+    this.#lagMs = lagMs;
+  }
+
+  #read<V>({ partition, sort }: Key, lagMs = 0): Entry<V> | undefined {
+    let version = this.#partitions.get(partition)?.versions.get(sort);
+    while (version && version.at > this.#clock.now() - lagMs) version = version.older;
+    return version?.text === undefined ? undefined : { partition, sort, ...JSON.parse(version.text) };
+  }
+
+  #set({ partition, sort }: Key, text: string | undefined) {
+    if (!this.#partitions.has(partition)) this.#partitions.set(partition, { versions: new Map() });
+    const entries = this.#partitions.get(partition)!;
+    const older = entries.versions.get(sort);
+    const at = this.#clock.now();
+    if (older && older.at < at - MAX_LAG_MS) older.older = undefined;
+    if (older?.text === undefined) entries.sorted = undefined;
+    entries.versions.set(sort, { at, text, older });
+  }
+
+  #write(entry: Entry, before: Entry | undefined) {
+    const { tag, value, expiresAt } = entry;
+    this.onWrite(entry, before);
+    this.#set(entry, JSON.stringify({ tag, value, expiresAt }));
+  }
+
+  #holds(write: Write, current: Entry | undefined) {
+    return write.if === 'absent' ? !current : !write.if || (current !== undefined && write.if.includes(current.tag));
+  }
+
+  /** DynamoDB refuses a batch that names a key twice. */
+  #assertDistinct(keys: readonly Key[]) {
+    if (keys.length > 1 && new Set(keys.map(({ partition, sort }) => `${partition} ${sort}`)).size < keys.length) {
+      throw new RangeError('One call named a key twice.');
+    }
+  }
+
+  async get<V>(keys: readonly Key[], options?: { consistent?: boolean }) {
+    this.#assertDistinct(keys);
+    return keys.map((key) => this.#read<V>(key, options?.consistent ? 0 : this.#lagMs()));
+  }
+
+  async put<V>(writes: readonly Write<V>[]) {
+    this.#assertDistinct(writes);
+    return writes.map((write): WriteResult<V> => {
+      const current = this.#read<V>(write);
+      if (!this.#holds(write, current)) return { written: false, current };
+      this.#write(write, current);
+      return { written: true };
+    });
+  }
+
+  async transact(writes: readonly Write[]) {
+    this.#assertDistinct(writes);
+    if (!writes.every((write) => this.#holds(write, this.#read(write)))) return false;
+    for (const write of writes) this.#write(write, this.#read(write));
+    return true;
+  }
+
+  async list<V>(partition: string, { after = '', limit }: { after?: string; limit: number }) {
+    const entries = this.#partitions.get(partition);
+    if (!entries) return [];
+    const isThere = (sort: string) => entries.versions.get(sort)!.text !== undefined;
+    entries.sorted ??= [...entries.versions.keys()].filter(isThere).sort();
+    const page: Entry<V>[] = [];
+    for (const sort of entries.sorted) {
+      if (sort > after && isThere(sort) && page.push(this.#read<V>({ partition, sort })!) === limit) break;
+    }
+    return page;
+  }
+
+  async delete(keys: readonly Key[]) {
+    for (const key of keys) this.#set(key, undefined);
+  }
+
+  async add(key: Key, amounts: Readonly<Record<string, number>>) {
+    const totals = this.#read<Record<string, number>>(key)?.value ?? {};
+    for (const [name, amount] of Object.entries(amounts)) totals[name] = (totals[name] ?? 0) + amount;
+    this.#set(key, JSON.stringify({ tag: 'counters', value: totals }));
+    return totals;
+  }
+
+  /** Every entry, as it stands. */
+  entries(): Entry<any>[] {
+    return [...this.#partitions].flatMap(([partition, { versions }]) =>
+      [...versions.keys()].flatMap((sort) => this.#read({ partition, sort }) ?? []),
+    );
+  }
+
+  /** Does what DynamoDB's time to live does. */
+  expire() {
+    for (const entry of this.entries()) if (entry.expiresAt! <= this.#clock.now()) this.#set(entry, undefined);
+  }
+}
+
+export class MemoryStore implements Store {
+  readonly files = new Map<string, Uint8Array>();
+  onPut: (key: string) => void = () => {};
+
+  async put(key: string, bytes: Uint8Array) {
+    this.onPut(key);
+    this.files.set(key, bytes);
+  }
+
+  async get(key: string) {
+    return this.files.get(key);
+  }
+
+  async *list(prefix: string) {
+    yield* [...this.files.keys()].filter((key) => key.startsWith(prefix)).sort();
+  }
+
+  async delete(keys: readonly string[]) {
+    for (const key of keys) this.files.delete(key);
+  }
+}

@@ -1,0 +1,22 @@
+import { type Request, Response } from 'dragline';
+import type { Cloud } from './cloud.ts';
+
+export interface Answer {
+  readonly status?: number;
+  readonly headers?: Record<string, string>;
+  readonly body?: string;
+}
+
+/** A spider's `downloader` that answers from `answer` after `latencyMs` of virtual time. Undefined is a 404. */
+export function virtualWeb(
+  cloud: () => Cloud,
+  answer: (url: URL, request: Request) => Answer | string | undefined,
+  latencyMs = () => 50,
+) {
+  return async (request: Request) => {
+    await cloud().wait(latencyMs());
+    const given = answer(new URL(request.url), request) ?? { status: 404 };
+    const { status, headers, body } = typeof given === 'string' ? ({ body: given } as Answer) : given;
+    return new Response(request, { status, body, headers: { 'content-type': 'text/html; charset=utf-8', ...headers } });
+  };
+}
