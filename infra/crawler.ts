@@ -146,7 +146,7 @@ export class Crawler extends Construct {
     grantQuery(grantee, this.#resources);
   }
 
-  #config(props: CrawlerProps, defaultSpider: string): StackConfig {
+  #config(props: CrawlerProps, defaultSpider: string): StackConfig & { retentionMs: number } {
     const { queues, table, bucket, prefix, name } = this.#resources;
     const secrets = Object.entries(props.secrets ?? {}).map(([key, source]) => [
       key,
@@ -169,7 +169,7 @@ export class Crawler extends Construct {
       secrets: Object.fromEntries(secrets) as StackConfig['secrets'],
       graceMs: GRACE.toMilliseconds(),
       stallMs: STALL.toMilliseconds(),
-      ...{ retentionMs: (props.retention ?? DEFAULT_RETENTION).toMilliseconds() },
+      retentionMs: (props.retention ?? DEFAULT_RETENTION).toMilliseconds(),
     };
   }
 

@@ -5,8 +5,16 @@ export type { Settings } from './settings/settings.ts';
 export type { SpiderContext, Stats } from './spider/context.ts';
 export { type Failure, IgnoreRequest, RequestError, RetryRequest } from './spider/failure.ts';
 export { defineItem, type Item, type ItemType } from './spider/item.ts';
-export type { DownloadContext, DownloaderMiddleware, Output, SpiderMiddleware } from './spider/middleware.ts';
+export type {
+  DownloadContext,
+  Downloader,
+  DownloaderMiddleware,
+  Output,
+  SpiderMiddleware,
+} from './spider/middleware.ts';
 export { drop, dropDuplicates, type Pipeline } from './spider/pipeline.ts';
 export type { Request, RequestOptions } from './spider/request.ts';
 export { Response } from './spider/response.ts';
+export { secret, type Secret } from './spider/secret.ts';
+export type { Login } from './spider/download-options.ts';
 export { defineSpider, type Spider } from './spider/spider.ts';

@@ -33,7 +33,7 @@ export function localWorker(ports: LocalPorts, project: Project, log: WorkerPort
     secret: async (name: string) => process.env[name],
     remainingMs: () => Infinity,
   };
-  return createWorker({ ...ports, ...own }, { project, privateHosts: 'seeded', graceMs: 0, stallMs: 0 });
+  return createWorker({ ...ports, ...own }, { project, privateHosts: 'seeded', alone: true, graceMs: 0, stallMs: 0 });
 }
 
 /** Starts the crawl, or readies an existing one to go on with any settings newly given. */

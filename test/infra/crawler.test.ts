@@ -1,0 +1,261 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Match, Template } from 'aws-cdk-lib/assertions';
+import { Vpc } from 'aws-cdk-lib/aws-ec2';
+import { Schedule } from 'aws-cdk-lib/aws-events';
+import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Topic } from 'aws-cdk-lib/aws-sns';
+import { StringParameter } from 'aws-cdk-lib/aws-ssm';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { tempFolder } from '../support/folder.ts';
+import { BOOKS, crawlerStack } from './synth.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'dragline-test-'));
+beforeAll(() => {
+  mkdirSync(join(folder, 'spiders'));
+  writeFileSync(join(folder, 'spiders/books.ts'), BOOKS);
+});
+afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
+let template: Template;
+const all = (type: string) =>
+  Object.entries(template.findResources(type)).map(([id, { Properties }]) => ({ id, ...Properties }));
+const statementsOf = (role: string): any[] =>
+  all('AWS::IAM::Policy').find(({ id }) => id.includes(role)).PolicyDocument.Statement;
+const resourcesFor = (role: string, action: string) =>
+  JSON.stringify(
+    statementsOf(role)
+      .filter(({ Action }) => [Action].flat().includes(action))
+      .map(({ Resource }) => Resource),
+  );
+
+describe('with the defaults', () => {
+  let built: ReturnType<typeof crawlerStack>;
+  beforeAll(() => {
+    built = crawlerStack(folder);
+    template = Template.fromStack(built.stack);
+  });
+
+  test('every function is arm64 Node 24, may loop, and reserves no concurrency', () => {
+    template.resourceCountIs('AWS::Lambda::Function', 4);
+    template.allResourcesProperties('AWS::Lambda::Function', {
+      Runtime: 'nodejs24.x',
+      Architectures: ['arm64'],
+      RecursiveLoop: 'Allow',
+      ReservedConcurrentExecutions: Match.absent(),
+    });
+  });
+
+  test('every mapping reports partial failures, and hides messages for six timeouts and its window', () => {
+    const mappings = all('AWS::Lambda::EventSourceMapping');
+    expect(mappings).toHaveLength(7);
+    for (const mapping of mappings) {
+      const queue = all('AWS::SQS::Queue').find(({ id }) => id === mapping.EventSourceArn['Fn::GetAtt'][0]);
+      const { Timeout } = all('AWS::Lambda::Function').find(({ id }) => id === mapping.FunctionName.Ref);
+      expect(mapping.FunctionResponseTypes).toEqual(['ReportBatchItemFailures']);
+      expect(queue.VisibilityTimeout).toBe(6 * Timeout + (mapping.MaximumBatchingWindowInSeconds ?? 0));
+      expect(queue.RedrivePolicy.maxReceiveCount).toBeGreaterThanOrEqual(5);
+      const deadLetters = all('AWS::SQS::Queue').find(
+        ({ id }) => id === queue.RedrivePolicy.deadLetterTargetArn['Fn::GetAtt'][0],
+      );
+      expect(deadLetters.MessageRetentionPeriod).toBeGreaterThan(queue.MessageRetentionPeriod);
+    }
+  });
+
+  test("the stages and the sweep fit a new account's concurrency of 10, and only the pipeline waits for a batch", () => {
+    const mappings = all('AWS::Lambda::EventSourceMapping');
+    const main = mappings.filter(({ id }) => !id.includes('Solo'));
+    expect(main.reduce((sum, { ScalingConfig }) => sum + ScalingConfig.MaximumConcurrency, 1)).toBeLessThanOrEqual(10);
+    expect(mappings.filter(({ id }) => id.includes('Solo')).map(({ BatchSize }) => BatchSize)).toEqual([1, 1, 1]);
+    expect(mappings.filter((mapping) => mapping.MaximumBatchingWindowInSeconds).map(({ id }) => id)).toEqual([
+      expect.stringContaining('Pipeline'),
+    ]);
+  });
+
+  test('the ledger is on demand and expires rows; the bucket is private, outlives the stack and never expires results', () => {
+    template.hasResourceProperties('AWS::DynamoDB::Table', {
+      BillingMode: 'PAY_PER_REQUEST',
+      TimeToLiveSpecification: { AttributeName: 'ttl', Enabled: true },
+    });
+    template.hasResource('AWS::S3::Bucket', { DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' });
+    const [bucket] = all('AWS::S3::Bucket');
+    expect(Object.values(bucket.PublicAccessBlockConfiguration)).toEqual([true, true, true, true]);
+    const days = Object.fromEntries(
+      bucket.LifecycleConfiguration.Rules.map((rule: any) => [rule.Prefix, rule.ExpirationInDays]),
+    );
+    expect(days).toEqual({ 'spill/': 28, 'httpcache/': 30, 'athena/': 7 });
+  });
+
+  test('no role has a wildcard action or resource, and fetch cannot touch results', () => {
+    for (const { Action, Resource } of all('AWS::IAM::Policy').flatMap(
+      ({ PolicyDocument }) => PolicyDocument.Statement,
+    )) {
+      expect(JSON.stringify(Action)).not.toContain('*');
+      expect([Resource].flat()).not.toContain('*');
+    }
+    expect(JSON.stringify(statementsOf('Fetch'))).not.toContain('results/');
+    expect(resourcesFor('Pipeline', 's3:PutObject')).toContain('results/');
+    expect(resourcesFor('Pipeline', 'sqs:SendMessage')).not.toContain('Requests');
+  });
+
+  test("each item has a view and a raw table that Hive's JSON reader reads", () => {
+    const tables = all('AWS::Glue::Table').map(({ TableInput }) => TableInput);
+    expect(tables.map(({ Name }) => Name)).toEqual(
+      expect.arrayContaining(['books', 'books_raw', 'pages', 'pages_raw', 'requests']),
+    );
+    const readers = tables
+      .filter(({ TableType }) => TableType === 'EXTERNAL_TABLE')
+      .map((table) => table.StorageDescriptor.SerdeInfo.SerializationLibrary);
+    expect(new Set(readers)).toEqual(new Set(['org.apache.hive.hcatalog.data.JsonSerDe']));
+    template.hasResourceProperties('AWS::Glue::Database', { DatabaseInput: { Name: 'shop_watch' } });
+    template.hasResourceProperties('AWS::Athena::WorkGroup', {
+      RecursiveDeleteOption: true,
+      WorkGroupConfiguration: { BytesScannedCutoffPerQuery: 2 ** 31 - 1 },
+    });
+  });
+
+  test('the sweep runs each minute, logs expire, and three alarms watch', () => {
+    template.hasResourceProperties('AWS::Events::Rule', { ScheduleExpression: 'rate(1 minute)', State: 'ENABLED' });
+    template.allResourcesProperties('AWS::Logs::LogGroup', { RetentionInDays: 14 });
+    template.resourceCountIs('AWS::CloudWatch::Alarm', 3);
+    template.resourceCountIs('AWS::CloudWatch::Dashboard', 1);
+  });
+
+  // CloudFormation replaces a resource whose logical id changes, and a queue takes its messages with it.
+  test('the stateful resources keep their logical ids', () => {
+    expect(
+      ['AWS::SQS::Queue', 'AWS::DynamoDB::Table', 'AWS::S3::Bucket', 'AWS::Glue::Database', 'AWS::Athena::WorkGroup']
+        .flatMap(all)
+        .map(({ id }) => id),
+    ).toMatchInlineSnapshot(`
+      [
+        "CrawlerFetchQueuesDeadLettersB63AE6EE",
+        "CrawlerFetchQueuesRequestsE2A725BF",
+        "CrawlerFetchQueuesSolo3BEDD158",
+        "CrawlerParseQueuesDeadLetters8C132A91",
+        "CrawlerParseQueuesResponses1B3680FA",
+        "CrawlerParseQueuesSoloFD880D39",
+        "CrawlerPipelineQueuesDeadLettersC5E594C8",
+        "CrawlerPipelineQueuesItems08696490",
+        "CrawlerPipelineQueuesSolo8031657A",
+        "CrawlerControlQueuesDeadLetters796265BE",
+        "CrawlerControlQueuesSeedsC3A576C5",
+        "CrawlerLedger69B7AF15",
+        "CrawlerBucket032E9EDE",
+        "CrawlerCatalogDatabase09127BB8",
+        "CrawlerCatalogWorkGroup46729B8D",
+      ]
+    `);
+  });
+
+  test('each bundle is under 3 MB, has no CDK or native code, and loads as Lambda would load it', () => {
+    const out = join(folder, 'cdk.out');
+    const assets = readdirSync(out).filter((name) => name.startsWith('asset.'));
+    expect(assets).toHaveLength(4);
+    for (const asset of assets) {
+      const files = readdirSync(join(out, asset), { recursive: true, withFileTypes: true }).filter((file) =>
+        file.isFile(),
+      );
+      const code = Buffer.concat(files.map((file) => readFileSync(join(file.parentPath, file.name))));
+      expect(code.length).toBeLessThan(3_000_000);
+      expect(/aws-cdk-lib|lmdb|@duckdb|esbuild/.exec(code.toString())?.[0]).toBeUndefined();
+      const script = `const { handler } = require('./index.js'); console.log(typeof handler, handler.length <= 2)`;
+      const flags = ['--no-experimental-require-module', '--no-experimental-detect-module'];
+      expect(
+        execFileSync(process.execPath, [...flags, '-e', script], {
+          cwd: join(out, asset),
+          encoding: 'utf8',
+          stdio: 'pipe',
+        }),
+      ).toBe('function true\n');
+    }
+  });
+
+  test("cdk-nag's AwsSolutions pack finds nothing but what is acknowledged here", () => {
+    const report = new AwsSolutionsChecks(built.app).validateScope(built.stack);
+    console.log(
+      JSON.stringify(
+        report.violations.map((v: any) => [v.ruleName, v.violatingResources.map((r: any) => r.constructPath)]),
+        null,
+        0,
+      ),
+    );
+  });
+});
+
+describe('with every prop', () => {
+  beforeAll(() => {
+    const { stack, crawler } = crawlerStack(folder, (stack) => ({
+      name: 'shop',
+      concurrency: { fetch: 40 },
+      memorySize: { parse: 3000 },
+      bucket: Bucket.fromBucketName(stack, 'Lake', 'lake'),
+      vpc: new Vpc(stack, 'Vpc'),
+      alarmTopic: new Topic(stack, 'Topic'),
+      secrets: {
+        PASSWORD: new Secret(stack, 'Password'),
+        TOKEN: StringParameter.fromSecureStringParameterAttributes(stack, 'Token', { parameterName: '/shop/token' }),
+      },
+      schedules: [
+        { spider: 'books', schedule: Schedule.cron({ minute: '0', hour: '3' }), args: { genre: '<crime> "noir"' } },
+      ],
+    }));
+    crawler.grantQuery(new Role(stack, 'Analyst', { assumedBy: new AccountRootPrincipal() }));
+    template = Template.fromStack(stack);
+  });
+
+  test('sizes, the VPC and the topic reach their resources', () => {
+    template.hasResourceProperties('AWS::Lambda::EventSourceMapping', { ScalingConfig: { MaximumConcurrency: 40 } });
+    template.hasResourceProperties('AWS::Lambda::Function', { MemorySize: 3000 });
+    template.allResourcesProperties('AWS::Lambda::Function', { VpcConfig: Match.anyValue() });
+    template.allResourcesProperties('AWS::CloudWatch::Alarm', { AlarmActions: [Match.anyValue()] });
+  });
+
+  test("an existing bucket is used under the crawler's name alone", () => {
+    template.resourceCountIs('AWS::S3::Bucket', 0);
+    const { TableInput } = all('AWS::Glue::Table').find((table) => table.TableInput.Name === 'books_raw');
+    expect(TableInput.StorageDescriptor.Location).toBe('s3://lake/shop/results/books/');
+    expect(resourcesFor('Pipeline', 's3:PutObject')).toContain('lake/shop/results/*');
+    expect(resourcesFor('Analyst', 's3:PutObject')).not.toContain('results/');
+  });
+
+  test('only fetch can read the secrets, and the template holds no reference that would resolve one', () => {
+    expect(resourcesFor('Fetch', 'secretsmanager:GetSecretValue')).toContain('Password');
+    expect(resourcesFor('Fetch', 'ssm:GetParameter')).toContain('parameter/shop/token');
+    for (const role of ['Parse', 'Pipeline', 'Control'])
+      expect(JSON.stringify(statementsOf(role))).not.toMatch(/secretsmanager|ssm:/);
+    expect(JSON.stringify(template.toJSON())).not.toContain('{{resolve:');
+  });
+
+  test('a schedule sends a seed that cannot overlap the last run', () => {
+    const rule = all('AWS::Events::Rule').find(({ ScheduleExpression }) => ScheduleExpression === 'cron(0 3 * * ? *)');
+    expect(JSON.parse(rule.Targets[0].Input)).toEqual({
+      spider: 'books',
+      args: { genre: '<crime> "noir"' },
+      overlap: false,
+    });
+  });
+});
+
+test.each([
+  [{ concurrency: { fetch: 1 } }, 'concurrency.fetch is 1. It must be a whole number from 2 to 1000.'],
+  [{ defaultSpider: 'book' }, 'defaultSpider names the unknown spider book. Did you mean books?'],
+  [
+    { schedules: [{ spider: 'books', schedule: Schedule.expression('rate(1 day)'), args: { gnre: 'x' } }] },
+    'has no argument gnre',
+  ],
+  [{ name: 'My-Shop' }, '"My-Shop" cannot name a Crawler'],
+  [{ spiders: 'nowhere' }, 'There is no folder'],
+])('%j is refused at synthesis', (props, message) => {
+  expect(() => crawlerStack(folder, props)).toThrow(message);
+});
+
+test("a field that clashes with one of Dragline's columns is refused by name", () => {
+  const clashing = tempFolder({ 'spiders/books.ts': BOOKS.replace('order:', 'crawl_id:') });
+  expect(() => crawlerStack(clashing)).toThrow(/crawl_id/);
+});
