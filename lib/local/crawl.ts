@@ -40,15 +40,22 @@ export function localWorker(ports: LocalPorts, project: Project, log: WorkerPort
 async function begin(worker: Worker, seed: LocalCrawl['seed']): Promise<Crawl> {
   const { ports } = worker;
   const existing = await readCrawl(ports.ledger, seed.crawl);
+  if (existing && seed.spider !== undefined && seed.spider !== existing.spider) {
+    throw new UsageError(
+      `Crawl ${seed.crawl} belongs to spider ${existing.spider}, not ${seed.spider}. Use another crawl id.`,
+    );
+  }
   if (existing && seed.args && Object.entries(seed.args).some(([name, value]) => existing.args[name] !== value)) {
     throw new UsageError(
       `Crawl ${seed.crawl} was started with other arguments: ${JSON.stringify(existing.args)}. Use another crawl id.`,
     );
   }
-  // The same command gives the same id, so running it again adds nothing.
-  const id = sha1(JSON.stringify([seed.url, seed.urls, seed.retry]));
-  const { rejections } = await acceptSeed(worker, { id, body: JSON.stringify(seed) });
-  if (rejections[0]) throw new UsageError(rejections[0].reason);
+  if (!existing || seed.url !== undefined || seed.urls) {
+    // The same command gives the same id, so running it again adds nothing.
+    const id = sha1(JSON.stringify([seed.url, seed.urls]));
+    const { rejections } = await acceptSeed(worker, { id, body: JSON.stringify(seed) });
+    if (rejections[0]) throw new UsageError(rejections[0].reason);
+  }
   if (existing && !existing.finish) {
     const settings = { ...existing.settings, ...seed.settings };
     createSetup(worker, { ...existing, settings });

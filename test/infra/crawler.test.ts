@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Validations } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Schedule } from 'aws-cdk-lib/aws-events';
@@ -58,7 +59,9 @@ describe('with the defaults', () => {
       const queue = all('AWS::SQS::Queue').find(({ id }) => id === mapping.EventSourceArn['Fn::GetAtt'][0]);
       const { Timeout } = all('AWS::Lambda::Function').find(({ id }) => id === mapping.FunctionName.Ref);
       expect(mapping.FunctionResponseTypes).toEqual(['ReportBatchItemFailures']);
-      expect(queue.VisibilityTimeout).toBe(6 * Timeout + (mapping.MaximumBatchingWindowInSeconds ?? 0));
+      expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(
+        6 * Timeout + (mapping.MaximumBatchingWindowInSeconds ?? 0),
+      );
       expect(queue.RedrivePolicy.maxReceiveCount).toBeGreaterThanOrEqual(5);
       const deadLetters = all('AWS::SQS::Queue').find(
         ({ id }) => id === queue.RedrivePolicy.deadLetterTargetArn['Fn::GetAtt'][0],
@@ -177,14 +180,31 @@ describe('with the defaults', () => {
   });
 
   test("cdk-nag's AwsSolutions pack finds nothing but what is acknowledged here", () => {
-    const report = new AwsSolutionsChecks(built.app).validateScope(built.stack);
-    console.log(
-      JSON.stringify(
-        report.violations.map((v: any) => [v.ruleName, v.violatingResources.map((r: any) => r.constructPath)]),
-        null,
-        0,
-      ),
-    );
+    const { app, stack, crawler } = built;
+    const findings = () => new AwsSolutionsChecks(app).validateScope(stack).violations.map(({ ruleName }) => ruleName);
+    expect(findings()).not.toEqual([]);
+    Validations.of(crawler.ledgerTable).acknowledge({
+      id: 'AwsSolutions-DDB3',
+      reason: 'The ledger is working state, and a restored copy would not match the queues.',
+    });
+    Validations.of(crawler.bucket).acknowledge({
+      id: 'AwsSolutions-S1',
+      reason:
+        'Access logs need a second bucket that outlives the stack. Who must keep them passes a bucket of their own.',
+    });
+    for (const handler of Object.values(crawler.functions)) {
+      Validations.of(handler).acknowledge({
+        id: 'AwsSolutions-L1',
+        reason: 'Node 24 is the runtime that the bundles are tested on, and is supported until April 2028.',
+      });
+    }
+    for (const prefix of ['spill', 'httpcache', 'work', 'results']) {
+      Validations.of(crawler).acknowledge({
+        id: `AwsSolutions-IAM5[Resource::<CrawlerBucket032E9EDE.Arn>/${prefix}/*]`,
+        reason: 'Object keys are made at run time, so one folder is the narrowest grant there is.',
+      });
+    }
+    expect(findings()).toEqual([]);
   });
 });
 

@@ -2,8 +2,7 @@ import { App, Stack } from 'aws-cdk-lib';
 import { Crawler, type CrawlerProps } from 'dragline/cdk';
 import { join } from 'node:path';
 
-export const BOOKS = `import { defineItem, defineSpider } from 'dragline';
-import { z } from 'zod';
+export const BOOKS = `import { defineItem, defineSpider, z } from 'dragline';
 const Book = defineItem('books', { title: z.string(), order: z.int().optional() });
 export default defineSpider({
   name: 'books',
