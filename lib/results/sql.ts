@@ -1,8 +1,8 @@
 import { type Column, type ColumnType, type ScalarKind, sqlName } from './columns.ts';
 import { rawName, type Table } from './tables.ts';
 
-/** Glue declares types in Hive's words, and a view's text in Trino's. */
-export type Dialect = 'hive' | 'trino' | 'duckdb';
+/** Glue declares types in Hive's words, and a view's text in Trino's. `parquet` is DuckDB's, with names as written. */
+export type Dialect = 'hive' | 'trino' | 'duckdb' | 'parquet';
 
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
@@ -33,11 +33,12 @@ export function sqlType(type: ColumnType, dialect: Dialect, stored = false): str
   const nested = (inner: ColumnType): string => sqlType(inner, dialect, stored);
   if (type.kind === 'array') {
     const element = nested(type.element);
-    return { hive: `array<${element}>`, trino: `array(${element})`, duckdb: `${element}[]` }[dialect];
+    return dialect === 'hive' ? `array<${element}>` : dialect === 'trino' ? `array(${element})` : `${element}[]`;
   }
   if (type.kind === 'object') {
     if (dialect === 'hive') return `struct<${type.fields.map((f) => `${sqlName(f)}:${nested(f.type)}`).join(',')}>`;
-    const fields = type.fields.map((field) => `${quotedColumn(field)} ${nested(field.type)}`).join(',');
+    const nameOf = (field: Column): string => (dialect === 'parquet' ? quoteName(field.name) : quotedColumn(field));
+    const fields = type.fields.map((field) => `${nameOf(field)} ${nested(field.type)}`).join(',');
     return `${dialect === 'trino' ? 'row' : 'struct'}(${fields})`;
   }
   const name = SCALAR_TYPES[stored && type.kind === 'bigint' ? 'string' : type.kind];
@@ -63,7 +64,7 @@ export function viewColumns({ columns }: Table): Column[] {
  * The view that hides repeated writes: of each request, it keeps the rows of the lowest `write_id`.
  * A filter passes through a window only if its column is in PARTITION BY, so the day is there for pruning.
  */
-export function viewSql(table: Table, dialect: Exclude<Dialect, 'hive'>): string {
+export function viewSql(table: Table, dialect: 'trino' | 'duckdb'): string {
   const columns = viewColumns(table).map(
     (column) => `  CAST(${quotedColumn(column)} AS ${sqlType(column.type, dialect)}) AS ${quotedColumn(column)}`,
   );

@@ -23,7 +23,7 @@ export interface StoredRow {
 }
 
 /** Half of Athena's limit for a row. */
-const MAX_ROW_BYTES = 16_000_000;
+export const MAX_ROW_BYTES = 16_000_000;
 /** Some readers take these for the end of a line or of the file, though JSON allows them unescaped. */
 const RISKY_CHARACTERS = /[\u0085\u2028\u2029\uffff]/g;
 
@@ -36,7 +36,7 @@ const escape = (character: string): string => `\\u${character.charCodeAt(0).toSt
 export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance): StoredRow {
   const columns = columnsOf(type);
   const line = JSON.stringify({
-    // These come first, where `visibleRows` finds them without parsing the line.
+    // These come first, where `visibleLines` finds them without parsing the line.
     request_id: from.request,
     write_id: from.writeId,
     crawl_id: from.crawl,

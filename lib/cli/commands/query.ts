@@ -1,0 +1,107 @@
+import { UsageError } from '../../base/errors.ts';
+import { suggest } from '../../base/suggest.ts';
+import { cellText, csvLine, jsonText } from '../../export/text.ts';
+import { namedQueries } from '../../results/named-queries.ts';
+import type { QueryResult, Value } from '../../results/query-result.ts';
+import { type Backend, withBackend } from '../backend.ts';
+import { defineCommand } from '../command.ts';
+import { stackOption } from '../options.ts';
+import { listTables, runQuery } from '../results.ts';
+import { formatTable } from '../table.ts';
+import { note, print, write } from '../terminal.ts';
+
+/** One long text would otherwise widen every line of a table. */
+const MAX_CELL_LENGTH = 120;
+
+function tableCell(value: Value): string {
+  const text = value === null ? 'NULL' : cellText(value);
+  return text.length > MAX_CELL_LENGTH ? `${text.slice(0, MAX_CELL_LENGTH - 1)}…` : text;
+}
+
+async function printTable({ columns, pages }: QueryResult): Promise<void> {
+  const lines = [[...columns]];
+  const numeric = new Set<number>();
+  for await (const rows of pages) {
+    for (const row of rows) {
+      for (const [at, value] of row.entries()) if (['number', 'bigint'].includes(typeof value)) numeric.add(at);
+      lines.push(row.map(tableCell));
+    }
+  }
+  for (const at of numeric) {
+    const width = lines.reduce((most, line) => Math.max(most, line[at]!.length), 0);
+    for (const line of lines) line[at] = line[at]!.padStart(width);
+  }
+  await print(formatTable(lines));
+  note(`${lines.length - 1} ${lines.length === 2 ? 'row' : 'rows'}`, 'dim');
+}
+
+async function printCsv({ columns, pages }: QueryResult): Promise<void> {
+  await write(csvLine(columns));
+  for await (const rows of pages) await write(rows.map(csvLine).join(''));
+}
+
+async function printJson({ columns, pages }: QueryResult): Promise<void> {
+  // A join can give two columns one name, which an object cannot hold.
+  const keys = columns.map((name, at) => (columns.indexOf(name) < at ? `${name}_${at}` : name));
+  let count = 0;
+  for await (const rows of pages) {
+    const objects = rows.map((row) => Object.fromEntries(keys.map((key, at) => [key, row[at]])));
+    await write(objects.map((object) => `${count++ > 0 ? ',' : '['}\n${jsonText(object)}`).join(''));
+  }
+  await print(count > 0 ? '\n]' : '[]');
+}
+
+/** A single word is no SQL, so it is taken as the name of a query. */
+async function resolveSql(backend: Backend, typed: string): Promise<string> {
+  if (!/^[\w-]*$/.test(typed)) return typed;
+  const queries = namedQueries(await listTables(backend));
+  const named = queries.find(({ name }) => name === typed);
+  if (named) return named.sql;
+  const names = queries.map(({ name }) => name);
+  throw new UsageError(
+    `"${typed}" is neither SQL nor a named query.${suggest(typed, names) || ` There are: ${names.join(', ')}.`}`,
+  );
+}
+
+export default defineCommand({
+  summary: 'Run SQL over the results of every crawl',
+  description:
+    'There is a table for each item type, and requests, invalid_items and invalid_seeds. ' +
+    'The named queries are failures_by_cause, broken_links and <table>_changes.',
+  positionals: ['<SQL | named query>'],
+  options: {
+    format: {
+      type: 'string',
+      value: 'FORMAT',
+      choices: ['table', 'csv', 'json'],
+      default: 'table',
+      help: 'How to print the rows.',
+    },
+    ...stackOption,
+  },
+  examples: [
+    'dragline query "SELECT url, title FROM pages LIMIT 10"',
+    'dragline query broken_links --format csv --stack Dragline',
+  ],
+  run: ({ format, stack }, [typed = '']) =>
+    withBackend(stack, async (backend) => {
+      const sql = await resolveSql(backend, typed.trim());
+      const interruption = new AbortController();
+      const interrupt = (): void => interruption.abort();
+      // A local query ends with this process. Athena has to be told.
+      if (stack !== undefined) process.once('SIGINT', interrupt);
+      try {
+        const result = await runQuery(backend, sql, interruption.signal).finally(() =>
+          process.off('SIGINT', interrupt),
+        );
+        await { table: printTable, csv: printCsv, json: printJson }[format](result);
+        if (result.bytesScanned !== undefined)
+          note(`Athena scanned ${(result.bytesScanned / 1e6).toFixed(2)} MB.`, 'dim');
+        return 0;
+      } catch (error) {
+        if (error !== interruption.signal.reason) throw error;
+        note('The query was stopped.');
+        return 130;
+      }
+    }),
+});
