@@ -3,8 +3,12 @@ import type { StackConfig } from '../aws/config.ts';
 import { UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
 import type { LocalPorts } from '../local/ports.ts';
+import type { Ledger } from '../ports/ledger.ts';
 import type { Ports } from '../ports/ports.ts';
+import { readCounters } from '../protocol/counters.ts';
 import { type Crawl, listCrawls, readCrawl } from '../protocol/crawls.ts';
+import type { Snapshot } from './thread-messages.ts';
+import { commandLine } from './wording.ts';
 
 /** Holds local crawls and their results, under the current folder. */
 export const STATE_FOLDER = '.dragline';
@@ -26,13 +30,13 @@ export interface StackBackend {
 /** Where crawls live: the local folder, or a deployed stack. */
 export type Backend = LocalBackend | StackBackend;
 
+export function noCrawlsHere(): UsageError {
+  return new UsageError('Nothing has been crawled in this folder. Run "dragline crawl" first, go to the folder where you did, or add --stack NAME.');
+}
+
 /** Runs `act` on the local folder, which is made only if `create` says so. */
 export async function withLocal<T>(act: (backend: LocalBackend) => Promise<T>, { create = false } = {}): Promise<T> {
-  if (!create && !existsSync(STATE_FOLDER)) {
-    throw new UsageError(
-      'Nothing has been crawled in this folder. Run "dragline crawl" first, go to the folder where you did, or add --stack NAME.',
-    );
-  }
+  if (!create && !existsSync(STATE_FOLDER)) throw noCrawlsHere();
   const ports = (await import('../local/ports.ts')).openLocalPorts(STATE_FOLDER);
   try {
     return await act({ ports });
@@ -54,13 +58,8 @@ export async function withBackend<T>(
   return stack === undefined ? withLocal(act, options) : act(await openStackBackend(stack));
 }
 
-/** A command for the user to run next, on the same backend. */
-export function commandLine({ stack }: { stack?: string }, words: string): string {
-  return `dragline ${words}${stack === undefined ? '' : ` --stack ${stack}`}`;
-}
-
 /** The crawl with this id, or with none the latest. */
-export async function findCrawl(backend: Backend, id: string | undefined): Promise<Crawl> {
+export async function findCrawl(backend: { stack?: string; ports: { ledger: Ledger } }, id: string | undefined): Promise<Crawl> {
   const named = id === undefined ? undefined : await readCrawl(backend.ports.ledger, id);
   if (named) return named;
   const crawls = await listCrawls(backend.ports.ledger);
@@ -72,4 +71,13 @@ export async function findCrawl(backend: Backend, id: string | undefined): Promi
     crawls.map((crawl) => crawl.id),
   );
   throw new UsageError(`There is no crawl ${id}.${near || ` "${commandLine(backend, 'crawls')}" lists them.`}`);
+}
+
+/** A finished crawl carries its exact counts. One that is open has only its counters. */
+export async function snapshotOf(ledger: Ledger, crawl: Crawl): Promise<Snapshot> {
+  return { crawl, stats: crawl.finish?.stats ?? (await readCounters(ledger, crawl.id)) };
+}
+
+export async function snapshot(ledger: Ledger, id: string): Promise<Snapshot> {
+  return snapshotOf(ledger, await findCrawl({ ports: { ledger } }, id));
 }

@@ -1,12 +1,17 @@
+import { existsSync } from 'node:fs';
+import { Writable } from 'node:stream';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toError, UsageError } from '../base/errors.ts';
 import { crawlLocally } from '../local/crawl.ts';
 import { openLocalPorts } from '../local/ports.ts';
-import { readCounters } from '../protocol/counters.ts';
-import { newCrawlId } from '../protocol/seeding.ts';
 import { createSetup } from '../stages/run.ts';
-import type { CrawlOrder, ThreadReport } from './supervisor.ts';
-import { parsePairs, parseSettings, resolveTarget } from './target.ts';
+import { snapshot, STATE_FOLDER } from './backend.ts';
+import { explain } from './explain.ts';
+import { planCrawl } from './local-plan.ts';
+import { logText } from './log.ts';
+import { writeOutputs } from './outputs.ts';
+import { rememberSpiderFile } from './spider-files.ts';
+import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
 
 const PROGRESS_MS = 250;
 /** Lets the stage's own timeout come first, as that needs no restart. */
@@ -14,37 +19,51 @@ const HANG_MARGIN_MS = 2000;
 
 const report = (message: ThreadReport): void => parentPort!.postMessage(message);
 
-async function crawl(order: CrawlOrder): Promise<ThreadReport> {
-  const { project, spider, url } = await resolveTarget(order.target);
-  const given = { spider, url, args: parsePairs('-a', order.args), settings: parseSettings(order.settings) };
-  const ports = openLocalPorts('.dragline');
+// A thread's own streams hold each write until the last is acknowledged, and lose what they hold when the thread ends.
+for (const stream of ['stdout', 'stderr'] as const) {
+  const value = new Writable({
+    write(chunk: Buffer, _encoding, done): void {
+      // Copied, or the whole pool that a small buffer is cut from would be sent.
+      report({ type: 'print', stream, bytes: new Uint8Array(chunk) });
+      done();
+    },
+  });
+  Object.defineProperty(process, stream, { value });
+}
+
+async function crawl(order: CrawlOrder): Promise<void> {
+  // The folder is made only once the order is known to be good.
+  const opened = existsSync(STATE_FOLDER) ? openLocalPorts(STATE_FOLDER) : undefined;
+  const { project, spider, file, seed, isNew } = await planCrawl(order, opened?.ledger);
+  const ports = opened ?? openLocalPorts(STATE_FOLDER);
   const interruption = new AbortController();
   parentPort!.once('message', () => interruption.abort());
   let heartbeat: NodeJS.Timeout | undefined;
-  const ended = await crawlLocally(ports, {
+  await crawlLocally(ports, {
     project,
-    seed: { ...given, crawl: order.crawl ?? newCrawlId(ports.clock, spider) },
+    seed,
     crashed: order.crashed,
     signal: interruption.signal,
-    log: (level, message) => report({ type: 'log', line: `${level}: ${message}` }),
+    log: (level, message, fields) => report({ type: 'log', level, text: logText(message, fields) }),
     async onStart(worker, started) {
+      await rememberSpiderFile(ports.ledger, started.id, file);
       const hangMs = createSetup(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;
-      const beat = async (): Promise<void> =>
-        report({ type: 'progress', stats: await readCounters(ports.ledger, started.id) });
-      report({ type: 'started', crawl: started, hangMs });
-      await beat();
+      report({ type: 'started', isNew, hangMs, ...(await snapshot(ports.ledger, started.id)) });
+      const beat = async (): Promise<void> => report({ type: 'progress', ...(await snapshot(ports.ledger, started.id)) });
       // A port that fails here fails the crawl too, which reports it.
       heartbeat = setInterval(() => void beat().catch(() => {}), PROGRESS_MS);
     },
   }).finally(() => clearInterval(heartbeat));
   ports.disk.commit();
-  return { type: 'ended', crawl: ended };
+  const last = await snapshot(ports.ledger, seed.crawl);
+  report({ type: 'crawled', tables: spider.items.map(({ table }) => table), ...last });
+  await writeOutputs({ ports }, last.crawl, order.outputs ?? [], (text) => report({ type: 'log', level: 'INFO', text }));
 }
 
-report(
-  await crawl(workerData as CrawlOrder).catch((error: unknown): ThreadReport => ({
-    type: 'failed',
-    message: toError(error).message,
-    isUsage: error instanceof UsageError,
-  })),
-);
+try {
+  await crawl(workerData as CrawlOrder);
+  report({ type: 'ended' });
+} catch (thrown) {
+  const error = toError(thrown);
+  report({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
+}

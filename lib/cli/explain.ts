@@ -23,8 +23,7 @@ const SYSTEM_ERRORS: Partial<Record<keyof typeof constants.errno, readonly [caus
   EMFILE: ['Too many files and connections are open', 'Lower CONCURRENT_REQUESTS, or raise "ulimit -n".'],
 };
 
-/** The cause and remedy of an error that is no fault of Dragline's. Any other deserves its stack. */
-export function explain(error: Error): string | undefined {
+function knownCause(error: Error): string | undefined {
   if (error instanceof UsageError || error instanceof Failed) return error.message;
   const { code, path } = error as { code?: unknown; path?: string };
   // LMDB gives the number where Node gives the name.
@@ -33,5 +32,10 @@ export function explain(error: Error): string | undefined {
       ([name]) => code === name || code === constants.errno[name as keyof typeof SYSTEM_ERRORS],
     ) ?? [];
   if (known) return `${known[0]}${path ? `: ${path}` : ''}. ${known[1]}`;
-  return error.cause instanceof Error ? explain(error.cause) : undefined;
+  return error.cause instanceof Error ? knownCause(error.cause) : undefined;
+}
+
+/** The cause and remedy of an error that is no fault of Dragline's. Any other deserves its stack. */
+export function explain(error: Error): string {
+  return knownCause(error) ?? error.stack ?? error.message;
 }

@@ -50,7 +50,9 @@ export async function main(args: string[]): Promise<number> {
     return (await run(args)) ?? 0;
   } catch (thrown) {
     const error = toError(thrown);
-    note(explain(error) ?? error.stack ?? error.message, 'red');
+    // A reader such as `head` has seen enough.
+    if ((error as NodeJS.ErrnoException).code === 'EPIPE') return 0;
+    note(explain(error), 'red');
     return error instanceof UsageError ? 2 : 1;
   }
 }

@@ -22,3 +22,8 @@ export const spiderInputOptions = {
   },
   ...settingOption,
 } as const satisfies Options;
+
+/** For a command that looks at one page, or at settings, as a spider would. */
+export const spiderOption = {
+  spider: { type: 'string', value: 'SPIDER', default: 'site', help: 'The name or file of the spider to act as.' },
+} as const satisfies Options;

@@ -1,28 +1,11 @@
 import { Worker } from 'node:worker_threads';
-import { UsageError } from '../base/errors.ts';
-import type { Crawl } from '../protocol/crawls.ts';
-import type { Stats } from '../spider/context.ts';
-
-/** What the command line asks of the crawl thread. */
-export interface CrawlOrder {
-  /** A spider's name, a spider's file or a URL. */
-  readonly target: string;
-  readonly crawl?: string;
-  /** As typed: `name=value`. */
-  readonly args: readonly string[];
-  readonly settings: readonly string[];
-  readonly crashed?: boolean;
-}
-
-export type ThreadReport =
-  | { readonly type: 'started'; readonly crawl: Crawl; readonly hangMs: number }
-  | { readonly type: 'progress'; readonly stats: Stats }
-  | { readonly type: 'log'; readonly line: string }
-  | { readonly type: 'ended'; readonly crawl: Crawl }
-  | { readonly type: 'failed'; readonly message: string; readonly isUsage: boolean };
+import { describeError, toError, UsageError } from '../base/errors.ts';
+import { Failed } from './explain.ts';
+import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
 
 /** More deaths than one page can cause, with nothing done between them, are not a page's fault. */
 const MAX_FRUITLESS_DEATHS = 12;
+const WATCH_MS = 500;
 
 type Ending = Extract<ThreadReport, { type: 'ended' | 'failed' }> | { readonly type: 'died'; readonly why: string };
 
@@ -31,21 +14,26 @@ function runThread(order: CrawlOrder, signal: AbortSignal, onReport: (report: Th
   const interrupt = (): void => thread.postMessage('interrupt');
   signal.addEventListener('abort', interrupt);
   let ending: Ending | undefined;
-  let watchdog: NodeJS.Timeout | undefined;
   const end = (how: Ending): void => {
     ending ??= how;
     void thread.terminate();
   };
-  thread.on('error', (error: Error) => end({ type: 'died', why: error.message }));
+  // Silence is counted in ticks, not read from a clock, so that time spent under Ctrl-Z is not taken for a hang.
+  let [silentMs, hangMs] = [0, Infinity];
+  const watchdog = setInterval(() => {
+    if ((silentMs += WATCH_MS) > hangMs) end({ type: 'died', why: 'it hung' });
+  }, WATCH_MS);
+  thread.on('error', (error) => end({ type: 'died', why: describeError(toError(error)) }));
   thread.on('message', (report: ThreadReport) => {
-    if (report.type === 'started') watchdog = setTimeout(() => end({ type: 'died', why: 'it hung' }), report.hangMs);
-    if (report.type === 'progress') watchdog?.refresh();
+    if (report.type === 'started') hangMs = report.hangMs;
+    if (report.type === 'crawled') hangMs = Infinity;
+    if (report.type === 'started' || report.type === 'progress') silentMs = 0;
     if (report.type === 'ended' || report.type === 'failed') end(report);
     else onReport(report);
   });
   return new Promise((resolve) =>
     thread.on('exit', (code) => {
-      clearTimeout(watchdog);
+      clearInterval(watchdog);
       signal.removeEventListener('abort', interrupt);
       resolve(ending ?? { type: 'died', why: `it exited with code ${code}` });
     }),
@@ -60,21 +48,24 @@ export async function superviseCrawl(
   order: CrawlOrder,
   signal: AbortSignal,
   onReport: (report: ThreadReport) => void,
-): Promise<Crawl> {
-  for (let fruitless = 0, lastProgress = ''; ;) {
-    let started: Crawl | undefined;
+): Promise<void> {
+  for (let fruitless = 0, lastStats = ''; ; ) {
+    let id: string | undefined;
     const ending = await runThread(order, signal, (report) => {
-      if (report.type === 'started') started = report.crawl;
-      if (report.type === 'progress' && JSON.stringify(report.stats) !== lastProgress)
-        [fruitless, lastProgress] = [0, JSON.stringify(report.stats)];
+      if (report.type === 'started') {
+        id = report.crawl.id;
+        const stats = JSON.stringify(report.stats);
+        if (stats !== lastStats) [fruitless, lastStats] = [0, stats];
+      }
       onReport(report);
     });
-    if (ending.type === 'ended') return ending.crawl;
-    if (ending.type === 'failed') throw ending.isUsage ? new UsageError(ending.message) : new Error(ending.message);
-    if (!started || ++fruitless > MAX_FRUITLESS_DEATHS)
-      throw new Error(`The spider keeps ending its worker: ${ending.why}.`);
-    if (signal.aborted) return started;
-    onReport({ type: 'log', line: `WARNING: The worker died (${ending.why}). Starting it again.` });
-    order = { ...order, crawl: started.id, crashed: true };
+    if (ending.type === 'ended') return;
+    if (ending.type === 'failed') throw new (ending.isUsage ? UsageError : Failed)(ending.message);
+    if (id === undefined) throw new Failed(`The spider ended its worker while it was being loaded: ${ending.why}.`);
+    if (++fruitless > MAX_FRUITLESS_DEATHS)
+      throw new Failed(`The spider keeps ending its worker: ${ending.why}. Look at its hooks and timers.`);
+    if (signal.aborted) return;
+    onReport({ type: 'log', level: 'WARNING', text: `The worker died (${ending.why}). Starting it again.` });
+    order = { ...order, crawl: id, crashed: true };
   }
 }

@@ -1,0 +1,39 @@
+import { existsSync } from 'node:fs';
+import { listCrawls } from '../../protocol/crawls.ts';
+import { type Backend, snapshotOf, STATE_FOLDER, withBackend } from '../backend.ts';
+import { defineCommand } from '../command.ts';
+import { crawlJson } from '../crawl-json.ts';
+import { stateOf } from '../crawl-state.ts';
+import { jsonOption, stackOption } from '../options.ts';
+import { formatTable } from '../table.ts';
+import { note, print } from '../terminal.ts';
+import { commandLine, formatTime } from '../wording.ts';
+
+async function showNone(stack: string | undefined, json: boolean): Promise<void> {
+  if (json) await print('[]');
+  else note(`There are no crawls yet. Start one with "${commandLine({ stack }, 'crawl URL')}".`);
+}
+
+async function show(backend: Backend, json: boolean): Promise<void> {
+  const { ledger } = backend.ports;
+  const snapshots = await Promise.all((await listCrawls(ledger)).map((crawl) => snapshotOf(ledger, crawl)));
+  if (snapshots.length === 0) return showNone(backend.stack, json);
+  if (json) return print(JSON.stringify(snapshots.map((each) => crawlJson(backend, each)), null, 2));
+  const rows = snapshots.map(({ crawl, stats: { done = 0, failed = 0, items = 0 } }) => {
+    const reason = crawl.finish?.reason ?? crawl.stopping;
+    const notes = [reason !== 'finished' && reason, crawl.deleted && 'deleted'].filter(Boolean).join(', ');
+    const status = stateOf(backend, crawl) + (notes && ` (${notes})`);
+    return [crawl.id, crawl.spider, status, formatTime(crawl.startedAt), done, failed, items];
+  });
+  return print(formatTable([['CRAWL', 'SPIDER', 'STATUS', 'STARTED', 'DONE', 'FAILED', 'ITEMS'], ...rows]));
+}
+
+export default defineCommand({
+  summary: 'List the crawls, the latest first',
+  options: { ...jsonOption, ...stackOption },
+  examples: ['dragline crawls', 'dragline crawls --json --stack Crawler'],
+  async run({ json, stack }) {
+    if (stack === undefined && !existsSync(STATE_FOLDER)) return showNone(stack, json);
+    return withBackend(stack, (backend) => show(backend, json));
+  },
+});

@@ -1,0 +1,35 @@
+import { UsageError } from '../../base/errors.ts';
+import { readCrawl } from '../../protocol/crawls.ts';
+import { findCrawl, withBackend } from '../backend.ts';
+import { defineCommand } from '../command.ts';
+import { settingOption, stackOption } from '../options.ts';
+import { outputOptions, outputsOf, runCrawl } from '../run-crawl.ts';
+import { note } from '../terminal.ts';
+import { commandLine } from '../wording.ts';
+
+export default defineCommand({
+  summary: 'Run a new crawl from what a finished one failed or left undone',
+  description: "Without an ID, the latest crawl. The new crawl has the old one's arguments and settings, and does not fetch again what that one did.",
+  positionals: ['[ID]'],
+  options: {
+    ...settingOption,
+    ...outputOptions,
+    crawl: { type: 'string', value: 'ID', help: 'Name the new crawl.' },
+    ...stackOption,
+  },
+  examples: ['dragline retry', 'dragline retry poetry -s DOWNLOAD_TIMEOUT=600'],
+  async run(values, [given]) {
+    const { stack, crawl, set: settings } = values;
+    const { id, finish, deleted } = await withBackend(stack, async (backend) => {
+      const earlier = await findCrawl(backend, given);
+      const taken = crawl === undefined ? undefined : await readCrawl(backend.ports.ledger, crawl);
+      if (taken && taken.retryOf?.[0] !== earlier.id)
+        throw new UsageError(`There is already a crawl ${taken.id}. Give the new one another name.`);
+      return earlier;
+    });
+    if (!finish) throw new UsageError(`Crawl ${id} has not finished. Continue it with: ${commandLine({ stack }, `resume ${id}`)}`);
+    if (deleted) throw new UsageError(`Crawl ${id} was deleted, so it cannot be retried. Start a new crawl.`);
+    if (finish.reason === 'finished' && !finish.stats.failed) return note(`No request of crawl ${id} failed, so there is nothing to retry.`);
+    return runCrawl(stack, { retry: id, crawl, settings, outputs: outputsOf(values) });
+  },
+});

@@ -1,0 +1,43 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Backend, snapshot } from './backend.ts';
+import { stateOf } from './crawl-state.ts';
+import { withInterrupts } from './interrupts.ts';
+import { createProgress } from './progress.ts';
+import { summarize } from './summary.ts';
+import { note, setLiveLine } from './terminal.ts';
+import type { Snapshot } from './thread-messages.ts';
+import { commandLine } from './wording.ts';
+
+const LOCAL_POLL_MS = 250;
+/** Each look is two reads of the ledger, which a stack pays for. */
+const STACK_POLL_MS = 2000;
+
+export interface Following {
+  /** Sees each look at the crawl. Defaults to the progress line. */
+  readonly show?: (snapshot: Snapshot) => void | Promise<void>;
+  /** Runs between the finish and the summary. */
+  readonly onFinish?: (snapshot: Snapshot) => Promise<void>;
+}
+
+/** Watches a crawl that runs elsewhere until it finishes, and gives the exit code. Ctrl-C leaves it running. */
+export async function followCrawl(backend: Backend, id: string, { show = createProgress(), onFinish }: Following = {}): Promise<number> {
+  const outcome = await withInterrupts(async ({ signal, exitCode }): Promise<Snapshot | number> => {
+    while (!signal.aborted) {
+      const current = await snapshot(backend.ports.ledger, id);
+      await show(current);
+      if (current.crawl.finish) return current;
+      if (stateOf(backend, current.crawl) === 'idle') {
+        // Its process may have finished it, and gone, since that look.
+        if ((await snapshot(backend.ports.ledger, id)).crawl.finish) continue;
+        note(`No process is running crawl ${id}. Continue it with: dragline crawl --crawl ${id}`, 'yellow');
+        return 1;
+      }
+      await sleep(backend.stack === undefined ? LOCAL_POLL_MS : STACK_POLL_MS, undefined, { signal }).catch(() => {});
+    }
+    note(`Crawl ${id} goes on. To end it: ${commandLine(backend, `stop ${id}`)}`, 'yellow');
+    return exitCode();
+  }).finally(() => setLiveLine(''));
+  if (typeof outcome === 'number') return outcome;
+  await onFinish?.(outcome);
+  return summarize(backend, outcome);
+}

@@ -1,0 +1,35 @@
+import type { LogLevel } from '../ports/ports.ts';
+import type { Crawl } from '../protocol/crawls.ts';
+import type { Stats } from '../spider/context.ts';
+import type { Output } from './outputs.ts';
+
+/** A crawl as it was asked for on the command line. */
+export interface CrawlOrder {
+  /** A spider's name, a spider's file or a URL. An existing crawl needs none. */
+  readonly target?: string;
+  readonly crawl?: string;
+  /** The finished crawl whose failed requests this one starts from. */
+  readonly retry?: string;
+  /** As typed: `name=value`. */
+  readonly args?: readonly string[];
+  readonly settings?: readonly string[];
+  readonly outputs?: readonly Output[];
+  readonly crashed?: boolean;
+}
+
+/** A crawl and its counts at one moment. */
+export interface Snapshot {
+  readonly crawl: Crawl;
+  readonly stats: Stats;
+}
+
+/** What the crawl thread tells the main thread. */
+export type ThreadReport =
+  | ({ readonly type: 'started'; readonly isNew: boolean; readonly hangMs: number } & Snapshot)
+  | ({ readonly type: 'progress' } & Snapshot)
+  | { readonly type: 'log'; readonly level: LogLevel; readonly text: string }
+  | { readonly type: 'print'; readonly stream: 'stdout' | 'stderr'; readonly bytes: Uint8Array }
+  /** The spider's code has run. Only the outputs are left to write. */
+  | ({ readonly type: 'crawled'; readonly tables: readonly string[] } & Snapshot)
+  | { readonly type: 'ended' }
+  | { readonly type: 'failed'; readonly message: string; readonly isUsage: boolean };
