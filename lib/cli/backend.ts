@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
-import type { StackConfig } from '../aws/config.ts';
+import type { Stack } from '../aws/stack.ts';
 import { UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
 import type { LocalPorts } from '../local/ports.ts';
 import type { Ledger } from '../ports/ledger.ts';
-import type { Ports } from '../ports/ports.ts';
 import { readCounters } from '../protocol/counters.ts';
 import { type Crawl, listCrawls, readCrawl } from '../protocol/crawls.ts';
 import type { Snapshot } from './thread-messages.ts';
@@ -18,20 +17,18 @@ export interface LocalBackend {
   readonly ports: LocalPorts;
 }
 
-export interface StackBackend {
-  /** The stack's name. */
+export interface StackBackend extends Stack {
+  /** As it was typed. */
   readonly stack: string;
-  readonly ports: Ports;
-  readonly config: StackConfig;
-  /** Puts these bodies on the seeds queue. */
-  sendSeeds(bodies: readonly string[]): Promise<void>;
 }
 
 /** Where crawls live: the local folder, or a deployed stack. */
 export type Backend = LocalBackend | StackBackend;
 
 export function noCrawlsHere(): UsageError {
-  return new UsageError('Nothing has been crawled in this folder. Run "dragline crawl" first, go to the folder where you did, or add --stack NAME.');
+  return new UsageError(
+    'Nothing has been crawled in this folder. Run "dragline crawl" first, go to the folder where you did, or add --stack NAME.',
+  );
 }
 
 /** Runs `act` on the local folder, which is made only if `create` says so. */
@@ -46,7 +43,7 @@ export async function withLocal<T>(act: (backend: LocalBackend) => Promise<T>, {
 }
 
 export async function openStackBackend(stack: string): Promise<StackBackend> {
-  throw new UsageError(`Stack ${stack} cannot be opened: this build has no AWS adapters.`);
+  return { stack, ...(await (await import('../aws/stack.ts')).openStack(stack)) };
 }
 
 /** Runs `act` on the stack of that name, or with no name on the local folder. */
@@ -59,7 +56,10 @@ export async function withBackend<T>(
 }
 
 /** The crawl with this id, or with none the latest. */
-export async function findCrawl(backend: { stack?: string; ports: { ledger: Ledger } }, id: string | undefined): Promise<Crawl> {
+export async function findCrawl(
+  backend: { stack?: string; ports: { ledger: Ledger } },
+  id: string | undefined,
+): Promise<Crawl> {
   const named = id === undefined ? undefined : await readCrawl(backend.ports.ledger, id);
   if (named) return named;
   const crawls = await listCrawls(backend.ports.ledger);
@@ -81,3 +81,5 @@ export async function snapshotOf(ledger: Ledger, crawl: Crawl): Promise<Snapshot
 export async function snapshot(ledger: Ledger, id: string): Promise<Snapshot> {
   return snapshotOf(ledger, await findCrawl({ ports: { ledger } }, id));
 }
+
+export { commandLine };

@@ -49,7 +49,8 @@ async function crawl(order: CrawlOrder): Promise<void> {
       await rememberSpiderFile(ports.ledger, started.id, file);
       const hangMs = createSetup(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;
       report({ type: 'started', isNew, hangMs, ...(await snapshot(ports.ledger, started.id)) });
-      const beat = async (): Promise<void> => report({ type: 'progress', ...(await snapshot(ports.ledger, started.id)) });
+      const beat = async (): Promise<void> =>
+        report({ type: 'progress', ...(await snapshot(ports.ledger, started.id)) });
       // A port that fails here fails the crawl too, which reports it.
       heartbeat = setInterval(() => void beat().catch(() => {}), PROGRESS_MS);
     },
@@ -57,7 +58,9 @@ async function crawl(order: CrawlOrder): Promise<void> {
   ports.disk.commit();
   const last = await snapshot(ports.ledger, seed.crawl);
   report({ type: 'crawled', tables: spider.items.map(({ table }) => table), ...last });
-  await writeOutputs({ ports }, last.crawl, order.outputs ?? [], (text) => report({ type: 'log', level: 'INFO', text }));
+  await writeOutputs({ ports }, last.crawl, order.outputs ?? [], (text) =>
+    report({ type: 'log', level: 'INFO', text }),
+  );
 }
 
 try {

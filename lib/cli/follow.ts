@@ -20,7 +20,11 @@ export interface Following {
 }
 
 /** Watches a crawl that runs elsewhere until it finishes, and gives the exit code. Ctrl-C leaves it running. */
-export async function followCrawl(backend: Backend, id: string, { show = createProgress(), onFinish }: Following = {}): Promise<number> {
+export async function followCrawl(
+  backend: Backend,
+  id: string,
+  { show = createProgress(), onFinish }: Following = {},
+): Promise<number> {
   const outcome = await withInterrupts(async ({ signal, exitCode }): Promise<Snapshot | number> => {
     while (!signal.aborted) {
       const current = await snapshot(backend.ports.ledger, id);

@@ -10,7 +10,10 @@ export interface Interrupts {
 }
 
 /** Runs `act` with a signal that Ctrl-C or SIGTERM aborts. A second one calls `beforeQuit` and ends the process. */
-export async function withInterrupts<T>(act: (interrupts: Interrupts) => Promise<T>, beforeQuit?: () => void): Promise<T> {
+export async function withInterrupts<T>(
+  act: (interrupts: Interrupts) => Promise<T>,
+  beforeQuit?: () => void,
+): Promise<T> {
   const controller = new AbortController();
   let first: { name: NodeJS.Signals; at: number } | undefined;
   const release = (): void => void process.off('SIGINT', onSignal).off('SIGTERM', onSignal);

@@ -41,7 +41,9 @@ export async function planCrawl(order: CrawlOrder, ledger: Ledger | undefined): 
   const target = resolveTarget(typed);
   const spider = target.spider.name;
   if (existing && existing.spider !== spider)
-    throw new UsageError(`Crawl ${existing.id} belongs to spider ${existing.spider}, not ${spider}. Use another crawl id.`);
+    throw new UsageError(
+      `Crawl ${existing.id} belongs to spider ${existing.spider}, not ${spider}. Use another crawl id.`,
+    );
   const crawl = named ?? newCrawlId(systemClock, spider);
   const seed = { spider, url: target.url, crawl, retry, ...seedInput(order.args, order.settings) };
   if (!existing && retry === undefined) checkStart(target, seed);

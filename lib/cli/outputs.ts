@@ -6,4 +6,9 @@ export interface Output {
   readonly overwrite: boolean;
 }
 export function checkOutputs(_outputs: readonly Output[]): void {}
-export async function writeOutputs(_b: Backend, _c: Crawl, _o: readonly Output[], _tell: (text: string) => void): Promise<void> {}
+export async function writeOutputs(
+  _b: Backend,
+  _c: Crawl,
+  _o: readonly Output[],
+  _tell: (text: string) => void,
+): Promise<void> {}

@@ -37,7 +37,11 @@ export function createProgress(now: () => number = () => performance.now()): (sn
     const oldest = samples[0]!;
     const rate = ((latest.requests - oldest.requests) * 1000) / (latest.at - oldest.at || 1);
     const { paused, stopping } = snapshot.crawl;
-    const pace = paused ? 'paused' : stopping ? 'stopping' : `${rate < 10 ? rate.toFixed(1) : formatCount(rate)} pages/s`;
+    const pace = paused
+      ? 'paused'
+      : stopping
+        ? 'stopping'
+        : `${rate < 10 ? rate.toFixed(1) : formatCount(rate)} pages/s`;
     const line = `${countsLine(snapshot)}, ${pace}, ${formatDuration(latest.at - startedAt)}`;
     if (isInteractive(process.stderr)) setLiveLine(line);
     else if (latest.at - printedAt >= PIPED_EVERY_MS) {

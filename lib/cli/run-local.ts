@@ -17,13 +17,18 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
   let tables: readonly string[] | undefined;
 
   const continuation = ({ crawl }: Snapshot): string => {
-    const outputs = (order.outputs ?? []).map(({ path, overwrite }) => ` ${overwrite ? '-O' : '-o'} ${shellWord(path)}`);
+    const outputs = (order.outputs ?? []).map(
+      ({ path, overwrite }) => ` ${overwrite ? '-O' : '-o'} ${shellWord(path)}`,
+    );
     return `dragline crawl --crawl ${crawl.id}${outputs.join('')}`;
   };
   const tellUnfinished = (): void => {
     setLiveLine('');
     if (!latest) return;
-    note(`Crawl ${latest.crawl.id} ${latest.crawl.finish ? 'is stored' : 'is unfinished'}: ${countsLine(latest)}.`, 'yellow');
+    note(
+      `Crawl ${latest.crawl.id} ${latest.crawl.finish ? 'is stored' : 'is unfinished'}: ${countsLine(latest)}.`,
+      'yellow',
+    );
     note(`Continue with: ${continuation(latest)}`);
   };
 
@@ -44,7 +49,9 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
   }
 
   return withInterrupts(async ({ signal, exitCode }) => {
-    signal.addEventListener('abort', () => note('Saving. Press Ctrl-C again to quit at once; nothing will be lost.', 'yellow'));
+    signal.addEventListener('abort', () =>
+      note('Saving. Press Ctrl-C again to quit at once; nothing will be lost.', 'yellow'),
+    );
     try {
       await superviseCrawl(order, signal, onReport);
     } catch (error) {

@@ -16,7 +16,9 @@ function seedOf({ target, retry, args, settings }: CrawlOrder): SeedBody {
   const input = seedInput(args, settings);
   if (target === undefined) return { retry, ...input };
   if (target === 'site') throw new UsageError('Spider site has nowhere to start. Give a URL in place of its name.');
-  return targetKind(target) === 'url' ? { spider: 'site', url: checkUrl(target), ...input } : { spider: deployedName(target), ...input };
+  return targetKind(target) === 'url'
+    ? { spider: 'site', url: checkUrl(target), ...input }
+    : { spider: deployedName(target), ...input };
 }
 
 async function start(backend: StackBackend, order: CrawlOrder): Promise<string> {
@@ -33,7 +35,9 @@ async function start(backend: StackBackend, order: CrawlOrder): Promise<string> 
   const { id, spider, args, settings, finish, stopping } = existing;
   const asked = [seed.spider ?? spider, { ...args, ...seed.args }, { ...settings, ...seed.settings }];
   if (!isDeepStrictEqual(asked, [spider, args, settings]))
-    throw new UsageError(`Crawl ${id} was started with another spider, other arguments or other settings. Use another crawl id.`);
+    throw new UsageError(
+      `Crawl ${id} was started with another spider, other arguments or other settings. Use another crawl id.`,
+    );
   if (finish) note(`Crawl ${id} has already finished. To crawl again, use another crawl id.`, 'yellow');
   else note(`Continuing crawl ${id} on stack ${backend.stack}.`, 'bold');
   if (seed.url !== undefined && !finish && !stopping) await seedStack(backend, { ...seed, crawl: id });

@@ -8,6 +8,7 @@ export async function crawlToSteer(backend: Backend, id: string | undefined): Pr
   if (id !== undefined) return findCrawl(backend, id);
   const ids = (await listActive(backend.ports.ledger)).map((crawl) => crawl.id);
   if (ids.length === 0) throw new UsageError(`No crawl is open. "${commandLine(backend, 'crawls')}" lists them all.`);
-  if (ids.length > 1) throw new UsageError(`${ids.length} crawls are open. Name one, such as ${ids.slice(0, 5).join(', ')}.`);
+  if (ids.length > 1)
+    throw new UsageError(`${ids.length} crawls are open. Name one, such as ${ids.slice(0, 5).join(', ')}.`);
   return findCrawl(backend, ids[0]);
 }

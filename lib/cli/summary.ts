@@ -43,9 +43,13 @@ export function advice({ crawl, stats }: Snapshot): string[] {
   const offsite = crawl.spider === 'site' ? 0 : (stats['skipped/offsite'] ?? 0) + (stats['dropped/offsite'] ?? 0);
   const lines: string[] = [];
   if (robots > 0)
-    lines.push(`The site's robots.txt forbids ${counted(robots, 'request')}. If you have its owner's leave, add -s ROBOTSTXT_OBEY=false.`);
+    lines.push(
+      `The site's robots.txt forbids ${counted(robots, 'request')}. If you have its owner's leave, add -s ROBOTSTXT_OBEY=false.`,
+    );
   if (offsite > 0)
-    lines.push(`The offsite filter dropped ${counted(offsite, 'request')}. Add their domains to the spider's allowedDomains.`);
+    lines.push(
+      `The offsite filter dropped ${counted(offsite, 'request')}. Add their domains to the spider's allowedDomains.`,
+    );
   return lines;
 }
 
@@ -73,7 +77,11 @@ function filledTables(stats: Stats): string[] {
 }
 
 /** Tells on stderr how a finished crawl went and what to try next. Gives the exit code that it deserves. */
-export function summarize(backend: { stack?: string }, snapshot: Snapshot, tables = filledTables(snapshot.stats)): number {
+export function summarize(
+  backend: { stack?: string },
+  snapshot: Snapshot,
+  tables: readonly string[] = filledTables(snapshot.stats),
+): number {
   const { id, startedAt } = snapshot.crawl;
   const finish = snapshot.crawl.finish!;
   const hasFailed = finish.problems.length > 0;
@@ -83,6 +91,10 @@ export function summarize(backend: { stack?: string }, snapshot: Snapshot, table
   if (rows.length > 0) note(formatTable(rows).replace(/^/gm, '  '));
   for (const problem of finish.problems) note(problem, 'red');
   for (const line of advice(snapshot)) note(line, 'yellow');
-  note(`Next: ${nextCommands(snapshot, tables).map((words) => commandLine(backend, words)).join('\n      ')}`);
+  note(
+    `Next: ${nextCommands(snapshot, tables)
+      .map((words) => commandLine(backend, words))
+      .join('\n      ')}`,
+  );
   return hasFailed ? 1 : 0;
 }

@@ -49,7 +49,7 @@ export async function superviseCrawl(
   signal: AbortSignal,
   onReport: (report: ThreadReport) => void,
 ): Promise<void> {
-  for (let fruitless = 0, lastStats = ''; ; ) {
+  for (let fruitless = 0, lastStats = ''; ;) {
     let id: string | undefined;
     const ending = await runThread(order, signal, (report) => {
       if (report.type === 'started') {

@@ -34,7 +34,10 @@ export function parseSettings(pairs: readonly string[]): JsonObject {
 }
 
 /** The parts of a seed that `-a` and `-s` give. Each is left out when empty, so that the seed suits any open crawl. */
-export function seedInput(args: readonly string[] = [], settings: readonly string[] = []): { args?: JsonObject; settings?: JsonObject } {
+export function seedInput(
+  args: readonly string[] = [],
+  settings: readonly string[] = [],
+): { args?: JsonObject; settings?: JsonObject } {
   return {
     args: args.length > 0 ? parsePairs('-a', args) : undefined,
     settings: settings.length > 0 ? parseSettings(settings) : undefined,
@@ -68,7 +71,9 @@ function unknownSpider(name: string, spiders: readonly Spider[]): UsageError {
   const names = spiders.map((spider) => spider.name);
   const near = suggest(name, [...names, 'site']);
   if (existsSync(name))
-    return new UsageError(`${name} is not a spider's file, which ends in .ts or .js. For a list of URLs, use "dragline seed".`);
+    return new UsageError(
+      `${name} is not a spider's file, which ends in .ts or .js. For a list of URLs, use "dragline seed".`,
+    );
   if (!near && BARE_HOST.test(name)) return new UsageError(urlProblem(name));
   const known =
     names.length > 0

@@ -23,7 +23,11 @@ export function setLiveLine(text: string): void {
 }
 
 /** Passes bytes on: exactly to a pipe or a file, and made printable for a terminal. */
-export function relay(stream: NodeJS.WriteStream, data: string | Uint8Array, done?: (error?: Error | null) => void): void {
+export function relay(
+  stream: NodeJS.WriteStream,
+  data: string | Uint8Array,
+  done?: (error?: Error | null) => void,
+): void {
   // The next progress report draws it again.
   if (stream.isTTY) setLiveLine('');
   stream.write(stream.isTTY ? printable(Buffer.from(data).toString()) : data, done);

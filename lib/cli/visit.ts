@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { UsageError } from '../base/errors.ts';
 import { urlProblem } from '../http/url.ts';
 import { localWorker } from '../local/crawl.ts';
 import { openLocalPorts } from '../local/ports.ts';
@@ -14,7 +13,8 @@ import { Response } from '../spider/response.ts';
 import { reportOf } from '../stages/failures.ts';
 import { createSetup, type Setup } from '../stages/run.ts';
 import { Failed } from './explain.ts';
-import { parsePairs, parseSettings, resolveTarget } from './target.ts';
+import { logToTerminal } from './log.ts';
+import { checkUrl, parsePairs, parseSettings, resolveTarget } from './target.ts';
 import { note } from './terminal.ts';
 
 /** As typed on the command line. */
@@ -63,9 +63,7 @@ function visitWith(setup: Setup): Visit {
   return {
     setup,
     async download(request) {
-      const problem = urlProblem(request.url);
-      if (problem) throw new UsageError(problem);
-      await markSeeded(ports.ledger, context.crawlId, [request.url]);
+      await markSeeded(ports.ledger, context.crawlId, [checkUrl(request.url)]);
       return follow(request, 0, 0);
     },
   };
@@ -76,12 +74,12 @@ export async function withVisit<T>(
   { spider: target = 'site', arg = [], set = [] }: VisitOptions,
   act: (visit: Visit) => Promise<T>,
 ): Promise<T> {
-  const { project, spider } = await resolveTarget(target);
-  const crawl = { id: 'visit', spider, args: parsePairs('-a', arg), settings: parseSettings(set) };
+  const { project, spider } = resolveTarget(target);
+  const crawl = { id: 'visit', spider: spider.name, args: parsePairs('-a', arg), settings: parseSettings(set) };
   const folder = mkdtempSync(join(tmpdir(), 'dragline-'));
   const ports = openLocalPorts(folder);
   try {
-    const worker = localWorker(ports, project, (level, message) => note(`${level}: ${message}`));
+    const worker = localWorker(ports, project, logToTerminal);
     return await act(visitWith(createSetup(worker, crawl)));
   } finally {
     await ports.disk.close();

@@ -18,7 +18,14 @@ async function show(backend: Backend, json: boolean): Promise<void> {
   const { ledger } = backend.ports;
   const snapshots = await Promise.all((await listCrawls(ledger)).map((crawl) => snapshotOf(ledger, crawl)));
   if (snapshots.length === 0) return showNone(backend.stack, json);
-  if (json) return print(JSON.stringify(snapshots.map((each) => crawlJson(backend, each)), null, 2));
+  if (json)
+    return print(
+      JSON.stringify(
+        snapshots.map((each) => crawlJson(backend, each)),
+        null,
+        2,
+      ),
+    );
   const rows = snapshots.map(({ crawl, stats: { done = 0, failed = 0, items = 0 } }) => {
     const reason = crawl.finish?.reason ?? crawl.stopping;
     const notes = [reason !== 'finished' && reason, crawl.deleted && 'deleted'].filter(Boolean).join(', ');

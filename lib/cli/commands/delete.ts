@@ -16,7 +16,10 @@ export default defineCommand({
     withBackend(stack, async (backend) => {
       const crawls = await Promise.all(ids.map((id) => findCrawl(backend, id)));
       const open = crawls.find(({ finish }) => !finish);
-      if (open) throw new UsageError(`Crawl ${open.id} has not finished. End it first with: ${commandLine(backend, `stop ${open.id}`)}`);
+      if (open)
+        throw new UsageError(
+          `Crawl ${open.id} has not finished. End it first with: ${commandLine(backend, `stop ${open.id}`)}`,
+        );
       for (const { id } of crawls) {
         await deleteCrawl(backend.ports, id);
         note(`Deleted the working state of crawl ${id}. Its results are kept.`);

@@ -26,7 +26,8 @@ async function readCauses(ledger: Ledger, crawl: string, limit: number): Promise
       const cause = causes.get(reason) ?? { reason, count: 0, requests: [] };
       causes.set(reason, cause);
       const page = job.kind === 'page' ? job : undefined;
-      if (++cause.count <= limit) cause.requests.push({ url: page?.request.url ?? null, referrer: page?.referrer ?? null, error });
+      if (++cause.count <= limit)
+        cause.requests.push({ url: page?.request.url ?? null, referrer: page?.referrer ?? null, error });
     }
   }
   return [...causes.values()].sort((a, b) => b.count - a.count || (a.reason < b.reason ? -1 : 1));
@@ -56,7 +57,9 @@ export default defineCommand({
       const { id, deleted, finish } = await findCrawl(backend, given);
       if (deleted) {
         const sql = `SELECT url, reason FROM requests WHERE crawl_id = '${id}' AND outcome = 'failed'`;
-        throw new UsageError(`Crawl ${id} was deleted. Its results still tell: ${commandLine(backend, `query "${sql}"`)}`);
+        throw new UsageError(
+          `Crawl ${id} was deleted. Its results still tell: ${commandLine(backend, `query "${sql}"`)}`,
+        );
       }
       const causes = await readCauses(backend.ports.ledger, id, all ? Infinity : EXAMPLES);
       if (json) return print(JSON.stringify(causes, null, 2));

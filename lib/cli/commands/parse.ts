@@ -29,7 +29,7 @@ function pageText({ url, status, callback, items, requests, dropped }: ParsedPag
   const droppedLines = Object.entries(dropped).map(([reason, count]) => oneLine(`${formatCount(count)} ${reason}`));
   const section = (title: string, lines: string[]): string => [title, ...lines].join('\n').replaceAll('\n', '\n  ');
   return [
-    oneLine(`${status} ${url} -> ${callback}`),
+    oneLine(`${status} ${url} -> ${callback ?? '(rules)'}`),
     section(counted(items.length, 'item'), itemLines),
     section(counted(requests.length, 'request'), requestLines),
     ...(droppedLines.length > 0 ? [section('Links dropped', droppedLines)] : []),
@@ -38,11 +38,17 @@ function pageText({ url, status, callback, items, requests, dropped }: ParsedPag
 
 export default defineCommand({
   summary: 'Show the items and requests that a callback gives for one page',
-  description: 'The page goes through the downloader and spider middleware. Items are validated, but no pipeline runs and nothing is stored.',
+  description:
+    'The page goes through the downloader and spider middleware. Items are validated, but no pipeline runs and nothing is stored.',
   positionals: ['<URL>'],
   options: {
     ...spiderOption,
-    callback: { type: 'string', short: 'c', value: 'NAME', help: 'The callback. Without it, the one that a start URL gets.' },
+    callback: {
+      type: 'string',
+      short: 'c',
+      value: 'NAME',
+      help: 'The callback. Without it, the one that a start URL gets.',
+    },
     cbkwargs: { type: 'string', value: 'JSON', help: "The callback's arguments." },
     meta: { type: 'string', value: 'JSON', help: "The request's meta." },
     ...spiderInputOptions,

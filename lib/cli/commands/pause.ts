@@ -16,7 +16,8 @@ export default defineCommand({
   run: ({ stack }, [given]) =>
     withBackend(stack, async (backend) => {
       const { id, finish, stopping } = await pauseCrawl(backend.ports, (await crawlToSteer(backend, given)).id);
-      if (finish || stopping) throw new UsageError(`Crawl ${id} ${finish ? 'has finished' : 'is stopping'}, so there is nothing to pause.`);
+      if (finish || stopping)
+        throw new UsageError(`Crawl ${id} ${finish ? 'has finished' : 'is stopping'}, so there is nothing to pause.`);
       note(`Crawl ${id} is paused. Continue with: ${commandLine(backend, `resume ${id}`)}`);
     }),
 });

@@ -11,7 +11,8 @@ import { commandLine } from '../wording.ts';
 
 export default defineCommand({
   summary: 'Continue a paused or interrupted crawl',
-  description: 'Without an ID, the one crawl that is open. A local crawl that no process is running is run by this command.',
+  description:
+    'Without an ID, the one crawl that is open. A local crawl that no process is running is run by this command.',
   positionals: ['[ID]'],
   options: stackOption,
   examples: ['dragline resume poetry'],
@@ -20,10 +21,14 @@ export default defineCommand({
       const crawl = await crawlToSteer(backend, given);
       const { id } = crawl;
       if (crawl.finish)
-        throw new UsageError(`Crawl ${id} has finished. "${commandLine(backend, `retry ${id}`)}" takes up what it failed or left undone.`);
+        throw new UsageError(
+          `Crawl ${id} has finished. "${commandLine(backend, `retry ${id}`)}" takes up what it failed or left undone.`,
+        );
       if (stateOf(backend, crawl) === 'idle') return id;
       await resumeCrawl(backend.ports, id);
-      note(`Crawl ${id} ${crawl.paused ? 'is resumed' : 'was not paused'}. Watch it with: ${commandLine(backend, `status ${id} --follow`)}`);
+      note(
+        `Crawl ${id} ${crawl.paused ? 'is resumed' : 'was not paused'}. Watch it with: ${commandLine(backend, `status ${id} --follow`)}`,
+      );
       return undefined;
     });
     return idle === undefined ? 0 : runLocalCrawl({ crawl: idle });

@@ -9,7 +9,8 @@ import { commandLine } from '../wording.ts';
 
 export default defineCommand({
   summary: 'Run a new crawl from what a finished one failed or left undone',
-  description: "Without an ID, the latest crawl. The new crawl has the old one's arguments and settings, and does not fetch again what that one did.",
+  description:
+    "Without an ID, the latest crawl. The new crawl has the old one's arguments and settings, and does not fetch again what that one did.",
   positionals: ['[ID]'],
   options: {
     ...settingOption,
@@ -27,9 +28,11 @@ export default defineCommand({
         throw new UsageError(`There is already a crawl ${taken.id}. Give the new one another name.`);
       return earlier;
     });
-    if (!finish) throw new UsageError(`Crawl ${id} has not finished. Continue it with: ${commandLine({ stack }, `resume ${id}`)}`);
+    if (!finish)
+      throw new UsageError(`Crawl ${id} has not finished. Continue it with: ${commandLine({ stack }, `resume ${id}`)}`);
     if (deleted) throw new UsageError(`Crawl ${id} was deleted, so it cannot be retried. Start a new crawl.`);
-    if (finish.reason === 'finished' && !finish.stats.failed) return note(`No request of crawl ${id} failed, so there is nothing to retry.`);
+    if (finish.reason === 'finished' && !finish.stats.failed)
+      return note(`No request of crawl ${id} failed, so there is nothing to retry.`);
     return runCrawl(stack, { retry: id, crawl, settings, outputs: outputsOf(values) });
   },
 });

@@ -16,7 +16,8 @@ export default defineCommand({
   examples: ['dragline settings --spider books', 'dragline settings DOWNLOAD_DELAY'],
   async run({ spider: target, set, json }, [wanted]) {
     const { parseSettings, resolveTarget } = await import('../target.ts');
-    const { checkSettings, findSetting, resolveSettings, scrapyName, settingsShape } = await import('../../settings/settings.ts');
+    const { checkSettings, findSetting, resolveSettings, scrapyName, settingsShape } =
+      await import('../../settings/settings.ts');
     const { project, spider } = resolveTarget(target);
     const layers = Object.entries({ project: project.settings, spider: spider.settings, '-s': parseSettings(set) });
     const checked = layers.map(([source, layer]) => ({ source, layer: checkSettings(layer ?? {}) }));
@@ -26,7 +27,10 @@ export default defineCommand({
       return print(json ? JSON.stringify(value ?? null) : asText(value));
     }
     const names = Object.keys(settingsShape).sort();
-    if (json) return print(JSON.stringify(Object.fromEntries(names.map((name) => [scrapyName(name), values[name] ?? null])), null, 2));
+    if (json)
+      return print(
+        JSON.stringify(Object.fromEntries(names.map((name) => [scrapyName(name), values[name] ?? null])), null, 2),
+      );
     const rows = names.map((name) => {
       const text = asText(values[name]);
       const source = checked.findLast(({ layer }) => name in layer)?.source ?? 'default';

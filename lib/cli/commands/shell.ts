@@ -36,13 +36,20 @@ async function evaluate(code: string): Promise<void> {
   } catch (error) {
     throw new Failed(String(toError(error)));
   }
-  if (value !== undefined) await print(typeof value === 'string' ? value : inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null }));
+  if (value !== undefined)
+    await print(
+      typeof value === 'string' ? value : inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null }),
+    );
 }
 
 async function interact(): Promise<void> {
   note(GUIDE, 'dim');
   const { start, writer } = await import('node:repl');
-  const shell = start({ useGlobal: true, ignoreUndefined: true, writer: (value) => printable(inspect(value, { ...writer.options, colors: false })) });
+  const shell = start({
+    useGlobal: true,
+    ignoreUndefined: true,
+    writer: (value) => printable(inspect(value, { ...writer.options, colors: false })),
+  });
   await new Promise((left) => shell.once('exit', left));
 }
 
@@ -55,9 +62,14 @@ export default defineCommand({
     ...spiderOption,
     ...spiderInputOptions,
   },
-  examples: ['dragline shell https://example.com/', `dragline shell https://example.com/ -c "response.css('h1::text').get()"`],
+  examples: [
+    'dragline shell https://example.com/',
+    `dragline shell https://example.com/ -c "response.css('h1::text').get()"`,
+  ],
   async run({ code, ...options }, [url]) {
-    await (await import('../visit.ts')).withVisit(options, async (visit) => {
+    await (
+      await import('../visit.ts')
+    ).withVisit(options, async (visit) => {
       const fetch = furnish(visit);
       if (url !== undefined) await fetch(url);
       if (code !== undefined) return evaluate(code);

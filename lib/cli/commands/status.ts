@@ -15,10 +15,19 @@ function statusText(backend: Backend, snapshot: Snapshot): string {
   const { crawl, stats } = snapshot;
   const { finish } = crawl;
   const state = stateOf(backend, crawl);
-  const reason = state === 'idle' ? `continue it with "dragline crawl --crawl ${crawl.id}"` : (finish?.reason ?? crawl.stopping);
+  const reason =
+    state === 'idle' ? `continue it with "dragline crawl --crawl ${crawl.id}"` : (finish?.reason ?? crawl.stopping);
   const facts = [
     ['Crawl', crawl.id + (crawl.deleted ? ' (deleted, but for its results)' : '')],
-    ['Spider', [crawl.spider, ...Object.entries(crawl.args).map(([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`)].join(' ')],
+    [
+      'Spider',
+      [
+        crawl.spider,
+        ...Object.entries(crawl.args).map(
+          ([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
+        ),
+      ].join(' '),
+    ],
     ['Retry of', crawl.retryOf?.[0]],
     ['Status', reason === undefined || reason === 'finished' ? state : `${state} (${reason})`],
     ...[...(finish?.problems ?? []), ...advice(snapshot)].map((problem) => ['Problem', problem]),
@@ -26,15 +35,23 @@ function statusText(backend: Backend, snapshot: Snapshot): string {
     ['Finished', finish && `${formatTime(finish.at)}, after ${formatDuration(finish.at - crawl.startedAt)}`],
     ['Counts', countsLine(snapshot)],
   ].filter((row): row is string[] => row[1] !== undefined);
-  return [facts, reasonRows(stats)].filter((rows) => rows.length > 0).map(formatTable).join('\n\n');
+  return [facts, reasonRows(stats)]
+    .filter((rows) => rows.length > 0)
+    .map(formatTable)
+    .join('\n\n');
 }
 
 export default defineCommand({
   summary: 'Show how a crawl is going, what it has used, and what that costs',
-  description: 'Without an ID, the latest crawl. With --follow, the exit code is the one that "dragline crawl" would give.',
+  description:
+    'Without an ID, the latest crawl. With --follow, the exit code is the one that "dragline crawl" would give.',
   positionals: ['[ID]'],
   options: {
-    follow: { type: 'boolean', short: 'f', help: 'Watch until the crawl finishes. With --json, print a line a change.' },
+    follow: {
+      type: 'boolean',
+      short: 'f',
+      help: 'Watch until the crawl finishes. With --json, print a line a change.',
+    },
     ...jsonOption,
     ...stackOption,
   },

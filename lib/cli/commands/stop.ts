@@ -10,7 +10,8 @@ import { commandLine } from '../wording.ts';
 
 export default defineCommand({
   summary: 'End a crawl early, keeping what it has stored',
-  description: 'Without an ID, the one crawl that is open. Its waiting requests are recorded as skipped, and it finishes with the reason "stopped".',
+  description:
+    'Without an ID, the one crawl that is open. Its waiting requests are recorded as skipped, and it finishes with the reason "stopped".',
   positionals: ['[ID]'],
   options: stackOption,
   examples: ['dragline stop poetry'],
@@ -19,7 +20,11 @@ export default defineCommand({
       const crawl = await stopCrawl(backend.ports, (await crawlToSteer(backend, given)).id, 'stopped');
       const { id } = crawl;
       if (stateOf(backend, crawl) === 'idle') return id;
-      note(crawl.finish ? `Crawl ${id} has already finished.` : `Crawl ${id} is stopping. Watch it with: ${commandLine(backend, `status ${id} --follow`)}`);
+      note(
+        crawl.finish
+          ? `Crawl ${id} has already finished.`
+          : `Crawl ${id} is stopping. Watch it with: ${commandLine(backend, `status ${id} --follow`)}`,
+      );
       return undefined;
     });
     // Something has to settle the waiting requests. Whether the crawl then counts as failed, the stop has worked.
