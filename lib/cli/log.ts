@@ -5,8 +5,9 @@ import { note, type Style } from './terminal.ts';
 const STYLES: Record<LogLevel, Style> = { DEBUG: 'dim', INFO: 'plain', WARNING: 'yellow', ERROR: 'red' };
 
 /** A command deals with one crawl, so its id is left out. */
-export function logText(message: string, { crawl: _, ...fields }: JsonObject = {}): string {
-  return Object.keys(fields).length > 0 ? `${message} ${JSON.stringify(fields)}` : message;
+export function logText(message: string, fields?: JsonObject): string {
+  const json = JSON.stringify({ ...fields, crawl: undefined });
+  return json === '{}' ? message : `${message} ${json}`;
 }
 
 export const logToTerminal: WorkerPorts['log'] = (level, message, fields) =>
