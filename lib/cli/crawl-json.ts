@@ -1,4 +1,5 @@
 import type { JsonObject } from '../base/json.ts';
+import { estimateCost, PRICE_BASIS } from '../results/cost.ts';
 import type { Backend } from './backend.ts';
 import { stateOf } from './crawl-state.ts';
 import { queued } from './progress.ts';
@@ -7,6 +8,7 @@ import type { Snapshot } from './thread-messages.ts';
 /** What `--json` says of a crawl. It has the names of the finish event. */
 export function crawlJson(backend: Backend, { crawl, stats }: Snapshot): JsonObject {
   const { finish } = crawl;
+  const cost = estimateCost(stats);
   return {
     crawl: crawl.id,
     spider: crawl.spider,
@@ -20,5 +22,6 @@ export function crawlJson(backend: Backend, { crawl, stats }: Snapshot): JsonObj
     finishedAt: finish ? new Date(finish.at).toISOString() : null,
     queued: finish ? 0 : queued(stats),
     stats: { scheduled: 0, done: 0, failed: 0, skipped: 0, items: 0, ...stats },
+    cost: cost ? { dollars: cost.dollars, basis: PRICE_BASIS, lines: cost.lines.map((line) => ({ ...line })) } : null,
   };
 }

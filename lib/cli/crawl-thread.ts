@@ -34,7 +34,7 @@ for (const stream of ['stdout', 'stderr'] as const) {
 async function crawl(order: CrawlOrder): Promise<void> {
   // The folder is made only once the order is known to be good.
   const opened = existsSync(STATE_FOLDER) ? openLocalPorts(STATE_FOLDER) : undefined;
-  const { project, spider, file, seed, isNew } = await planCrawl(order, opened?.ledger);
+  const { project, spider, file, seed, outputs, isNew } = await planCrawl(order, opened?.ledger);
   const ports = opened ?? openLocalPorts(STATE_FOLDER);
   const interruption = new AbortController();
   parentPort!.once('message', () => interruption.abort());
@@ -58,9 +58,7 @@ async function crawl(order: CrawlOrder): Promise<void> {
   ports.disk.commit();
   const last = await snapshot(ports.ledger, seed.crawl);
   report({ type: 'crawled', tables: spider.items.map(({ table }) => table), ...last });
-  await writeOutputs({ ports }, last.crawl, order.outputs ?? [], (text) =>
-    report({ type: 'log', level: 'INFO', text }),
-  );
+  await writeOutputs({ ports }, last.crawl, outputs);
 }
 
 try {

@@ -1,4 +1,5 @@
 import { UsageError } from '../base/errors.ts';
+import type { Output } from '../export/output.ts';
 import type { LocalCrawl } from '../local/crawl.ts';
 import { systemClock } from '../ports/clock.ts';
 import type { Ledger } from '../ports/ledger.ts';
@@ -6,13 +7,14 @@ import { crawlKey, readCrawl } from '../protocol/crawls.ts';
 import { newCrawlId } from '../protocol/seeding.ts';
 import { listFrom, parseArgs } from '../spider/args.ts';
 import { findCrawl, noCrawlsHere } from './backend.ts';
-import { checkOutputs } from './outputs.ts';
+import { checkOutputs } from './results.ts';
 import { targetOf } from './spider-files.ts';
 import { checkUrl, resolveTarget, seedInput, type Target } from './target.ts';
 import type { CrawlOrder } from './thread-messages.ts';
 
 export interface Plan extends Target {
   readonly seed: LocalCrawl['seed'];
+  readonly outputs: readonly Output[];
   readonly isNew: boolean;
 }
 
@@ -47,6 +49,6 @@ export async function planCrawl(order: CrawlOrder, ledger: Ledger | undefined): 
   const crawl = named ?? newCrawlId(systemClock, spider);
   const seed = { spider, url: target.url, crawl, retry, ...seedInput(order.args, order.settings) };
   if (!existing && retry === undefined) checkStart(target, seed);
-  checkOutputs(order.outputs ?? []);
-  return { ...target, seed, isNew: !existing };
+  const outputs = order.outputs ? await checkOutputs(order.outputs, { crawl }) : [];
+  return { ...target, seed, outputs, isNew: !existing };
 }

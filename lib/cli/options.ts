@@ -1,4 +1,4 @@
-import type { Options } from './command.ts';
+import type { Options, Values } from './command.ts';
 
 /** For a command that is the same locally and deployed. */
 export const stackOption = {
@@ -27,3 +27,22 @@ export const spiderInputOptions = {
 export const spiderOption = {
   spider: { type: 'string', value: 'SPIDER', default: 'site', help: 'The name or file of the spider to act as.' },
 } as const satisfies Options;
+
+export const outputOptions = {
+  output: {
+    type: 'string',
+    short: 'o',
+    multiple: true,
+    value: 'FILE',
+    help: 'Add the items to a .jsonl, .json, .csv, .xml, .parquet or .html file. - is stdout.',
+  },
+  'overwrite-output': {
+    type: 'string',
+    short: 'O',
+    multiple: true,
+    value: 'FILE',
+    help: 'The same, replacing the file.',
+  },
+} as const satisfies Options;
+
+export type OutputValues = Values<typeof outputOptions>;

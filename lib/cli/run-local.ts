@@ -17,9 +17,11 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
   let tables: readonly string[] | undefined;
 
   const continuation = ({ crawl }: Snapshot): string => {
-    const outputs = (order.outputs ?? []).map(
-      ({ path, overwrite }) => ` ${overwrite ? '-O' : '-o'} ${shellWord(path)}`,
-    );
+    const { output = [], 'overwrite-output': overwritten = [] } = order.outputs ?? {};
+    const outputs = [
+      ...output.map((path) => ` -o ${shellWord(path)}`),
+      ...overwritten.map((path) => ` -O ${shellWord(path)}`),
+    ];
     return `dragline crawl --crawl ${crawl.id}${outputs.join('')}`;
   };
   const tellUnfinished = (): void => {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../base/errors.ts';
 import { readCrawl } from '../protocol/crawls.ts';
 import type { SeedBody } from '../protocol/seed-body.ts';
@@ -5,12 +6,12 @@ import { newCrawlId } from '../protocol/seeding.ts';
 import { resumeCrawl } from '../protocol/steering.ts';
 import { findCrawl, type StackBackend } from './backend.ts';
 import { followCrawl } from './follow.ts';
-import { checkOutputs, writeOutputs } from './outputs.ts';
+import { writeOutputs } from './outputs.ts';
+import { checkOutputs } from './results.ts';
 import { deployedName, seedStack } from './stack-seeds.ts';
 import { checkUrl, seedInput, targetKind } from './target.ts';
 import { note } from './terminal.ts';
 import type { CrawlOrder } from './thread-messages.ts';
-import { isDeepStrictEqual } from 'node:util';
 
 function seedOf({ target, retry, args, settings }: CrawlOrder): SeedBody {
   const input = seedInput(args, settings);
@@ -47,9 +48,8 @@ async function start(backend: StackBackend, order: CrawlOrder): Promise<string> 
 
 /** Starts a crawl on a stack, or finds the one named, and follows it. Gives the exit code. */
 export async function runStackCrawl(backend: StackBackend, order: CrawlOrder): Promise<number> {
-  const outputs = order.outputs ?? [];
-  checkOutputs(outputs);
+  const outputs = order.outputs ? await checkOutputs(order.outputs, { stack: backend.stack, crawl: order.crawl }) : [];
   return followCrawl(backend, await start(backend, order), {
-    onFinish: ({ crawl }) => writeOutputs(backend, crawl, outputs, note),
+    onFinish: ({ crawl }) => writeOutputs(backend, crawl, outputs),
   });
 }

@@ -1,7 +1,7 @@
 import type { LogLevel } from '../ports/ports.ts';
 import type { Crawl } from '../protocol/crawls.ts';
 import type { Stats } from '../spider/context.ts';
-import type { Output } from './outputs.ts';
+import type { OutputValues } from './options.ts';
 
 /** A crawl as it was asked for on the command line. */
 export interface CrawlOrder {
@@ -13,7 +13,7 @@ export interface CrawlOrder {
   /** As typed: `name=value`. */
   readonly args?: readonly string[];
   readonly settings?: readonly string[];
-  readonly outputs?: readonly Output[];
+  readonly outputs?: OutputValues;
   readonly crashed?: boolean;
 }
 

@@ -1,4 +1,4 @@
-export const formatCount = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
+import { formatCount } from './table.ts';
 
 /** "1 item", "1,200 items". */
 export function counted(count: number, noun: string): string {

@@ -1,7 +1,7 @@
 import { UsageError } from '../../base/errors.ts';
 import { defineCommand } from '../command.ts';
-import { spiderInputOptions, stackOption } from '../options.ts';
-import { outputOptions, outputsOf, runCrawl } from '../run-crawl.ts';
+import { outputOptions, spiderInputOptions, stackOption } from '../options.ts';
+import { runCrawl } from '../run-crawl.ts';
 
 export default defineCommand({
   summary: 'Run a spider, or crawl the site at a URL',
@@ -32,6 +32,6 @@ export default defineCommand({
     if (target === undefined && crawl === undefined)
       throw new UsageError('Name a spider, a spider file or a URL, as in: dragline crawl https://example.com/');
     const args = sitemap === undefined ? values.arg : [...values.arg, 'sitemap=true'];
-    return runCrawl(stack, { target, crawl, args, settings: values.set, outputs: outputsOf(values) });
+    return runCrawl(stack, { target, crawl, args, settings: values.set, outputs: values });
   },
 });

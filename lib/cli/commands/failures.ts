@@ -4,8 +4,9 @@ import { scanRows } from '../../protocol/rows.ts';
 import { findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { jsonOption, stackOption } from '../options.ts';
+import { formatCount } from '../table.ts';
 import { note, oneLine, print } from '../terminal.ts';
-import { commandLine, counted, formatCount } from '../wording.ts';
+import { commandLine, counted } from '../wording.ts';
 
 const EXAMPLES = 3;
 

@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { defineCommand } from '../command.ts';
 import { spiderInputOptions, spiderOption } from '../options.ts';
 import { note, print, write } from '../terminal.ts';
@@ -23,6 +25,7 @@ export default defineCommand({
       await print([`${response.status} ${response.url}`, ...lines].join('\n'));
     }
     if (save !== undefined) {
+      mkdirSync(dirname(save), { recursive: true });
       (await import('../../testing/saved-page.ts')).savePage(save, response);
       note(`Saved ${response.url} as ${save}.`);
     }

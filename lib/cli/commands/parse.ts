@@ -4,8 +4,9 @@ import { isPlainObject, type JsonObject } from '../../base/json.ts';
 import { defineCommand } from '../command.ts';
 import { jsonOption, spiderInputOptions, spiderOption } from '../options.ts';
 import type { ParsedPage } from '../parse-page.ts';
+import { formatCount } from '../table.ts';
 import { note, oneLine, print, printable } from '../terminal.ts';
-import { counted, formatCount } from '../wording.ts';
+import { counted } from '../wording.ts';
 
 function objectFrom(flag: string, text: string | undefined): JsonObject | undefined {
   if (text === undefined) return undefined;

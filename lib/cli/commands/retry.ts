@@ -2,8 +2,8 @@ import { UsageError } from '../../base/errors.ts';
 import { readCrawl } from '../../protocol/crawls.ts';
 import { findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
-import { settingOption, stackOption } from '../options.ts';
-import { outputOptions, outputsOf, runCrawl } from '../run-crawl.ts';
+import { outputOptions, settingOption, stackOption } from '../options.ts';
+import { runCrawl } from '../run-crawl.ts';
 import { note } from '../terminal.ts';
 import { commandLine } from '../wording.ts';
 
@@ -33,6 +33,6 @@ export default defineCommand({
     if (deleted) throw new UsageError(`Crawl ${id} was deleted, so it cannot be retried. Start a new crawl.`);
     if (finish.reason === 'finished' && !finish.stats.failed)
       return note(`No request of crawl ${id} failed, so there is nothing to retry.`);
-    return runCrawl(stack, { retry: id, crawl, settings, outputs: outputsOf(values) });
+    return runCrawl(stack, { retry: id, crawl, settings, outputs: values });
   },
 });

@@ -1,3 +1,4 @@
+import { type Cost, estimateCost, formatDollars, PRICE_BASIS } from '../../results/cost.ts';
 import { type Backend, findCrawl, snapshotOf, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { crawlJson } from '../crawl-json.ts';
@@ -10,6 +11,11 @@ import { formatTable } from '../table.ts';
 import { print } from '../terminal.ts';
 import type { Snapshot } from '../thread-messages.ts';
 import { formatDuration, formatTime } from '../wording.ts';
+
+function costText({ dollars, lines }: Cost): string {
+  const rows = lines.map((line) => [line.service, Math.ceil(line.used), line.unit, formatDollars(line.dollars)]);
+  return `${formatTable(rows)}\nEstimated cost: ${formatDollars(dollars)} (${PRICE_BASIS})`;
+}
 
 function statusText(backend: Backend, snapshot: Snapshot): string {
   const { crawl, stats } = snapshot;
@@ -35,10 +41,8 @@ function statusText(backend: Backend, snapshot: Snapshot): string {
     ['Finished', finish && `${formatTime(finish.at)}, after ${formatDuration(finish.at - crawl.startedAt)}`],
     ['Counts', countsLine(snapshot)],
   ].filter((row): row is string[] => row[1] !== undefined);
-  return [facts, reasonRows(stats)]
-    .filter((rows) => rows.length > 0)
-    .map(formatTable)
-    .join('\n\n');
+  const cost = estimateCost(stats);
+  return [formatTable(facts), formatTable(reasonRows(stats)), cost && costText(cost)].filter(Boolean).join('\n\n');
 }
 
 export default defineCommand({
