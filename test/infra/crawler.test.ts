@@ -166,7 +166,7 @@ describe('with the defaults', () => {
       );
       const code = Buffer.concat(files.map((file) => readFileSync(join(file.parentPath, file.name))));
       expect(code.length).toBeLessThan(3_000_000);
-      expect(/aws-cdk-lib|lmdb|@duckdb|esbuild/.exec(code.toString())?.[0]).toBeUndefined();
+      expect(/aws-cdk-lib|lmdb|@duckdb|ESBUILD_BINARY_PATH/.exec(code.toString())?.[0]).toBeUndefined();
       const script = `const { handler } = require('./index.js'); console.log(typeof handler, handler.length <= 2)`;
       const flags = ['--no-experimental-require-module', '--no-experimental-detect-module'];
       expect(

@@ -1,0 +1,46 @@
+import { createWriteStream } from 'node:fs';
+import { createRequire } from 'node:module';
+
+const { CheerioCrawler, Configuration, log, LogLevel } = createRequire(`${process.env.DRAGLINE_TOOLS}/crawlee/`)(
+  '@crawlee/cheerio',
+);
+const [start, fields] = process.argv.slice(2);
+const origin = `${new URL(start).origin}/`;
+const out = createWriteStream('out.jsonl');
+log.setLevel(LogLevel.ERROR);
+
+const crawler = new CheerioCrawler(
+  {
+    minConcurrency: 32,
+    maxConcurrency: 32,
+    useSessionPool: false,
+    persistCookiesPerSession: false,
+    async requestHandler({ $, request, response, addRequests }) {
+      if (response.statusCode !== 200) return;
+      const item = { url: request.loadedUrl, title: $('title').first().text() };
+      const values = (selector, name) =>
+        $(selector)
+          .toArray()
+          .map(({ attribs }) => attribs[name]);
+      // Crawlee has no XPath, so these are the same fields by CSS.
+      if (fields) {
+        item.heading = $('h1, h2').first().text();
+        item.summary = $('p').first().text();
+        item.anchors = values('h2[id], h3[id]', 'id');
+        item.styles = values('link[rel=stylesheet]', 'href');
+        item.examples = $('pre').length;
+      }
+      out.write(`${JSON.stringify(item)}\n`);
+      // Repeated hrefs are dropped before they are resolved, which is faster than enqueueLinks.
+      const hrefs = [...new Set(values('a[href]', 'href').map((href) => href.split('#')[0]))].filter((href) =>
+        href.endsWith('.html'),
+      );
+      await addRequests(
+        hrefs.map((href) => URL.parse(href, request.loadedUrl)?.href).filter((url) => url?.startsWith(origin)),
+      );
+    },
+  },
+  new Configuration({ persistStorage: false }),
+);
+await crawler.run([start]);
+out.end();
