@@ -82,7 +82,7 @@ async function manyHosts(count) {
   let requests = 0;
   const answer = (send) => {
     requests++;
-    setTimeout(send, delayMs);
+    setTimeout(() => send(), delayMs);
   };
   const hosts = await Promise.all(
     Array.from({ length: count }, (_, n) => listen(`127.1.${Math.floor(n / 250)}.${(n % 250) + 1}`, pagesEach, answer)),

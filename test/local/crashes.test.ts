@@ -49,7 +49,9 @@ test('a crawl that is killed 20 times ends with the rows of an undisturbed one, 
   for (let kill = 0; kill < kills; kill++) {
     const { child, ended } = startDragline(folder, args);
     let left = 1 + upTo(size / kills);
-    onHit = () => void (--left === 0 && setTimeout(() => child.kill('SIGKILL'), upTo(5)));
+    onHit = () => {
+      if (--left === 0) setTimeout(() => child.kill('SIGKILL'), upTo(5));
+    };
     expect((await ended).code).toBeNull();
   }
   onHit = () => {};
