@@ -1,53 +1,142 @@
-import { selectAll } from 'css-select';
-import render from 'dom-serializer';
-import { type AnyNode, hasChildren, isTag, isText } from 'domhandler';
-import { parseDocument } from 'htmlparser2';
+import { compileCss } from './css.ts';
+import { readHtml5 } from './html5.ts';
+import type { Syntax } from './markup.ts';
+import { read } from './reader.ts';
+import { serialize } from './serialize.ts';
+import { Node, type Tree, TreeBuilder } from './tree.ts';
+import { removeNamespaces, streamElements } from './xml.ts';
+import type { XPathVariables } from './xpath/values.ts';
+import { compileXPath } from './xpath/xpath.ts';
+
+/** A node, or the string, number or boolean that an XPath gave, as text. */
+type Match = Node | string;
+
+function textOf(match: Match): string {
+  return typeof match === 'string' ? match : serialize(match);
+}
+
+/** The nodes behind a selection, for Dragline's own use. */
+export let nodesOf: (selection: Selection) => Node[];
 
 /** Any number of matches. Iterating gives a selection of one for each. */
 export class Selection implements Iterable<Selection> {
-  readonly #matches: readonly (AnyNode | string)[];
+  readonly #tree: Tree;
+  readonly #matches: readonly Match[];
 
-  constructor(matches: readonly (AnyNode | string)[]) {
+  static {
+    nodesOf = (selection) => selection.#matches.filter((match) => match instanceof Node);
+  }
+
+  private constructor(tree: Tree, matches: readonly Match[] = [tree.root]) {
+    this.#tree = tree;
     this.#matches = matches;
   }
 
-  static parse(html: string): Selection {
-    return new Selection([parseDocument(html)]);
+  /** The outermost element of a document. The syntax defaults to `html`; `html5` builds the tree that a browser does. */
+  static parse(text: string, syntax: Syntax = 'html'): Selection {
+    const builder = new TreeBuilder(syntax === 'xml');
+    if (syntax === 'html5') readHtml5(text, builder);
+    else read(text, syntax === 'xml', builder);
+    return new Selection(builder.tree);
   }
 
-  /** Selects by CSS, with `::text` and `::attr(name)`. */
+  /**
+   * Each element called `tag` in an XML text, as a document of its own, without building the whole.
+   * A prefix in `tag` is looked up in `namespaces`, which queries can use too, or else taken as written.
+   * A default namespace that `namespaces` does not name is left out. Text that is cut off throws when it is reached.
+   */
+  static *stream(xml: string, tag: string, namespaces: Readonly<Record<string, string>> = {}): Generator<Selection> {
+    for (const tree of streamElements(xml, tag, namespaces)) yield new Selection(tree);
+  }
+
+  /** Selects by CSS within each match, the match included. `::text` and `::attr(name)` select text. */
   css(query: string): Selection {
-    const [, selector = query, text, attribute] = /^(.*)::(?:(text)|attr\((.+)\))$/.exec(query) ?? [];
-    const nodes = this.#matches.flatMap((node) =>
-      typeof node === 'string' ? [] : selector ? selectAll<AnyNode, AnyNode>(selector, node) : [node],
-    );
-    if (text)
-      return new Selection(
-        nodes.flatMap((node) => (hasChildren(node) ? node.children.filter(isText).map((child) => child.data) : [])),
-      );
-    if (attribute) return new Selection(nodes.flatMap((node) => (isTag(node) ? (node.attribs[attribute] ?? []) : [])));
-    return new Selection(nodes);
+    return this.#select(compileCss(query, this.#tree.isXml));
+  }
+
+  /** Evaluates XPath 1.0 at each match. `$name` in the query is a value from `variables`. */
+  xpath(query: string, variables: XPathVariables = {}): Selection {
+    const evaluate = compileXPath(query, this.#tree.isXml);
+    return this.#select((node) => evaluate(node, variables));
+  }
+
+  /** The first match, as text or markup. */
+  get(): string | undefined;
+  get(fallback: string): string;
+  get(fallback?: string): string | undefined {
+    const [first] = this.#matches;
+    return first === undefined ? fallback : textOf(first);
+  }
+
+  /** Every match, as text or markup. */
+  getAll(): string[] {
+    return this.#matches.map(textOf);
+  }
+
+  /** For each occurrence of the pattern: its group `extract` if it has one, else all its groups, else the whole. */
+  re(pattern: RegExp | string): string[] {
+    return [...this.#extract(pattern)];
+  }
+
+  /** The first string that `re` would give. */
+  reFirst(pattern: RegExp | string): string | undefined;
+  reFirst(pattern: RegExp | string, fallback: string): string;
+  reFirst(pattern: RegExp | string, fallback?: string): string | undefined {
+    const [first = fallback] = this.#extract(pattern);
+    return first;
   }
 
   /** The attributes of the first match. */
   get attrib(): Readonly<Record<string, string>> {
     const [first] = this.#matches;
-    return typeof first === 'object' && isTag(first) ? first.attribs : {};
+    return first instanceof Node
+      ? Object.fromEntries(first.attributeNodes.map(({ name, value }) => [name, value]))
+      : {};
   }
 
-  /** The first match as text or markup. */
-  get(): string | undefined;
-  get(fallback: string): string;
-  get(fallback?: string): string | undefined {
-    return new Selection(this.#matches.slice(0, 1)).getAll()[0] ?? fallback;
+  /** The number of matches. */
+  get length(): number {
+    return this.#matches.length;
   }
 
-  /** Every match as text or markup. */
-  getAll(): string[] {
-    return this.#matches.map((match) => (typeof match === 'string' ? match : render(match)));
+  /** The match at an index, from the end if it is negative. The selection is empty if there is none. */
+  at(index: number): Selection {
+    const match = this.#matches.at(index);
+    return new Selection(this.#tree, match === undefined ? [] : [match]);
+  }
+
+  /** Lets every later query on this document use the prefix. The document's own prefixes need no registering. */
+  registerNamespace(prefix: string, uri: string): this {
+    this.#tree.namespaces.set(prefix, uri);
+    return this;
+  }
+
+  /** Takes the whole document out of its namespaces, so that `//entry` finds an Atom feed's entries. */
+  removeNamespaces(): this {
+    removeNamespaces(this.#tree);
+    return this;
   }
 
   *[Symbol.iterator](): Iterator<Selection> {
-    for (const match of this.#matches) yield new Selection([match]);
+    for (const match of this.#matches) yield new Selection(this.#tree, [match]);
+  }
+
+  #select(query: (node: Node) => readonly Match[]): Selection {
+    const [first] = this.#matches;
+    if (this.#matches.length === 1 && first instanceof Node) return new Selection(this.#tree, query(first));
+    return new Selection(
+      this.#tree,
+      this.#matches.flatMap((match) => (match instanceof Node ? query(match) : [])),
+    );
+  }
+
+  *#extract(pattern: RegExp | string): Generator<string> {
+    const regex = new RegExp(pattern, typeof pattern === 'string' ? 'g' : `${pattern.flags.replace('g', '')}g`);
+    for (const match of this.#matches) {
+      for (const found of textOf(match).matchAll(regex)) {
+        if (found.groups && 'extract' in found.groups) yield found.groups.extract ?? '';
+        else for (const group of found.length > 1 ? found.slice(1) : found) yield group ?? '';
+      }
+    }
   }
 }

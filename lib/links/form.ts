@@ -1,0 +1,126 @@
+import { normalizeEncoding } from '@exodus/bytes/encoding.js';
+import { groupBy } from '../base/collections.ts';
+import { type Form, formFields } from '../http/body.ts';
+import { outputEncoding } from '../http/text.ts';
+import { nodesOf, Selection } from '../select/selection.ts';
+import type { Node } from '../select/tree.ts';
+import { RequestError } from '../spider/failure.ts';
+import type { RequestOptions } from '../spider/request.ts';
+import { controlsOf, enabledControls, endOfForm, entryList, type Field, isSubmitButton } from './form-controls.ts';
+import type { Page } from './page.ts';
+
+/** Which form to submit, and how. */
+export interface FormOptions {
+  /** Values in place of the page's. Other names are added, and `undefined` leaves a field out. */
+  readonly form?: Form;
+  /** Selects the form, or something in it. Defaults to the first form that has every name in `form`, else the first. */
+  readonly formCss?: string;
+  readonly formXpath?: string;
+  /** A CSS selector for the button to click, or false for none. Defaults to the first, which Enter would click. */
+  readonly click?: string | false;
+}
+
+function noForm(message: string): RequestError {
+  return new RequestError('no form', message);
+}
+
+/** A browser ignores a `<form>` that comes before the last one's end tag. */
+function withoutNested(forms: readonly Node[]): Node[] {
+  let end = -1;
+  return forms.filter((form) => form.order > end && (end = endOfForm(form)));
+}
+
+function selectedForm(page: Page, forms: readonly Node[], { formCss, formXpath }: FormOptions): Node {
+  let [node]: (Node | undefined)[] = nodesOf(
+    formCss === undefined ? page.root.xpath(formXpath!) : page.root.css(formCss),
+  );
+  while (node && node.name !== 'form') node = node.parent;
+  const form = node && page.syntax === 'html5' ? withoutNested(forms)[node.tree.named('form').indexOf(node)] : node;
+  if (form) return form;
+  throw noForm(`${JSON.stringify(formCss ?? formXpath)} selects no form on the page, nor anything in one.`);
+}
+
+function buttonToClick(
+  root: Selection,
+  controls: readonly Node[],
+  given: readonly Field[],
+  click: FormOptions['click'],
+): Node | undefined {
+  if (click === false) return undefined;
+  const buttons = controls.filter(isSubmitButton);
+  if (click === undefined) {
+    // To give a button's name and value among the fields is to click it.
+    const isNamed = ({ attributes }: Node): boolean =>
+      given.some(([name, value]) => name === attributes.name && value === attributes.value);
+    return buttons.find(isNamed) ?? buttons[0];
+  }
+  const selected = new Set(nodesOf(root.css(click)));
+  const button = buttons.find((candidate) => selected.has(candidate));
+  if (button) return button;
+  throw noForm(`${JSON.stringify(click)} selects no enabled submit button of the form.`);
+}
+
+/** Each given name takes the place of the first of the page's fields that has it. */
+function overlay(own: readonly Field[], given: readonly Field[]): Field[] {
+  const byName = groupBy(given, ([name]) => name);
+  const placed = new Set<string>();
+  return [...own, ...given].flatMap((field) => {
+    const [name] = field;
+    if (!byName.has(name)) return [field];
+    return placed.size < placed.add(name).size ? byName.get(name)! : [];
+  });
+}
+
+function encodingOf(form: Node, page: Page): string {
+  const accepted = form.attributes['accept-charset']?.split(/[\s,]+/).find((label) => normalizeEncoding(label));
+  return outputEncoding(accepted ?? page.encoding);
+}
+
+function plainTextBody(fields: Form): string {
+  const lines = formFields(fields).map(([name, value]) => {
+    if (typeof value !== 'string' && !('filename' in value))
+      throw new TypeError('A text/plain form cannot hold a secret.');
+    return `${name}=${typeof value === 'string' ? value : value.filename}\n`;
+  });
+  return lines.join('').replace(/\r\n?|\n/g, '\r\n');
+}
+
+/** The URL and options of the request that a browser would send. Request options that are given win. */
+export function fillForm(page: Page, all: FormOptions & RequestOptions): { url: string; options: RequestOptions } {
+  const { form: values = {}, formCss, formXpath, click, ...options } = all;
+  const given = (Symbol.iterator in values ? Array.from(values) : Object.entries(values)) as Field[];
+  // parse5 does not tell where a form's end tag was.
+  const root = page.syntax === 'html5' ? Selection.parse(page.text) : page.root;
+  const { tree } = nodesOf(root)[0]!;
+  const forms = tree.named('form');
+  if (forms.length === 0)
+    throw noForm('The page has no form. If a script builds it, make the request with the form option.');
+  const enabled = enabledControls(tree.nodes);
+  const hasEveryName = (candidate: Node): boolean => {
+    const names = new Set(controlsOf(candidate, enabled).map(({ attributes }) => attributes.name));
+    return given.every(([name]) => names.has(name));
+  };
+  const form =
+    (formCss ?? formXpath) === undefined
+      ? (withoutNested(forms).find(hasEveryName) ?? forms[0]!)
+      : selectedForm(page, forms, all);
+
+  const controls = controlsOf(form, enabled);
+  const button = buttonToClick(root, controls, given, click);
+  const setting = (name: string): string => button?.attributes[`form${name}`] ?? form.attributes[name] ?? '';
+  const formEncoding = encodingOf(form, page);
+  const fields = overlay(entryList(controls, button, formEncoding), given);
+  const url = setting('action') ? (page.resolve(setting('action')) ?? setting('action')) : page.url;
+  if (!/^https?:/i.test(url))
+    throw noForm(`The form's action is ${JSON.stringify(url.slice(0, 100))}, not an http or https URL.`);
+  const method = options.method ?? (setting('method').toLowerCase() === 'post' ? 'POST' : 'GET');
+  const enctype = method.toUpperCase() === 'GET' ? '' : setting('enctype').toLowerCase();
+  if (enctype === 'text/plain') {
+    const headers = { 'content-type': enctype, ...options.headers };
+    return { url, options: { ...options, method, headers, body: plainTextBody(fields) } };
+  }
+  return {
+    url,
+    options: { form: fields, formEncoding, multipart: enctype === 'multipart/form-data', ...options, method },
+  };
+}

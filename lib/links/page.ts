@@ -1,0 +1,49 @@
+import { resolveUrl } from '../http/url.ts';
+import type { Syntax } from '../select/markup.ts';
+import { read } from '../select/reader.ts';
+import { nodesOf, Selection } from '../select/selection.ts';
+import { replay } from '../select/tree.ts';
+import { type LinkPlaces, Outline, USUAL_PLACES } from './outline.ts';
+import { resolverFor } from './resolver.ts';
+
+/** A decoded page. Each view of it is made when first asked for, and links need no tree. */
+export class Page {
+  readonly url: string;
+  readonly text: string;
+  readonly encoding: string;
+  readonly syntax: Syntax;
+  #root: Selection | undefined;
+  #outline: Outline | undefined;
+  #resolver: ((href: string) => string | undefined) | undefined;
+
+  constructor(url: string, text: string, encoding: string, syntax: Syntax) {
+    this.url = url;
+    this.text = text;
+    this.encoding = encoding;
+    this.syntax = syntax;
+  }
+
+  get root(): Selection {
+    return (this.#root ??= Selection.parse(this.text, this.syntax));
+  }
+
+  outline(places: LinkPlaces = USUAL_PLACES): Outline {
+    if (places === USUAL_PLACES && this.#outline) return this.#outline;
+    const outline = new Outline(places, this.syntax === 'xml');
+    if (this.#root || this.syntax === 'html5') replay(nodesOf(this.root)[0]!, outline);
+    else read(this.text, this.syntax === 'xml', outline);
+    if (places === USUAL_PLACES) this.#outline = outline;
+    return outline;
+  }
+
+  /** The absolute URL of a link, or undefined if it is no URL. */
+  resolve(href: string): string | undefined {
+    return (this.#resolver ??= resolverFor(this.#baseUrl(), this.encoding))(href);
+  }
+
+  #baseUrl(): string {
+    const href = this.#outline || /<base[\s/]/i.test(this.text) ? this.outline().base : undefined;
+    const base = href === undefined ? undefined : resolveUrl(href, this.url, this.encoding);
+    return base && base.protocol !== 'javascript:' && base.protocol !== 'data:' ? base.href : this.url;
+  }
+}

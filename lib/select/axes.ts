@@ -1,0 +1,118 @@
+import type { Node } from './tree.ts';
+
+/** Takes each node on an axis, nearest first. Gives false to stop. */
+type Visit = (node: Node) => boolean;
+
+export interface Axis {
+  /** Whether nearest first is against document order. */
+  readonly isReverse?: boolean;
+  walk(from: Node, visit: Visit): void;
+  /** Of some nodes in document order, those whose walks reach all that any of them would, each node once. */
+  cover?(nodes: readonly Node[]): readonly Node[];
+}
+
+function walkLinks(first: Node | undefined, link: 'parent' | 'next' | 'previous', visit: Visit): void {
+  for (let node = first; node && visit(node);) node = node[link];
+}
+
+function walkRun({ tree }: Node, first: number, last: number, visit: Visit): void {
+  for (let i = first; i <= last && visit(tree.nodes[i]!);) i++;
+}
+
+function outermost(nodes: readonly Node[]): Node[] {
+  let reached = -1;
+  return nodes.filter((node) => {
+    if (node.kind === 'attribute') return true;
+    if (node.order <= reached) return false;
+    reached = node.last;
+    return true;
+  });
+}
+
+function firstOfEachParent(nodes: readonly Node[]): Node[] {
+  const parents = new Set<Node | undefined>();
+  return nodes.filter(({ kind, parent }) => kind !== 'attribute' && !parents.has(parent) && parents.add(parent));
+}
+
+/** XPath's axes, which CSS's combinators use too. */
+export const AXES = {
+  self: { walk: (from, visit) => visit(from) },
+  attribute: { walk: (from, visit) => from.attributeNodes.every(visit) },
+  child: { walk: (from, visit) => walkLinks(from.firstChild, 'next', visit) },
+  parent: { walk: (from, visit) => from.parent && visit(from.parent) },
+  ancestor: { isReverse: true, walk: (from, visit) => walkLinks(from.parent, 'parent', visit) },
+  'ancestor-or-self': { isReverse: true, walk: (from, visit) => walkLinks(from, 'parent', visit) },
+  descendant: { walk: (from, visit) => walkRun(from, from.order + 1, from.last, visit), cover: outermost },
+  'descendant-or-self': {
+    walk: (from, visit) => visit(from) && walkRun(from, from.order + 1, from.last, visit),
+    cover: outermost,
+  },
+  'following-sibling': { walk: (from, visit) => walkLinks(from.next, 'next', visit), cover: firstOfEachParent },
+  'preceding-sibling': {
+    isReverse: true,
+    walk: (from, visit) => walkLinks(from.previous, 'previous', visit),
+    cover: (nodes) => firstOfEachParent(nodes.toReversed()),
+  },
+  following: {
+    walk: (from, visit) => walkRun(from, Math.floor(from.last) + 1, from.tree.nodes.length - 1, visit),
+    cover: (nodes) => [nodes.reduce((earliest, node) => (node.last < earliest.last ? node : earliest))],
+  },
+  preceding: {
+    isReverse: true,
+    walk(from, visit) {
+      const order = Math.floor(from.order);
+      for (let i = order - 1; i > 0; i--) {
+        const node = from.tree.nodes[i]!;
+        if (node.last < order && !visit(node)) return;
+      }
+    },
+    cover: (nodes) => nodes.slice(-1),
+  },
+} satisfies Record<string, Axis>;
+
+export type AxisName = keyof typeof AXES;
+
+/** The nodes in document order, each once. It may reorder the array. */
+export function inDocumentOrder(nodes: Node[]): Node[] {
+  if (nodes.every((node, i) => i === 0 || nodes[i - 1]!.order < node.order)) return nodes;
+  return nodes.sort((a, b) => a.order - b.order).filter((node, i) => i === 0 || node !== nodes[i - 1]);
+}
+
+/** Walks the descendants that have one local name, through the tree's index of names. */
+function namedDescendants(local: string, withSelf: boolean): Axis {
+  return {
+    cover: outermost,
+    walk(from, visit) {
+      const named = from.tree.named(local);
+      const first = withSelf ? from.order : from.order + 1;
+      let low = 0;
+      for (let high = named.length; low < high;) {
+        const middle = (low + high) >>> 1;
+        if (named[middle]!.order < first) low = middle + 1;
+        else high = middle;
+      }
+      while (low < named.length && named[low]!.order <= from.last && visit(named[low]!)) low++;
+    },
+  };
+}
+
+/** An axis, which may skip nodes other than the elements with this local name. */
+export function axisFor(name: AxisName, local?: string): Axis {
+  const isIndexed = local !== undefined && name.startsWith('descendant');
+  return isIndexed ? namedDescendants(local, name === 'descendant-or-self') : AXES[name];
+}
+
+/** What passes the test on the axis of any of the nodes. Both lists are in document order. */
+export function along(axis: Axis, nodes: readonly Node[], test: (node: Node) => boolean): Node[] {
+  const found: Node[] = [];
+  // Lines of ancestors merge, and each need only be followed until it meets another.
+  const seen = axis.isReverse && !axis.cover && nodes.length > 1 ? new Set<Node>() : undefined;
+  const visit: Visit = (node) => {
+    if (seen?.has(node)) return false;
+    seen?.add(node);
+    if (test(node)) found.push(node);
+    return true;
+  };
+  for (const node of axis.cover && nodes.length > 1 ? axis.cover(nodes) : nodes) axis.walk(node, visit);
+  return inDocumentOrder(axis.isReverse ? found.reverse() : found);
+}

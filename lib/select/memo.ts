@@ -1,0 +1,21 @@
+import { Cache } from '../base/collections.ts';
+
+/** A copy. V8 makes a substring a view of the whole, so a key cut from a page would keep the page in memory. */
+export function detached(text: string): string {
+  return Buffer.from(text, 'utf16le').toString('utf16le');
+}
+
+const CACHED_QUERIES = 500;
+
+/** Remembers what the queries in recent use compile to. */
+export function memoized<T>(compile: (query: string) => T): (query: string) => T {
+  const cache = new Cache<T>(CACHED_QUERIES);
+  return (query) => {
+    let compiled = cache.get(query);
+    if (compiled === undefined) {
+      const copy = detached(query);
+      cache.set(copy, (compiled = compile(copy)));
+    }
+    return compiled;
+  };
+}

@@ -1,0 +1,96 @@
+import { along, type Axis, axisFor, inDocumentOrder } from '../axes.ts';
+import { localName } from '../markup.ts';
+import { type Node, prefixOf, uriForPrefix } from '../tree.ts';
+import type { Step } from './parse.ts';
+import type { Environment, Evaluate } from './values.ts';
+
+export interface Predicate {
+  readonly holds: Evaluate<boolean>;
+  /** Whether it may depend on a node's position among the others, and not on the node alone. */
+  readonly isPositional: boolean;
+  /** The last position at which it can hold. */
+  readonly limit: number;
+}
+
+export interface CompiledStep {
+  select(nodes: readonly Node[], environment: Environment): readonly Node[];
+  /** Whether `select` would find anything. It stops at the first. */
+  finds(nodes: readonly Node[], environment: Environment): boolean;
+}
+
+/** The test for a step's nodes, and the local name that they must have, if there is one. */
+function compileTest({ axis, test }: Step, isXml: boolean): { local?: string; matches: (node: Node) => boolean } {
+  const { type } = test;
+  if (type === 'node') return { matches: () => true };
+  if (type !== 'name') return { matches: (node) => node.kind === type && (test.name ?? node.name) === node.name };
+  const kind = axis === 'attribute' ? 'attribute' : 'element';
+  if (test.name === '*') return { matches: (node) => node.kind === kind };
+  if (!isXml) {
+    const local = test.name.toLowerCase();
+    return { local, matches: (node) => node.local === local && node.kind === kind };
+  }
+  const prefix = prefixOf(test.name);
+  const local = test.name.endsWith('*') ? undefined : localName(test.name);
+  return {
+    local,
+    matches(node) {
+      const uri = prefix && uriForPrefix(node.tree, prefix);
+      return node.kind === kind && (local ?? node.local) === node.local && node.uri === uri;
+    },
+  };
+}
+
+export function applyPredicates(
+  nodes: readonly Node[],
+  predicates: readonly Predicate[],
+  environment: Environment,
+): readonly Node[] {
+  return predicates.reduce(
+    (left, { holds }) => left.filter((node, index) => holds(node, index + 1, left.length, environment)),
+    nodes,
+  );
+}
+
+function firstOnAxis(axis: Axis, from: Node, test: (node: Node) => boolean, limit: number): Node[] {
+  const found: Node[] = [];
+  axis.walk(from, (node) => !test(node) || found.push(node) < limit);
+  return found;
+}
+
+export function compileStep(step: Step, predicates: readonly Predicate[], isXml: boolean): CompiledStep {
+  const { local, matches } = compileTest(step, isXml);
+  const axis = axisFor(step.axis, local);
+  // Until the first positional predicate, each is just a further test of the node.
+  const firstPositional = predicates.findIndex(({ isPositional }) => isPositional);
+  const plain = firstPositional < 0 ? predicates : predicates.slice(0, firstPositional);
+  const positional = predicates.slice(plain.length);
+  const testIn = (environment: Environment): ((node: Node) => boolean) =>
+    plain.length === 0
+      ? matches
+      : (node) => matches(node) && plain.every(({ holds }) => holds(node, 0, 0, environment));
+
+  if (positional.length === 0) {
+    return {
+      select: (nodes, environment) => along(axis, nodes, testIn(environment)),
+      finds(nodes, environment) {
+        if (nodes.length !== 1) return this.select(nodes, environment).length > 0;
+        return firstOnAxis(axis, nodes[0]!, testIn(environment), 1).length > 0;
+      },
+    };
+  }
+  return {
+    select(nodes, environment) {
+      const test = testIn(environment);
+      const found = new Set<Node>();
+      for (const from of nodes) {
+        const candidates = firstOnAxis(axis, from, test, positional[0]!.limit);
+        if (candidates.length === 0) continue;
+        for (const node of applyPredicates(candidates, positional, environment)) found.add(node);
+      }
+      return inDocumentOrder([...found]);
+    },
+    finds(nodes, environment) {
+      return this.select(nodes, environment).length > 0;
+    },
+  };
+}
