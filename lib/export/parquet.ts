@@ -2,20 +2,30 @@ import { createReadStream } from 'node:fs';
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UsageError } from '../base/errors.ts';
-import { sqlName } from '../results/columns.ts';
+import { type ColumnType, sqlName } from '../results/columns.ts';
 import { openDatabase, readLinesSql } from '../results/duckdb.ts';
 import { quotedColumn, quoteName, quoteText, sqlType } from '../results/sql.ts';
 import type { Table } from '../results/tables.ts';
 import { visibleLines } from '../results/visible-rows.ts';
 import type { Format } from './format.ts';
 
+/** A stored value, with the fields inside it under their own names. A cast would leave them in lower case. */
+function asDeclared(value: string, type: ColumnType): string {
+  if (type.kind === 'array') return `list_transform(${value}, lambda element: ${asDeclared('element', type.element)})`;
+  if (type.kind !== 'object') return `TRY_CAST(${value} AS ${sqlType(type, 'duckdb')})`;
+  const fields = type.fields.map(
+    (f) => `${quoteName(f.name)} := ${asDeclared(`${value}[${quoteText(sqlName(f))}]`, f.type)}`,
+  );
+  return `CASE WHEN ${value} IS NOT NULL THEN struct_pack(${fields.join(', ')}) END`;
+}
+
 /** A field that two item types declare differently is written as text. */
 function selectFields(table: Table, tables: readonly Table[]): string {
   const everyColumn = tables.flatMap(({ columns }) => columns);
   const fields = table.columns.map((column) => {
-    const type = sqlType(column.type, 'parquet');
-    const differs = everyColumn.some((c) => sqlName(c) === sqlName(column) && sqlType(c.type, 'parquet') !== type);
-    const value = differs ? `to_json(${quotedColumn(column)}) ->> '$'` : `CAST(${quotedColumn(column)} AS ${type})`;
+    const type = sqlType(column.type, 'duckdb');
+    const differs = everyColumn.some((c) => sqlName(c) === sqlName(column) && sqlType(c.type, 'duckdb') !== type);
+    const value = differs ? `to_json(${quotedColumn(column)}) ->> '$'` : asDeclared(quotedColumn(column), column.type);
     return `${value} AS ${quoteName(column.name)}`;
   });
   return fields.join(', ');

@@ -103,7 +103,10 @@ const refusal = (error: unknown): UsageError => new UsageError(toError(error).me
 
 async function* pagesOf(result: DuckDBResult, close: () => void): AsyncGenerator<Value[][]> {
   try {
-    yield* result.yieldConvertedRows(toValue);
+    // Only the result's own types tell JSON from text.
+    const types = result.columnTypes();
+    for await (const rows of result.yieldRows())
+      yield rows.map((row) => row.map((v, at) => toValue(v, types[at]!, toValue)));
   } catch (error) {
     throw refusal(error);
   } finally {

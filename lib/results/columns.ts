@@ -73,6 +73,7 @@ function fieldsOf(shape: z.core.$ZodShape, path: string, within: readonly Schema
     const twin = seen.get(name.toLowerCase());
     if (twin) refuse(here, `clashes with ${path}.${twin}, as SQL ignores letter case. Rename one.`);
     seen.set(name.toLowerCase(), name);
+    if (!(schema as Partial<Schema> | undefined)?._zod) refuse(here, 'is not a zod schema, such as z.string().');
     return { name, type: requireType(schema, here, within) };
   });
 }

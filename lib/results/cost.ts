@@ -1,8 +1,7 @@
 import type { Stats } from '../spider/context.ts';
 
 /** What an estimate assumes. The prices come from third-party extracts of AWS's price list, not from a bill. */
-export const PRICE_BASIS =
-  'us-east-1 prices of 2026-11-09, before free tiers; storage, logs and queries are not counted';
+export const PRICE_BASIS = 'us-east-1 prices of 2026-11-09, before free tiers; storage and queries are not counted';
 
 /** US dollars a unit, by the counter that holds the units. */
 const PRICES = [
@@ -13,6 +12,7 @@ const PRICES = [
   { counter: 'usage/dynamodb_read_units', service: 'DynamoDB', unit: 'read units', price: 0.125 / 1e6 },
   { counter: 'usage/s3_puts', service: 'S3', unit: 'PUT and LIST requests', price: 5 / 1e6 },
   { counter: 'usage/s3_gets', service: 'S3', unit: 'GET requests', price: 0.4 / 1e6 },
+  { counter: 'usage/log_bytes', service: 'CloudWatch Logs', unit: 'bytes', price: 0.5 / 2 ** 30 },
 ];
 
 export interface CostLine {

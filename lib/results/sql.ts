@@ -1,8 +1,8 @@
 import { type Column, type ColumnType, type ScalarKind, sqlName } from './columns.ts';
 import { rawName, type Table } from './tables.ts';
 
-/** Glue declares types in Hive's words, and a view's text in Trino's. `parquet` is DuckDB's, with names as written. */
-export type Dialect = 'hive' | 'trino' | 'duckdb' | 'parquet';
+/** Glue declares types in Hive's words, and a view's text in Trino's. */
+export type Dialect = 'hive' | 'trino' | 'duckdb';
 
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
@@ -37,8 +37,7 @@ export function sqlType(type: ColumnType, dialect: Dialect, stored = false): str
   }
   if (type.kind === 'object') {
     if (dialect === 'hive') return `struct<${type.fields.map((f) => `${sqlName(f)}:${nested(f.type)}`).join(',')}>`;
-    const nameOf = (field: Column): string => (dialect === 'parquet' ? quoteName(field.name) : quotedColumn(field));
-    const fields = type.fields.map((field) => `${nameOf(field)} ${nested(field.type)}`).join(',');
+    const fields = type.fields.map((field) => `${quotedColumn(field)} ${nested(field.type)}`).join(',');
     return `${dialect === 'trino' ? 'row' : 'struct'}(${fields})`;
   }
   const name = SCALAR_TYPES[stored && type.kind === 'bigint' ? 'string' : type.kind];

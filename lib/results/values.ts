@@ -1,4 +1,4 @@
-import { isPlainObject, kindOf } from '../base/json.ts';
+import { isPlainObject, kindOf, MAX_NESTING } from '../base/json.ts';
 import { type Column, type ColumnType, sqlName } from './columns.ts';
 
 export type Fields = Record<string, unknown>;
@@ -45,14 +45,16 @@ function encodeTime(value: unknown): string | undefined {
     : undefined;
 }
 
-function encodeJson(value: unknown, path: string): string {
-  return JSON.stringify(value, (_key, part: unknown) => {
-    if (typeof part === 'string') return wellFormed(part);
-    if (isPlainObject(part)) return Object.fromEntries(Object.entries(part).map(([k, v]) => [wellFormed(k), v]));
-    const isJson = part === undefined || part === null || typeof part === 'boolean' || Number.isFinite(part);
-    if (isJson || Array.isArray(part)) return part;
-    throw new TypeError(`${path} holds ${kindOf(part)}, which is not JSON`);
-  });
+function checkedJson(value: unknown, path: string, depth = 0): unknown {
+  if (depth > MAX_NESTING) throw new TypeError(`${path} is circular or nested over ${MAX_NESTING} deep`);
+  const checked = (part: unknown): unknown => checkedJson(part, path, depth + 1);
+  if (typeof value === 'string') return wellFormed(value);
+  if (Array.isArray(value)) return value.map(checked);
+  if (isPlainObject(value))
+    return Object.fromEntries(Object.entries(value).map(([k, v]) => [wellFormed(k), checked(v)]));
+  const isScalar = value === undefined || value === null || typeof value === 'boolean' || Number.isFinite(value);
+  if (isScalar || value instanceof Date) return value;
+  throw new TypeError(`${path} holds ${kindOf(value)}, which is not JSON`);
 }
 
 /** Undefined if the value is not of the type. */
@@ -73,7 +75,7 @@ function encodePresent(type: ColumnType, value: unknown, path: string): unknown 
     case 'timestamp':
       return encodeTime(value);
     case 'json':
-      return encodeJson(value, path);
+      return JSON.stringify(checkedJson(value, path));
     case 'array':
       return Array.isArray(value)
         ? Array.from(value, (element, index) => encode(type.element, element, `${path}[${index}]`))
