@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import type { AthenaClient } from '@aws-sdk/client-athena';
+import { CLIENT_OPTIONS } from '../aws/client.ts';
 import { UsageError } from '../base/errors.ts';
 import { checkFile, type FileExport, writeFile } from '../export/file.ts';
 import { type Output, parseOutput, STDOUT } from '../export/output.ts';
@@ -31,7 +32,7 @@ export const outputOptions = {
 
 async function openAthena(): Promise<{ client: AthenaClient } & typeof import('../aws/athena.ts')> {
   const { AthenaClient } = await import('@aws-sdk/client-athena');
-  return { client: new AthenaClient({}), ...(await import('../aws/athena.ts')) };
+  return { client: new AthenaClient(CLIENT_OPTIONS), ...(await import('../aws/athena.ts')) };
 }
 
 /** Every table that a query can name. */

@@ -36,12 +36,12 @@ function setUp(files: Record<string, string> = {}) {
     folder,
     read,
     check: async (name: string, crawl = '') => checkFile(target(name, crawl)),
-    async save(results: CrawlResults, name: string, overwrite = false) {
+    save: async (results: CrawlResults, name: string, overwrite = false) => {
       const output = target(name, results.crawl.id, overwrite);
       await writeFile(output, results);
       return fs.readFileSync(output.path, 'utf8');
     },
-    async books(id: string, ...titles: string[]) {
+    books: async (id: string, ...titles: string[]) => {
       const results = await state.start(id, [Book]);
       for (const title of titles) await results.add(Book, [{ title }]);
       return results;
