@@ -39,8 +39,10 @@ function visitWith(setup: Setup): Visit {
   async function follow(request: Request, redirects: number, retries: number): Promise<Response> {
     let result: Response | Request;
     try {
-      result = await send(request, { ...context, depth: 0, referrer: undefined, retries, redirects }, (passed, next) =>
-        next(passed),
+      result = await send(
+        request,
+        { ...context, depth: 0, referrer: undefined, retries, redirects },
+        { gate: (passed, next) => next(passed) },
       );
     } catch (error) {
       if (!(error instanceof RetryRequest)) {

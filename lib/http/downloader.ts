@@ -1,25 +1,92 @@
-import { request as send } from 'undici';
-import { toError } from '../base/errors.ts';
+import { constants } from 'node:buffer';
+import type { WorkerPorts } from '../ports/ports.ts';
+import type { ResolvedSettings } from '../settings/settings.ts';
 import { RequestError } from '../spider/failure.ts';
-import type { DownloadContext } from '../spider/middleware.ts';
 import type { Request } from '../spider/request.ts';
-import { Response } from '../spider/response.ts';
+import { encodeBody, methodOf } from './body.ts';
+import { connect, type ConnectRules } from './connect.ts';
+import { ACCEPT_ENCODING } from './decompress.ts';
+import { type Answer, exchange, type Limits } from './exchange.ts';
+import { basicAuthOf, headerBytes, headerOf } from './headers.ts';
+import { Pool } from './pool.ts';
+import { urlProblem } from './url.ts';
 
-/** One HTTP exchange: no redirects and no retries. */
-export async function download(request: Request, { settings }: DownloadContext): Promise<Response> {
-  try {
-    const { statusCode, headers, body } = await send(request.url, {
-      method: request.method?.toUpperCase() ?? 'GET',
-      headers: request.headers as Record<string, string>,
-      body: request.body,
-      signal: AbortSignal.timeout(settings.downloadTimeout * 1000),
-    });
-    const joined = Object.entries(headers).map(([name, value]) => [
-      name,
-      [value].flat().join(name === 'set-cookie' ? '\n' : ', '),
-    ]);
-    return new Response(request, { status: statusCode, headers: Object.fromEntries(joined), body: await body.bytes() });
-  } catch (error) {
-    throw new RequestError('connection error', toError(error).message, { retryable: true, cause: error });
+/** One for the process, as descriptors are. */
+const pool = new Pool();
+let clientCount = 0;
+
+/** Time that the fetch stage needs to send its results on before the process may be killed. */
+const WIND_DOWN_MS = 10_000;
+/** They describe the connection, which is the client's business; headers copied from a browser often have them. */
+const CLIENT_HEADERS = new Set([
+  'content-length',
+  'transfer-encoding',
+  'keep-alive',
+  'upgrade',
+  'expect',
+  'proxy-authorization',
+]);
+
+export function limitsOf(request: Request, settings: ResolvedSettings, ports: WorkerPorts): Limits {
+  const wantedMs = (request.downloadTimeout ?? settings.downloadTimeout) * 1000;
+  return {
+    timeoutMs: Math.min(wantedMs, Math.max(1000, ports.remainingMs() - WIND_DOWN_MS)),
+    stallMs: settings.downloadStallTimeout * 1000,
+    maxBytes: Math.min((request.downloadMaxsize ?? settings.downloadMaxsize) || Infinity, constants.MAX_LENGTH),
+  };
+}
+
+/** The error does not show the text, as it may hold a password. */
+export function parseProxy(text: string): URL {
+  const url = URL.parse(text.includes('://') ? text : `http://${text}`);
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
+  throw new RequestError('bad proxy', 'A proxy is an http or https URL, such as http://user:password@host:8080.');
+}
+
+function headerList(request: Request, defaults: Record<string, string | undefined>): string[] {
+  const list: string[] = [];
+  for (const name in request.headers) {
+    const value = request.headers[name] as string;
+    if (!value || CLIENT_HEADERS.has(name.toLowerCase())) continue;
+    list.push(name, /[\u0100-\uffff]/.test(value) ? headerBytes(value) : value);
   }
+  for (const name in defaults) {
+    if (defaults[name] && headerOf(request, name.toLowerCase()) === undefined) list.push(name, defaults[name]);
+  }
+  return list;
+}
+
+/** Makes one HTTP exchange, with no redirects or retries, for a request whose secrets have been filled in. */
+export type HttpClient = (request: Request, onSent?: () => void) => Promise<Answer>;
+
+export function createHttpClient(rules: ConnectRules, settings: ResolvedSettings, ports: WorkerPorts): HttpClient {
+  // A connection was checked by one crawl's rules, so no other may use it.
+  const owner = ++clientCount;
+  return async (request, onSent) => {
+    const url = URL.parse(request.url);
+    if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
+      throw new RequestError('bad request', urlProblem(request.url)!);
+    const proxy = request.proxy ? parseProxy(request.proxy as string) : undefined;
+    const content = encodeBody(request);
+    const headers = headerList(request, {
+      'Content-Type': content?.type,
+      'Accept-Encoding': settings.compressionEnabled ? ACCEPT_ENCODING : undefined,
+      Authorization: basicAuthOf(url),
+    });
+    const { origin } = url;
+    // `search` does not tell an empty query from none, and a server can.
+    let path = url.pathname + (url.search || (url.href.split('#', 1)[0]!.endsWith('?') ? '?' : ''));
+    if (proxy && url.protocol === 'http:') {
+      path = origin + path;
+      const credentials = basicAuthOf(proxy);
+      if (credentials) headers.push('Proxy-Authorization', credentials);
+    }
+    const options = { method: methodOf(request), path, headers, body: content?.bytes };
+    return pool.use(
+      `${owner} ${origin} ${proxy?.href ?? ''}`,
+      origin,
+      (signal) => connect(url, proxy, rules, signal),
+      (client) => exchange(client, options, limitsOf(request, settings, ports), ports.clock, onSent),
+    );
+  };
 }

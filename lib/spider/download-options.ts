@@ -5,7 +5,21 @@ import type { Request, RequestOptions, Routes } from './request.ts';
 import type { Response } from './response.ts';
 
 /** The built-in downloader middleware, from the outermost to the nearest the network. */
-export type DownloaderMiddlewareName = 'offsite' | 'referer' | 'retry' | 'redirect';
+export type DownloaderMiddlewareName =
+  | 'offsite'
+  | 'metaRefresh'
+  | 'redirect'
+  | 'login'
+  | 'retry'
+  | 'referer'
+  | 'robots'
+  | 'defaultHeaders'
+  | 'userAgent'
+  | 'httpAuth'
+  | 'cookies'
+  | 'proxy'
+  | 'httpCache'
+  | 'stats';
 
 /** Downloads a page now, following redirects and retrying, with the cookie jar that is being logged in. */
 export type LoginFetch = (target: string | Request, options?: RequestOptions) => Promise<Response>;

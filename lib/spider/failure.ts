@@ -1,3 +1,4 @@
+import { toError } from '../base/errors.ts';
 import type { Request } from './request.ts';
 import type { Response } from './response.ts';
 
@@ -45,4 +46,15 @@ export class RequestError extends Error {
     this.reason = reason;
     this.retryable = options.retryable ?? false;
   }
+}
+
+/** A port failed under middleware. That is no fault of the request's, so its batch fails and is delivered again. */
+export class PortError extends Error {
+  override readonly name = 'PortError';
+}
+
+export function throughPort<T>(call: Promise<T>): Promise<T> {
+  return call.catch((cause: unknown) => {
+    throw cause instanceof PortError ? cause : new PortError(toError(cause).message, { cause });
+  });
 }

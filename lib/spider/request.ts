@@ -3,6 +3,7 @@ import { describeIssues } from '../base/errors.ts';
 import { assertJson, isPlainObject, type JsonObject, kindOf } from '../base/json.ts';
 import { suggest } from '../base/suggest.ts';
 import { type Form, type FormFields, formFields, methodOf, withQuery } from '../http/body.ts';
+import { type Remember, rememberSchema } from '../memory/remember.ts';
 import { type JsonWithSecrets, sealSecrets, Secret, SECRET_OPTIONS, type SecretPlace } from './secret.ts';
 
 /** A user name and password for HTTP basic authentication. */
@@ -52,8 +53,8 @@ export interface RequestOptions<Errback extends string = string> {
   readonly errback?: Errback;
   /** Fetch it even if the crawl has seen it or it is off site. */
   readonly dontFilter?: boolean;
-  /** Once it is done, later crawls of this spider skip it. */
-  readonly remember?: boolean;
+  /** Whether the page is skipped or revalidated if an earlier crawl stored it. Defaults to the spider's `remember`. */
+  readonly remember?: Remember;
   /** Whether the spider's rules are applied to the page. */
   readonly followRules?: boolean;
   /** Statuses besides 2xx that reach the callback. */
@@ -148,7 +149,7 @@ const queuedShape = {
   meta: data,
   errback: z.string(),
   dontFilter: flag,
-  remember: flag,
+  remember: rememberSchema,
   handleHttpstatusList: z.array(z.int()),
 } satisfies Record<keyof Request, z.ZodType>;
 const schemas = new Map<string, z.ZodType>(Object.entries(queuedShape));

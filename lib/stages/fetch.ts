@@ -1,12 +1,12 @@
 import { allFinished, Semaphore } from '../base/concurrency.ts';
 import { urlProblem } from '../http/url.ts';
-import { createDownload, type Download } from '../middleware/downloader/chain.ts';
+import type { Download, Gate } from '../middleware/downloader/attempt.ts';
+import { createDownload } from '../middleware/downloader/chain.ts';
 import type { Outgoing } from '../ports/queues.ts';
 import type { PageJob, Report } from '../protocol/jobs.ts';
 import type { RequestMessage, ResponseMessage } from '../protocol/messages.ts';
 import { RequestError, RetryRequest } from '../spider/failure.ts';
 import { routingError } from '../spider/invoke.ts';
-import type { DownloaderMiddleware } from '../spider/middleware.ts';
 import { assertRequest } from '../spider/request.ts';
 import { Response } from '../spider/response.ts';
 import type { Stage } from './deliver.ts';
@@ -19,7 +19,7 @@ function downloadOf({ spider, context, ports, worker }: Setup): Download {
   return createDownload({ spider, context, ports, privateHosts: worker.privateHosts });
 }
 
-function gateOf({ settings }: Setup): DownloaderMiddleware {
+function gateOf({ settings }: Setup): Gate {
   const worker = new Semaphore(settings.concurrentRequests);
   const hosts = new Map<string, Semaphore>();
   return (request, next) => {
@@ -53,7 +53,7 @@ async function fetchOne(run: Run, job: PageJob): Promise<Outgoing> {
     const result = await run.once(downloadOf)(
       job.request,
       { ...run.context, depth, referrer, retries, redirects },
-      run.once(gateOf),
+      { gate: run.once(gateOf) },
     );
     if (result instanceof Response) {
       const { url, status, headers, body } = result;

@@ -1,49 +1,65 @@
-import { download } from '../../http/downloader.ts';
-import type { WorkerPorts } from '../../ports/ports.ts';
 import { listFrom } from '../../spider/args.ts';
-import type { SpiderContext } from '../../spider/context.ts';
 import type { DownloaderMiddlewareName } from '../../spider/download-options.ts';
-import type { DownloadContext, DownloaderMiddleware } from '../../spider/middleware.ts';
-import type { Request } from '../../spider/request.ts';
-import type { Response } from '../../spider/response.ts';
-import type { Spider } from '../../spider/spider.ts';
+import { Response } from '../../spider/response.ts';
+import { sealSecrets } from '../../spider/secret.ts';
 import { arrange } from '../arrange.ts';
 import { offsiteDownloads } from '../offsite.ts';
+import type { BuiltIn, Download, DownloadSetup } from './attempt.ts';
+import { cookies } from './cookies.ts';
+import { httpCache } from './http-cache.ts';
+import { defaultHeaders, httpAuth, proxy, userAgent } from './identity.ts';
+import { login } from './login.ts';
+import { metaRefresh } from './meta-refresh.ts';
+import { network } from './network.ts';
 import { redirect } from './redirect.ts';
+import { referer } from './referer.ts';
 import { retry } from './retry.ts';
+import { SharedReads } from './shared-reads.ts';
+import { stats } from './stats.ts';
 
-/** What the built-in middleware of one crawl is made from. */
-export interface DownloadSetup {
-  readonly spider: Spider;
-  readonly context: SpiderContext;
-  readonly ports: WorkerPorts;
-  /** The hosts that may have private addresses: a list, or whichever the user seeded. */
-  readonly privateHosts: readonly string[] | 'seeded';
-}
-
-/** Takes a request through the downloader middleware. `gate` is the innermost, and decides when the network is used. */
-export type Download = (
-  request: Request,
-  context: DownloadContext,
-  gate: DownloaderMiddleware,
-) => Promise<Response | Request>;
-
-export function createDownload({ spider, context }: DownloadSetup): Download {
-  const builtIn: Record<DownloaderMiddlewareName, DownloaderMiddleware | undefined> = {
+/** The downloader middleware of one crawl, built-in and the spider's, around the network. */
+export function createDownload(setup: DownloadSetup): Download {
+  const { spider, context, ports } = setup;
+  const { settings } = context;
+  const reads = new SharedReads(ports.ledger);
+  const innermost = network(setup);
+  // What is added inside `redirect` is not in the request that a redirect queues, so each hop gets its own.
+  const builtIn: Record<DownloaderMiddlewareName, BuiltIn | undefined> = {
     offsite: offsiteDownloads(listFrom(spider.allowedDomains, context.args)),
-    referer: undefined,
-    retry,
-    redirect,
+    metaRefresh: settings.metarefreshEnabled ? metaRefresh : undefined,
+    redirect: settings.redirectEnabled ? redirect : undefined,
+    login: undefined,
+    retry: settings.retryEnabled ? retry(ports.clock) : undefined,
+    referer: settings.refererEnabled ? referer : undefined,
+    robots: setup.robots,
+    defaultHeaders: defaultHeaders(settings),
+    userAgent: userAgent(settings),
+    httpAuth: httpAuth(settings),
+    cookies: settings.cookiesEnabled ? cookies(setup, reads) : undefined,
+    proxy: proxy(settings),
+    httpCache: settings.httpcacheEnabled ? httpCache(setup) : undefined,
+    stats,
   };
-  return arrange(builtIn, spider.middleware, 'retry').reduceRight<Download>(
-    (next, middleware) => async (request, context, gate) =>
-      middleware(request, (passed) => next(passed, context, gate), context),
-    async (request, context, gate) =>
-      gate(
-        request,
-        async (passed) =>
-          spider.downloader?.(passed, context, (sent) => download(sent, context)) ?? download(passed, context),
-        context,
-      ),
-  );
+
+  function compose(middleware: typeof builtIn): Download {
+    const chain = arrange<BuiltIn, DownloaderMiddlewareName>(
+      middleware,
+      spider.middleware,
+      'metaRefresh',
+    ).reduceRight<Download>(
+      (next, outer) => async (request, context, attempt) =>
+        outer(request, (passed) => next(passed, context, attempt), context, attempt),
+      innermost,
+    );
+    return async (request, context, attempt) => {
+      reads.expire();
+      const result = await chain(request, context, attempt);
+      if (result instanceof Response) return result;
+      if (!result) throw new TypeError('Downloader middleware must return a response or a request.');
+      return sealSecrets(result);
+    };
+  }
+
+  const withoutLogin = compose(builtIn);
+  return spider.login ? compose({ ...builtIn, login: login(setup, spider.login, reads, withoutLogin) }) : withoutLogin;
 }

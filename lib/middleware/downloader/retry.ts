@@ -1,15 +1,29 @@
+import type { Clock } from '../../ports/clock.ts';
 import { RequestError, RetryRequest } from '../../spider/failure.ts';
 import type { DownloaderMiddleware } from '../../spider/middleware.ts';
+import type { Request } from '../../spider/request.ts';
 import { Response } from '../../spider/response.ts';
 
-const RETRIED_STATUSES = [500, 502, 503, 504, 522, 524, 408, 429];
+/** Back-off stops doubling at this many times `RETRY_DELAY`. */
+const MAX_FACTOR = 64;
 
-export const retry: DownloaderMiddleware = async (request, next, { retries, settings }) => {
-  if (retries >= settings.retryTimes) return next(request);
-  const again = (reason: string): RetryRequest => new RetryRequest(reason, { delayMs: 500 * 2 ** retries });
-  const result = await next(request).catch((error: unknown) => {
-    throw error instanceof RequestError && error.retryable ? again(error.reason) : error;
-  });
-  if (result instanceof Response && RETRIED_STATUSES.includes(result.status)) throw again(`http ${result.status}`);
-  return result;
-};
+/** Tries again after a passing fault. The last attempt's response or error goes on as it is. */
+export function retry(clock: Clock): DownloaderMiddleware {
+  return async (request, next, { retries, settings }) => {
+    if (retries >= (request.maxRetryTimes ?? settings.retryTimes)) return next(request);
+    const again = (reason: string): RetryRequest => {
+      // Jitter keeps requests that failed together from coming back together.
+      const factor = Math.min(2 ** retries, MAX_FACTOR) * (1 + clock.random() / 4);
+      return new RetryRequest(reason, { delayMs: Math.round(settings.retryDelay * 1000 * factor) });
+    };
+    let result: Response | Request;
+    try {
+      result = await next(request);
+    } catch (error) {
+      throw error instanceof RequestError && error.retryable ? again(error.reason) : error;
+    }
+    if (result instanceof Response && settings.retryHttpCodes.includes(result.status))
+      throw again(`http ${result.status}`);
+    return result;
+  };
+}

@@ -1,0 +1,81 @@
+import { isomorphicDecode } from '@exodus/bytes/encoding.js';
+import { decodeBody } from '../../http/text.ts';
+import { resolveUrl } from '../../http/url.ts';
+import type { ResolvedSettings } from '../../settings/settings.ts';
+import type { Request } from '../../spider/request.ts';
+import { Response } from '../../spider/response.ts';
+import type { BuiltIn } from './attempt.ts';
+import { escapeHighBytes, redirected } from './redirect.ts';
+
+/** A page that only forwards is short. Scrapy looks at half as much. */
+const HEAD_BYTES = 8192;
+/** The HTML Standard's "shared declarative refresh steps": a delay, then a URL that may be labelled and quoted. */
+const REFRESH = /^\s*(\d+|(?=\.))[\d.]*(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))/is;
+
+interface Refresh {
+  readonly content: string;
+  readonly base: string;
+  readonly encoding?: string;
+}
+
+/** A refresh in `noscript` is for clients that a site turns away, so it is ignored, as in Scrapy. */
+async function refreshInHead({ body, headers, url }: Response): Promise<Refresh | undefined> {
+  const { Parser } = await import('htmlparser2');
+  const { text, encoding } = decodeBody(body.subarray(0, HEAD_BYTES), headers['content-type']);
+  let content: string | undefined;
+  let baseHref: string | undefined;
+  let inert = 0;
+  const isInert = (name: string): boolean => name === 'noscript' || name === 'template';
+  new Parser({
+    onopentag(name, attributes) {
+      if (isInert(name)) inert++;
+      if (inert > 0 || content !== undefined) return;
+      if (name === 'base') baseHref ??= attributes.href;
+      if (name === 'meta' && attributes['http-equiv']?.trim().toLowerCase() === 'refresh') content = attributes.content;
+    },
+    onclosetag(name) {
+      if (isInert(name)) inert--;
+    },
+  }).end(text);
+  return content === undefined
+    ? undefined
+    : { content, encoding, base: resolveUrl(baseHref ?? '', url, encoding)?.href ?? url };
+}
+
+function mayRefresh({ status, headers, body }: Response): boolean {
+  if (status < 200 || status > 299) return false;
+  if (headers.refresh) return true;
+  return (
+    /html/i.test(headers['content-type'] ?? 'html') &&
+    /http-equiv\s*=[\s"']*refresh/i.test(isomorphicDecode(body.subarray(0, HEAD_BYTES)))
+  );
+}
+
+/** The request that a `Refresh` header or `meta` element asks for. A page that only reloads itself gives none. */
+export async function refreshTarget(
+  request: Request,
+  response: Response,
+  settings: ResolvedSettings,
+): Promise<Request | undefined> {
+  if (request.dontRedirect || !mayRefresh(response)) return undefined;
+  const { refresh: header } = response.headers;
+  const refresh: Refresh | undefined = header
+    ? { content: escapeHighBytes(header), base: response.url }
+    : await refreshInHead(response);
+  const [, delay, ...spellings] = REFRESH.exec(refresh?.content ?? '') ?? [];
+  const href = spellings.join('').trim();
+  if (!href || Number(delay) >= settings.metarefreshMaxdelay) return undefined;
+  const target = resolveUrl(href, refresh!.base, refresh!.encoding);
+  if (target?.protocol !== 'http:' && target?.protocol !== 'https:') return undefined;
+  // With no delay and a new cookie, a reload is how some sites let a client in.
+  const isChallenge = Number(delay) <= 1 && response.headers['set-cookie'] !== undefined;
+  if (target.href.split('#', 1)[0] === new URL(response.url).href && !isChallenge) return undefined;
+  return redirected(request, target, true);
+}
+
+export const metaRefresh: BuiltIn = async (request, next, { settings }, attempt) => {
+  const result = await next(request);
+  if (!(result instanceof Response)) return result;
+  attempt.status = result.status;
+  return (await refreshTarget(request, result, settings)) ?? result;
+};

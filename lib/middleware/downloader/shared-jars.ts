@@ -1,0 +1,81 @@
+import { sha1 } from '../../base/hash.ts';
+import type { StoredCookie } from '../../http/cookie-jar.ts';
+import type { Key } from '../../ports/ledger.ts';
+import type { Ports } from '../../ports/ports.ts';
+import { updateEntry } from '../../protocol/entries.ts';
+import { crawlPartition } from '../../protocol/partitions.ts';
+import { throughPort } from '../../spider/failure.ts';
+import type { SharedReads } from './shared-reads.ts';
+
+type Cookies = readonly StoredCookie[];
+type Change = (cookies: Cookies) => Cookies;
+
+/** A crawl that meets no cookies does not load the library or its list of public suffixes. */
+let library: Promise<typeof import('../../http/cookie-jar.ts')> | undefined;
+const loadLibrary = (): NonNullable<typeof library> => (library ??= import('../../http/cookie-jar.ts'));
+
+/** A crawl's cookie jars, in the ledger: an entry for each jar and site, and one that says that there are any. */
+export class SharedJars {
+  readonly #ports: Ports;
+  readonly #reads: SharedReads;
+  readonly #anyKey: Key;
+  #hasAny = false;
+  /** For each entry, the last write asked for, and its changes while it has not begun. */
+  readonly #writes = new Map<string, { done: Promise<void>; changes?: Change[] }>();
+
+  constructor(ports: Ports, crawl: string, reads: SharedReads) {
+    this.#ports = ports;
+    this.#reads = reads;
+    this.#anyKey = { partition: crawlPartition(crawl, 'cookies'), sort: 'any' };
+  }
+
+  #key(jar: string, site: string): Key {
+    return { partition: this.#anyKey.partition, sort: `jar ${sha1(site, jar)}` };
+  }
+
+  /** The cookies to send with a request. */
+  async cookiesFor(jar: string, href: string): Promise<Cookies> {
+    if (!this.#hasAny && !(await this.#reads.get(this.#anyKey))) return [];
+    this.#hasAny = true;
+    const { cookiesFor, siteOf } = await loadLibrary();
+    const url = new URL(href);
+    const entry = await this.#reads.get<Cookies>(this.#key(jar, siteOf(url)));
+    return cookiesFor(entry?.value ?? [], url, this.#ports.clock.now());
+  }
+
+  /** Applies Set-Cookie lines to the jar as it stands in the ledger, so that other workers' cookies are kept. */
+  async store(jar: string, href: string, lines: readonly string[]): Promise<void> {
+    const { siteOf, withSetCookies } = await loadLibrary();
+    const url = new URL(href);
+    const now = this.#ports.clock.now();
+    // First, so that a crash between the writes leaves no jar that nobody looks for.
+    if (!this.#hasAny) await throughPort(this.#ports.ledger.put([{ ...this.#anyKey, tag: 'any', value: true }]));
+    this.#hasAny = true;
+    await this.#change(this.#key(jar, siteOf(url)), (cookies) => withSetCookies(cookies, lines, url, now));
+  }
+
+  /** One write at a time for an entry, with all the changes that came meanwhile: a worker does not race itself. */
+  #change(key: Key, change: Change): Promise<void> {
+    const last = this.#writes.get(key.sort);
+    if (last?.changes?.push(change)) return last.done;
+    const changes = [change];
+    const apply = async (): Promise<void> => {
+      write.changes = undefined;
+      try {
+        await updateEntry<Cookies>(this.#ports, key, (stored = []) => {
+          const changed = changes.reduce((cookies, next) => next(cookies), stored);
+          return changed === stored ? undefined : changed;
+        });
+      } finally {
+        this.#reads.expire();
+        if (this.#writes.get(key.sort) === write) this.#writes.delete(key.sort);
+      }
+    };
+    const write: { done: Promise<void>; changes?: Change[] } = {
+      changes,
+      done: throughPort((last?.done ?? Promise.resolve()).then(apply, apply)),
+    };
+    this.#writes.set(key.sort, write);
+    return write.done;
+  }
+}
