@@ -4,6 +4,8 @@ import type { WorkerPorts } from '../ports/ports.ts';
 import { type Crawl, crawlKey, readCrawl, updateCrawl } from '../protocol/crawls.ts';
 import type { SeedBody } from '../protocol/seed-body.ts';
 import { resumeCrawl } from '../protocol/steering.ts';
+import { saveTables } from '../results/catalog.ts';
+import { tablesOf } from '../results/tables.ts';
 import { acceptSeed } from '../stages/control.ts';
 import { createSetup } from '../stages/run.ts';
 import { createWorker, type Project, type Worker } from '../stages/worker.ts';
@@ -71,13 +73,17 @@ export async function crawlLocally(
   { project, seed, log, crashed = false, signal, onStart }: LocalCrawl,
 ): Promise<Crawl> {
   const worker = localWorker(ports, project, log);
+  // What Athena could not hold is refused here too, before anything is stored.
+  tablesOf(project.spiders.filter(({ name }) => name === seed.spider));
   lockCrawl(ports.disk, crawlKey(seed.crawl).sort);
   const crawl = await begin(worker, seed);
+  const setup = createSetup(worker, crawl);
+  await saveTables(ports.store, crawl, setup);
   ports.disk.commit();
   await onStart?.(worker, crawl);
   const strikes = new Strikes(ports, crawl.id, crashed);
   try {
-    return await new Pump(worker, ports, strikes, createSetup(worker, crawl).settings, crawl.id).run(signal);
+    return await new Pump(worker, ports, strikes, setup.settings, crawl.id).run(signal);
   } finally {
     strikes.clear();
   }
