@@ -13,8 +13,8 @@ export default defineConfig({
   },
   test: {
     include: ['test/**/*.test.ts'],
-    // test/aws needs emulators and has a command of its own.
-    exclude: ['test/aws/**', 'test/fixtures/**'],
+    // test/aws needs emulators and test/package installs packages, so each has a command of its own.
+    exclude: ['test/aws/**', 'test/package/**', 'test/fixtures/**'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

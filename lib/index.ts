@@ -1,6 +1,10 @@
 export { z } from 'zod';
 export type { Json, JsonObject } from './base/json.ts';
-export type { Selection } from './select/selection.ts';
+export { IGNORED_EXTENSIONS } from './links/extensions.ts';
+export type { FormOptions } from './links/form.ts';
+export { LinkExtractor, type LinkExtractorOptions } from './links/link-extractor.ts';
+export type { Link, LinkSource } from './links/link.ts';
+export { Selection } from './select/selection.ts';
 export type { Settings } from './settings/settings.ts';
 export type { SpiderContext, Stats } from './spider/context.ts';
 export { type Failure, IgnoreRequest, RequestError, RetryRequest } from './spider/failure.ts';
@@ -14,7 +18,7 @@ export type {
 } from './spider/middleware.ts';
 export { drop, dropDuplicates, type Pipeline } from './spider/pipeline.ts';
 export type { Request, RequestOptions } from './spider/request.ts';
-export { Response } from './spider/response.ts';
+export { Response, type ResponseInit } from './spider/response.ts';
 export { secret, type Secret } from './spider/secret.ts';
 export type { Login } from './spider/download-options.ts';
 export { defineSpider, type Spider } from './spider/spider.ts';
