@@ -22,6 +22,11 @@ export function cellText(value: unknown): string {
   return typeof value === 'string' ? value : value === undefined || value === null ? '' : jsonText(value);
 }
 
+/** At most `length` characters, ending in … if some were cut. */
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).replace(/\p{Surrogate}$/u, '')}…` : text;
+}
+
 /** What a spreadsheet would run. A plain negative number is no formula. */
 const FORMULA = /^(?!-\d+(?:\.\d+)?$)(?:[\t\r]|[\s\0]*[=+\-@＝＋－＠])/;
 

@@ -7,8 +7,8 @@ import { type Backend, findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { stackOption } from '../options.ts';
 import { checkOutputs, itemResults, outputOptions, writeOutput } from '../results.ts';
-import { formatCount } from '../table.ts';
 import { note } from '../terminal.ts';
+import { counted } from '../wording.ts';
 
 async function findTable(backend: Backend, crawl: Crawl, name: string): Promise<Table> {
   const tables = [...(await itemResults(backend, crawl)).tables, ...tablesOf([])];
@@ -22,8 +22,8 @@ async function findTable(backend: Backend, crawl: Crawl, name: string): Promise<
 
 export default defineCommand({
   summary: "Write a crawl's items to a file",
-  description: 'With no id, it takes the latest crawl. With no file, it prints JSON Lines.',
-  positionals: ['[crawl id]'],
+  description: 'Without an ID, the latest crawl. Without a file, it prints JSON Lines.',
+  positionals: ['[ID]'],
   options: {
     ...outputOptions,
     table: { type: 'string', value: 'NAME', help: 'Only this table: one item type, requests or invalid_items.' },
@@ -37,8 +37,7 @@ export default defineCommand({
       const outputs = await checkOutputs(values, { stack: values.stack, crawl: crawl.id, table: table?.name });
       for (const output of outputs.length > 0 ? outputs : [parseOutput(STDOUT, false)]) {
         const count = await writeOutput(backend, crawl, output, table);
-        const rows = `${formatCount(count)} ${count === 1 ? 'row' : 'rows'}`;
-        if (output.path !== STDOUT) note(`Wrote ${rows} of crawl ${crawl.id} to ${output.path}.`);
+        if (output.path !== STDOUT) note(`Wrote ${counted(count, 'row')} of crawl ${crawl.id} to ${output.path}.`);
       }
       if (!crawl.finish) note(`Crawl ${crawl.id} has not finished, so more rows may come.`, 'yellow');
     }),

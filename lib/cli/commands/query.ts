@@ -1,6 +1,6 @@
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
-import { cellText, csvLine, jsonText } from '../../export/text.ts';
+import { cellText, csvLine, jsonText, shorten } from '../../export/text.ts';
 import { namedQueries } from '../../results/named-queries.ts';
 import type { QueryResult, Value } from '../../results/query-result.ts';
 import { type Backend, withBackend } from '../backend.ts';
@@ -9,13 +9,13 @@ import { stackOption } from '../options.ts';
 import { listTables, runQuery } from '../results.ts';
 import { formatTable } from '../table.ts';
 import { note, print, write } from '../terminal.ts';
+import { counted } from '../wording.ts';
 
 /** One long text would otherwise widen every line of a table. */
 const MAX_CELL_LENGTH = 120;
 
 function tableCell(value: Value): string {
-  const text = value === null ? 'NULL' : cellText(value);
-  return text.length > MAX_CELL_LENGTH ? `${text.slice(0, MAX_CELL_LENGTH - 1)}…` : text;
+  return value === null ? 'NULL' : shorten(cellText(value), MAX_CELL_LENGTH);
 }
 
 async function printTable({ columns, pages }: QueryResult): Promise<void> {
@@ -32,7 +32,7 @@ async function printTable({ columns, pages }: QueryResult): Promise<void> {
     for (const line of lines) line[at] = line[at]!.padStart(width);
   }
   await print(formatTable(lines));
-  note(`${lines.length - 1} ${lines.length === 2 ? 'row' : 'rows'}`, 'dim');
+  note(counted(lines.length - 1, 'row'), 'dim');
 }
 
 async function printCsv({ columns, pages }: QueryResult): Promise<void> {
