@@ -10,25 +10,8 @@ import type { QueryResult } from '../results/query-result.ts';
 import type { Table } from '../results/tables.ts';
 import type { CrawlResults } from '../results/visible-rows.ts';
 import { type Backend, STATE_FOLDER } from './backend.ts';
-import type { Options, Values } from './command.ts';
+import type { OutputValues } from './options.ts';
 import { write } from './terminal.ts';
-
-export const outputOptions = {
-  output: {
-    type: 'string',
-    short: 'o',
-    multiple: true,
-    value: 'FILE',
-    help: 'Add the items to a .jsonl, .json, .csv, .xml, .parquet or .html file. - is stdout.',
-  },
-  'overwrite-output': {
-    type: 'string',
-    short: 'O',
-    multiple: true,
-    value: 'FILE',
-    help: 'The same, replacing the file.',
-  },
-} as const satisfies Options;
 
 async function openAthena(): Promise<{ client: AthenaClient } & typeof import('../aws/athena.ts')> {
   const { AthenaClient } = await import('@aws-sdk/client-athena');
@@ -70,7 +53,7 @@ function fileExport(output: Output, { stack = '', crawl = '', table = '' }: Sour
 }
 
 /** The outputs that -o and -O name. Throws a `UsageError` for any that could not be written after the crawl. */
-export async function checkOutputs(values: Values<typeof outputOptions>, source: Source): Promise<Output[]> {
+export async function checkOutputs(values: OutputValues, source: Source): Promise<Output[]> {
   const outputs = [
     ...values.output.map((target) => parseOutput(target, false)),
     ...values['overwrite-output'].map((target) => parseOutput(target, true)),

@@ -5,8 +5,8 @@ import type { Crawl } from '../../protocol/crawls.ts';
 import { type Table, tablesOf } from '../../results/tables.ts';
 import { type Backend, findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
-import { stackOption } from '../options.ts';
-import { checkOutputs, itemResults, outputOptions, writeOutput } from '../results.ts';
+import { outputOptions, stackOption } from '../options.ts';
+import { checkOutputs, itemResults, writeOutput } from '../results.ts';
 import { note } from '../terminal.ts';
 import { counted } from '../wording.ts';
 

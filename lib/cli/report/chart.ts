@@ -7,7 +7,14 @@ export const OUTCOMES: readonly Outcome[] = ['done', 'skipped', 'failed'];
 const MAX_BARS = 72;
 const [MINUTE_MS, HOUR_MS, DAY_MS] = [60_000, 3_600_000, 86_400_000];
 const STEPS_MS = [
-  ...[TICK_MS, 200, 500, 1000, 2000, 5000, 10_000, 30_000],
+  TICK_MS,
+  200,
+  500,
+  1000,
+  2000,
+  5000,
+  10_000,
+  30_000,
   ...[1, 2, 5, 10, 30].map((minutes) => minutes * MINUTE_MS),
   ...[1, 2, 6, 12].map((hours) => hours * HOUR_MS),
 ];
