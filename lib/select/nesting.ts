@@ -86,7 +86,9 @@ export class Nesting {
   readonly #outer: number[] = [];
   readonly #svg: Tag;
   readonly #math: Tag;
-  #reached: 'nothing' | 'head' | 'body' | 'end' = 'nothing';
+  #reached: 'nothing' | 'head' | 'body' | 'end of body' | 'end' = 'nothing';
+  /** White space after `</body>`, which is outside the body unless more of the page follows. */
+  #trailing = '';
 
   constructor(handler: MarkupHandler, isHtml: boolean) {
     this.#handler = handler;
@@ -111,6 +113,10 @@ export class Nesting {
     return this.#isHtml && this.#reached !== 'body';
   }
 
+  get #isDirectlyInHead(): boolean {
+    return this.#stack.length === 1 || this.current === 'head';
+  }
+
   start(name: string, attributes: () => Attributes, selfClosing: boolean): void {
     const tag = this.#tag(name);
     if (this.#isHtml && !this.#prepareFor(tag)) return;
@@ -121,7 +127,8 @@ export class Nesting {
   end(name: string): void {
     if (this.#isHtml && (name === 'html' || name === 'body')) {
       // What follows is still part of the page, as in a browser.
-      if (this.#reached === 'body' || name === 'html') this.#reached = 'end';
+      if (name === 'html') this.#reached = 'end';
+      else if (this.#reached === 'body') this.#reached = 'end of body';
       return;
     }
     if (name === 'form') this.#handler.formEnd?.();
@@ -138,14 +145,17 @@ export class Nesting {
   text(text: string): void {
     if (this.isOutsideBody) {
       if (/^[ \t\n\f]*$/.test(text)) {
-        if (this.#reached === 'end' && this.#stack.length <= 2) return;
-      } else if (this.#stack.length < 2 || this.current === 'head' || this.#reached === 'end') this.#enterBody();
+        if (this.#reached === 'end of body') this.#trailing += text;
+        if (this.#reached.startsWith('end')) return;
+      } else if (this.#reached !== 'head' || this.#isDirectlyInHead) this.#enterBody();
     }
     if (this.#stack.length > 0) this.#handler.text(text);
   }
 
   finish(): void {
     if (this.#isHtml && this.#stack.length === 0) this.#push(this.#tag('html'));
+    this.#closeFrom(1);
+    if (this.#trailing) this.#handler.text(this.#trailing);
     this.#closeFrom(0);
   }
 
@@ -164,7 +174,7 @@ export class Nesting {
       this.#push(this.#tag('head'));
       this.#reached = 'head';
     } else if (this.#reached === 'head') {
-      if ((this.#stack.length === 1 || this.current === 'head') && !MAY_BE_IN_HEAD.has(name)) this.#enterBody();
+      if (this.#isDirectlyInHead && !MAY_BE_IN_HEAD.has(name)) this.#enterBody();
     } else if (this.#reached !== 'body') this.#enterBody();
     if (rules !== NO_RULES) this.#implyEnds(rules);
     return true;
@@ -181,6 +191,8 @@ export class Nesting {
 
   #enterBody(): void {
     this.#reached = 'body';
+    if (this.#trailing) this.#handler.text(this.#trailing);
+    this.#trailing = '';
     if (this.#stack.length === 0) this.#push(this.#tag('html'));
     if (this.#innermost(['body', 'frameset']) >= 0) return;
     this.#closeFrom(1);

@@ -11,6 +11,9 @@ import { compileXPath } from './xpath/xpath.ts';
 /** A node, or the string, number or boolean that an XPath gave, as text. */
 type Match = Node | string;
 
+const SHOWN_MATCHES = 5;
+const SHOWN_LENGTH = 80;
+
 function textOf(match: Match): string {
   return typeof match === 'string' ? match : serialize(match);
 }
@@ -119,6 +122,16 @@ export class Selection implements Iterable<Selection> {
 
   *[Symbol.iterator](): Iterator<Selection> {
     for (const match of this.#matches) yield new Selection(this.#tree, [match]);
+  }
+
+  /** What `console.log` shows. */
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    const shown = this.#matches.slice(0, SHOWN_MATCHES).map((match) => {
+      const text = textOf(match);
+      return `\n  ${JSON.stringify(text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text)}`;
+    });
+    if (this.length > SHOWN_MATCHES) shown.push('\n  …');
+    return `Selection(${this.length}) [${shown.join(',')}${shown.length > 0 ? '\n' : ''}]`;
   }
 
   #select(query: (node: Node) => readonly Match[]): Selection {
