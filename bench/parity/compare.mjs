@@ -15,7 +15,9 @@ const APACHE = '/usr/share/doc/apache2-doc/manual';
 const count = Number(parseArgs({ options: { pages: { type: 'string', default: '40' } } }).values.pages);
 
 function pagesIn(folder, extension, type) {
-  const names = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(extension));
+  const names = readdirSync(folder, { recursive: true })
+    .map(String)
+    .filter((name) => name.endsWith(extension));
   return names.sort().map((name) => ({ file: join(folder, name), url: `http://manual.example/${name}`, type }));
 }
 
@@ -125,7 +127,7 @@ async function compareSpeed() {
   const ours = { parse: 0, query: 0, matches: 0 };
   for (const page of timed) {
     const response = respond(page);
-    void response.text;
+    if (!response.text) throw new Error(`${page.file} is empty.`);
     const start = cpu();
     const { selector } = response;
     const parsed = cpu();
