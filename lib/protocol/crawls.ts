@@ -36,6 +36,14 @@ export interface Crawl {
   readonly activity?: { readonly total: number; readonly at: number };
   /** A pass in which every row was settled, and when it ended. */
   readonly quiet?: { readonly rows: number; readonly epoch: number; readonly at: number };
+  /** The id of the unsettled row that ended the last pass. */
+  readonly waitingFor?: string;
+  /** The sweep that is visiting it. */
+  readonly sweeping?: { readonly token: string; readonly until: number };
+  /** Its working state is whole until then. Without it, until it is deleted. */
+  readonly expiresAt?: number;
+  /** A later expiry that its rows are being moved to, and when that began. */
+  readonly renewal?: { readonly expiresAt: number; readonly at: number };
   /** Set once, and never taken back. */
   readonly finish?: Finish;
   readonly notified?: boolean;

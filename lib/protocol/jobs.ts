@@ -9,6 +9,21 @@ interface JobBase {
   readonly repairs?: number;
 }
 
+/** What a spider remembers of a page whose items it has stored. */
+export interface Memory {
+  /** When that page was fetched, in epoch milliseconds. */
+  readonly at: number;
+  /** Digests of its body and of its items. */
+  readonly body: string;
+  readonly items: string;
+  /** The number of items stored, by table. */
+  readonly tables: Readonly<Record<string, number>>;
+  /** It led to other requests, so it is always downloaded whole. */
+  readonly follows?: boolean;
+  readonly etag?: string;
+  readonly lastModified?: string;
+}
+
 /** A request to download and parse. */
 export interface PageJob extends JobBase {
   readonly kind: 'page';
@@ -21,6 +36,10 @@ export interface PageJob extends JobBase {
   readonly retries?: number;
   /** Times that the host has answered it by asking for a pause. They use up no retry. */
   readonly refusals?: number;
+  /** What was remembered of the page when the job was claimed. */
+  readonly known?: Memory;
+  /** When it was found that the page is remembered and need not be downloaded. */
+  readonly skippedAt?: number;
 }
 
 export interface SeedUrl {
@@ -38,6 +57,7 @@ export interface SeedJob extends JobBase {
 export interface ChunkJob extends JobBase {
   readonly kind: 'chunk';
   readonly key: string;
+  readonly size: number;
 }
 
 /** The work behind one ledger row. */
@@ -55,6 +75,8 @@ export interface Report {
   readonly attempts?: number;
   /** Where a redirect led. */
   readonly location?: string;
+  /** By table, the items that were not stored because an earlier crawl had stored them. */
+  readonly unchanged?: Memory['tables'];
   /** Epoch milliseconds. */
   readonly at: number;
 }

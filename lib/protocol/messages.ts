@@ -1,4 +1,5 @@
 import type { Json } from '../base/json.ts';
+import type { MemoryNote } from '../memory/memory.ts';
 import type { Request } from '../spider/request.ts';
 import type { ChunkJob, Job, PageJob, Report, SeedJob } from './jobs.ts';
 
@@ -54,6 +55,14 @@ export interface PackedItem {
   readonly invalid?: string;
 }
 
+/** All that one response gives. */
+export interface Scraped {
+  readonly children: readonly PageJob[];
+  readonly items: readonly PackedItem[];
+  readonly report: Report;
+  readonly note?: MemoryNote;
+}
+
 /** For the pipeline stage: all that one job leaves behind. */
 export interface ItemsMessage {
   readonly type: 'items';
@@ -61,6 +70,8 @@ export interface ItemsMessage {
   readonly job: Job;
   readonly report: Report;
   readonly items: readonly PackedItem[];
+  /** What to remember of the page once the items are stored. */
+  readonly note?: MemoryNote;
 }
 
 export type Message = (RequestMessage | WakeMessage | ResponseMessage | ExpandMessage | ItemsMessage) & {

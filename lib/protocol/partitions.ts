@@ -1,5 +1,5 @@
 /** One DynamoDB partition takes 1,000 writes a second, and a request needs three. */
-const SHARDS = '0123456789abcdef'.split('');
+export const SHARDS = '0123456789abcdef'.split('');
 
 /** Kinds of working state that belong to one crawl and go when it is deleted. */
 const CRAWL_STATE = ['counters', 'hosts', 'cookies', 'strikes', 'parked', 'alarms', 'robots'] as const;
@@ -23,11 +23,14 @@ export function shardPartitions(crawl: string, kind: (typeof SHARDED_STATE)[numb
   return SHARDS.map((shard) => shardPartition(crawl, kind, shard));
 }
 
-export function allPartitions(crawl: string): string[] {
-  return [
-    ...CRAWL_STATE.map((kind) => crawlPartition(crawl, kind)),
-    ...SHARDED_STATE.flatMap((kind) => shardPartitions(crawl, kind)),
-  ];
+/** The partitions that grow with a crawl's pages and items. Their entries expire by themselves. */
+export function shardedPartitions(crawl: string): string[] {
+  return SHARDED_STATE.flatMap((kind) => shardPartitions(crawl, kind));
+}
+
+/** The rest of a crawl's partitions. */
+export function smallPartitions(crawl: string): string[] {
+  return CRAWL_STATE.map((kind) => crawlPartition(crawl, kind));
 }
 
 /** Where in the store a crawl keeps its chunks and large seeds. */

@@ -1,7 +1,10 @@
+import { allFinished } from '../base/concurrency.ts';
 import type { Condition, Entry, Key, Ledger, Write } from '../ports/ledger.ts';
+import type { Crawl } from './crawls.ts';
 import { listPages } from './entries.ts';
 import type { Job, Report } from './jobs.ts';
 import { shardPartition, shardPartitions } from './partitions.ts';
+import { expiryOf } from './retention.ts';
 
 /**
  * `open` → `parsed` → settled, and settled is final.
@@ -14,8 +17,9 @@ export interface Row {
   readonly state: RowState;
   readonly job: Job;
   readonly report?: Report;
-  /** Items stored, once settled. */
-  readonly items?: number;
+  /** Once settled: the number of items stored, by table, and of those that were invalid. */
+  readonly tables?: Readonly<Record<string, number>>;
+  readonly invalid?: number;
 }
 type RowValue = Omit<Row, 'state'>;
 
@@ -33,8 +37,9 @@ function toRow(entry: Entry<RowValue>): Row {
   return { state: entry.tag as RowState, ...entry.value };
 }
 
-export function rowWrite(crawl: string, { state, ...value }: Row, condition: Condition): Write<RowValue> {
-  return { ...rowKey(crawl, value.job.id), tag: state, value, if: condition };
+export function rowWrite(crawl: Crawl, { state, ...value }: Row, condition: Condition): Write<RowValue> {
+  const expiresAt = UNSETTLED.includes(state) ? undefined : expiryOf(crawl);
+  return { ...rowKey(crawl.id, value.job.id), tag: state, value, expiresAt, if: condition };
 }
 
 /** The rows that exist, by id. They may be stale, so a missing one may only be new. */
@@ -45,9 +50,8 @@ export async function readRows(ledger: Ledger, crawl: string, ids: Iterable<stri
   return rows;
 }
 
-/** Creates a row for each job that has none, and gives the row that stands for each. */
-export async function claimRows(ledger: Ledger, crawl: string, jobs: readonly Job[]): Promise<Row[]> {
-  const rows = jobs.map((job): Row => ({ state: 'open', job }));
+/** Creates each row whose job has none, and gives the row that stands for each. */
+export async function claimRows(ledger: Ledger, crawl: Crawl, rows: readonly Row[]): Promise<Row[]> {
   const results = await ledger.put(rows.map((row) => rowWrite(crawl, row, 'absent')));
   return results.map((result, index) => (result.written ? rows[index]! : toRow(result.current!)));
 }
@@ -55,7 +59,7 @@ export async function claimRows(ledger: Ledger, crawl: string, jobs: readonly Jo
 /** Writes each row whose stored state is one of `from`, and gives those that were written. */
 export async function moveRows<T extends Row>(
   ledger: Ledger,
-  crawl: string,
+  crawl: Crawl,
   from: readonly RowState[],
   rows: readonly T[],
 ): Promise<T[]> {
@@ -68,4 +72,17 @@ export async function* scanRows(ledger: Ledger, crawl: string): AsyncGenerator<R
   for (const partition of shardPartitions(crawl, 'rows')) {
     for await (const page of listPages<RowValue>(ledger, partition)) yield page.map(toRow);
   }
+}
+
+/** Like `scanRows`, but all shards at once, so that a large crawl fits in one invocation. A visit can end its shard's scan. */
+export async function visitRows(
+  ledger: Ledger,
+  crawl: string,
+  visit: (rows: Row[]) => Promise<'enough' | void>,
+): Promise<void> {
+  await allFinished(
+    shardPartitions(crawl, 'rows').map(async (partition) => {
+      for await (const page of listPages<RowValue>(ledger, partition)) if (await visit(page.map(toRow))) return;
+    }),
+  );
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { describeIssues, toError, UsageError } from '../base/errors.ts';
 import { assertJson, type JsonObject } from '../base/json.ts';
-import { urlProblem } from '../http/url.ts';
 import type { Seed } from './seeding.ts';
+import { checkUrls, readUrlList, type Rejection, type UrlList } from './url-list.ts';
 
 const object = z.custom<JsonObject>(
   (value) => z.record(z.string(), z.unknown()).safeParse(value).success,
@@ -20,15 +20,12 @@ export const seedBodySchema = z.strictObject({
   settings: object.optional(),
   /** The sender's own id for this seed. Sending it twice then adds it once. */
   id: z.string().min(1).optional(),
-  /** The id of a finished crawl, whose failed requests this crawl starts from. */
+  /** The id of a finished crawl, whose failed and cut-off requests this crawl starts from. */
   retry: z.string().optional(),
+  /** If false, the seed joins no crawl: it starts one, or does nothing while one with its arguments is unfinished. */
+  overlap: z.boolean().optional(),
 });
 export type SeedBody = z.infer<typeof seedBodySchema>;
-
-export interface Rejection {
-  readonly body: string;
-  readonly reason: string;
-}
 
 export interface ParsedSeed {
   /** Absent when nothing in the body can be used. */
@@ -36,8 +33,7 @@ export interface ParsedSeed {
   readonly rejections: readonly Rejection[];
 }
 
-function readBody(text: string): SeedBody {
-  if (!/^[{[]/.test(text)) return { urls: text.split(/[\r\n]+/).filter((line) => line.trim() !== '') };
+function readJson(text: string): SeedBody {
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -45,22 +41,24 @@ function readBody(text: string): SeedBody {
   } catch (error) {
     throw new UsageError(`The seed is not usable JSON: ${toError(error).message}`);
   }
-  const { data, error } = seedBodySchema.safeParse(json);
+  const { data, error } = seedBodySchema.safeParse(Array.isArray(json) ? { urls: json } : json);
   if (error) throw new UsageError(describeIssues(error.issues));
   if (Object.keys(data).length === 0) throw new UsageError('The seed needs a "url", or a "spider" to start.');
+  if (data.retry !== undefined && (data.url ?? data.urls ?? data.args) !== undefined) {
+    throw new UsageError('A seed with "retry" takes its URLs and arguments from that crawl, and cannot give its own.');
+  }
   return data;
 }
 
-/** Reads one URL, lines of URLs, or JSON. A bad URL is rejected alone; a body that is bad as a whole throws. */
+function withUrls({ urls, rejections }: UrlList, rest?: ParsedSeed['seed'], meta?: JsonObject): ParsedSeed {
+  if (urls.length + rejections.length === 0) throw new UsageError('The seed has no URL.');
+  return { seed: urls.length > 0 ? { ...rest, urls: urls.map((url) => ({ url, meta })) } : undefined, rejections };
+}
+
+/** Reads one URL, a list of URLs, or JSON. A bad URL is rejected alone; a body that is bad as a whole throws. */
 export function parseSeedBody(text: string): ParsedSeed {
-  const { url, urls, meta, ...rest } = readBody(text.trim());
+  if (!/^\s*[{[]/.test(text)) return withUrls(readUrlList(text));
+  const { url, urls, meta, ...rest } = readJson(text.trim());
   if (url === undefined && urls === undefined) return { seed: rest, rejections: [] };
-  const given = [...(url === undefined ? [] : [url]), ...(urls ?? [])].map((line) => line.trim());
-  if (given.length === 0) throw new UsageError('The seed has no URL.');
-  const rejections: Rejection[] = [];
-  const good = given.filter((body) => {
-    const reason = urlProblem(body);
-    return reason === undefined || !rejections.push({ body, reason });
-  });
-  return { seed: good.length > 0 ? { ...rest, urls: good.map((url) => ({ url, meta })) } : undefined, rejections };
+  return withUrls(checkUrls([...(url === undefined ? [] : [url]), ...(urls ?? [])]), rest, meta);
 }

@@ -10,6 +10,7 @@ import { readEntry, untilWon } from './entries.ts';
 import type { SeedJob, SeedUrl } from './jobs.ts';
 import { FORMAT } from './messages.ts';
 import { workPrefix } from './partitions.ts';
+import { expiryFor } from './retention.ts';
 import { isSettled, readRows, rowWrite } from './rows.ts';
 import { sendJobs } from './send.ts';
 
@@ -24,13 +25,18 @@ export interface Seed {
   readonly urls?: readonly SeedUrl[];
   readonly args?: JsonObject;
   readonly settings?: JsonObject;
-  /** Starts from the failed requests of the first of these crawls, and takes what any of them did as seen. */
+  /** Starts from what the first of these crawls left undone, and takes what any of them did as seen. */
   readonly retryOf?: readonly string[];
+  /** If false, it does nothing while the spider has an unfinished crawl with the same arguments. */
+  readonly overlap?: boolean;
+  /** The least time for which a crawl that it starts keeps its working state once finished. */
+  readonly retentionMs?: number;
 }
 
 interface Receipt {
   readonly crawl: string;
-  readonly job: SeedJob;
+  /** Absent if the seed gave way to that crawl. */
+  readonly job?: SeedJob;
 }
 
 /** Longer than SQS can keep a message. */
@@ -54,20 +60,32 @@ async function namedCrawl({ ledger }: Ports, id: string, seed: Seed): Promise<En
       `Crawl ${id} has ${entry.value.finish ? 'finished' : 'been stopped'} and takes no more seeds. Use another crawl id.`,
     );
   }
+  const { args, retryOf } = entry?.value ?? seed;
+  if (Object.entries(seed.args ?? {}).some(([name, value]) => !isDeepStrictEqual(args?.[name], value))) {
+    throw new UsageError(`Crawl ${id} was started with other arguments: ${JSON.stringify(args)}. Use another crawl id.`);
+  }
+  if (seed.retryOf && seed.retryOf[0] !== retryOf?.[0]) {
+    throw new UsageError(`Crawl ${id} exists, and is no retry of ${seed.retryOf[0]}. Use another crawl id.`);
+  }
   return entry;
 }
 
-/** The spider's latest crawl that takes work, and that has whatever arguments and settings the seed gives. */
+/** Whether a seed that names no crawl joins this one, or with `overlap: false` gives way to it. */
+function fits(seed: Seed, crawl: Crawl): boolean {
+  if (crawl.finish || seed.retryOf?.[0] !== crawl.retryOf?.[0]) return false;
+  if (seed.overlap === false) return isDeepStrictEqual(seed.args ?? {}, crawl.args);
+  return (
+    !crawl.stopping &&
+    isDeepStrictEqual(seed.args ?? crawl.args, crawl.args) &&
+    isDeepStrictEqual(seed.settings ?? crawl.settings, crawl.settings)
+  );
+}
+
+/** The spider's latest crawl that fits the seed. */
 async function openCrawl({ ledger }: Ports, seed: Seed): Promise<Entry<Crawl> | undefined> {
   const keys = (await listActive(ledger)).filter(({ spider }) => spider === seed.spider).map(({ id }) => crawlKey(id));
-  const fits = (crawl: Crawl): boolean =>
-    !crawl.finish &&
-    !crawl.stopping &&
-    !crawl.retryOf &&
-    isDeepStrictEqual(seed.args ?? crawl.args, crawl.args) &&
-    isDeepStrictEqual(seed.settings ?? crawl.settings, crawl.settings);
   return (await ledger.get<Crawl>(keys, { consistent: true }))
-    .filter((entry): entry is Entry<Crawl> => entry !== undefined && fits(entry.value))
+    .filter((entry): entry is Entry<Crawl> => entry !== undefined && fits(seed, entry.value))
     .sort((a, b) => b.value.startedAt - a.value.startedAt)[0];
 }
 
@@ -78,6 +96,11 @@ async function seedJob({ store }: Ports, crawl: string, { id: seedId, urls }: Se
   const key = workPrefix(crawl) + sha1(text);
   await store.put(key, Buffer.from(text));
   return { kind: 'seed', id, owner: id, urls: key };
+}
+
+async function enteredJob({ ledger }: Ports, crawl: string, seed: Seed): Promise<SeedJob | undefined> {
+  const id = sha1('seed', seed.id);
+  return (await readRows(ledger, crawl, [id])).get(id)?.job as SeedJob | undefined;
 }
 
 /** One transaction: the receipt, the seed's row, and the crawl's epoch, provided that the crawl has not changed. */
@@ -100,14 +123,23 @@ async function enter(
     settings: seed.settings ?? {},
     retryOf: seed.retryOf,
     startedAt: clock.now(),
+    expiresAt: seed.retentionMs && expiryFor(clock.now(), clock.now(), seed.retentionMs),
     epoch: 0,
   };
   if (!found) check(crawl);
-  const receipt: Receipt = { crawl: crawl.id, job: await seedJob(ports, crawl.id, seed) };
   const tag = uniqueToken(clock);
+  const receiptWrite = (value: Receipt): Write => ({ ...receiptKey, tag, value, if: 'absent', expiresAt: clock.now() + RECEIPT_LIFE_MS });
+  // The same seed may be in the crawl under another receipt: one that named the crawl, or one that has expired.
+  const entered = found && (await enteredJob(ports, crawl.id, seed));
+  if (entered || (found && seed.overlap === false)) {
+    const receipt: Receipt = { crawl: crawl.id, job: entered };
+    return (await ledger.transact([receiptWrite(receipt)])) ? receipt : undefined;
+  }
+  const job = await seedJob(ports, crawl.id, seed);
+  const receipt: Receipt = { crawl: crawl.id, job };
   const writes: Write[] = [
-    { ...receiptKey, tag, value: receipt, if: 'absent', expiresAt: clock.now() + RECEIPT_LIFE_MS },
-    rowWrite(crawl.id, { state: 'open', job: receipt.job }, 'absent'),
+    receiptWrite(receipt),
+    rowWrite(crawl, { state: 'open', job }, 'absent'),
     { ...crawlKey(crawl.id), tag, value: { ...crawl, epoch: crawl.epoch + 1 }, if: found ? [found.tag] : 'absent' },
   ];
   if (!found) {
@@ -118,21 +150,21 @@ async function enter(
 }
 
 /**
- * Adds a seed to a crawl, new or open, and gives the crawl's id. A repeated seed follows its receipt.
- * `check` sees a new crawl before it is stored, and throws to refuse it.
+ * Adds a seed to a crawl, new or open, and gives the crawl's id, and whether the seed gave way to it instead.
+ * A repeated seed follows its receipt. `check` sees a new crawl before it is stored, and throws to refuse it.
  */
-export async function seedCrawl(ports: Ports, seed: Seed, check: (crawl: Crawl) => void): Promise<string> {
+export async function seedCrawl(ports: Ports, seed: Seed, check: (crawl: Crawl) => void): Promise<{ crawl: string; gaveWay: boolean }> {
   const key = { partition: `receipt/${sha1(seed.spider, seed.crawl ?? '', seed.id)}`, sort: 'receipt' };
-  const { crawl, job } = await untilWon(ports, 'the crawl', async () => {
+  const { crawl, job } = await untilWon<Receipt>(ports, 'the crawl', async () => {
     const receipt = await readEntry<Receipt>(ports.ledger, key);
     if (receipt) return receipt.value;
-    // A named crawl can outlive the receipt, and its row then serves as one.
-    const id = sha1('seed', seed.id);
-    const row = seed.crawl ? (await readRows(ports.ledger, seed.crawl, [id])).get(id) : undefined;
-    return row ? { crawl: seed.crawl!, job: row.job as SeedJob } : enter(ports, seed, key, check);
+    // A finished crawl takes no seed, but one that it already has is no mistake.
+    const job = seed.crawl === undefined ? undefined : await enteredJob(ports, crawlKey(seed.crawl).sort, seed);
+    return job ? { crawl: seed.crawl!, job } : enter(ports, seed, key, check);
   });
   // A crash before this send leaves the seed undeleted, and its next delivery comes here by the receipt.
-  if (!isSettled((await readRows(ports.ledger, crawl, [job.id])).get(job.id)))
+  if (job && !isSettled((await readRows(ports.ledger, crawl, [job.id])).get(job.id))) {
     await sendJobs(ports.queues, crawl, [job]);
-  return crawl;
+  }
+  return { crawl, gaveWay: !job };
 }

@@ -1,8 +1,6 @@
 import { uniqueToken } from '../ports/clock.ts';
 import type { Ports } from '../ports/ports.ts';
 import { type Crawl, updateCrawl } from './crawls.ts';
-import { listPages } from './entries.ts';
-import { allPartitions, workPrefix } from './partitions.ts';
 
 /** The fetch stage lets go of a paused crawl's requests, so a pause costs nothing however long it lasts. */
 export function pauseCrawl(ports: Ports, id: string): Promise<Crawl> {
@@ -23,16 +21,4 @@ export function stopCrawl(ports: Ports, id: string, reason: string): Promise<Cra
   return updateCrawl(ports, id, (crawl) =>
     crawl.finish || crawl.stopping ? undefined : { stopping: reason, ...unpaused(ports, crawl) },
   );
-}
-
-/** Removes a finished crawl's working state. Its results and its own entry stay. Safe to repeat. */
-export async function deleteCrawl(ports: Ports, id: string): Promise<void> {
-  // Marked first: a crash part-way must not leave a crawl that `retry` would take for whole.
-  await updateCrawl(ports, id, () => ({ deleted: true }));
-  for (const partition of allPartitions(id)) {
-    for await (const page of listPages(ports.ledger, partition)) await ports.ledger.delete(page);
-  }
-  const files: string[] = [];
-  for await (const key of ports.store.list(workPrefix(id))) files.push(key);
-  await ports.store.delete(files);
 }

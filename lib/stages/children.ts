@@ -26,6 +26,10 @@ function fingerprinterOf({ spider, settings }: Setup): (request: Request) => str
   };
 }
 
+export function fingerprintOf(run: Run, request: Request): string {
+  return run.once(fingerprinterOf)(request);
+}
+
 /**
  * Turns one job's requests into jobs. An id is the request's fingerprint, or with `dontFilter` a hash of the parent,
  * the fingerprint and its occurrence, so that parsing the page again gives the same ids.
@@ -46,9 +50,8 @@ export function childMaker(run: Run, parent: Job, referrer?: string): (request: 
 
 /** The job for a redirect's target. One that is already in its own chain is fetched again: a cookie may have been set. */
 export function redirectChild(run: Run, parent: PageJob, request: Request): PageJob {
-  const printOf = run.once(fingerprinterOf);
-  const chain = [...(parent.chain ?? []), printOf(parent.request).slice(0, CHAIN_DIGITS)];
-  const print = printOf(request);
+  const chain = [...(parent.chain ?? []), fingerprintOf(run, parent.request).slice(0, CHAIN_DIGITS)];
+  const print = fingerprintOf(run, request);
   const id = request.dontFilter || chain.includes(print.slice(0, CHAIN_DIGITS)) ? sha1(parent.id, print, 1) : print;
   return { kind: 'page', id, owner: parent.id, request, depth: parent.depth, referrer: parent.referrer, chain };
 }

@@ -2,8 +2,10 @@ import { UsageError } from '../base/errors.ts';
 import { sha1 } from '../base/hash.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import { readCrawl } from '../protocol/crawls.ts';
-import { type ParsedSeed, parseSeedBody, type Rejection } from '../protocol/seed-body.ts';
+import { isGone } from '../protocol/retention.ts';
+import { type ParsedSeed, parseSeedBody } from '../protocol/seed-body.ts';
 import { type Seed, seedCrawl } from '../protocol/seeding.ts';
+import type { Rejection } from '../protocol/url-list.ts';
 import { toStoredRow, writeRows } from '../results/stored-rows.ts';
 import { InvalidSeed } from '../results/tables.ts';
 import type { Undelivered } from './deliver.ts';
@@ -22,12 +24,11 @@ async function completeSeed(
   messageId: string,
   { retry, ...given }: NonNullable<ParsedSeed['seed']>,
 ): Promise<Seed> {
-  const { ledger } = worker.ports;
+  const { ledger, clock } = worker.ports;
   const earlier = retry === undefined ? undefined : await readCrawl(ledger, retry);
-  if (retry !== undefined && (!earlier?.finish || earlier.deleted)) {
-    throw new UsageError(
-      `Crawl ${retry} cannot be retried: it ${earlier ? (earlier.deleted ? 'was deleted' : 'has not finished') : 'does not exist'}.`,
-    );
+  if (retry !== undefined && (!earlier?.finish || isGone(earlier, clock.now()))) {
+    const why = earlier?.finish ? 'was deleted or has expired' : earlier ? 'has not finished' : 'does not exist';
+    throw new UsageError(`Crawl ${retry} cannot be retried: it ${why}.`);
   }
   const named = given.crawl ? await readCrawl(ledger, given.crawl) : undefined;
   const inherited = earlier && {
@@ -36,7 +37,7 @@ async function completeSeed(
     retryOf: [earlier.id, ...(earlier.retryOf ?? [])],
   };
   const spider = earlier?.spider ?? given.spider ?? named?.spider ?? worker.defaultSpider ?? 'site';
-  return { ...given, ...inherited, id: given.id ?? messageId, spider };
+  return { ...given, ...inherited, id: given.id ?? messageId, spider, retentionMs: worker.retentionMs };
 }
 
 /** Takes in one seed. Gives the crawl that it joined or started, and whatever in it was rejected. */
@@ -48,7 +49,9 @@ export async function acceptSeed(
     const { seed: given, rejections } = parseSeedBody(body);
     if (!given) return { rejections };
     const seed = await completeSeed(worker, id, given);
-    return { crawl: await seedCrawl(worker.ports, seed, (crawl) => void createSetup(worker, crawl)), rejections };
+    const { crawl, gaveWay } = await seedCrawl(worker.ports, seed, (crawl) => void createSetup(worker, crawl));
+    if (gaveWay) worker.ports.log('WARNING', `Spider ${seed.spider} was not started: ${crawl} has not finished.`);
+    return { crawl, rejections };
   } catch (error) {
     if (error instanceof UsageError) return { rejections: [{ body, reason: error.message }] };
     throw error;

@@ -1,4 +1,5 @@
 import { describeError, toError } from '../base/errors.ts';
+import type { Ports } from '../ports/ports.ts';
 import type { Report } from '../protocol/jobs.ts';
 import { IgnoreRequest, RequestError } from '../spider/failure.ts';
 import type { Run } from './run.ts';
@@ -18,14 +19,22 @@ export function reportOf(thrown: unknown, otherwise: string): Pick<Report, 'outc
   return { outcome: 'failed', reason: otherwise, error: describeError(error) };
 }
 
-/** Gives up on user code that awaits for ever. Code that spins is ended from outside the process. */
-export function withCallbackTimeout<T>({ ports, settings }: Run, work: Promise<T>): Promise<T> {
+/** Whether a report counts as an error. A broken link does not: it is the site's fault, and most sites have some. */
+export function isError({ outcome, reason }: Report): boolean {
+  return outcome === 'failed' && !reason?.startsWith('http 4');
+}
+
+/** Gives up on user code that is still awaiting at `deadline`. Code that spins is ended from outside the process. */
+export function withTimeout<T>({ clock }: Ports, deadline: number, work: () => Promise<T>, late: () => Error): Promise<T> {
   return new Promise((resolve, reject) => {
-    const cancel = ports.clock.after(settings.callbackTimeout * 1000, () =>
-      reject(
-        new RequestError('callback timeout', `It did not end within CALLBACK_TIMEOUT (${settings.callbackTimeout} s).`),
-      ),
-    );
-    work.then(resolve, reject).finally(cancel);
+    if (deadline <= clock.now()) throw late();
+    const cancel = clock.after(deadline - clock.now(), () => reject(late()));
+    work().then(resolve, reject).finally(cancel);
   });
+}
+
+export function withCallbackTimeout<T>({ ports, settings: { callbackTimeout } }: Run, work: () => Promise<T>): Promise<T> {
+  const late = (): Error =>
+    new RequestError('callback timeout', `It did not end within CALLBACK_TIMEOUT (${callbackTimeout} s).`);
+  return withTimeout(ports, ports.clock.now() + callbackTimeout * 1000, work, late);
 }

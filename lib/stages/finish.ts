@@ -1,50 +1,38 @@
 import { describeError, toError } from '../base/errors.ts';
 import { activeKey, type Finish, updateCrawl } from '../protocol/crawls.ts';
 import { FORMAT } from '../protocol/messages.ts';
-import { isSettled, scanRows } from '../protocol/rows.ts';
+import { scheduleExpiry } from '../protocol/retention.ts';
 import type { Stats } from '../spider/context.ts';
+import type { Census } from './census.ts';
 import { withCallbackTimeout } from './failures.ts';
+import { problemsOf } from './quality.ts';
 import type { Run } from './run.ts';
 
-/** What a pass over a crawl's rows found, when every one was settled. */
-export interface Census {
-  readonly rows: number;
-  /** Exact, unlike the counters of the same names. */
-  readonly stats: Stats;
-  /** Requests that reached their callback and ended well. */
-  readonly pages: number;
-  readonly startErrors: readonly string[];
-}
-
-/** Gives undefined as soon as it meets a row that is not settled. */
-export async function takeCensus({ ports, crawl }: Run): Promise<Census | undefined> {
-  const stats = { scheduled: 0, done: 0, failed: 0, skipped: 0, items: 0 };
-  const startErrors = new Set<string>();
-  let [rows, pages] = [0, 0];
-  for await (const page of scanRows(ports.ledger, crawl.id)) {
-    if (!page.every(isSettled)) return undefined;
-    rows += page.length;
-    for (const { job, report, items = 0 } of page) {
-      const { outcome, reason, error } = report!;
-      if (job.kind !== 'page') {
-        if (outcome === 'failed') startErrors.add(`Not all requests could be made. ${error}`);
-        continue;
-      }
-      stats.scheduled++;
-      stats[outcome]++;
-      stats.items += items;
-      if (outcome === 'done' && reason !== 'redirect') pages++;
-    }
+/**
+ * One pass proves nothing: it does not read all rows at one moment, and a worker with a repeated message may still claim
+ * a child. Two equal passes, further apart than any worker lives, do. A seed in between shows in the epoch.
+ */
+export async function closeIfQuiet(run: Run, begunAt: number, census: Census, counters: Stats): Promise<void> {
+  const { ports, worker, crawl } = run;
+  const { epoch, quiet, sweeping } = crawl;
+  const at = ports.clock.now();
+  const isConfirmed = quiet?.rows === census.rows && quiet.epoch === epoch && begunAt - quiet.at > worker.graceMs;
+  if (!isConfirmed && worker.graceMs > 0) {
+    await updateCrawl(ports, crawl.id, ({ finish }) => (finish ? undefined : { quiet: { rows: census.rows, epoch, at } }));
+    return;
   }
-  return { rows, stats, pages, startErrors: [...startErrors].slice(0, 5) };
-}
-
-export function finishOf(run: Run, census: Census, counters: Stats): Finish {
-  const reason = run.crawl.stopping ?? 'finished';
-  const problems = [...census.startErrors];
-  if (census.pages === 0) problems.push('No page was fetched and parsed.');
-  if (reason === 'closespider_errorcount') problems.push('It reached CLOSESPIDER_ERRORCOUNT.');
-  return { reason, problems, stats: { ...counters, ...census.stats }, at: run.ports.clock.now() };
+  const finish: Finish = {
+    reason: crawl.stopping ?? 'finished',
+    problems: problemsOf(run, census, counters),
+    stats: { ...counters, ...census.stats },
+    at,
+  };
+  // Whoever closes the crawl takes the lease afresh to announce it, as a long pass may have outlasted the first.
+  const lease = { token: sweeping!.token, until: at + worker.graceMs };
+  const closed = await updateCrawl(ports, crawl.id, (current) =>
+    current.finish || current.epoch !== epoch ? undefined : { finish, sweeping: lease },
+  );
+  if (closed.finish === finish) await notify({ ...run, crawl: closed }, finish);
 }
 
 /** Announces a finish. A crash before `notified` is set announces it again, which is better than never. */
@@ -52,7 +40,7 @@ export async function notify(run: Run, { reason, problems, stats, at }: Finish):
   const { crawl, ports, spider, context } = run;
   if (!crawl.notified) {
     const closed = async (): Promise<void> => spider.closed?.call(context, reason, stats);
-    await withCallbackTimeout(run, closed()).catch((error: unknown) => {
+    await withCallbackTimeout(run, closed).catch((error: unknown) => {
       context.log.error(`The spider's closed() failed: ${describeError(toError(error))}`);
     });
     await ports.publish({
@@ -68,5 +56,6 @@ export async function notify(run: Run, { reason, problems, stats, at }: Finish):
     });
     await updateCrawl(ports, crawl.id, () => ({ notified: true }));
   }
+  await scheduleExpiry(ports, crawl);
   await ports.ledger.delete([activeKey(crawl.id)]);
 }

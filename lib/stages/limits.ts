@@ -4,10 +4,16 @@ import { stopCrawl } from '../protocol/steering.ts';
 import type { Stats } from '../spider/context.ts';
 import type { Run } from './run.ts';
 
+/** Requests that get no response do not count as pages, yet errbacks can make them for ever. This many end that too. */
+function unansweredLimit(pageCap: number): number {
+  return pageCap > 0 ? 10 * pageCap + 1000 : 0;
+}
+
 function limitReached({ settings, crawl, ports }: Run, totals: Stats): string | undefined {
   const limits: [reason: string, limit: number, used: number | undefined][] = [
     ['closespider_errorcount', settings.closespiderErrorcount, totals.errors],
     ['closespider_pagecount', settings.closespiderPagecount, totals.responses],
+    ['closespider_pagecount', unansweredLimit(settings.closespiderPagecount), totals.unanswered],
     ['closespider_itemcount', settings.closespiderItemcount, totals.items],
     ['closespider_timeout', settings.closespiderTimeout, (ports.clock.now() - crawl.startedAt) / 1000],
   ];

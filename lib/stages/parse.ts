@@ -1,10 +1,11 @@
 import { allFinished } from '../base/concurrency.ts';
 import type { Job, Report } from '../protocol/jobs.ts';
-import type { ExpandMessage, PackedItem, ResponseMessage } from '../protocol/messages.ts';
+import type { ExpandMessage, ResponseMessage, Scraped } from '../protocol/messages.ts';
 import { moveRows } from '../protocol/rows.ts';
 import { chunked } from './chunks.ts';
 import type { Stage } from './deliver.ts';
 import { expand } from './expand.ts';
+import { isError } from './failures.ts';
 import { inState } from './in-state.ts';
 import { account } from './limits.ts';
 import type { Run } from './run.ts';
@@ -13,33 +14,33 @@ import { scrape } from './scrape.ts';
 
 type ParseMessage = ResponseMessage | ExpandMessage;
 
-interface Parsed {
+interface Parsed extends Omit<Scraped, 'children'> {
   readonly job: Job;
   readonly children: readonly Job[];
-  readonly items: readonly PackedItem[];
-  readonly report: Report;
 }
 
 async function parseOne(run: Run, message: ParseMessage): Promise<Parsed> {
   const { job } = message;
   if (message.type === 'expand') return { job, items: [], ...(await expand(run, message.job)) };
   const scraped = await scrape(run, message);
-  return { job, ...scraped, children: await chunked(run, job, scraped.children) };
+  return { job, ...scraped, children: await chunked(run, scraped.children) };
 }
 
-function count({ tally, context }: Run, job: Job, { outcome, reason, error, status = 0, bytes }: Report): void {
+function count({ tally, context }: Run, job: Job, report: Report): void {
+  const { outcome, reason, error, status = 0, bytes, unchanged = {} } = report;
   if (job.kind === 'page') tally.inc(outcome);
-  if (outcome !== 'done') context.stats.inc(`${outcome}/${reason}`);
+  if (job.kind === 'page' && outcome !== 'done') context.stats.inc(`${outcome}/${reason}`);
+  for (const items of Object.values(unchanged)) tally.inc('items_unchanged', items);
   if (bytes !== undefined) {
     tally.inc('responses');
     tally.inc('bytes', bytes);
     tally.inc(`status/${status}`);
+  } else if (job.kind === 'page' && !report.unchanged) {
+    tally.inc('unanswered');
   }
   if (outcome !== 'failed') return;
-  // A broken link is the site's fault, and most sites have some.
-  const isError = !reason?.startsWith('http 4');
-  if (isError) tally.inc('errors');
-  context.log[isError ? 'error' : 'debug'](
+  if (isError(report)) tally.inc('errors');
+  context.log[isError(report) ? 'error' : 'debug'](
     `${job.kind === 'page' ? job.request.url : 'Start'} failed: ${error ?? reason}`,
   );
 }
@@ -55,20 +56,20 @@ async function handOn(run: Run, parsed: readonly Parsed[]): Promise<void> {
     run,
     parsed.flatMap(({ children }) => children),
   );
-  // A seed or chunk that went well is no request and has nothing to store, so it settles here.
-  const isStored = ({ job, report }: Parsed): boolean => job.kind === 'page' || report.outcome !== 'done';
+  // A seed or chunk that did not fail is no request and has nothing to store, so it settles here.
+  const isStored = ({ job, report }: Parsed): boolean => job.kind === 'page' || report.outcome === 'failed';
   await queues.send(
     'items',
     parsed
       .filter(isStored)
-      .map(({ job, report, items }) => ({ message: { type: 'items', crawl, job, report, items } })),
+      .map(({ job, report, items, note }) => ({ message: { type: 'items', crawl, job, report, items, note } })),
   );
   const rows = parsed.map((one) => ({
-    state: isStored(one) ? ('parsed' as const) : ('done' as const),
+    state: isStored(one) ? ('parsed' as const) : one.report.outcome,
     job: one.job,
     report: one.report,
   }));
-  await moveRows(ledger, crawl, ['open'], rows);
+  await moveRows(ledger, run.crawl, ['open'], rows);
   for (const { job, report } of parsed) count(run, job, report);
   await account(run, 'parse');
 }

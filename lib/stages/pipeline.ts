@@ -1,13 +1,20 @@
+import { groupBy } from '../base/collections.ts';
 import { allFinished, Semaphore } from '../base/concurrency.ts';
+import { describeError, toError, UsageError } from '../base/errors.ts';
+import { type MemoryNote, writeMemories } from '../memory/memory.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { ItemsMessage } from '../protocol/messages.ts';
 import { moveRows, type Row, UNSETTLED } from '../protocol/rows.ts';
 import { type Provenance, type StoredRow, toStoredRow, writeRows } from '../results/stored-rows.ts';
 import { InvalidItem, RequestRow } from '../results/tables.ts';
+import type { Item } from '../spider/item.ts';
+import type { Pipeline } from '../spider/pipeline.ts';
 import type { Stage } from './deliver.ts';
+import { withCallbackTimeout } from './failures.ts';
 import { inState } from './in-state.ts';
 import { account } from './limits.ts';
-import { type ItemResult, processItem } from './process-item.ts';
+import { type ItemResult, keyClaimer, processItem } from './process-item.ts';
+import { countCoverage } from './quality.ts';
 import type { Run } from './run.ts';
 
 /** Far under Athena's 32 MB a row. */
@@ -24,8 +31,20 @@ function provenance(run: Run, { job, report }: ItemsMessage): Provenance {
   return { crawl: run.crawl.id, request: job.id, writeId: uniqueToken(run.ports.clock), fetchedAt: report.at };
 }
 
-function storedCount(results: readonly ItemResult[]): number {
-  return results.filter((result) => 'row' in result).length;
+function storedItems(results: readonly ItemResult[]): Item[] {
+  return results.flatMap((result) => ('row' in result ? [result.item] : []));
+}
+
+function settledRow({ message: { job, report }, results }: Processed): Row {
+  const byTable = Array.from(groupBy(storedItems(results), ({ table }) => table), ([table, { length }]) => [table, length] as const);
+  const invalid = results.filter((result) => 'invalid' in result).length || undefined;
+  return { state: report.outcome, job, report, tables: Object.fromEntries(byTable), invalid };
+}
+
+/** A page with an invalid item is not remembered, so that the next crawl tries it again. */
+function noteOf({ note, report }: ItemsMessage, { state, tables = {}, invalid }: Row): MemoryNote[] {
+  if (!note || state !== 'done' || invalid) return [];
+  return [report.unchanged ? note : { ...note, memory: { ...note.memory, tables } }];
 }
 
 function rowsOf({ message: { job, report, items }, from, results }: Processed): StoredRow[] {
@@ -47,7 +66,7 @@ function rowsOf({ message: { job, report, items }, from, results }: Processed): 
     attempts,
     bytes,
     duration_ms: durationMs,
-    items: storedCount(results),
+    items: storedItems(results).length,
   };
   const rows = results.flatMap((result, index) => {
     if (!('invalid' in result)) return 'row' in result ? [result.row] : [];
@@ -69,16 +88,17 @@ function count({ tally, context }: Run, result: ItemResult): void {
   else tally.inc('items_invalid');
 }
 
-/** Files first: a crash before the rows settle writes them again, which the view hides. The other order would lose them. */
+/**
+ * Files first: a crash before the rows settle writes them again, which the view hides. The other order would lose them,
+ * and a page remembered before its files were written would be lost to later crawls too.
+ */
 async function store(run: Run, batch: readonly Processed[]): Promise<void> {
-  await writeRows(run.ports, run.crawl, batch.flatMap(rowsOf));
-  const rows = batch.map(({ message: { job, report }, results }): Row => ({
-    state: report.outcome,
-    job,
-    report,
-    items: storedCount(results),
-  }));
-  await moveRows(run.ports.ledger, run.crawl.id, UNSETTLED, rows);
+  const { ports, crawl } = run;
+  await writeRows(ports, crawl, batch.flatMap(rowsOf));
+  const rows = batch.map(settledRow);
+  await writeMemories(ports.ledger, crawl.spider, batch.flatMap(({ message }, index) => noteOf(message, rows[index]!)));
+  await countCoverage(run, batch.flatMap(({ results }) => storedItems(results)));
+  await moveRows(ports.ledger, crawl, UNSETTLED, rows);
   const results = batch.flatMap((processed) => processed.results);
   for (const result of results) count(run, result);
   const invalid = results.filter((result) => 'invalid' in result);
@@ -90,18 +110,23 @@ async function store(run: Run, batch: readonly Processed[]): Promise<void> {
   await account(run, 'pipeline');
 }
 
-/** Runs `work` between the pipelines' `open` and `close`. If either throws, nothing is stored and the batch comes again. */
-async function whileOpen<T>({ spider, context }: Run, work: () => Promise<T>): Promise<T> {
-  const opened = [];
+/**
+ * Runs `work` between the pipelines' `open` and `close`, and closes all that opened. If either throws, as when the
+ * user's database is down, nothing is stored and the batch comes again.
+ */
+async function whileOpen<T>(run: Run, [pipeline, ...rest]: readonly Pipeline[], work: () => Promise<T>): Promise<T> {
+  if (!pipeline) return work();
+  if (typeof pipeline === 'function') return whileOpen(run, rest, work);
+  const call = (hook: 'open' | 'close'): Promise<void> =>
+    withCallbackTimeout(run, async () => pipeline[hook]?.(run.context)).catch((cause: unknown) => {
+      const error = describeError(toError(cause));
+      throw new UsageError(`A pipeline's ${hook}() failed, so its items are still queued. ${error}`, { cause });
+    });
+  await call('open');
   try {
-    for (const pipeline of spider.pipelines ?? []) {
-      if (typeof pipeline === 'function') continue;
-      await pipeline.open?.(context);
-      opened.unshift(pipeline);
-    }
-    return await work();
+    return await whileOpen(run, rest, work);
   } finally {
-    for (const pipeline of opened) await pipeline.close?.(context);
+    await call('close');
   }
 }
 
@@ -116,13 +141,14 @@ export const pipelineStage: Stage<ItemsMessage> = {
     const slots = new Semaphore(run.settings.concurrentItems);
     const processOne = async (message: ItemsMessage): Promise<Processed> => {
       const from = provenance(run, message);
+      const claim = keyClaimer(run, message.job.id);
       const results = await allFinished(
-        message.items.map((item, index) => slots.run(() => processItem(run, item, index, from))),
+        message.items.map((item, index) => slots.run(() => processItem(run, item, from, (key) => claim(key, index)))),
       );
       return { message, from, results };
     };
-    const processAll = (): Promise<Processed[]> => allFinished(waiting.map(processOne));
-    await store(run, await (waiting.some(({ items }) => items.length > 0) ? whileOpen(run, processAll) : processAll()));
+    const pipelines = waiting.some(({ items }) => items.length > 0) ? run.spider.pipelines : undefined;
+    await store(run, await whileOpen(run, pipelines ?? [], () => allFinished(waiting.map(processOne))));
   },
 
   async abandon(run, delivered, report) {

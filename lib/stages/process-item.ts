@@ -3,6 +3,7 @@ import { sha1 } from '../base/hash.ts';
 import type { PackedItem } from '../protocol/messages.ts';
 import { unpackData } from '../protocol/packed-items.ts';
 import { shardPartition } from '../protocol/partitions.ts';
+import { expiryOf } from '../protocol/retention.ts';
 import { type Provenance, type StoredRow, toStoredRow } from '../results/stored-rows.ts';
 import { type AnyItemType, isItem, type Item } from '../spider/item.ts';
 import type { Dropped, PipelineContext } from '../spider/pipeline.ts';
@@ -11,13 +12,25 @@ import type { Run } from './run.ts';
 
 export type ItemResult = { readonly row: StoredRow; readonly item: Item } | Dropped | { readonly invalid: string };
 
-/** Like a request's claim, a key's has an owner that survives redelivery: here the request and the item's place in it. */
-async function claimKey(run: Run, key: string, owner: string): Promise<boolean> {
-  const sort = sha1(key);
-  const [result] = await run.ports.ledger.put([
-    { partition: shardPartition(run.crawl.id, 'keys', sort), sort, tag: owner, value: true, if: 'absent' },
-  ]);
-  return result!.written || result!.current?.tag === owner;
+/** Whether the item at `index` of a message is the crawl's first with this key. */
+type KeyClaimer = (key: string, index: number) => Promise<boolean>;
+
+/**
+ * Like a request's claim, a key's has an owner that survives redelivery: the request. Not the item's place in it,
+ * which can differ when the page is fetched again.
+ */
+export function keyClaimer(run: Run, owner: string): KeyClaimer {
+  const firstAskers = new Map<string, number>();
+  return async (key, index) => {
+    if (!firstAskers.has(key)) firstAskers.set(key, index);
+    if (firstAskers.get(key) !== index) return false;
+    const sort = sha1(key);
+    const partition = shardPartition(run.crawl.id, 'keys', sort);
+    const [result] = await run.ports.ledger.put([
+      { partition, sort, tag: owner, value: true, expiresAt: expiryOf(run.crawl), if: 'absent' },
+    ]);
+    return result!.written || result!.current?.tag === owner;
+  };
 }
 
 function typeOf({ spider }: Run, table: string): AnyItemType {
@@ -38,12 +51,12 @@ async function throughPipelines(run: Run, item: Item, context: PipelineContext):
   return item;
 }
 
-/** Validates the item at `index` of its message and runs the pipelines. Throws only if a port does. */
-export async function processItem(run: Run, packed: PackedItem, index: number, from: Provenance): Promise<ItemResult> {
+/** Validates an item and runs the pipelines. Throws only if a port does. */
+export async function processItem(run: Run, packed: PackedItem, from: Provenance, claim: (key: string) => Promise<boolean>): Promise<ItemResult> {
   if (packed.invalid !== undefined) return { invalid: packed.invalid };
   let portFailure: Error | undefined;
   const isFirst = (key: string): Promise<boolean> =>
-    claimKey(run, key, `${from.request}/${index}`).catch((error: unknown) => {
+    claim(key).catch((error: unknown) => {
       throw (portFailure = toError(error));
     });
   try {
@@ -51,8 +64,10 @@ export async function processItem(run: Run, packed: PackedItem, index: number, f
     if (error) return { invalid: describeIssues(error.issues) };
     const valid = { table: packed.table, data };
     const item = run.spider.pipelines?.length
-      ? await withCallbackTimeout(run, throughPipelines(run, valid, { ...run.context, isFirst }))
+      ? await withCallbackTimeout(run, () => throughPipelines(run, valid, { ...run.context, isFirst }))
       : valid;
+    // A pipeline that caught the port's error has judged the item without the answer.
+    if (portFailure) throw portFailure;
     return 'dropped' in item ? item : { item, row: toStoredRow(typeOf(run, item.table), item.data, from) };
   } catch (error) {
     if (portFailure) throw portFailure;

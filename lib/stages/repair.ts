@@ -1,5 +1,5 @@
 import type { Job, Report } from '../protocol/jobs.ts';
-import { moveRows, type Row, scanRows, UNSETTLED } from '../protocol/rows.ts';
+import { moveRows, type Row, UNSETTLED, visitRows } from '../protocol/rows.ts';
 import { sendJobs } from '../protocol/send.ts';
 import type { Run } from './run.ts';
 
@@ -10,10 +10,10 @@ const MAX_OBITUARIES = 3;
 
 /** Sends again the requests that a pause let go of. */
 export async function resendOpen({ ports, crawl }: Run): Promise<void> {
-  for await (const rows of scanRows(ports.ledger, crawl.id)) {
+  await visitRows(ports.ledger, crawl.id, async (rows) => {
     const jobs = rows.filter(({ state, job }) => state === 'open' && job.kind === 'page').map(({ job }) => job);
     await sendJobs(ports.queues, crawl.id, jobs);
-  }
+  });
 }
 
 /** Reopens every unsettled row and sends it again, on the view that its message was lost. */
@@ -26,7 +26,7 @@ export async function repair({ ports, crawl, context }: Run): Promise<void> {
     at: clock.now(),
   };
   const repairsOf = (job: Job): number => job.repairs ?? 0;
-  for await (const rows of scanRows(ledger, crawl.id)) {
+  await visitRows(ledger, crawl.id, async (rows) => {
     const next = rows
       .filter(({ state }) => UNSETTLED.includes(state))
       .map(({ job }): Row => {
@@ -36,10 +36,10 @@ export async function repair({ ports, crawl, context }: Run): Promise<void> {
           : { state: 'open', job: counted };
       });
     // Reopened before the send: parse would skip a message that found its row still `parsed`.
-    const jobs = (await moveRows(ledger, crawl.id, UNSETTLED, next))
+    const jobs = (await moveRows(ledger, crawl, UNSETTLED, next))
       .filter(({ state }) => state === 'open')
       .map(({ job }) => job);
-    if (jobs.length === 0) continue;
+    if (jobs.length === 0) return;
     context.log.warning(`Sending ${jobs.length} stalled requests again.`);
     await sendJobs(
       queues,
@@ -51,5 +51,5 @@ export async function repair({ ports, crawl, context }: Run): Promise<void> {
       'items',
       lost.map((job) => ({ message: { type: 'items', crawl: crawl.id, job, report, items: [] } })),
     );
-  }
+  });
 }

@@ -1,8 +1,10 @@
 import { Cache } from '../base/collections.ts';
 import { sha1 } from '../base/hash.ts';
-import type { Job } from '../protocol/jobs.ts';
+import type { Job, Report } from '../protocol/jobs.ts';
 import { claimRows, readRows, type Row } from '../protocol/rows.ts';
 import { sendJobs } from '../protocol/send.ts';
+import { storeChunks } from './chunks.ts';
+import { recall } from './incremental.ts';
 import type { Run } from './run.ts';
 
 const REMEMBERED_CLAIMS = 25_000;
@@ -12,8 +14,8 @@ function knownOwners(): Cache<string> {
   return new Cache(REMEMBERED_CLAIMS);
 }
 
-function isStart(job: Job): boolean {
-  return job.kind === 'page' && job.depth === 0 && job.chain === undefined;
+function isStart(job: Job | undefined): boolean {
+  return job?.kind === 'page' && job.depth === 0 && job.chain === undefined;
 }
 
 /** A start request is always fetched. If a link to another callback took its id first, it gets an id of its own. */
@@ -39,26 +41,41 @@ async function withoutEarlierWork(run: Run, jobs: readonly Job[]): Promise<reado
   return jobs;
 }
 
-function countDuplicates(run: Run, jobs: readonly Job[], sent: readonly Job[]): void {
-  run.tally.inc('dropped/duplicate', Math.max(0, jobs.length - sent.length));
+function countDuplicates(run: Run, jobs: readonly Job[], fresh: readonly Job[]): void {
+  run.tally.inc('dropped/duplicate', Math.max(0, jobs.length - fresh.length));
   if (!run.settings.dupefilterDebug) return;
-  const fresh = new Set(sent.map(({ id }) => id));
+  const ids = new Set(fresh.map(({ id }) => id));
   for (const job of jobs) {
-    if (job.kind === 'page' && !fresh.delete(job.id))
+    if (job.kind === 'page' && !ids.delete(job.id))
       run.context.log.info(`Duplicate: ${job.request.url}`, { referrer: job.referrer });
   }
 }
 
+/** Keeps what a stop cuts off as skipped chunks. It costs no row a link, and a retry can go on from there. */
+async function shelve(run: Run, jobs: readonly Job[], reason: string): Promise<void> {
+  const pages = jobs.filter((job) => job.kind === 'page');
+  const chunks = [...jobs.filter((job) => job.kind === 'chunk'), ...(await storeChunks(run, pages))];
+  const report: Report = { outcome: 'skipped', reason, at: run.ports.clock.now() };
+  await claimRows(
+    run.ports.ledger,
+    run.crawl,
+    chunks.map((job) => ({ state: 'skipped', job, report })),
+  );
+  for (const { size } of chunks) run.tally.inc(`dropped/${reason}`, size);
+}
+
 /** Claims each job in the ledger, and sends those that belong to the owners in hand. */
 export async function schedule(run: Run, jobs: readonly Job[]): Promise<void> {
-  if (run.crawl.stopping) return run.tally.inc(`dropped/${run.crawl.stopping}`, jobs.length);
   const { ledger, queues } = run.ports;
+  const { stopping } = run.crawl;
   const known = run.once(knownOwners);
   const owners = new Set(jobs.map(({ owner }) => owner));
   const wanted = new Map<string, Job>();
   for (const job of jobs) {
     const owner = known.get(job.id);
-    if ((owner === undefined || owners.has(owner) || isStart(job)) && !wanted.has(job.id)) wanted.set(job.id, job);
+    if (isStart(job) || ((owner === undefined || owners.has(owner)) && !wanted.has(job.id))) {
+      if (!isStart(wanted.get(job.id))) wanted.set(job.id, job);
+    }
   }
 
   // Read first: a conditional write that fails costs ten reads.
@@ -67,7 +84,12 @@ export async function schedule(run: Run, jobs: readonly Job[]): Promise<void> {
     run,
     [...wanted.values()].filter(({ id }) => !rows.has(id)),
   );
-  for (const row of await claimRows(ledger, run.crawl.id, missing)) rows.set(row.job.id, row);
+  if (stopping) {
+    await shelve(run, missing, stopping);
+  } else {
+    const claims = (await recall(run, missing)).map((job): Row => ({ state: 'open', job }));
+    for (const row of await claimRows(ledger, run.crawl, claims)) rows.set(row.job.id, row);
+  }
 
   // A crash between the claim and the send leaves a row that is open under our owner, so that is sent too.
   const toSend = [...rows.values()]
@@ -77,7 +99,7 @@ export async function schedule(run: Run, jobs: readonly Job[]): Promise<void> {
   await sendJobs(queues, run.crawl.id, toSend);
 
   run.tally.inc('scheduled', toSend.filter(({ kind }) => kind === 'page').length);
-  countDuplicates(run, jobs, toSend);
+  countDuplicates(run, jobs, stopping ? [...toSend, ...missing] : toSend);
   const displaced = [...rows.values()].flatMap((row) => displacedStart(wanted.get(row.job.id)!, row));
   if (displaced.length > 0) await schedule(run, displaced);
 }

@@ -1,9 +1,10 @@
 import { toError } from '../base/errors.ts';
 import { urlProblem } from '../http/url.ts';
+import { withoutConditions } from '../memory/validators.ts';
 import { createScrape, type Scrape } from '../middleware/spider/chain.ts';
 import { HttpError } from '../middleware/spider/http-error.ts';
 import type { PageJob, Report } from '../protocol/jobs.ts';
-import type { PackedItem, ResponseMessage } from '../protocol/messages.ts';
+import type { PackedItem, ResponseMessage, Scraped } from '../protocol/messages.ts';
 import { packItem } from '../protocol/packed-items.ts';
 import { routingError, runErrback } from '../spider/invoke.ts';
 import { isItem } from '../spider/item.ts';
@@ -12,14 +13,8 @@ import { assertRequest } from '../spider/request.ts';
 import { Response } from '../spider/response.ts';
 import { childMaker, redirectChild } from './children.ts';
 import { reportOf, withCallbackTimeout } from './failures.ts';
+import { compareWithMemory, fromMemory } from './incremental.ts';
 import type { Run, Setup } from './run.ts';
-
-/** All that one response gives. */
-export interface Scraped {
-  readonly children: readonly PageJob[];
-  readonly items: readonly PackedItem[];
-  readonly report: Report;
-}
 
 function scrapeOf({ spider, context }: Setup): Scrape {
   return createScrape(spider, context);
@@ -63,14 +58,16 @@ async function withErrback(run: Run, message: ResponseMessage, report: Report, r
       ? []
       : await withCallbackTimeout(
           run,
-          runErrback(run.spider, run.context, { request: message.job.request, reason, message: error, response }),
+          () => runErrback(run.spider, run.context, { request: message.job.request, reason, message: error, response }),
         );
   return sortOutput(run, message, output, report, 'errback error');
 }
 
 async function scrapeOrThrow(run: Run, message: ResponseMessage): Promise<Scraped> {
   const { job, page, report, replacement } = message;
-  if (replacement) return { children: [redirectChild(run, job, replacement)], items: [], report };
+  if (replacement) return { children: [redirectChild(run, job, withoutConditions(job, replacement))], items: [], report };
+  const remembered = fromMemory(message);
+  if (remembered) return remembered;
   if (!page) return withErrback(run, message, report);
   const unroutable = run.fault ?? routingError(run.spider, job.request);
   if (unroutable) throw unroutable;
@@ -80,10 +77,10 @@ async function scrapeOrThrow(run: Run, message: ResponseMessage): Promise<Scrape
     depth: job.depth,
     parser: run.spider.parser,
   });
-  const output = await withCallbackTimeout(run, run.once(scrapeOf)(response));
+  const output = await withCallbackTimeout(run, () => run.once(scrapeOf)(response));
   const refusal = output.find((value) => value instanceof HttpError);
   if (refusal) return withErrback(run, message, { ...report, ...reportOf(refusal, refusal.reason) }, response);
-  return sortOutput(run, message, output, report, 'callback error');
+  return compareWithMemory(run, message, sortOutput(run, message, output, report, 'callback error'));
 }
 
 /** Runs the user's code on one outcome of the fetch stage. It calls no port and never throws: a fault fails the request. */

@@ -1,71 +1,83 @@
 import { allFinished } from '../base/concurrency.ts';
+import { uniqueToken } from '../ports/clock.ts';
 import { readCounters } from '../protocol/counters.ts';
-import { listActive, readCrawl, updateCrawl } from '../protocol/crawls.ts';
+import { type Crawl, listActive, updateCrawl } from '../protocol/crawls.ts';
+import { beginRenewalIfDue, completeRenewal, removeExpired } from '../protocol/retention.ts';
+import { isSettled, readRows } from '../protocol/rows.ts';
 import type { Stats } from '../spider/context.ts';
-import { type Census, finishOf, notify, takeCensus } from './finish.ts';
+import { takeCensus } from './census.ts';
+import { closeIfQuiet, notify } from './finish.ts';
 import { enforceLimits } from './limits.ts';
 import { repair, resendOpen } from './repair.ts';
 import { openRun, type Run } from './run.ts';
 import type { Worker } from './worker.ts';
 
-/**
- * One pass proves nothing: it reads shard after shard, and a worker with a repeated message may still claim a child.
- * Two equal passes, further apart than any worker lives, do. A seed in between shows in the epoch.
- */
-async function closeIfQuiet(run: Run, begunAt: number, census: Census, counters: Stats): Promise<void> {
-  const { ports, worker, crawl } = run;
-  const { epoch, quiet } = crawl;
-  const isConfirmed = quiet?.rows === census.rows && quiet.epoch === epoch && begunAt - quiet.at > worker.graceMs;
-  if (!isConfirmed && worker.graceMs > 0) {
-    const pass = { rows: census.rows, epoch, at: ports.clock.now() };
-    await updateCrawl(ports, crawl.id, (current) => (current.finish ? undefined : { quiet: pass }));
-    return;
-  }
-  const finish = finishOf(run, census, counters);
-  const closed = await updateCrawl(ports, crawl.id, (current) =>
-    current.finish || current.epoch !== epoch ? undefined : { finish },
-  );
-  if (closed.finish?.at === finish.at) await notify({ ...run, crawl: closed }, closed.finish);
+/** Changes whenever a stage gets anything done. Usage is left out, as the sweep's own calls raise it. */
+function activityOf(counters: Stats): number {
+  return Object.entries(counters).reduce((sum, [name, n]) => sum + (name.startsWith('usage/') ? 0 : Math.abs(n)), 0);
 }
 
-/** Visits one crawl: applies its time limit, and resumes, repairs, closes or announces it as its state asks. */
-export async function sweepCrawl(worker: Worker, id: string): Promise<void> {
-  const { ports } = worker;
-  const crawl = await readCrawl(ports.ledger, id);
-  if (!crawl) return;
-  const run = openRun(worker, crawl);
-  if (crawl.finish) return notify(run, crawl.finish);
+/** Whether the row that ended the last pass still waits. One read then spares a pass, for as long as a pause lasts. */
+async function isStillWaiting({ ports, crawl: { id, waitingFor } }: Run): Promise<boolean> {
+  if (waitingFor === undefined) return false;
+  const row = (await readRows(ports.ledger, id, [waitingFor])).get(waitingFor);
+  return row !== undefined && !isSettled(row);
+}
+
+/** Does the one thing that the crawl's state asks for, and gives what to note for the next visit. */
+async function visit(run: Run): Promise<Partial<Crawl> | undefined> {
+  const { worker, ports, crawl } = run;
+  if (crawl.finish) return notify(run, crawl.finish).then(() => undefined);
 
   const now = ports.clock.now();
-  const counters = await readCounters(ports.ledger, id);
-  const total = Object.entries(counters).reduce(
-    (sum, [name, n]) => sum + (name.startsWith('usage/') ? 0 : Math.abs(n)),
-    0,
-  );
-  const markActive = (): Promise<unknown> =>
-    updateCrawl(ports, id, () => ({ activity: { total, at: ports.clock.now() } }));
+  const counters = await readCounters(ports.ledger, crawl.id);
+  const total = activityOf(counters);
+  const active = (): Partial<Crawl> => ({ activity: { total, at: ports.clock.now() } });
+  await beginRenewalIfDue(ports, crawl, worker.retentionMs);
+  if (crawl.renewal && now - crawl.renewal.at > worker.graceMs) {
+    await completeRenewal(ports, crawl.id, crawl.renewal.expiresAt);
+    return undefined;
+  }
   if (crawl.resend !== undefined) {
     await resendOpen(run);
-    await updateCrawl(ports, id, (current) => (current.resend === crawl.resend ? { resend: undefined } : undefined));
-    await markActive();
-    return;
+    await updateCrawl(ports, crawl.id, ({ resend }) => (resend === crawl.resend ? { resend: undefined } : undefined));
+    return active();
   }
   // A pass reads every row, so it waits until the counters are still.
-  if (crawl.activity?.total !== total) {
-    await markActive();
-    return;
-  }
-  if (crawl.quiet?.epoch === crawl.epoch && now - crawl.quiet.at <= worker.graceMs) return;
+  if (crawl.activity?.total !== total) return active();
+  if (crawl.quiet?.epoch === crawl.epoch && now - crawl.quiet.at <= worker.graceMs) return undefined;
 
-  const census = await takeCensus(run);
-  if (census) return closeIfQuiet(run, now, census, counters);
-  await enforceLimits(run, {});
-  if (crawl.paused || now - crawl.activity.at < worker.stallMs || (await ports.queues.backlogged())) return;
-  await markActive();
+  const census = (await isStillWaiting(run)) ? crawl.waitingFor! : await takeCensus(run);
+  if (typeof census !== 'string') return closeIfQuiet(run, now, census, counters).then(() => undefined);
+  await enforceLimits(run, counters);
+  const isStalled = !crawl.paused && now - crawl.activity.at >= worker.stallMs && !(await ports.queues.backlogged());
+  if (!isStalled) return { waitingFor: census };
+  // Noted first: a repair that keeps dying part-way must not use up its rows' attempts within one stall window.
+  await updateCrawl(ports, crawl.id, active);
   await repair(run);
+  return undefined;
 }
 
-/** The scheduled visit to every crawl whose finish has not been announced. */
+/**
+ * Visits one crawl: applies its time limit, and resumes, repairs, closes or announces it as its state asks.
+ * Sweeps overlap, so each takes a lease. It keeps a finish from being announced twice, and a pass from being paid for twice.
+ */
+export async function sweepCrawl(worker: Worker, id: string): Promise<void> {
+  const { ports, graceMs } = worker;
+  const token = uniqueToken(ports.clock);
+  const crawl = await updateCrawl(ports, id, ({ sweeping }) => {
+    const now = ports.clock.now();
+    return sweeping && sweeping.until > now ? undefined : { sweeping: { token, until: now + graceMs } };
+  });
+  if (crawl.sweeping?.token !== token) return;
+  const noted = await visit(openRun(worker, crawl));
+  await updateCrawl(ports, id, ({ sweeping }) =>
+    sweeping?.token === token ? { ...noted, sweeping: undefined } : noted,
+  );
+}
+
+/** The scheduled visit to every crawl whose finish has not been announced, and the removal of those that have expired. */
 export async function sweep(worker: Worker): Promise<void> {
-  await allFinished((await listActive(worker.ports.ledger)).map(({ id }) => sweepCrawl(worker, id)));
+  const visits = (await listActive(worker.ports.ledger)).map(({ id }) => sweepCrawl(worker, id));
+  await allFinished(worker.retentionMs === undefined ? visits : [...visits, removeExpired(worker.ports)]);
 }

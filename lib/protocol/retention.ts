@@ -1,0 +1,82 @@
+import { allFinished } from '../base/concurrency.ts';
+import type { Ports } from '../ports/ports.ts';
+import { type Crawl, updateCrawl } from './crawls.ts';
+import { listPages } from './entries.ts';
+import { shardedPartitions, smallPartitions, workPrefix } from './partitions.ts';
+
+// DynamoDB charges for a delete but not for an expiry. So a settled row gets its expiry in the write that settles it,
+// before the crawl's end is known, and only a crawl that stays open for longer than the retention pays to move it.
+
+/** Lists finished crawls in the order in which they expire. */
+const EXPIRING = 'expiring';
+const EXPIRED_A_SWEEP = 10;
+
+/** The expiry to set when the crawl is at `now`. It doubles the crawl's age, so renewals stay few. */
+export function expiryFor(startedAt: number, now: number, retentionMs: number): number {
+  return now + retentionMs + Math.max(retentionMs, now - startedAt);
+}
+
+/** The expiry to write on a crawl's settled rows and item keys. */
+export function expiryOf({ renewal, expiresAt }: Crawl): number | undefined {
+  return renewal?.expiresAt ?? expiresAt;
+}
+
+/** Whether `retry` can no longer trust the crawl's rows to be whole. */
+export function isGone({ deleted, expiresAt = Infinity }: Crawl, now: number): boolean {
+  return deleted === true || now >= expiresAt;
+}
+
+/** The first step of a renewal: from now on, workers write the later expiry. */
+export async function beginRenewalIfDue(ports: Ports, crawl: Crawl, retentionMs: number | undefined): Promise<void> {
+  const now = ports.clock.now();
+  if (crawl.expiresAt === undefined || crawl.renewal || retentionMs === undefined) return;
+  if (crawl.expiresAt - now > retentionMs) return;
+  const renewal = { expiresAt: expiryFor(crawl.startedAt, now, retentionMs), at: now };
+  await updateCrawl(ports, crawl.id, (current) => (current.renewal ? undefined : { renewal }));
+}
+
+/** The second, once no worker can still hold the earlier expiry. Entries that have one never change, so nothing is undone. */
+export async function completeRenewal(ports: Ports, id: string, expiresAt: number): Promise<void> {
+  await allFinished(
+    shardedPartitions(id).map(async (partition) => {
+      for await (const page of listPages(ports.ledger, partition)) {
+        const due = page.filter((entry) => (entry.expiresAt ?? Infinity) < expiresAt);
+        await ports.ledger.put(due.map((entry) => ({ ...entry, expiresAt })));
+      }
+    }),
+  );
+  await updateCrawl(ports, id, ({ renewal }) =>
+    renewal?.expiresAt === expiresAt ? { expiresAt, renewal: undefined } : undefined,
+  );
+}
+
+async function remove(ports: Ports, id: string, partitions: readonly string[]): Promise<void> {
+  // Marked first: a crash part-way must not leave a crawl that `retry` would take for whole.
+  await updateCrawl(ports, id, () => ({ deleted: true }));
+  for (const partition of partitions) {
+    for await (const page of listPages(ports.ledger, partition)) await ports.ledger.delete(page);
+  }
+  const files: string[] = [];
+  for await (const key of ports.store.list(workPrefix(id))) files.push(key);
+  await ports.store.delete(files);
+}
+
+/** Removes a finished crawl's working state now. Its results and its own entry stay. Safe to repeat. */
+export function deleteCrawl(ports: Ports, id: string): Promise<void> {
+  return remove(ports, id, [...smallPartitions(id), ...shardedPartitions(id)]);
+}
+
+/** Books the removal of what, in a finished crawl, does not expire by itself. */
+export async function scheduleExpiry({ ledger }: Ports, { id, expiresAt }: Crawl): Promise<void> {
+  if (expiresAt === undefined) return;
+  const sort = `${new Date(expiresAt).toISOString()} ${id}`;
+  await ledger.put([{ partition: EXPIRING, sort, tag: 'booked', value: { id, at: expiresAt } }]);
+}
+
+export async function removeExpired(ports: Ports): Promise<void> {
+  for (const entry of await ports.ledger.list<{ id: string; at: number }>(EXPIRING, { limit: EXPIRED_A_SWEEP })) {
+    if (entry.value.at > ports.clock.now()) return;
+    await remove(ports, entry.value.id, smallPartitions(entry.value.id));
+    await ports.ledger.delete([entry]);
+  }
+}
