@@ -62,3 +62,12 @@ export function parseSeedBody(text: string): ParsedSeed {
   if (url === undefined && urls === undefined) return { seed: rest, rejections: [] };
   return withUrls(checkUrls([...(url === undefined ? [] : [url]), ...(urls ?? [])]), rest, meta);
 }
+
+/** The sender's own id, even of a seed that is bad in some other way. */
+export function senderIdOf(text: string): string | undefined {
+  try {
+    return seedBodySchema.shape.id.parse((JSON.parse(text) as SeedBody).id);
+  } catch {
+    return undefined;
+  }
+}

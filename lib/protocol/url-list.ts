@@ -6,6 +6,8 @@ import { urlProblem } from '../http/url.ts';
 export interface Rejection {
   readonly body: string;
   readonly reason: string;
+  /** Its line in a list, from 1. */
+  readonly line?: number;
 }
 
 export interface UrlList {
@@ -22,20 +24,22 @@ const BARE_HOST = /^"?(?:[a-z]+:\/\/|(?:[\w-]+\.)+[a-z]{2,}(?:[:/?,;\t"]|$))/i;
 const URL_HEADING = /^(?:(?:start|seed|page|web)[ _-]?)?(?:ur[li]s?|links?|address(?:es)?|(?:web)?sites?|loc|seeds?)$/i;
 
 /** Sorts what was given as URLs into those that can be crawled and those that cannot. */
-export function checkUrls(given: readonly string[]): UrlList {
+export function checkUrls(given: readonly string[], lineNumbers: readonly number[] = []): UrlList {
   const list: UrlList = { urls: [], rejections: [] };
-  for (const text of given) {
+  for (const [index, text] of given.entries()) {
     const url = text.trim();
     const reason = urlProblem(url);
     if (reason === undefined) list.urls.push(url);
-    else list.rejections.push({ body: url, reason });
+    else list.rejections.push({ body: url, reason, line: lineNumbers[index] });
   }
   return list;
 }
 
-function rowsOf(lines: readonly string[], delimiter: string): string[][] {
+/** `onRow` is told the index of the line on which each row ends, as a quoted cell may span several. */
+function rowsOf(lines: readonly string[], delimiter: string, onRow?: (index: number) => void): string[][] {
   try {
-    const rows = parse(lines.join('\n'), { delimiter, relax_column_count: true, relax_quotes: true });
+    const rows = parse(lines.join('\n'), { delimiter, relax_column_count: true, relax_quotes: true, on_record(cells, { lines }) {
+ onRow?.(lines - 1); return cells; } });
     return rows.map((cells) => cells.map((cell) => cell.trim().replace(/^"(.*)"$/s, '$1')));
   } catch (error) {
     throw new UsageError(`The list of URLs is not usable CSV: ${toError(error).message}`);
@@ -68,18 +72,20 @@ function urlColumn(headings: readonly string[], rows: readonly string[][]): numb
  * so are a header and any title above it. Any other line that is no URL is rejected alone.
  */
 export function readUrlList(text: string): UrlList {
-  const lines = text.split(/[\r\n]+/).filter((line) => !NOTHING.test(line.trim()));
+  const all = text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
+  const numbers = all.flatMap((line, index) => (NOTHING.test(line.trim()) ? [] : [index + 1]));
+  const lines = numbers.map((number) => all[number - 1]!);
   const start = lines.findIndex((line) => HAS_URL.test(line) || BARE_HOST.test(line.trim()));
-  if (start < 0) return checkUrls(lines);
+  if (start < 0) return checkUrls(lines, numbers);
   const header = lines[start - 1];
   const delimiter = delimiterOf(header, lines[start]!.trim());
   const headings = header === undefined ? [] : delimiter ? rowsOf([header], delimiter)[0]! : [header.trim()];
   const isHeader = headings.length > 1 || URL_HEADING.test(headings[0]?.replace(/^"|"$|:$/g, '') ?? '');
-  const body = lines.slice(isHeader ? start : 0);
-  if (delimiter === undefined) return checkUrls(body.map((line) => line.trim().replace(/^"(.*)"$|\s#\s.*/, '$1')));
-  const rows = rowsOf(body, delimiter);
+  const skipped = isHeader ? start : 0;
+  const body = lines.slice(skipped);
+  if (delimiter === undefined) return checkUrls(body.map((line) => line.trim().replace(/^"(.*)"$|\s#\s.*/, '$1')), numbers.slice(skipped));
+  const rowNumbers: number[] = [];
+  const rows = rowsOf(body, delimiter, (index) => rowNumbers.push(numbers[skipped + index]!));
   const column = urlColumn(isHeader ? headings : [], rows);
-  // In a lone column, a separator that no quotes protect is part of the URL.
-  const isLone = isHeader && headings.length === 1;
-  return checkUrls(rows.map((cells) => (isLone ? cells.join(delimiter) : cells[column] || cells.join(delimiter))));
+  return checkUrls(rows.map((cells) => cells[column] || cells.join(delimiter)), rowNumbers);
 }

@@ -3,7 +3,8 @@ import { sha1 } from '../base/hash.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import { readCrawl } from '../protocol/crawls.ts';
 import { isGone } from '../protocol/retention.ts';
-import { type ParsedSeed, parseSeedBody } from '../protocol/seed-body.ts';
+import { writeSeedAnswer } from '../protocol/seed-answers.ts';
+import { type ParsedSeed, parseSeedBody, senderIdOf } from '../protocol/seed-body.ts';
 import { type Seed, seedCrawl } from '../protocol/seeding.ts';
 import type { Rejection } from '../protocol/url-list.ts';
 import { toStoredRow, writeRows } from '../results/stored-rows.ts';
@@ -64,7 +65,7 @@ async function keepRejections({ ports }: Worker, messageId: string, rejections: 
   await writeRows(
     ports,
     { id: 'seeds', startedAt: now },
-    rejections.map((rejection) => toStoredRow(InvalidSeed, rejection, from)),
+    rejections.map(({ body, reason }) => toStoredRow(InvalidSeed, { body, reason }, from)),
   );
   ports.log(
     'WARNING',
@@ -77,8 +78,10 @@ export async function controlStage(worker: Worker, deliveries: readonly SeedDeli
   const undelivered: Undelivered[] = [];
   for (const delivery of deliveries) {
     try {
-      const { rejections } = await acceptSeed(worker, delivery);
+      const { crawl, rejections } = await acceptSeed(worker, delivery);
       if (rejections.length > 0) await keepRejections(worker, delivery.id, rejections);
+      const id = senderIdOf(delivery.body);
+      if (id !== undefined) await writeSeedAnswer(worker.ports, id, { crawl, problem: rejections[0]?.reason });
     } catch (error) {
       undelivered.push({ ids: [delivery.id], error });
     }

@@ -1,5 +1,6 @@
 import { toError } from '../base/errors.ts';
 import { urlProblem } from '../http/url.ts';
+import { within } from '../ports/within.ts';
 import { readCrawl } from '../protocol/crawls.ts';
 import { listPages } from '../protocol/entries.ts';
 import type { ChunkJob, Job, PageJob, Report, SeedJob, SeedUrl } from '../protocol/jobs.ts';
@@ -10,7 +11,7 @@ import { routingError, startRequest, startRequests } from '../spider/invoke.ts';
 import { assertRequest, type Request } from '../spider/request.ts';
 import { childMaker } from './children.ts';
 import { CHUNK_SIZE, chunked, loadList } from './chunks.ts';
-import { reportOf, withTimeout } from './failures.ts';
+import { reportOf } from './failures.ts';
 import type { Run } from './run.ts';
 import { schedule } from './schedule.ts';
 import { undoneWork } from './undone.ts';
@@ -89,7 +90,9 @@ async function start(run: Run, parent: SeedJob, seed: SeedJob): Promise<Ending> 
   try {
     for (let size = CHUNK_SIZE; !isOver; size = Math.min(2 * size, MAX_ROUND)) {
       const round: PageJob[] = [];
-      const filled = urls ? fill(round, size) : withTimeout(ports, deadline, () => fill(round, size), tooLong);
+      const leftMs = deadline - ports.clock.now();
+      if (!urls && leftMs <= 0) return reportOf(tooLong(), 'start requests error');
+      const filled = urls ? fill(round, size) : within(ports.clock, leftMs, tooLong, () => fill(round, size));
       await filled.catch((error: unknown) => ([failure, isOver] = [error, true]));
       const jobs = [...round];
       if (run.worker.privateHosts === 'seeded') {

@@ -1,5 +1,5 @@
 import { describeError, toError } from '../base/errors.ts';
-import type { Ports } from '../ports/ports.ts';
+import { within } from '../ports/within.ts';
 import type { Report } from '../protocol/jobs.ts';
 import { IgnoreRequest, RequestError } from '../spider/failure.ts';
 import type { Run } from './run.ts';
@@ -24,17 +24,9 @@ export function isError({ outcome, reason }: Report): boolean {
   return outcome === 'failed' && !reason?.startsWith('http 4');
 }
 
-/** Gives up on user code that is still awaiting at `deadline`. Code that spins is ended from outside the process. */
-export function withTimeout<T>({ clock }: Ports, deadline: number, work: () => Promise<T>, late: () => Error): Promise<T> {
-  return new Promise((resolve, reject) => {
-    if (deadline <= clock.now()) throw late();
-    const cancel = clock.after(deadline - clock.now(), () => reject(late()));
-    work().then(resolve, reject).finally(cancel);
-  });
-}
-
-export function withCallbackTimeout<T>({ ports, settings: { callbackTimeout } }: Run, work: () => Promise<T>): Promise<T> {
-  const late = (): Error =>
-    new RequestError('callback timeout', `It did not end within CALLBACK_TIMEOUT (${callbackTimeout} s).`);
-  return withTimeout(ports, ports.clock.now() + callbackTimeout * 1000, work, late);
+/** Gives up on user code that awaits for ever. Code that spins is ended from outside the process. */
+export function withCallbackTimeout<T>({ ports, settings }: Run, work: () => Promise<T>): Promise<T> {
+  const tooLate = (): Error =>
+    new RequestError('callback timeout', `It did not end within CALLBACK_TIMEOUT (${settings.callbackTimeout} s).`);
+  return within(ports.clock, settings.callbackTimeout * 1000, tooLate, work);
 }

@@ -14,7 +14,7 @@ import { sweep } from '../../lib/stages/sweep.ts';
 import type { Worker, WorkerOptions } from '../../lib/stages/worker.ts';
 import { visibleRows } from '../support/stored.ts';
 import { VirtualClock } from './clock.ts';
-import { type Fault, type Faults, InjectedError } from './faults.ts';
+import { type Fault, type Faults, isInjected } from './faults.ts';
 import { Lambda } from './lambda.ts';
 import { MAX_LAG_MS, MemoryLedger, MemoryStore } from './ports.ts';
 import { type Mapping, Queue, type Queued } from './queue.ts';
@@ -67,8 +67,8 @@ export class Cloud {
   current: Lambda | undefined;
   onCall: (name: string, lambda: Lambda, batch: readonly any[]) => void = () => {};
   onPublish: (event: FinishEvent) => void = () => {};
-  /** Says whether a message that the `lose` fault picked may go. */
-  mayLose: (message: Message) => boolean = () => true;
+  /** Says whether a message that the `lose` or `late` fault picked may suffer it. */
+  mayMislay: (message: Message) => boolean = () => true;
   readonly #idle = new Map<string, Lambda[]>();
   #sent = 0;
 
@@ -90,8 +90,9 @@ export class Cloud {
     this.queues = {
       send: async (queue, messages) => {
         for (const { message, delayMs = 0 } of messages) {
-          if (this.meets('lose') && this.mayLose(message)) continue;
-          this.#push(queue, encodeMessage(message), Math.min(delayMs, MAX_DELAY_MS));
+          if (this.meets('lose') && this.mayMislay(message)) continue;
+          const lateMs = this.meets('late') && this.mayMislay(message) ? this.#lateness() : 0;
+          this.#push(queue, encodeMessage(message), Math.min(delayMs, MAX_DELAY_MS) + lateMs);
         }
       },
       backlogged: async () => Object.values(this.queue).some(({ waiting }) => waiting > 0),
@@ -106,7 +107,7 @@ export class Cloud {
         // Two deaths in a row, alone, are what tells a bad page, so an innocent one is spared the second.
         const isSpared = name.endsWith('-solo') && batch[0]!.receives > 1;
         const undelivered = await this.#invoke(name.replace('-solo', ''), (worker) => handler(worker, batch), isSpared);
-        for (const { error } of undelivered ?? []) if (!(error instanceof InjectedError)) this.bugs.push(error);
+        for (const { error } of undelivered ?? []) if (!isInjected(error)) this.bugs.push(error);
         return undelivered?.flatMap(({ ids }) => ids) ?? batch.map(({ id }) => id);
       });
     };
@@ -137,13 +138,16 @@ export class Cloud {
     return true;
   }
 
+  #lateness() {
+    return this.clock.random() ** 4 * HOUR;
+  }
+
   #push(queue: keyof Cloud['queue'], body: string, delayMs: number) {
     const { random } = this.clock;
-    const lateness = () => random() ** 4 * HOUR;
     const id = `m${this.#sent++}`;
-    this.queue[queue].push({ id, body, receives: 0 }, delayMs + (this.meets('late') ? lateness() : 0));
+    this.queue[queue].push({ id, body, receives: 0 }, delayMs);
     if (this.meets('repeat'))
-      this.queue[queue].push({ id, body, receives: 0 }, delayMs + (random() < 0.5 ? 0 : lateness()));
+      this.queue[queue].push({ id, body, receives: 0 }, delayMs + (random() < 0.5 ? 0 : this.#lateness()));
   }
 
   async #invoke<T>(name: string, handler: (worker: Worker) => Promise<T>, isSpared = false) {

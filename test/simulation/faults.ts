@@ -26,3 +26,7 @@ export type Fault = keyof Faults;
 
 /** What a port throws when a fault is injected. Anything else that a stage throws is the stage's own doing. */
 export class InjectedError extends Error {}
+
+export function isInjected(error: unknown): boolean {
+  return error instanceof InjectedError || (error instanceof Error && isInjected(error.cause));
+}

@@ -3,7 +3,7 @@ import type { Key, Ledger, Write } from '../../lib/ports/ledger.ts';
 import type { WorkerPorts } from '../../lib/ports/ports.ts';
 import { createWorker, type Worker } from '../../lib/stages/worker.ts';
 import type { Cloud } from './cloud.ts';
-import { type Fault, InjectedError } from './faults.ts';
+import { type Fault, InjectedError, isInjected } from './faults.ts';
 
 const never = <T>() => new Promise<T>(() => {});
 
@@ -44,7 +44,7 @@ export class Lambda {
     return new Promise<T | undefined>((resolve) => {
       this.#end = () => resolve(undefined);
       handler(this.worker).then(resolve, (error) => {
-        if (!(error instanceof InjectedError)) bugs.push(error);
+        if (!isInjected(error)) bugs.push(error);
         resolve(undefined);
       });
     }).finally(cancel);

@@ -1,5 +1,5 @@
 import { UsageError } from '../../base/errors.ts';
-import { deleteCrawl } from '../../protocol/steering.ts';
+import { deleteCrawl } from '../../protocol/retention.ts';
 import { findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { stackOption } from '../options.ts';

@@ -1,0 +1,101 @@
+import assert from 'node:assert/strict';
+import { groupBy } from '../../lib/base/collections.ts';
+import type { Crawl } from '../../lib/protocol/crawls.ts';
+import type { Cloud } from './cloud.ts';
+import { LEAF, type Page, passingLink, type Site } from './site.ts';
+
+const isOpen = (tag: string) => tag === 'open' || tag === 'parsed';
+const crawlOfRow = (partition: string) => /^(.*)#rows/.exec(partition)?.[1];
+
+export function rowsOf(cloud: Cloud, crawl: string) {
+  return cloud.ledger.entries().filter(({ partition }) => crawlOfRow(partition) === crawl);
+}
+
+/** Checks each write as it is made. A breach is kept in `cloud.bugs`, as a stage would swallow it if it were thrown. */
+export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => void) {
+  const finished = new Set<string>();
+  const demand = (holds: boolean, breach: string) => void (holds || cloud.bugs.push(new Error(breach)));
+  cloud.ledger.onWrite = (entry, before) => {
+    const owner = crawlOfRow(entry.partition);
+    if (owner) {
+      demand(!finished.has(owner), 'A row was written after the finish.');
+      demand(!before || isOpen(before.tag), 'A settled row was changed.');
+    }
+    if (entry.partition !== 'crawls') return;
+    const [crawl, earlier] = [entry.value as Crawl, before?.value as Crawl | undefined];
+    if (earlier?.finish) {
+      demand(JSON.stringify(crawl.finish) === JSON.stringify(earlier.finish), 'A finish was changed.');
+    } else if (crawl.finish) {
+      finished.add(crawl.id);
+      demand(!rowsOf(cloud, crawl.id).some(({ tag }) => isOpen(tag)), 'The crawl finished early.');
+    }
+    onCrawl(crawl, earlier);
+  };
+  cloud.store.onPut = (key) =>
+    demand(![...finished].some((id) => key.startsWith('results/') && key.includes(id)), 'Rows came after the finish.');
+  cloud.onPublish = ({ crawl }) => demand(finished.has(crawl), 'An unfinished crawl was announced.');
+}
+
+const OUTCOMES: Partial<Record<Page['kind'], string>> = {
+  redirect: 'done redirect',
+  missing: 'failed http 404',
+  throws: 'failed callback error',
+  hangs: 'failed callback timeout',
+  'kills-fetch': 'failed killed its worker',
+  'kills-parse': 'failed killed its worker',
+  'kills-pipeline': 'failed killed its worker',
+};
+
+/** The URL of each request that a crawl from these seeds must make. */
+function reachable(site: Site, seeds: readonly string[]): string[] {
+  const found = new Set(seeds);
+  const repeated: string[] = [];
+  for (const url of found) {
+    const { kind, links, twice } = site.get(url) ?? LEAF;
+    if (kind === 'redirect') found.add(links[0]!);
+    if (OUTCOMES[kind] && kind !== 'kills-pipeline') continue;
+    for (const link of links) found.add(link);
+    if (twice) repeated.push(twice, twice);
+  }
+  return [...found, ...repeated].sort();
+}
+
+/** Checks a finished crawl's tables, as users see them, against the site. */
+export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds: string[], linksChange: boolean) {
+  const requests = await cloud.rows('requests', crawl.id);
+  const urls = requests.map(({ url }): string => url).sort();
+  const ledgerIds = rowsOf(cloud, crawl.id).flatMap(({ value: { job } }) => (job.kind === 'page' ? [job.id] : []));
+  const byText = (a: string, b: string) => a.localeCompare(b);
+  const ids = requests.map(({ request_id }) => request_id);
+  assert.deepEqual(ids.sort(byText), ledgerIds.sort(byText), 'Each request has one row in requests.');
+
+  const lasting = urls.filter((url) => !/\/v\d$/.test(url));
+  const wanted = reachable(site, seeds);
+  if (!crawl.stopping) assert.deepEqual(lasting, wanted, 'Nothing is lost.');
+  else assert.deepEqual(lasting.filter((url) => !wanted.includes(url)), [], 'Nothing is made up.');
+  assert.equal(crawl.finish!.reason, crawl.stopping ?? 'finished');
+
+  const facts = groupBy(await cloud.rows('facts', crawl.id), ({ request_id }) => request_id);
+  const tags = new Set<string>();
+  for (const { url, request_id, outcome, reason } of requests) {
+    // Of a request that was both fetched and swept away by the stop, either may be what `requests` shows.
+    if (crawl.stopping && reason === crawl.stopping) continue;
+    const page = site.get(url) ?? LEAF;
+    assert.equal([outcome, reason].join(' ').trim(), OUTCOMES[page.kind] ?? 'done', `The outcome of ${url}.`);
+    const stored = facts.get(request_id) ?? [];
+    const version = stored[0]?.version;
+    assert.deepEqual(
+      stored.map(({ url, version, index }) => ({ url, version, index })),
+      Array.from({ length: OUTCOMES[page.kind] ? 0 : page.items }, (_, index) => ({ url, version, index })),
+      'No row twice, and all of one version of a page.',
+    );
+    if (page.tag) tags.add(page.tag);
+    if (page.kind === 'changing' && linksChange && !crawl.stopping) {
+      assert(urls.includes(passingLink(url, version)), 'The links of the version that was stored were followed.');
+    }
+  }
+  const storedTags = (await cloud.rows('tags', crawl.id)).map(({ tag }): string => tag).sort();
+  assert.deepEqual(storedTags, [...(crawl.stopping ? new Set(storedTags) : tags)].sort(), 'One item a key.');
+  assert.equal(crawl.finish!.stats.scheduled, requests.length);
+  if (!crawl.stopping) assert.equal(crawl.finish!.stats.items, [...facts.values()].flat().length + tags.size);
+}

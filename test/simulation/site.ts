@@ -1,0 +1,100 @@
+import { defineItem, defineSpider, dropDuplicates, z } from 'dragline';
+import type { Cloud } from './cloud.ts';
+import { type Answer, virtualWeb } from './web.ts';
+
+const ODD_KINDS = [
+  'redirect',
+  'missing',
+  'flaky',
+  'busy',
+  'changing',
+  'changing',
+  'throws',
+  'hangs',
+  'kills-fetch',
+  'kills-parse',
+  'kills-pipeline',
+] as const;
+
+export interface Page {
+  readonly kind: 'plain' | (typeof ODD_KINDS)[number];
+  /** A redirect leads to the first. */
+  readonly links: readonly string[];
+  /** Followed twice, with `dontFilter`. */
+  readonly twice?: string;
+  readonly items: number;
+  /** The key of an item that other pages also give, of which a pipeline keeps one. */
+  readonly tag?: string;
+}
+
+/** Any other URL is a leaf. */
+export type Site = ReadonlyMap<string, Page>;
+export const LEAF: Page = { kind: 'plain', links: [], items: 1 };
+
+/** From 3 to 10 pages on two hosts, with cycles, and now and then a page with more links than a chunk holds. */
+export function randomSite(random: () => number): Site {
+  const below = (limit: number) => Math.floor(random() * limit);
+  const urls = Array.from({ length: 3 + below(8) }, (_, n) => `http://${n % 3 === 2 ? 'b' : 'a'}.test/${n}`);
+  const isWide = random() < 0.004;
+  return new Map(
+    urls.map((url, n): [string, Page] => {
+      const kind = n > 0 && random() < 0.35 ? ODD_KINDS[below(ODD_KINDS.length)]! : 'plain';
+      const links = [urls[n + 1] ?? `${url}/end`, ...Array.from({ length: below(4) }, () => urls[below(urls.length)]!)];
+      if (n === 0) links.push(urls.at(-1)!, ...Array.from({ length: isWide ? 501 : 0 }, (_, i) => `${url}/${i}`));
+      const twice = random() < 0.1 ? `${url}/twice` : undefined;
+      const tag = kind === 'plain' && random() < 0.3 ? `tag${below(2)}` : undefined;
+      return [url, { kind, links, twice, tag, items: kind === 'plain' ? below(4) : 1 + below(3) }];
+    }),
+  );
+}
+
+/** The link that only some versions of a changing page have. */
+export const passingLink = (url: string, version: number) => `${url}/v${version % 3}`;
+
+const Fact = defineItem('facts', { url: z.string(), version: z.int(), index: z.int() });
+const Tag = defineItem('tags', { tag: z.string() });
+
+/** A spider of the site. With `linksChange`, a changing page changes its links as well as its items. */
+export function spiderOf(cloud: () => Cloud, site: Site, linksChange: boolean, onClosed: (crawl: string) => void) {
+  const hits = new Map<string, number>();
+  const kindOf = (url: string) => site.get(url)?.kind;
+  const answer = ({ href, pathname }: URL): Answer => {
+    if (pathname === '/robots.txt') return { status: 404 };
+    const page = site.get(href) ?? LEAF;
+    const hit = hits.get(href) ?? 0;
+    hits.set(href, hit + 1);
+    if (page.kind === 'missing') return { status: 404 };
+    if (page.kind === 'redirect') return { status: 302, headers: { location: page.links[0]! } };
+    if (page.kind === 'flaky' && hit === 0) return { status: 500 };
+    if (page.kind === 'busy' && hit === 0) return { status: 429, headers: { 'retry-after': '90' } };
+    const version = page.kind === 'changing' ? hit : 0;
+    const links = page.kind === 'changing' && linksChange ? [...page.links, passingLink(href, version)] : page.links;
+    return { body: JSON.stringify({ ...page, links, version }) };
+  };
+  const web = virtualWeb(cloud, answer, () => cloud().clock.random() ** 3 * 3000);
+  return defineSpider({
+    name: 'simulated',
+    items: [Fact, Tag],
+    downloader: (request) => (kindOf(request.url) === 'kills-fetch' ? cloud().exit() : web(request)),
+    callbacks: {
+      async *parse(response) {
+        const { url } = response;
+        const { kind, links, twice, items, tag, version } = JSON.parse(response.text) as Page & { version: number };
+        if (kind === 'throws') throw new Error('The page is bad.');
+        if (kind === 'hangs') await new Promise(() => {});
+        if (kind === 'kills-parse') await cloud().exit();
+        for (let index = 0; index < items; index++) yield Fact({ url, version, index });
+        if (tag) yield Tag({ tag });
+        for (const link of links) yield this.request(link, 'parse');
+        for (const link of twice ? [twice, twice] : []) yield this.request(link, 'parse', { dontFilter: true });
+      },
+    },
+    pipelines: [
+      (item) => (item.table === 'facts' && kindOf(item.data.url) === 'kills-pipeline' ? cloud().exit() : item),
+      dropDuplicates((item) => (item.table === 'tags' ? item.data.tag : undefined)),
+    ],
+    closed() {
+      onClosed(this.crawlId);
+    },
+  });
+}
