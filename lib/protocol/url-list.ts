@@ -38,7 +38,7 @@ export function checkUrls(given: readonly string[], lineNumbers: readonly number
 /** `onRow` is told the index of the line on which each row ends, as a quoted cell may span several. */
 function rowsOf(lines: readonly string[], delimiter: string, onRow?: (index: number) => void): string[][] {
   try {
-    const rows = parse(lines.join('\n'), { delimiter, relax_column_count: true, relax_quotes: true, on_record(cells, { lines }) {
+    const rows = parse(lines.join('\n'), { delimiter, relax_column_count: true, relax_quotes: true, ltrim: true, on_record(cells, { lines }) {
  onRow?.(lines - 1); return cells; } });
     return rows.map((cells) => cells.map((cell) => cell.trim().replace(/^"(.*)"$/s, '$1')));
   } catch (error) {
