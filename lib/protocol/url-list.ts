@@ -46,6 +46,11 @@ function rowsOf(lines: readonly string[], delimiter: string, onRow?: (index: num
   }
 }
 
+/** A line without its comment. */
+function bare(line: string): string {
+  return line.replace(/\s#\s.*/, '').trim();
+}
+
 /** A URL may hold commas and semicolons, so only a header, or a line that cannot be one URL, makes them separators. */
 function delimiterOf(header: string | undefined, first: string): string | undefined {
   const outsideQuotes = (line: string): string => line.replace(/"[^"]*"/g, '');
@@ -78,12 +83,12 @@ export function readUrlList(text: string): UrlList {
   const start = lines.findIndex((line) => HAS_URL.test(line) || BARE_HOST.test(line.trim()));
   if (start < 0) return checkUrls(lines, numbers);
   const header = lines[start - 1];
-  const delimiter = delimiterOf(header, lines[start]!.trim());
+  const delimiter = delimiterOf(header, bare(lines[start]!));
   const headings = header === undefined ? [] : delimiter ? rowsOf([header], delimiter)[0]! : [header.trim()];
   const isHeader = headings.length > 1 || URL_HEADING.test(headings[0]?.replace(/^"|"$|:$/g, '') ?? '');
   const skipped = isHeader ? start : 0;
   const body = lines.slice(skipped);
-  if (delimiter === undefined) return checkUrls(body.map((line) => line.trim().replace(/^"(.*)"$|\s#\s.*/, '$1')), numbers.slice(skipped));
+  if (delimiter === undefined) return checkUrls(body.map((line) => bare(line).replace(/^"(.*)"$/, '$1')), numbers.slice(skipped));
   const rowNumbers: number[] = [];
   const rows = rowsOf(body, delimiter, (index) => rowNumbers.push(numbers[skipped + index]!));
   const column = urlColumn(isHeader ? headings : [], rows);

@@ -191,10 +191,11 @@ export class Cloud {
     return Object.values(this.queue).every(({ size }) => size === 0);
   }
 
-  /** Runs until the next finish is announced, and gives it. */
+  /** Runs until a crawl is announced for the first time, and gives the event. */
   async finish(withinMs = DAY): Promise<FinishEvent> {
-    const next = this.events.length;
-    if (await this.clock.run(withinMs, () => this.events.length > next)) return this.events[next]!;
+    const known = new Set(this.events.map(({ crawl }) => crawl));
+    const next = () => this.events.find(({ crawl }) => !known.has(crawl));
+    if (await this.clock.run(withinMs, () => next() !== undefined)) return next()!;
     throw new Error(`No crawl finished. The last logs: ${this.logs.slice(-3).join('; ')}`, { cause: this.bugs[0] });
   }
 

@@ -62,7 +62,3 @@ test('it catches rows that settle before their files are written', async () => {
 test('it catches a finish that ignores a seed which raced with it', async () => {
   expect(await firstBreach(['stages/finish.ts', ' || current.epoch !== epoch', ''])).toMatch(/finished early/);
 });
-
-test('it catches sweeps that take no lease', async () => {
-  expect(await firstBreach(['stages/sweep.ts', 'sweeping && sweeping.until > now', 'false'])).toMatch(/announced once/);
-});

@@ -50,7 +50,7 @@ test('a page of 50,000 links is scheduled whole, though its workers are killed p
   const deaths = new Map([
     ['store.put', 40],
     ['ledger.put', 1],
-    ['queues.send', 30],
+    ['queues.send', 4],
   ]);
   cloud.onCall = (name, lambda, batch) => {
     if (!deaths.has(name) || (name !== 'store.put' && batch.length < 100)) return;

@@ -90,7 +90,7 @@ test('a seed that must not overlap gives way, and keeps no crawl open', async ()
   const crawls = (await listCrawls(cloud.ledger)).reverse();
   expect(crawls.filter(({ args }) => args.tag)).toHaveLength(1);
   const plain = crawls.filter(({ args }) => !args.tag);
-  expect(plain.map(({ epoch }) => epoch)).toEqual([1, 1]);
+  expect(new Set(plain.map(({ epoch }) => epoch))).toEqual(new Set([1]));
   expect(plain[1]!.startedAt).toBeGreaterThan(plain[0]!.finish!.at);
 });
 

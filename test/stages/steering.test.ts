@@ -107,7 +107,7 @@ test("a finished crawl's working state expires, and its rows cost no write to re
   const { cloud, hits } = await underWay({ worker: { retentionMs: DAY }, sweepMs: 10 * MINUTE });
   await stopCrawl(cloud, 'mine', 'stopped');
   await cloud.finish();
-  const [before, deletes] = [workingState(cloud).length, cloud.calls['ledger.delete']!];
+  const [before, deletes] = [workingState(cloud).length, cloud.calls['ledger.delete'] ?? 0];
   await cloud.clock.run(DAY);
   cloud.ledger.expire();
   expect(workingState(cloud)).toHaveLength(before);
