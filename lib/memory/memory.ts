@@ -23,7 +23,11 @@ function keyOf(spider: string, id: string): Key {
 }
 
 /** What the spider remembers of these pages, by id. */
-export async function readMemories(ledger: Ledger, spider: string, ids: Iterable<string>): Promise<Map<string, Memory>> {
+export async function readMemories(
+  ledger: Ledger,
+  spider: string,
+  ids: Iterable<string>,
+): Promise<Map<string, Memory>> {
   const entries = await ledger.get<Value>(Array.from(new Set(ids), (id) => keyOf(spider, id)));
   return new Map(entries.flatMap((entry) => (entry ? [[entry.sort, entry.value.memory]] : [])));
 }

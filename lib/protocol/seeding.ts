@@ -62,7 +62,9 @@ async function namedCrawl({ ledger }: Ports, id: string, seed: Seed): Promise<En
   }
   const { args, retryOf } = entry?.value ?? seed;
   if (Object.entries(seed.args ?? {}).some(([name, value]) => !isDeepStrictEqual(args?.[name], value))) {
-    throw new UsageError(`Crawl ${id} was started with other arguments: ${JSON.stringify(args)}. Use another crawl id.`);
+    throw new UsageError(
+      `Crawl ${id} was started with other arguments: ${JSON.stringify(args)}. Use another crawl id.`,
+    );
   }
   if (seed.retryOf && seed.retryOf[0] !== retryOf?.[0]) {
     throw new UsageError(`Crawl ${id} exists, and is no retry of ${seed.retryOf[0]}. Use another crawl id.`);
@@ -128,7 +130,13 @@ async function enter(
   };
   if (!found) check(crawl);
   const tag = uniqueToken(clock);
-  const receiptWrite = (value: Receipt): Write => ({ ...receiptKey, tag, value, if: 'absent', expiresAt: clock.now() + RECEIPT_LIFE_MS });
+  const receiptWrite = (value: Receipt): Write => ({
+    ...receiptKey,
+    tag,
+    value,
+    if: 'absent',
+    expiresAt: clock.now() + RECEIPT_LIFE_MS,
+  });
   // The same seed may be in the crawl under another receipt: one that named the crawl, or one that has expired.
   const entered = found && (await enteredJob(ports, crawl.id, seed));
   if (entered || (found && seed.overlap === false)) {
@@ -153,7 +161,11 @@ async function enter(
  * Adds a seed to a crawl, new or open, and gives the crawl's id, and whether the seed gave way to it instead.
  * A repeated seed follows its receipt. `check` sees a new crawl before it is stored, and throws to refuse it.
  */
-export async function seedCrawl(ports: Ports, seed: Seed, check: (crawl: Crawl) => void): Promise<{ crawl: string; gaveWay: boolean }> {
+export async function seedCrawl(
+  ports: Ports,
+  seed: Seed,
+  check: (crawl: Crawl) => void,
+): Promise<{ crawl: string; gaveWay: boolean }> {
   const key = { partition: `receipt/${sha1(seed.spider, seed.crawl ?? '', seed.id)}`, sort: 'receipt' };
   const { crawl, job } = await untilWon<Receipt>(ports, 'the crawl', async () => {
     const receipt = await readEntry<Receipt>(ports.ledger, key);

@@ -9,7 +9,12 @@ export async function sendJobs(queues: Queues, crawl: string, jobs: readonly Job
     if (job.kind !== 'page') toParse.push({ message: { type: 'expand', crawl, job } });
     else if (job.skippedAt === undefined) toFetch.push({ message: { type: 'request', crawl, job } });
     else {
-      const report: Report = { outcome: 'skipped', reason: 'remembered', unchanged: job.known?.tables, at: job.skippedAt };
+      const report: Report = {
+        outcome: 'skipped',
+        reason: 'remembered',
+        unchanged: job.known?.tables,
+        at: job.skippedAt,
+      };
       toParse.push({ message: { type: 'response', crawl, job, report } });
     }
   }

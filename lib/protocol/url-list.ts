@@ -38,8 +38,16 @@ export function checkUrls(given: readonly string[], lineNumbers: readonly number
 /** `onRow` is told the index of the line on which each row ends, as a quoted cell may span several. */
 function rowsOf(lines: readonly string[], delimiter: string, onRow?: (index: number) => void): string[][] {
   try {
-    const rows = parse(lines.join('\n'), { delimiter, relax_column_count: true, relax_quotes: true, ltrim: true, on_record(cells, { lines }) {
- onRow?.(lines - 1); return cells; } });
+    const rows = parse(lines.join('\n'), {
+      delimiter,
+      relax_column_count: true,
+      relax_quotes: true,
+      ltrim: true,
+      on_record(cells, { lines }) {
+        onRow?.(lines - 1);
+        return cells;
+      },
+    });
     return rows.map((cells) => cells.map((cell) => cell.trim().replace(/^"(.*)"$/s, '$1')));
   } catch (error) {
     throw new UsageError(`The list of URLs is not usable CSV: ${toError(error).message}`);
@@ -58,7 +66,9 @@ function delimiterOf(header: string | undefined, first: string): string | undefi
   if (inHeader !== undefined && !header!.includes(`${inHeader} `)) return inHeader;
   const isOneUrl = IS_URL.test(first) && !/["\t]|[,;|](?:\s|$|https?:\/\/)|[,;|][^/?&=]*\s/i.test(first);
   if (isOneUrl) return undefined;
-  return inHeader ?? DELIMITERS.find((mark) => outsideQuotes(first).includes(mark)) ?? (first[0] === '"' ? ',' : undefined);
+  return (
+    inHeader ?? DELIMITERS.find((mark) => outsideQuotes(first).includes(mark)) ?? (first[0] === '"' ? ',' : undefined)
+  );
 }
 
 function urlColumn(headings: readonly string[], rows: readonly string[][]): number {
@@ -88,9 +98,16 @@ export function readUrlList(text: string): UrlList {
   const isHeader = headings.length > 1 || URL_HEADING.test(headings[0]?.replace(/^"|"$|:$/g, '') ?? '');
   const skipped = isHeader ? start : 0;
   const body = lines.slice(skipped);
-  if (delimiter === undefined) return checkUrls(body.map((line) => bare(line).replace(/^"(.*)"$/, '$1')), numbers.slice(skipped));
+  if (delimiter === undefined)
+    return checkUrls(
+      body.map((line) => bare(line).replace(/^"(.*)"$/, '$1')),
+      numbers.slice(skipped),
+    );
   const rowNumbers: number[] = [];
   const rows = rowsOf(body, delimiter, (index) => rowNumbers.push(numbers[skipped + index]!));
   const column = urlColumn(isHeader ? headings : [], rows);
-  return checkUrls(rows.map((cells) => cells[column] || cells.join(delimiter)), rowNumbers);
+  return checkUrls(
+    rows.map((cells) => cells[column] || cells.join(delimiter)),
+    rowNumbers,
+  );
 }

@@ -18,7 +18,9 @@ export async function closeIfQuiet(run: Run, begunAt: number, census: Census, co
   const at = ports.clock.now();
   const isConfirmed = quiet?.rows === census.rows && quiet.epoch === epoch && begunAt - quiet.at > worker.graceMs;
   if (!isConfirmed && worker.graceMs > 0) {
-    await updateCrawl(ports, crawl.id, ({ finish }) => (finish ? undefined : { quiet: { rows: census.rows, epoch, at } }));
+    await updateCrawl(ports, crawl.id, ({ finish }) =>
+      finish ? undefined : { quiet: { rows: census.rows, epoch, at } },
+    );
     return;
   }
   const finish: Finish = {

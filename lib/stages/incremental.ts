@@ -16,7 +16,10 @@ interface Policy {
 }
 
 function policyOf({ settings, spider }: Run, request: Request): Policy | undefined {
-  const remember = request.remember ?? settings.remember ?? spider.remember;
+  const remember =
+    request.remember ??
+    (settings as Pick<Request, 'remember'>).remember ??
+    (spider as Pick<Request, 'remember'>).remember;
   if (!remember) return undefined;
   const { mode, days = Infinity } = typeof remember === 'string' ? { mode: remember } : remember;
   return { mode, lifeMs: days * DAY_MS };

@@ -36,7 +36,10 @@ function storedItems(results: readonly ItemResult[]): Item[] {
 }
 
 function settledRow({ message: { job, report }, results }: Processed): Row {
-  const byTable = Array.from(groupBy(storedItems(results), ({ table }) => table), ([table, { length }]) => [table, length] as const);
+  const byTable = Array.from(
+    groupBy(storedItems(results), ({ table }) => table),
+    ([table, { length }]) => [table, length] as const,
+  );
   const invalid = results.filter((result) => 'invalid' in result).length || undefined;
   return { state: report.outcome, job, report, tables: Object.fromEntries(byTable), invalid };
 }
@@ -96,8 +99,15 @@ async function store(run: Run, batch: readonly Processed[]): Promise<void> {
   const { ports, crawl } = run;
   await writeRows(ports, crawl, batch.flatMap(rowsOf));
   const rows = batch.map(settledRow);
-  await writeMemories(ports.ledger, crawl.spider, batch.flatMap(({ message }, index) => noteOf(message, rows[index]!)));
-  await countCoverage(run, batch.flatMap(({ results }) => storedItems(results)));
+  await writeMemories(
+    ports.ledger,
+    crawl.spider,
+    batch.flatMap(({ message }, index) => noteOf(message, rows[index]!)),
+  );
+  await countCoverage(
+    run,
+    batch.flatMap(({ results }) => storedItems(results)),
+  );
   await moveRows(ports.ledger, crawl, UNSETTLED, rows);
   const results = batch.flatMap((processed) => processed.results);
   for (const result of results) count(run, result);

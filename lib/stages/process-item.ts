@@ -52,7 +52,12 @@ async function throughPipelines(run: Run, item: Item, context: PipelineContext):
 }
 
 /** Validates an item and runs the pipelines. Throws only if a port does. */
-export async function processItem(run: Run, packed: PackedItem, from: Provenance, claim: (key: string) => Promise<boolean>): Promise<ItemResult> {
+export async function processItem(
+  run: Run,
+  packed: PackedItem,
+  from: Provenance,
+  claim: (key: string) => Promise<boolean>,
+): Promise<ItemResult> {
   if (packed.invalid !== undefined) return { invalid: packed.invalid };
   let portFailure: Error | undefined;
   const isFirst = (key: string): Promise<boolean> =>

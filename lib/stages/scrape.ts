@@ -56,16 +56,16 @@ async function withErrback(run: Run, message: ResponseMessage, report: Report, r
   const output =
     reason === run.crawl.stopping
       ? []
-      : await withCallbackTimeout(
-          run,
-          () => runErrback(run.spider, run.context, { request: message.job.request, reason, message: error, response }),
+      : await withCallbackTimeout(run, () =>
+          runErrback(run.spider, run.context, { request: message.job.request, reason, message: error, response }),
         );
   return sortOutput(run, message, output, report, 'errback error');
 }
 
 async function scrapeOrThrow(run: Run, message: ResponseMessage): Promise<Scraped> {
   const { job, page, report, replacement } = message;
-  if (replacement) return { children: [redirectChild(run, job, withoutConditions(job, replacement))], items: [], report };
+  if (replacement)
+    return { children: [redirectChild(run, job, withoutConditions(job, replacement))], items: [], report };
   const remembered = fromMemory(message);
   if (remembered) return remembered;
   if (!page) return withErrback(run, message, report);

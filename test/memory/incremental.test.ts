@@ -111,7 +111,7 @@ test('a page is remembered only once its items are stored', async () => {
 
 test('crashes and repeats neither hide a change nor store a page that has none', async () => {
   for (let seed = 1; seed <= 15; seed++) {
-    const notes = new Map([...'abcdef'].map((name) => [`/${name}`, 'old']));
+    const notes = new Map('abcdef'.split('').map((name) => [`/${name}`, 'old']));
     const { again } = shop(
       {
         remember: 'revalidate',
@@ -122,7 +122,12 @@ test('crashes and repeats neither hide a change nor store a page that has none',
               : [Visit({ path: new URL(url).pathname, note: text })],
         },
       },
-      { seed, site: (path) => ({ body: notes.get(path) }), faults: { crash: 0.05, repeat: 0.3, falseFailure: 0.03 }, sweepMs: HOUR / 20 },
+      {
+        seed,
+        site: (path) => ({ body: notes.get(path) }),
+        faults: { crash: 0.05, repeat: 0.3, falseFailure: 0.03 },
+        sweepMs: HOUR / 20,
+      },
     );
     expect((await again()).stored).toHaveLength(6);
     notes.set('/c', 'new').set('/g', 'new');

@@ -3,23 +3,25 @@ import { readUrlList } from '../../lib/protocol/url-list.ts';
 
 const [A, B] = ['https://a.test/wiki/Paris,_Texas', 'https://b.test/?q=1;2#top'];
 
-test.each(Object.entries({
-  plain: `${A}\n${B}\n`,
-  'a BOM, CRLF and spaces': `\uFEFF ${A} \r\n\r\n${B}`,
-  'old Mac line ends': `${A}\r${B}`,
-  comments: `# Shops\n${A} # the big one\n  // https://c.test/\n${B}`,
-  'a header': `URL\n${A}\n${B}`,
-  'a title and a header': `Sites to crawl, March\n\nlinks:\n${A}\n${B}`,
-  'one quoted column': `"url"\n"${A}"\n"${B}"`,
-  'one column, quoted where needed': `url\n"${A}"\n${B}`,
-  CSV: `name,url,rank\n"Smith, Inc","${A}",1\n,,\nB,${B},2`,
-  'CSV with spaces': `name, url\nA, "${A}"\nB, ${B}`,
-  'CSV under a title': `Exported sites,,\nurl,name,rank\n"${A}",A,1\n${B},"two\nlines",2`,
-  semicolons: `sep=;\nURL;Name\n${A};A\n"${B}";B`,
-  tabs: `${A}\tA shop\n${B}\tB`,
-  'no header': `1,"${A}"\n2,${B}`,
-  'two columns of URLs': `Referrer,URL\nhttps://c.test/,"${A}"\nhttps://c.test/,${B}`,
-}))('a list is read from: %s', (_, text) => {
+test.each(
+  Object.entries({
+    plain: `${A}\n${B}\n`,
+    'a BOM, CRLF and spaces': `\uFEFF ${A} \r\n\r\n${B}`,
+    'old Mac line ends': `${A}\r${B}`,
+    comments: `# Shops\n${A} # the big one\n  // https://c.test/\n${B}`,
+    'a header': `URL\n${A}\n${B}`,
+    'a title and a header': `Sites to crawl, March\n\nlinks:\n${A}\n${B}`,
+    'one quoted column': `"url"\n"${A}"\n"${B}"`,
+    'one column, quoted where needed': `url\n"${A}"\n${B}`,
+    CSV: `name,url,rank\n"Smith, Inc","${A}",1\n,,\nB,${B},2`,
+    'CSV with spaces': `name, url\nA, "${A}"\nB, ${B}`,
+    'CSV under a title': `Exported sites,,\nurl,name,rank\n"${A}",A,1\n${B},"two\nlines",2`,
+    semicolons: `sep=;\nURL;Name\n${A};A\n"${B}";B`,
+    tabs: `${A}\tA shop\n${B}\tB`,
+    'no header': `1,"${A}"\n2,${B}`,
+    'two columns of URLs': `Referrer,URL\nhttps://c.test/,"${A}"\nhttps://c.test/,${B}`,
+  }),
+)('a list is read from: %s', (_, text) => {
   expect(readUrlList(text)).toEqual({ urls: [A, B], rejections: [] });
 });
 

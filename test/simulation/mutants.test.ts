@@ -22,7 +22,7 @@ async function firstBreach(...mutations: Mutation[]): Promise<string> {
     source = source.replace(/from '(\..*)'/g, (_, target) => `from ${JSON.stringify(resolve(dirname(path), target))}`);
     const copy = join(tempFolder({ 'mutant.ts': source }), 'mutant.ts');
     vi.doMock(path, () => import(copy));
-    onTestFinished(() => void vi.doUnmock(path));
+    onTestFinished(() => vi.doUnmock(path));
   }
   const { simulate } = await import('./scenario.ts');
   for (let seed = 1; seed <= MAX_SEEDS; seed++) {
@@ -48,7 +48,11 @@ test('it catches a write id shared by a batch', async () => {
     // Two copies of a message in one batch are also caught before this, so that defence has to go as well.
     ['stages/in-state.ts', 'wanted.has(job.id) || ', ''],
     ['stages/in-state.ts', 'wanted.set(job.id,', "wanted.set(message.type === 'items' ? wanted.size : job.id,"],
-    ['protocol/rows.ts', '): Promise<T[]> {', '): Promise<T[]> { rows = [...new Map(rows.map((row) => [row.job.id, row])).values()];'],
+    [
+      'protocol/rows.ts',
+      '): Promise<T[]> {',
+      '): Promise<T[]> { rows = [...new Map(rows.map((row) => [row.job.id, row])).values()];',
+    ],
   );
   expect(breach).toMatch(/Each request has one row|No row twice/);
 });

@@ -14,7 +14,7 @@ export function rowsOf(cloud: Cloud, crawl: string) {
 /** Checks each write as it is made. A breach is kept in `cloud.bugs`, as a stage would swallow it if it were thrown. */
 export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => void) {
   const finished = new Set<string>();
-  const demand = (holds: boolean, breach: string) => void (holds || cloud.bugs.push(new Error(breach)));
+  const demand = (holds: boolean, breach: string) => { if (!holds) cloud.bugs.push(new Error(breach)); };
   cloud.ledger.onWrite = (entry, before) => {
     const owner = crawlOfRow(entry.partition);
     if (owner) {
@@ -72,7 +72,12 @@ export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds
   const lasting = urls.filter((url) => !/\/v\d$/.test(url));
   const wanted = reachable(site, seeds);
   if (!crawl.stopping) assert.deepEqual(lasting, wanted, 'Nothing is lost.');
-  else assert.deepEqual(lasting.filter((url) => !wanted.includes(url)), [], 'Nothing is made up.');
+  else
+    assert.deepEqual(
+      lasting.filter((url) => !wanted.includes(url)),
+      [],
+      'Nothing is made up.',
+    );
   assert.equal(crawl.finish!.reason, crawl.stopping ?? 'finished');
 
   const facts = groupBy(await cloud.rows('facts', crawl.id), ({ request_id }) => request_id);

@@ -41,7 +41,12 @@ export function stack({ site = () => [], spider: overrides, ...options }: StackO
     },
   });
   const spider = { ...walk, ...overrides };
-  const cloud: Cloud = new Cloud({ spiders: [spider], repair: false, ...options, worker: { defaultSpider: 'walk', ...options.worker } });
+  const cloud: Cloud = new Cloud({
+    spiders: [spider],
+    repair: false,
+    ...options,
+    worker: { defaultSpider: 'walk', ...options.worker },
+  });
   onTestFinished(() => {
     if (cloud.bugs.length > 0) throw cloud.bugs[0];
   });
@@ -50,7 +55,7 @@ export function stack({ site = () => [], spider: overrides, ...options }: StackO
     spider,
     hits,
     /** Sends a seed, by default the spider's own start, and gives the next finish. */
-    crawl(body: Parameters<Cloud['seed']>[0] = { spider: 'walk' }) {
+    crawl: (body: Parameters<Cloud['seed']>[0] = { spider: 'walk' }) => {
       cloud.seed(body);
       return cloud.finish();
     },

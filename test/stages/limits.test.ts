@@ -57,7 +57,11 @@ function* forever() {
 }
 
 test('a page cap stops start requests that have no end', async () => {
-  const { crawl } = stack({ settings: { closespiderPagecount: 10 }, latencyMs: 200, spider: { startRequests: forever } });
+  const { crawl } = stack({
+    settings: { closespiderPagecount: 10 },
+    latencyMs: 200,
+    spider: { startRequests: forever },
+  });
   expect(await crawl()).toMatchObject({ reason: 'closespider_pagecount', problems: [] });
 });
 

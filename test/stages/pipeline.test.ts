@@ -23,13 +23,22 @@ test('pipelines run in order between open and close, and a dropped item goes no 
 });
 
 test('dropDuplicates keeps one item a key, within a page and across pages', async () => {
-  const { crawl, paths } = stack(giving(visits('a', 'b', 'a'), dropDuplicates(({ data }) => data.path)));
+  const { crawl, paths } = stack(
+    giving(
+      visits('a', 'b', 'a'),
+      dropDuplicates(({ data }) => data.path),
+    ),
+  );
   expect((await crawl(`${HOME}1\n${HOME}2`)).stats).toMatchObject({ 'items_dropped/duplicate': 4 });
   expect(await paths()).toEqual(['a', 'b']);
 });
 
 test('an item that is invalid, or that a pipeline chokes on, is kept aside and spares its page', async () => {
-  const items = [...visits('good', 'throws', 'hangs', 'forgets'), Visit({ path: 7 as any }), Visit({ path: new Map() as any })];
+  const items = [
+    ...visits('good', 'throws', 'hangs', 'forgets'),
+    Visit({ path: 7 as any }),
+    Visit({ path: new Map() as any }),
+  ];
   const { cloud, crawl, paths } = stack(
     giving(items, (item) => {
       if (item.data.path === 'throws') throw new Error('Boom');
@@ -40,13 +49,15 @@ test('an item that is invalid, or that a pipeline chokes on, is kept aside and s
   expect(await crawl()).toMatchObject({ status: 'succeeded', stats: { done: 1, items: 1, items_invalid: 5 } });
   expect(await paths()).toEqual(['good']);
   expect((await cloud.rows('invalid_items')).map(({ reason }) => reason)).toEqual(
-    [/Boom/, /CALLBACK_TIMEOUT/, /must return an item/, /^path: .*string/, /path is a Map/].map((text) => expect.stringMatching(text)),
+    [/Boom/, /CALLBACK_TIMEOUT/, /must return an item/, /^path: .*string/, /path is a Map/].map((text) =>
+      expect.stringMatching(text),
+    ),
   );
 });
 
 test.each(['open', 'close'])('items wait while %s() fails, and other pipelines are still closed', async (hook) => {
-  let open = 0;
-  const counting: Step = { open: () => void open++, processItem: (item) => item, close: () => void open-- };
+  const held: number[] = [];
+  const counting: Step = { open: () => void held.push(1), processItem: (item) => item, close: () => void held.pop() };
   const failing: Step = {
     processItem: (item) => item,
     [hook]() {
@@ -56,13 +67,17 @@ test.each(['open', 'close'])('items wait while %s() fails, and other pipelines a
   const { cloud, crawl, paths } = stack(giving(visits('a'), counting, failing));
   const until = cloud.clock.now() + 20 * MINUTE;
   await crawl();
-  expect([await paths(), open]).toEqual([['a'], 0]);
+  expect([await paths(), held]).toEqual([['a'], []]);
   expect(String(cloud.bugs.splice(0)[0])).toContain(`A pipeline's ${hook}() failed`);
 });
 
 test('items whose pipeline never opens end in invalid_items, with the cause', async () => {
-  const { cloud, crawl } = stack(giving(visits('a'), { open: () => Promise.reject(new Error('No database')), processItem: (item) => item }));
+  const { cloud, crawl } = stack(
+    giving(visits('a'), { open: () => Promise.reject(new Error('No database')), processItem: (item) => item }),
+  );
   expect((await crawl()).status).toBe('failed');
-  expect(await cloud.rows('invalid_items')).toMatchObject([{ data: '{"path":"a"}', reason: expect.stringMatching(/No database/) }]);
+  expect(await cloud.rows('invalid_items')).toMatchObject([
+    { data: '{"path":"a"}', reason: expect.stringMatching(/No database/) },
+  ]);
   expect(cloud.bugs.splice(0)).toHaveLength(2);
 });

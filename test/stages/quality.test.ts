@@ -12,7 +12,9 @@ function finish(checks: Spider['checks'], items: Item[] = ITEMS) {
 }
 
 test('a crawl that just meets its checks succeeds, and its stats show field coverage', async () => {
-  expect(await finish({ minItems: 3, maxErrors: 1, minCoverage: { 'visits.path': 1, 'visits.note': 0.33 } })).toMatchObject({
+  expect(
+    await finish({ minItems: 3, maxErrors: 1, minCoverage: { 'visits.path': 1, 'visits.note': 0.33 } }),
+  ).toMatchObject({
     status: 'succeeded',
     stats: { 'items/visits': 3, 'filled/visits.path': 3, 'filled/visits.note': 1 },
   });
@@ -22,8 +24,16 @@ test.each<[Spider['checks'], Item[], string]>([
   [{ minItems: 4 }, ITEMS, 'It found 3 items, and minItems is 4.'],
   [{ minItems: { visits: 1 } }, [], 'It found 0 items for visits, and minItems is 1.'],
   [{ maxErrors: 1 }, [...ITEMS, Visit({} as any)], 'It had 1 errors and 1 invalid items, and maxErrors is 1.'],
-  [{ minCoverage: { 'visits.note': 0.5 } }, ITEMS, 'visits.note is filled in 33.3% of items, and minCoverage asks for visits.note in 50%.'],
-  [{ minCoverage: { 'visits.note': 0.5 } }, [], 'It found no items for visits, and minCoverage asks for visits.note in 50%.'],
+  [
+    { minCoverage: { 'visits.note': 0.5 } },
+    ITEMS,
+    'visits.note is filled in 33.3% of items, and minCoverage asks for visits.note in 50%.',
+  ],
+  [
+    { minCoverage: { 'visits.note': 0.5 } },
+    [],
+    'It found no items for visits, and minCoverage asks for visits.note in 50%.',
+  ],
   [undefined, [Visit({} as any)], 'Every item was invalid. See invalid_items.'],
 ])('a miss of %j fails the crawl', async (checks, items, problem) => {
   expect(await finish(checks, items)).toMatchObject({ status: 'failed', reason: 'finished', problems: [problem] });

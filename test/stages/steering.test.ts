@@ -131,5 +131,7 @@ test('nothing expires under a crawl that stays open for many times the retention
   cloud.ledger.expire();
   expect(cloud.events).toMatchObject([{ stats: { done: TREE_SIZE } }]);
   expect(new Set(hits).size).toBe(TREE_SIZE);
-  expect(cloud.ledger.entries().filter(({ value }) => value.job?.kind === 'page' && value.report)).toHaveLength(TREE_SIZE);
+  expect(cloud.ledger.entries().filter(({ value }) => value.job?.kind === 'page' && value.report)).toHaveLength(
+    TREE_SIZE,
+  );
 });
