@@ -14,7 +14,9 @@ export function rowsOf(cloud: Cloud, crawl: string) {
 /** Checks each write as it is made. A breach is kept in `cloud.bugs`, as a stage would swallow it if it were thrown. */
 export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => void) {
   const finished = new Set<string>();
-  const demand = (holds: boolean, breach: string) => { if (!holds) cloud.bugs.push(new Error(breach)); };
+  const demand = (holds: boolean, breach: string) => {
+    if (!holds) cloud.bugs.push(new Error(breach));
+  };
   cloud.ledger.onWrite = (entry, before) => {
     const owner = crawlOfRow(entry.partition);
     if (owner) {
