@@ -24,7 +24,7 @@ export interface Undelivered {
 
 /** The receive, on a solo queue, at which a message is taken to be what kills its worker. */
 const LAST_SOLO_RECEIVE = 3;
-/** With the wait doubling up to SQS's longest delay, an outage of 50 minutes fails nothing. */
+/** With the wait doubling up to SQS's longest delay, an outage of 45 minutes fails nothing. */
 const MAX_SETBACKS = 12;
 const FIRST_SETBACK_MS = 1000;
 
