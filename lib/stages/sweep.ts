@@ -50,8 +50,9 @@ async function visit(run: Run): Promise<Partial<Crawl> | undefined> {
   const census = (await isStillWaiting(run)) ? crawl.waitingFor! : await takeCensus(run);
   if (typeof census !== 'string') return closeIfQuiet(run, now, census, counters).then(() => undefined);
   await enforceLimits(run, counters);
-  const isStalled = !crawl.paused && now - crawl.activity.at >= worker.stallMs && !(await ports.queues.backlogged());
-  if (!isStalled) return { waitingFor: census };
+  if (crawl.paused || now - crawl.activity.at < worker.stallMs) return { waitingFor: census };
+  // A backlog may hold its messages, so the wait starts again.
+  if (await ports.queues.backlogged()) return { waitingFor: census, ...active() };
   // Noted first: a repair that keeps dying part-way must not use up its rows' attempts within one stall window.
   await updateCrawl(ports, crawl.id, active);
   await repair(run);
