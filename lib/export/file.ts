@@ -104,7 +104,8 @@ async function checkHeader(path: string, header: string): Promise<void> {
   const [found] = new TextDecoder().decode(start).replaceAll('"', '').split(/\r?\n/);
   if (found === header.trimEnd()) return;
   throw new UsageError(
-    `${path} does not have the columns ${header.trimEnd()}, so rows cannot be added to it. Use -O, or another file.`,
+    `${path} does not have the columns ${header.trimEnd()}, so rows cannot be added to it. ` +
+      'They are still stored: run "dragline export" with -O, or with another file.',
   );
 }
 

@@ -5,6 +5,7 @@ import { namedQueries } from '../../results/named-queries.ts';
 import type { QueryResult, Value } from '../../results/query-result.ts';
 import { type Backend, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
+import { withInterrupts } from '../interrupts.ts';
 import { stackOption } from '../options.ts';
 import { listTables, runQuery } from '../results.ts';
 import { formatTable } from '../table.ts';
@@ -63,6 +64,17 @@ async function resolveSql(backend: Backend, typed: string): Promise<string> {
   );
 }
 
+/** Gives the exit code instead, if Ctrl-C stopped the query. */
+function runStoppably(backend: Backend, sql: string): Promise<QueryResult | number> {
+  return withInterrupts(({ signal, exitCode }) =>
+    runQuery(backend, sql, signal).catch((error: unknown) => {
+      if (error !== signal.reason) throw error;
+      note('The query was stopped.');
+      return exitCode();
+    }),
+  );
+}
+
 export default defineCommand({
   summary: 'Run SQL over the results of every crawl',
   description:
@@ -86,22 +98,12 @@ export default defineCommand({
   run: ({ format, stack }, [typed = '']) =>
     withBackend(stack, async (backend) => {
       const sql = await resolveSql(backend, typed.trim());
-      const interruption = new AbortController();
-      const interrupt = (): void => interruption.abort();
       // A local query ends with this process. Athena has to be told.
-      if (stack !== undefined) process.once('SIGINT', interrupt);
-      try {
-        const result = await runQuery(backend, sql, interruption.signal).finally(() =>
-          process.off('SIGINT', interrupt),
-        );
-        await { table: printTable, csv: printCsv, json: printJson }[format](result);
-        if (result.bytesScanned !== undefined)
-          note(`Athena scanned ${(result.bytesScanned / 1e6).toFixed(2)} MB.`, 'dim');
-        return 0;
-      } catch (error) {
-        if (error !== interruption.signal.reason) throw error;
-        note('The query was stopped.');
-        return 130;
-      }
+      const result = await (stack === undefined ? runQuery(backend, sql) : runStoppably(backend, sql));
+      if (typeof result === 'number') return result;
+      await { table: printTable, csv: printCsv, json: printJson }[format](result);
+      if (result.bytesScanned !== undefined)
+        note(`Athena scanned ${(result.bytesScanned / 1e6).toFixed(2)} MB.`, 'dim');
+      return 0;
     }),
 });

@@ -6,7 +6,7 @@ h2 + h3 { margin-top: 0; }
 h2 small { margin-left: 8px; color: var(--dim); font-size: 13px; font-weight: 400; }
 header { display: flex; flex-wrap: wrap; gap: 12px; align-items: flex-start; justify-content: space-between; }
 header p { overflow-wrap: anywhere; }
-footer { margin-top: 20px; font-size: 12px; text-align: center; }
+footer.dim { margin-top: 20px; font-size: 12px; text-align: center; }
 .done { background: #2f7fd6; } .skipped { background: #e2a63b; } .failed { background: #d6453d; }
 .state { padding: 4px 14px; border-radius: 99px; background: #5d6878; color: #fff; font-weight: 600; }
 .state::first-letter { text-transform: uppercase; }
