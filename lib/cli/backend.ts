@@ -81,5 +81,3 @@ export async function snapshotOf(ledger: Ledger, crawl: Crawl): Promise<Snapshot
 export async function snapshot(ledger: Ledger, id: string): Promise<Snapshot> {
   return snapshotOf(ledger, await findCrawl({ ports: { ledger } }, id));
 }
-
-export { commandLine };

@@ -7,6 +7,14 @@ import { note, relay, setLiveLine } from './terminal.ts';
 import type { CrawlOrder, Snapshot, ThreadReport } from './thread-messages.ts';
 import { shellWord } from './wording.ts';
 
+function howToContinue(latest: Snapshot, { outputs }: CrawlOrder): string {
+  const { id, finish } = latest.crawl;
+  const flags = (flag: string, paths: readonly string[] = []): string[] =>
+    paths.map((path) => `${flag} ${shellWord(path)}`);
+  const words = [`--crawl ${id}`, ...flags('-o', outputs?.output), ...flags('-O', outputs?.['overwrite-output'])];
+  return `Crawl ${id} is ${finish ? 'stored' : 'unfinished'}: ${countsLine(latest)}.\nContinue with: dragline crawl ${words.join(' ')}`;
+}
+
 /**
  * Runs a crawl in this process, tells the user how it goes, and gives the exit code.
  * All that this file imports is light: what the crawl needs is loaded once, in its thread.
@@ -16,31 +24,18 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
   let latest: Snapshot | undefined;
   let tables: readonly string[] | undefined;
 
-  const continuation = ({ crawl }: Snapshot): string => {
-    const { output = [], 'overwrite-output': overwritten = [] } = order.outputs ?? {};
-    const outputs = [
-      ...output.map((path) => ` -o ${shellWord(path)}`),
-      ...overwritten.map((path) => ` -O ${shellWord(path)}`),
-    ];
-    return `dragline crawl --crawl ${crawl.id}${outputs.join('')}`;
-  };
-  const tellUnfinished = (): void => {
+  function tellUnfinished(): void {
     setLiveLine('');
-    if (!latest) return;
-    note(
-      `Crawl ${latest.crawl.id} ${latest.crawl.finish ? 'is stored' : 'is unfinished'}: ${countsLine(latest)}.`,
-      'yellow',
-    );
-    note(`Continue with: ${continuation(latest)}`);
-  };
+    if (latest) note(howToContinue(latest, order), 'yellow');
+  }
 
   function onReport(report: ThreadReport): void {
     if (report.type === 'log') logToTerminal(report.level, report.text);
     if (report.type === 'print') relay(process[report.stream], report.bytes);
     if (report.type === 'started' && !latest) {
-      const { id, finish } = report.crawl;
+      const { id, finish, stopping } = report.crawl;
       if (finish) note(`Crawl ${id} has already finished. To crawl again, use another crawl id.`, 'yellow');
-      else note(`${report.isNew ? 'Starting' : 'Continuing'} crawl ${id}.`, 'bold');
+      else note(`${report.isNew ? 'Starting' : stopping ? 'Stopping' : 'Continuing'} crawl ${id}.`, 'bold');
     }
     if (!('crawl' in report)) return;
     latest = report;
@@ -57,7 +52,7 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
     try {
       await superviseCrawl(order, signal, onReport);
     } catch (error) {
-      tellUnfinished();
+      if (latest && error instanceof Error) error.message += `\n${howToContinue(latest, order)}`;
       throw error;
     }
     if (latest?.crawl.finish && tables) return summarize({}, latest, tables);

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { UsageError } from '../base/errors.ts';
 import { sleep } from '../ports/clock.ts';
-import { readCrawl } from '../protocol/crawls.ts';
+import { loadSpider } from '../project/project.ts';
+import { readSeedAnswer } from '../protocol/seed-answers.ts';
 import type { SeedBody } from '../protocol/seed-body.ts';
 import type { StackBackend } from './backend.ts';
 import { Failed } from './explain.ts';
-import { loadSpider } from '../project/project.ts';
 import { targetKind } from './target.ts';
 
 const POLL_MS = 500;
@@ -17,12 +18,14 @@ export function deployedName(spider: string): string {
 }
 
 /** Sends a seed and waits for the stack to take it in. Gives the id of the crawl that it joined or started. */
-export async function seedStack(backend: StackBackend, seed: SeedBody & { crawl: string }): Promise<string> {
+export async function seedStack(backend: StackBackend, seed: SeedBody): Promise<string> {
   const { ledger, clock } = backend.ports;
   const id = randomUUID();
   await backend.sendSeeds([{ ...seed, id }]);
   for (const deadline = clock.now() + PATIENCE_MS; clock.now() < deadline; await sleep(clock, POLL_MS)) {
-    if (await readCrawl(ledger, seed.crawl)) return seed.crawl;
+    const answer = await readSeedAnswer(ledger, id);
+    if (answer?.crawl !== undefined) return answer.crawl;
+    if (answer) throw new UsageError(`Stack ${backend.stack} refused the seed. ${answer.problem}`);
   }
   throw new Failed(
     `The seed is on the queue, but stack ${backend.stack} has not taken it in ${PATIENCE_MS / 1000} s. Look at the logs of its control function.`,

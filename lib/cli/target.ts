@@ -91,7 +91,10 @@ export function resolveTarget(target: string): Target {
     return { project: { spiders: [spider], settings }, spider, file: target };
   }
   const name = kind === 'url' ? 'site' : target;
-  const spiders = name === 'site' ? [] : loadSpidersFor(SPIDERS_FOLDER, name).map(({ spider }) => spider);
+  // Only a file of that name replaces the built-in spider: to search the others would slow every crawl of a URL.
+  const isBuiltIn =
+    name === 'site' && !['ts', 'js'].some((extension) => existsSync(`${SPIDERS_FOLDER}/site.${extension}`));
+  const spiders = isBuiltIn ? [] : loadSpidersFor(SPIDERS_FOLDER, name).map(({ spider }) => spider);
   const project = { spiders, settings };
   const spider = findSpider(project, name);
   if (!spider) throw unknownSpider(name, spiders);

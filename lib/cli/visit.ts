@@ -1,21 +1,18 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { urlProblem } from '../http/url.ts';
 import { localWorker } from '../local/crawl.ts';
 import { openLocalPorts } from '../local/ports.ts';
 import { createDownload } from '../middleware/downloader/chain.ts';
-import { sleep } from '../ports/clock.ts';
+import { followThrough } from '../middleware/downloader/follow.ts';
 import { markSeeded } from '../protocol/seeded-hosts.ts';
-import { RetryRequest } from '../spider/failure.ts';
 import type { Request } from '../spider/request.ts';
-import { Response } from '../spider/response.ts';
+import type { Response } from '../spider/response.ts';
 import { reportOf } from '../stages/failures.ts';
 import { createSetup, type Setup } from '../stages/run.ts';
 import { Failed } from './explain.ts';
 import { logToTerminal } from './log.ts';
 import { checkUrl, parsePairs, parseSettings, resolveTarget } from './target.ts';
-import { note } from './terminal.ts';
 
 /** As typed on the command line. */
 export interface VisitOptions {
@@ -33,40 +30,19 @@ export interface Visit {
 }
 
 function visitWith(setup: Setup): Visit {
-  const { spider, context, ports, settings } = setup;
+  const { spider, context, ports } = setup;
   const send = createDownload({ spider, context, ports, privateHosts: 'seeded' });
-
-  async function follow(request: Request, redirects: number, retries: number): Promise<Response> {
-    let result: Response | Request;
-    try {
-      result = await send(
-        request,
-        { ...context, depth: 0, referrer: undefined, retries, redirects },
-        { gate: (passed, next) => next(passed) },
-      );
-    } catch (error) {
-      if (!(error instanceof RetryRequest)) {
-        const { reason, error: detail } = reportOf(error, 'middleware error');
-        throw new Failed(`${request.url} was not downloaded (${reason}).${detail ? ` ${detail}` : ''}`);
-      }
-      note(`Trying again after ${error.message}.`, 'dim');
-      await sleep(ports.clock, error.delayMs);
-      return follow(request, redirects, retries + 1);
-    }
-    if (result instanceof Response) {
-      const { url, status, headers, body } = result;
-      return new Response(request, { url, status, headers, body, parser: spider.parser });
-    }
-    const problem = redirects < settings.redirectMaxTimes ? urlProblem(result.url) : 'It passed REDIRECT_MAX_TIMES.';
-    if (problem) throw new Failed(`The redirect from ${request.url} was not followed. ${problem}`);
-    return follow(result, redirects + 1, 0);
-  }
-
+  const start = { ...context, depth: 0, referrer: undefined, retries: 0, redirects: 0 };
   return {
     setup,
     async download(request) {
       await markSeeded(ports.ledger, context.crawlId, [checkUrl(request.url)]);
-      return follow(request, 0, 0);
+      try {
+        return await followThrough(send, request, start, { gate: (passed, next) => next(passed) }, ports.clock);
+      } catch (cause) {
+        const { reason, error } = reportOf(cause, 'middleware error');
+        throw new Failed(`${request.url} was not downloaded (${reason}).${error ? ` ${error}` : ''}`);
+      }
     },
   };
 }

@@ -38,7 +38,7 @@ async function show(backend: Backend, json: boolean): Promise<void> {
 export default defineCommand({
   summary: 'List the crawls, the latest first',
   options: { ...jsonOption, ...stackOption },
-  examples: ['dragline crawls', 'dragline crawls --json --stack Crawler'],
+  examples: ['dragline crawls', 'dragline crawls --json --stack Dragline'],
   async run({ json, stack }) {
     if (stack === undefined && !existsSync(STATE_FOLDER)) return showNone(stack, json);
     return withBackend(stack, (backend) => show(backend, json));

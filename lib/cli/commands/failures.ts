@@ -1,5 +1,6 @@
 import { UsageError } from '../../base/errors.ts';
 import type { Ledger } from '../../ports/ledger.ts';
+import { isGone } from '../../protocol/retention.ts';
 import { scanRows } from '../../protocol/rows.ts';
 import { findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
@@ -55,11 +56,12 @@ export default defineCommand({
   examples: ['dragline failures', 'dragline failures poetry --all --json'],
   run: ({ all, json, stack }, [given]) =>
     withBackend(stack, async (backend) => {
-      const { id, deleted, finish } = await findCrawl(backend, given);
-      if (deleted) {
+      const crawl = await findCrawl(backend, given);
+      const { id, finish } = crawl;
+      if (isGone(crawl, backend.ports.clock.now())) {
         const sql = `SELECT url, reason FROM requests WHERE crawl_id = '${id}' AND outcome = 'failed'`;
         throw new UsageError(
-          `Crawl ${id} was deleted. Its results still tell: ${commandLine(backend, `query "${sql}"`)}`,
+          `Crawl ${id} was deleted or has expired. Its results still tell: ${commandLine(backend, `query "${sql}"`)}`,
         );
       }
       const causes = await readCauses(backend.ports.ledger, id, all ? Infinity : EXAMPLES);

@@ -1,5 +1,6 @@
 import { UsageError } from '../../base/errors.ts';
 import { readCrawl } from '../../protocol/crawls.ts';
+import { isGone } from '../../protocol/retention.ts';
 import { findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { outputOptions, settingOption, stackOption } from '../options.ts';
@@ -21,16 +22,17 @@ export default defineCommand({
   examples: ['dragline retry', 'dragline retry poetry -s DOWNLOAD_TIMEOUT=600'],
   async run(values, [given]) {
     const { stack, crawl, set: settings } = values;
-    const { id, finish, deleted } = await withBackend(stack, async (backend) => {
+    const { id, finish, hasGone } = await withBackend(stack, async (backend) => {
       const earlier = await findCrawl(backend, given);
       const taken = crawl === undefined ? undefined : await readCrawl(backend.ports.ledger, crawl);
       if (taken && taken.retryOf?.[0] !== earlier.id)
         throw new UsageError(`There is already a crawl ${taken.id}. Give the new one another name.`);
-      return earlier;
+      return { ...earlier, hasGone: isGone(earlier, backend.ports.clock.now()) };
     });
     if (!finish)
       throw new UsageError(`Crawl ${id} has not finished. Continue it with: ${commandLine({ stack }, `resume ${id}`)}`);
-    if (deleted) throw new UsageError(`Crawl ${id} was deleted, so it cannot be retried. Start a new crawl.`);
+    if (hasGone)
+      throw new UsageError(`Crawl ${id} was deleted or has expired, so it cannot be retried. Start a new crawl.`);
     if (finish.reason === 'finished' && !finish.stats.failed)
       return note(`No request of crawl ${id} failed, so there is nothing to retry.`);
     return runCrawl(stack, { retry: id, crawl, settings, outputs: values });

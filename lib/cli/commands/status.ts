@@ -59,7 +59,7 @@ export default defineCommand({
     ...jsonOption,
     ...stackOption,
   },
-  examples: ['dragline status', 'dragline status poetry --follow --stack Crawler'],
+  examples: ['dragline status', 'dragline status poetry --follow --stack Dragline'],
   run: ({ follow, json, stack }, [id]) =>
     withBackend(stack, async (backend) => {
       const crawl = await findCrawl(backend, id);
