@@ -1,7 +1,6 @@
 import type { z } from 'zod';
-import { isPlainObject } from '../base/json.ts';
 import { InvalidItem, RequestRow, type Table, tablesOf } from '../results/tables.ts';
-import type { Fields } from '../results/values.ts';
+import { type Fields, isFilled } from '../results/values.ts';
 import { type CrawlResults, visibleLines, visibleRows } from '../results/visible-rows.ts';
 
 type RequestRecord = z.output<typeof RequestRow.schema> & { fetched_at: string };
@@ -84,12 +83,6 @@ function addRequest(figures: Figures, row: RequestRecord): void {
   }
 }
 
-function isEmpty(value: unknown): boolean {
-  if (typeof value === 'string') return value.trim() === '';
-  if (Array.isArray(value) || isPlainObject(value)) return Object.keys(value).length === 0;
-  return value === null;
-}
-
 async function measureTable(results: CrawlResults, table: Table): Promise<TableFigures> {
   const filled = new Map<string, number>();
   const samples: Fields[] = [];
@@ -98,7 +91,7 @@ async function measureTable(results: CrawlResults, table: Table): Promise<TableF
     rows += page.length;
     samples.push(...page.slice(0, SAMPLE_ROWS - samples.length));
     for (const row of page)
-      for (const [name, value] of Object.entries(row)) if (!isEmpty(value)) increment(filled, name);
+      for (const [name, value] of Object.entries(row)) if (isFilled(value)) increment(filled, name);
   }
   return { table, rows, filled, samples };
 }

@@ -144,3 +144,9 @@ export function decodeFields(columns: readonly Column[], stored: Fields): Fields
   }
   return fields;
 }
+
+/** Whether a value counts towards its field's coverage: it is not missing, blank text or an empty array. */
+export function isFilled(value: unknown): boolean {
+  if (typeof value === 'string') return value.trim() !== '';
+  return Array.isArray(value) ? value.length > 0 : value !== undefined && value !== null;
+}
