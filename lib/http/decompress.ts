@@ -40,8 +40,8 @@ function lenient(strict: Decoder, headerLength: (bytes: Buffer) => number): Deco
         buffer: Buffer;
         engine: zlib.Zlib;
       };
-      // More than a trailer is left, so the fault is in a further gzip member.
-      if (stream.length - engine.bytesWritten > 8) throw error;
+      // What follows the trailer is noise, unless it is a further gzip member.
+      if (stream[engine.bytesWritten + 8] === 0x1f) throw error;
       return buffer;
     }
   };

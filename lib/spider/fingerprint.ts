@@ -21,10 +21,9 @@ function normalizeQueryPart(text: string): string {
 }
 
 function isIgnored(name: string, ignored: readonly string[]): boolean {
+  const spell = (text: string): string => normalizeQueryPart(encodeURIComponent(text));
   return ignored.some((pattern) =>
-    pattern.endsWith('*')
-      ? name.startsWith(encodeURIComponent(pattern.slice(0, -1)))
-      : name === encodeURIComponent(pattern),
+    pattern.endsWith('*') ? name.startsWith(spell(pattern.slice(0, -1))) : name === spell(pattern),
   );
 }
 

@@ -34,8 +34,8 @@ export interface Attempt {
   status?: number;
   /** Set when what the cache holds may be from a session that has ended. */
   refreshCache?: boolean;
-  /** Whether the cookies that the response sets still belong to the current session. */
-  isSessionCurrent?: () => Promise<boolean>;
+  /** The login whose copy of the cookie jar is used. */
+  login?: string;
   /** The response is neither queued nor stored, so secrets need not be taken out of it. */
   readonly isPrivate?: boolean;
 }

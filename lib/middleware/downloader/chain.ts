@@ -14,6 +14,7 @@ import { network } from './network.ts';
 import { redirect } from './redirect.ts';
 import { referer } from './referer.ts';
 import { retry } from './retry.ts';
+import { SharedJars } from './shared-jars.ts';
 import { SharedReads } from './shared-reads.ts';
 import { stats } from './stats.ts';
 
@@ -22,6 +23,7 @@ export function createDownload(setup: DownloadSetup): Download {
   const { spider, context, ports } = setup;
   const { settings } = context;
   const reads = new SharedReads(ports.ledger);
+  const jars = new SharedJars(ports, context.crawlId, reads);
   const innermost = network(setup);
   // What is added inside `redirect` is not in the request that a redirect queues, so each hop gets its own.
   const builtIn: Record<DownloaderMiddlewareName, BuiltIn | undefined> = {
@@ -35,7 +37,7 @@ export function createDownload(setup: DownloadSetup): Download {
     defaultHeaders: defaultHeaders(settings),
     userAgent: userAgent(settings),
     httpAuth: httpAuth(settings),
-    cookies: settings.cookiesEnabled ? cookies(setup, reads) : undefined,
+    cookies: settings.cookiesEnabled ? cookies(jars) : undefined,
     proxy: proxy(settings),
     httpCache: settings.httpcacheEnabled ? httpCache(setup) : undefined,
     stats,
@@ -61,5 +63,7 @@ export function createDownload(setup: DownloadSetup): Download {
   }
 
   const withoutLogin = compose(builtIn);
-  return spider.login ? compose({ ...builtIn, login: login(setup, spider.login, reads, withoutLogin) }) : withoutLogin;
+  return spider.login
+    ? compose({ ...builtIn, login: login(setup, spider.login, { reads, jars, download: withoutLogin }) })
+    : withoutLogin;
 }

@@ -3,9 +3,8 @@ import { cookiePair, headerOf, withDefaultHeader, withoutHeaders } from '../../h
 import type { Request } from '../../spider/request.ts';
 import { Response } from '../../spider/response.ts';
 import { sealSecrets } from '../../spider/secret.ts';
-import type { BuiltIn, DownloadSetup } from './attempt.ts';
-import { SharedJars } from './shared-jars.ts';
-import type { SharedReads } from './shared-reads.ts';
+import type { BuiltIn } from './attempt.ts';
+import { jarId, type SharedJars } from './shared-jars.ts';
 
 const nameIn = (pair: string): string => pair.split('=', 1)[0]!.trim();
 
@@ -23,9 +22,7 @@ function withCookies(request: Request, stored: readonly StoredCookie[]): Request
 }
 
 /** Sends and keeps cookies. A response's are in the ledger before it goes on, so whatever it leads to sees them. */
-export function cookies({ ports, context }: DownloadSetup, reads: SharedReads): BuiltIn {
-  const jars = new SharedJars(ports, context.crawlId, reads);
-
+export function cookies(jars: SharedJars): BuiltIn {
   /** Moves the request's own cookies into the jar, but for secrets. */
   async function adopt(original: Request, jar: string, isRepeat: boolean): Promise<Request> {
     const request = sealSecrets(original);
@@ -43,8 +40,9 @@ export function cookies({ ports, context }: DownloadSetup, reads: SharedReads): 
   }
 
   return async (request, next, { redirects, settings, log }, attempt) => {
-    const { cookiejar: jar = '', url } = request;
-    if (jar === false) return next(request);
+    const { cookiejar, url } = request;
+    if (cookiejar === false) return next(request);
+    const jar = jarId(cookiejar, attempt.login);
     if (request.cookies) request = await adopt(request, jar, redirects > 0 || attempt.refreshCache === true);
     const stored = await jars.cookiesFor(jar, url);
     const result = await next(withCookies(request, stored));
@@ -53,7 +51,7 @@ export function cookies({ ports, context }: DownloadSetup, reads: SharedReads): 
     if (settings.cookiesDebug) {
       log.info(`Cookies for ${url}`, { sent: stored.map(({ key }) => key), received: lines?.map(nameIn) ?? [] });
     }
-    if (lines && ((await attempt.isSessionCurrent?.()) ?? true)) await jars.store(jar, result.url, lines);
+    if (lines) await jars.store(jar, result.url, lines);
     return result;
   };
 }

@@ -11,6 +11,7 @@ import { followThrough } from './follow.ts';
 import { refreshTarget } from './meta-refresh.ts';
 import { redirectTarget } from './redirect.ts';
 import { type Session, Sessions } from './sessions.ts';
+import { jarId, type SharedJars } from './shared-jars.ts';
 import type { SharedReads } from './shared-reads.ts';
 
 /** Sites lock an account after a few wrong passwords, so this many logins that do not help are followed by a rest. */
@@ -28,8 +29,7 @@ const isVerdict = (error: unknown): error is RequestError | IgnoreRequest =>
 export function login(
   { ports, context: spider }: DownloadSetup,
   options: Login,
-  reads: SharedReads,
-  download: Download,
+  { reads, jars, download }: { reads: SharedReads; jars: SharedJars; download: Download },
 ): BuiltIn {
   const { clock } = ports;
   const { settings } = spider;
@@ -37,15 +37,21 @@ export function login(
   const isLoggedOut = (response: Response): boolean => options.isLoggedOut.call(spider, response);
 
   /** Runs the spider's function, and gives the reason if it fails. */
-  async function logIn(cookiejar: string, { gate, patientGate = gate }: Attempt): Promise<string | undefined> {
+  async function logIn(
+    cookiejar: string,
+    id: string,
+    { gate, patientGate = gate, login }: Attempt,
+  ): Promise<string | undefined> {
+    await jars.copy(jarId(cookiejar, login), jarId(cookiejar, id));
+    const attempt = { gate: patientGate, login: id, isPrivate: true };
     let referrer: string | undefined;
     let interruption: unknown;
     const fetch: LoginFetch = async (target, more) => {
       const given = typeof target === 'string' ? { url: target } : target;
-      const request = createRequest(given.url, undefined, { cookiejar, ...given, ...more, dontCache: true });
+      const request = createRequest(given.url, undefined, { ...given, ...more, cookiejar, dontCache: true });
       const context = { ...spider, depth: 0, referrer, retries: 0, redirects: 0 };
       try {
-        const response = await followThrough(download, request, context, { gate: patientGate, isPrivate: true }, clock);
+        const response = await followThrough(download, request, context, attempt, clock);
         referrer = response.url;
         return response;
       } catch (error) {
@@ -84,7 +90,7 @@ export function login(
     if (isLoggedOut(response)) return undefined;
     const target =
       (settings.redirectEnabled && redirectTarget(request, response)) ||
-      (settings.metarefreshEnabled && (await refreshTarget(request, response, settings)));
+      (settings.metarefreshEnabled && refreshTarget(request, response, settings));
     if (!target) return response;
     const isGet = methodOf(request) === 'GET';
     const redirects = context.redirects + 1;
@@ -121,9 +127,9 @@ export function login(
     const { cookiejar: jar = '' } = request;
     if (jar === false) return next(request);
     let session = await sessions.settled(jar);
-    // A late answer to a request with the old cookies may set an anonymous session in place of the new one.
-    attempt.isSessionCurrent = async () => (await sessions.read(jar)).id === session.id;
+
     for (let replays = 0, ownLogins = 0; ; replays++) {
+      attempt.login = session.login;
       const result = await next(request);
       const accepted = result instanceof Response ? await judge(request, result, context, attempt) : result;
       if (accepted) {
@@ -142,7 +148,7 @@ export function login(
       const current = await sessions.read(jar);
       if (current.id === session.id) {
         refuseWhileResting(current, context.retries);
-        const renewal = await sessions.renew(jar, current, () => logIn(jar, attempt));
+        const renewal = await sessions.renew(jar, current, (id) => logIn(jar, id, attempt));
         session = renewal.session;
         if (renewal.isOwn) {
           ownLogins++;

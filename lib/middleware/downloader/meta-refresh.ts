@@ -1,6 +1,8 @@
 import { isomorphicDecode } from '@exodus/bytes/encoding.js';
 import { decodeBody } from '../../http/text.ts';
 import { resolveUrl } from '../../http/url.ts';
+import { read } from '../../select/reader.ts';
+import { markupOf } from '../../select/sniff.ts';
 import type { ResolvedSettings } from '../../settings/settings.ts';
 import type { Request } from '../../spider/request.ts';
 import { Response } from '../../spider/response.ts';
@@ -19,24 +21,26 @@ interface Refresh {
 }
 
 /** A refresh in `noscript` is for clients that a site turns away, so it is ignored, as in Scrapy. */
-async function refreshInHead({ body, headers, url }: Response): Promise<Refresh | undefined> {
-  const { Parser } = await import('htmlparser2');
+function refreshInHead({ body, headers, url }: Response): Refresh | undefined {
   const { text, encoding } = decodeBody(body.subarray(0, HEAD_BYTES), headers['content-type']);
   let content: string | undefined;
   let baseHref: string | undefined;
   let inert = 0;
   const isInert = (name: string): boolean => name === 'noscript' || name === 'template';
-  new Parser({
-    onopentag(name, attributes) {
+  read(text, false, {
+    wantsText: false,
+    text() {},
+    open(name, attributes) {
       if (isInert(name)) inert++;
       if (inert > 0 || content !== undefined) return;
-      if (name === 'base') baseHref ??= attributes.href;
-      if (name === 'meta' && attributes['http-equiv']?.trim().toLowerCase() === 'refresh') content = attributes.content;
+      if (name === 'base') baseHref ??= attributes().href;
+      if (name === 'meta' && attributes()['http-equiv']?.trim().toLowerCase() === 'refresh')
+        content = attributes().content;
     },
-    onclosetag(name) {
+    close(name) {
       if (isInert(name)) inert--;
     },
-  }).end(text);
+  });
   return content === undefined
     ? undefined
     : { content, encoding, base: resolveUrl(baseHref ?? '', url, encoding)?.href ?? url };
@@ -46,22 +50,18 @@ function mayRefresh({ status, headers, body }: Response): boolean {
   if (status < 200 || status > 299) return false;
   if (headers.refresh) return true;
   return (
-    /html/i.test(headers['content-type'] ?? 'html') &&
+    markupOf(headers['content-type'], body) === 'html' &&
     /http-equiv\s*=[\s"']*refresh/i.test(isomorphicDecode(body.subarray(0, HEAD_BYTES)))
   );
 }
 
 /** The request that a `Refresh` header or `meta` element asks for. A page that only reloads itself gives none. */
-export async function refreshTarget(
-  request: Request,
-  response: Response,
-  settings: ResolvedSettings,
-): Promise<Request | undefined> {
+export function refreshTarget(request: Request, response: Response, settings: ResolvedSettings): Request | undefined {
   if (request.dontRedirect || !mayRefresh(response)) return undefined;
   const { refresh: header } = response.headers;
   const refresh: Refresh | undefined = header
     ? { content: escapeHighBytes(header), base: response.url }
-    : await refreshInHead(response);
+    : refreshInHead(response);
   const [, delay, ...spellings] = REFRESH.exec(refresh?.content ?? '') ?? [];
   const href = spellings.join('').trim();
   if (!href || Number(delay) >= settings.metarefreshMaxdelay) return undefined;
@@ -77,5 +77,5 @@ export const metaRefresh: BuiltIn = async (request, next, { settings }, attempt)
   const result = await next(request);
   if (!(result instanceof Response)) return result;
   attempt.status = result.status;
-  return (await refreshTarget(request, result, settings)) ?? result;
+  return refreshTarget(request, result, settings) ?? result;
 };

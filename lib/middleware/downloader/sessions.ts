@@ -11,6 +11,8 @@ import type { SharedReads } from './shared-reads.ts';
 export interface Session {
   /** New for each login, from the moment that it begins. Empty before the first. */
   readonly id: string;
+  /** The last login that ran to its end. Its copy of the jar is the one in use. */
+  readonly login?: string;
   /** Epoch milliseconds until which a worker is logging in. It runs out if that worker dies. */
   readonly leaseUntil: number;
   /** Logins in a row after which no request that was turned away has got in, and when the last ended. */
@@ -56,11 +58,11 @@ export class Sessions {
     return (await throughPort(update)) ?? NONE;
   }
 
-  /** The session, once nobody is logging in. Cookies that are read after this are at least as new as it is. */
+  /** The session, once nobody is logging in. */
   async settled(jar: string, known?: Session): Promise<Session> {
     const { clock } = this.#ports;
     let session = known ?? (await this.#reads.get<Session>(this.#key(jar)))?.value ?? NONE;
-    if (!known && session.leaseUntil <= clock.now()) return session;
+
     while (session.leaseUntil > clock.now()) {
       if (this.#ports.remainingMs() < LEASE_MS) throw new RetryRequest('login', { delayMs: LEASE_MS });
       let poll = this.#polls.get(jar);
@@ -72,7 +74,6 @@ export class Sessions {
       }
       session = await poll;
     }
-    this.#reads.expire();
     return session;
   }
 
@@ -83,7 +84,7 @@ export class Sessions {
   async renew(
     jar: string,
     expired: Session,
-    logIn: () => Promise<string | undefined>,
+    logIn: (id: string) => Promise<string | undefined>,
   ): Promise<{ session: Session; isOwn: boolean }> {
     const { clock } = this.#ports;
     const id = uniqueToken(clock);
@@ -101,8 +102,8 @@ export class Sessions {
       this.update(jar, id, ({ leaseUntil }) => (leaseUntil > 0 ? lease() : undefined));
     let outcome: Partial<Session> = {};
     try {
-      const error = await logIn();
-      outcome = { error, unproven: session.unproven + 1, endedAt: clock.now() };
+      const error = await logIn(id);
+      outcome = { login: id, error, unproven: session.unproven + 1, endedAt: clock.now() };
     } finally {
       cancel();
       await extending;

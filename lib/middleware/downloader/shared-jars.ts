@@ -10,9 +10,19 @@ import type { SharedReads } from './shared-reads.ts';
 type Cookies = readonly StoredCookie[];
 type Change = (cookies: Cookies) => Cookies;
 
+const COPY_PAGE = 25;
+
 /** A crawl that meets no cookies does not load the library or its list of public suffixes. */
 let library: Promise<typeof import('../../http/cookie-jar.ts')> | undefined;
 const loadLibrary = (): NonNullable<typeof library> => (library ??= import('../../http/cookie-jar.ts'));
+
+/**
+ * Each login has its own copy of a jar. A late answer to a request of the old session often sets an anonymous session's
+ * cookie, and must not put it in place of the new one.
+ */
+export function jarId(name = '', login = ''): string {
+  return login || name ? sha1(login, name) : 'default';
+}
 
 /** A crawl's cookie jars, in the ledger: an entry for each jar and site, and one that says that there are any. */
 export class SharedJars {
@@ -30,7 +40,7 @@ export class SharedJars {
   }
 
   #key(jar: string, site: string): Key {
-    return { partition: this.#anyKey.partition, sort: `jar ${sha1(site, jar)}` };
+    return { partition: this.#anyKey.partition, sort: `${jar} ${sha1(site)}` };
   }
 
   /** The cookies to send with a request. */
@@ -52,6 +62,18 @@ export class SharedJars {
     if (!this.#hasAny) await throughPort(this.#ports.ledger.put([{ ...this.#anyKey, tag: 'any', value: true }]));
     this.#hasAny = true;
     await this.#change(this.#key(jar, siteOf(url)), (cookies) => withSetCookies(cookies, lines, url, now));
+  }
+
+  async copy(from: string, to: string): Promise<void> {
+    const { ledger } = this.#ports;
+    for (let after = `${from} `; ;) {
+      const page = await throughPort(ledger.list(this.#anyKey.partition, { after, limit: COPY_PAGE }));
+      const entries = page.filter(({ sort }) => sort.startsWith(`${from} `));
+      const copies = entries.map((entry) => ({ ...entry, sort: to + entry.sort.slice(from.length) }));
+      if (copies.length > 0) await throughPort(ledger.put(copies));
+      if (entries.length < COPY_PAGE) return;
+      after = page.at(-1)!.sort;
+    }
   }
 
   /** One write at a time for an entry, with all the changes that came meanwhile: a worker does not race itself. */

@@ -1,0 +1,65 @@
+import { expect, test } from 'vitest';
+import { decodeBody } from '../../lib/http/text.ts';
+import { resolveUrl } from '../../lib/http/url.ts';
+
+const bytes = (text: string) => Buffer.from(text, 'latin1');
+const TEA = '\xf7\xe0\xe9';
+
+test.for([
+  ['gb2312', '\x80\xc5\x5f', '€臺'],
+  ['GB18030', '\x94\x39\xfc\x36', '😀'],
+  ['big5', '\x88\x62\xa4\xa4', 'Ê̄中'],
+  ['x-sjis', '\x87\x40\xb1', '①ｱ'],
+  ['euc-jp', '\xad\xa1\xa4\xa2', '①あ'],
+  ['iso-2022-jp', '\x1b$B$"\x1b(B', 'あ'],
+  ['ks_c_5601-1987', '\x8c\x63', '똠'],
+  ['koi8-r', '\xde\xc1\xca', 'чай'],
+  ['cp866', '\xe7\xa0\xa9', 'чай'],
+  ['us-ascii', '\x93\x80', '“€'],
+  ['iso-8859-9', '\x80\xf0', '€ğ'],
+  ['utf8', '\xc3\xa9\xff', 'é\ufffd'],
+])('the label %s decodes as in a browser', ([label, body, text]) => {
+  expect(decodeBody(bytes(body), `text/html; charset=${label}`).text).toBe(text);
+});
+
+test.for([
+  ['a quoted label', 'text/html;Charset="Windows-1251"', TEA, 'windows-1251'],
+  ['a repeated header', 'text/html, text/html; charset=cp1251', TEA, 'windows-1251'],
+  ['a byte order mark over the header', 'text/html; charset=gbk', '\xef\xbb\xbfa', 'utf-8'],
+  ['a UTF-16 byte order mark', 'text/html', '\xff\xfea\0', 'utf-16le'],
+  ['the header over a meta', 'text/html; charset=koi8-r', '<meta charset=gbk>', 'koi8-r'],
+  ['a meta when the header names nothing known', 'text/html; charset=none', '<meta charset=gbk>', 'gbk'],
+  ['a meta with no header', undefined, '<META CHARSET="sjis"/>', 'shift_jis'],
+  [
+    'a meta after a long head',
+    'text/html',
+    `<script>${' '.repeat(3000)}'<meta charset=big5>'</script><meta charset=gbk>`,
+    'gbk',
+  ],
+  ['no meta in a comment', 'text/html', '<!-- <meta charset=gbk> -->', 'utf-8'],
+  ['UTF-8 for a meta that claims UTF-16', 'text/html', '<meta charset=utf-16>', 'utf-8'],
+  ['no meta in JSON', 'application/json', '"<meta charset=gbk>"', 'utf-8'],
+  [
+    'an XML declaration',
+    'application/rss+xml',
+    `\n<?xml version='1.0' encoding='cp1251'?><a>${TEA}</a>`,
+    'windows-1251',
+  ],
+  ['an XML declaration in HTML', 'text/html', '<?xml version="1.0" encoding="euc-jp"?><html>', 'euc-jp'],
+  ['UTF-8 for a readable declaration of UTF-16', 'text/xml', '<?xml version="1.0" encoding="utf-16"?>', 'utf-8'],
+  ['UTF-8 when nothing is declared', 'text/html', '\xc3\xa9', 'utf-8'],
+] as const)('takes %s', ([, type, body, encoding]) => {
+  expect(decodeBody(bytes(body), type).encoding).toBe(encoding);
+});
+
+test.for([
+  ['/чай?q=чай#чай', 'windows-1251', '/%D1%87%D0%B0%D0%B9?q=%F7%E0%E9#%D1%87%D0%B0%D0%B9'],
+  ['?q=表', 'shift_jis', '/a?q=%95\\'],
+  ['?q=中&r=%41', 'gbk', '/a?q=%D6%D0&r=%41'],
+  ['?q=中', 'windows-1252', '/a?q=%26%2320013%3B'],
+  [' ?q=é\né \n', 'windows-1252', '/a?q=%E9%E9'],
+  ['?q=é', 'utf-16le', '/a?q=%C3%A9'],
+  ['#é?é', 'windows-1252', '/a?old#%C3%A9?%C3%A9'],
+])('the link %j on a page in %s', ([href, encoding, expected]) => {
+  expect(resolveUrl(href, 'http://site.test/a?old', encoding)?.href).toBe(`http://site.test${expected}`);
+});
