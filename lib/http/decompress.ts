@@ -5,12 +5,14 @@ import { RequestError } from '../spider/failure.ts';
 type Decoder = (bytes: Buffer, options: { maxOutputLength?: number; finishFlush?: number }) => Buffer;
 
 /** From Node 22.15. */
-const zstd = (zlib as { zstdDecompressSync?: Decoder }).zstdDecompressSync;
+const zstdFrame = (zlib as { zstdDecompressSync?: Decoder }).zstdDecompressSync;
 const ZSTD_FLUSH = 1;
+/** Each frame takes a decoder of its own, and an empty one is only nine bytes. */
+const MAX_ZSTD_FRAMES = 1000;
 /** Real servers apply one, or two by mistake. Each costs as much as the size limit allows. */
 const MAX_CODINGS = 4;
 
-export const ACCEPT_ENCODING = zstd ? 'gzip, deflate, br, zstd' : 'gzip, deflate, br';
+export const ACCEPT_ENCODING = zstdFrame ? 'gzip, deflate, br, zstd' : 'gzip, deflate, br';
 
 export function tooLarge(maxBytes: number): RequestError {
   return new RequestError('too large', `The body is larger than DOWNLOAD_MAXSIZE (${maxBytes} bytes).`);
@@ -50,13 +52,47 @@ function lenient(strict: Decoder, headerLength: (bytes: Buffer) => number): Deco
 const gunzip = lenient(zlib.gunzipSync, gzipHeaderLength);
 const inflate = lenient(zlib.inflateSync, () => 2);
 
+/** Where the zstd frame at `at` ends (RFC 8878, section 3.1), which is past the last byte if it is cut short. */
+function zstdFrameEnd(bytes: Buffer, at: number): number {
+  if (at + 8 > bytes.length) return Infinity;
+  const isSkippable = bytes.readUInt32LE(at) >>> 4 === 0x184d2a5;
+  if (isSkippable) return at + 8 + bytes.readUInt32LE(at + 4);
+  const flags = bytes[at + 4]!;
+  const hasWindow = flags & 32 ? 0 : 1;
+  at += 5 + hasWindow + [0, 1, 2, 4][flags & 3]! + [1 - hasWindow, 2, 4, 8][flags >> 6]!;
+  while (at + 3 <= bytes.length) {
+    const block = bytes.readUIntLE(at, 3);
+    const isOneByteRepeated = (block & 6) === 2;
+    at += 3 + (isOneByteRepeated ? 1 : block >> 3);
+    if (block & 1) return at + (flags & 4);
+  }
+  return Infinity;
+}
+
+/** Node's decoder stops after one frame, and takes one that is cut short for whole. */
+const unzstd: Decoder = (bytes, { maxOutputLength = Infinity, finishFlush }) => {
+  const parts: Buffer[] = [];
+  for (let at = 0, size = 0; at < bytes.length;) {
+    const end = zstdFrameEnd(bytes, at);
+    const part = zstdFrame!(bytes.subarray(at, end), {
+      maxOutputLength: Math.max(1, maxOutputLength - size),
+      finishFlush,
+    });
+    if (end > bytes.length) throw Object.assign(new Error('unexpected end of file'), { code: 'Z_BUF_ERROR' });
+    if (parts.push(part) > MAX_ZSTD_FRAMES) throw new Error(`it has over ${MAX_ZSTD_FRAMES} frames`);
+    size += part.length;
+    at = end;
+  }
+  return Buffer.concat(parts);
+};
+
 /** The decoder, and its flush mode for input that is not all there yet. */
 function decoderFor(coding: string, bytes: Buffer): [Decoder, number] | undefined {
   const { Z_SYNC_FLUSH, BROTLI_OPERATION_FLUSH } = zlib.constants;
   const start = bytes.length < 2 ? 0 : bytes.readUInt16BE(0);
   if (coding === 'br') return [zlib.brotliDecompressSync, BROTLI_OPERATION_FLUSH];
   if (coding === 'zstd') {
-    if (zstd) return [zstd, ZSTD_FLUSH];
+    if (zstdFrame) return [unzstd, ZSTD_FLUSH];
     throw new RequestError('bad encoding', 'The body is compressed with zstd, which needs Node 22.15 or later.');
   }
   // Servers mislabel these, so the bytes decide: "gzip" may be plain, and "deflate" may lack its wrapper.

@@ -31,7 +31,16 @@ test.for<[string, string, Uint8Array]>([
   ['gzip called deflate', 'deflate', gzipped],
   ['plain text called gzip', 'gzip', Buffer.from(TEXT)],
   ['a coding that is none', 'UTF-8', Buffer.from(TEXT)],
-  ...(zstd ? [['zstd', 'zstd', zstd] as [string, string, Uint8Array]] : []),
+  ...((zstd
+    ? [
+        ['zstd', 'zstd', zstd],
+        [
+          'zstd in frames',
+          'zstd',
+          Buffer.concat([TEXT.slice(0, 9), '', TEXT.slice(9)].map((part) => (zlib as any).zstdCompressSync(part))),
+        ],
+      ]
+    : []) as [string, string, Uint8Array][]),
 ])('reads %s', async ([, coding, body]) => {
   const { origin } = await serve({
     '/': async (_request, response) => {

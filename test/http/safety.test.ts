@@ -91,7 +91,7 @@ describe('private addresses', () => {
 
 async function listen(server: http.Server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   return (server.address() as AddressInfo).port;
 }
 
