@@ -1,3 +1,4 @@
+import { methodOf } from '../http/body.ts';
 import type { Memory, PageJob } from '../protocol/jobs.ts';
 import type { Request } from '../spider/request.ts';
 
@@ -19,7 +20,7 @@ export function isConditional({ known, request }: PageJob): boolean {
   return (
     (known?.etag ?? known?.lastModified) !== undefined &&
     !known?.follows &&
-    (request.method?.toUpperCase() ?? 'GET') === 'GET' &&
+    methodOf(request) === 'GET' &&
     !Object.keys(request.headers ?? {}).some((name) => CONDITIONAL.test(name))
   );
 }

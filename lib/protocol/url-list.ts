@@ -15,8 +15,11 @@ export interface UrlList {
   readonly rejections: Rejection[];
 }
 
+/** Enough of a line to tell its separator by. */
+const SAMPLE_LENGTH = 4000;
 const DELIMITERS = ['\t', ';', ',', '|'];
 const NOTHING = /^[\s,;|"]*$|^"?(?:#|\/\/(?:\s|$))|^sep=.$/i;
+const OPENS_CELL = /(?:^|[,;|\t]) ?"/;
 const HAS_URL = /https?:\/\//i;
 const IS_URL = /^https?:\/\//i;
 /** Such as `example.com/a`: meant as a URL, so never passed over as a title. */
@@ -35,19 +38,27 @@ export function checkUrls(given: readonly string[], lineNumbers: readonly number
   return list;
 }
 
-/** `onRow` is told the index of the line on which each row ends, as a quoted cell may span several. */
-function rowsOf(lines: readonly string[], delimiter: string, onRow?: (index: number) => void): string[][] {
+/** The lines that say anything, with their numbers. A quoted cell that spans several lines keeps them together. */
+function linesOf(text: string): { lines: string[]; numbers: number[] } {
+  const all = text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
+  const hasOddQuotes = (line: string): boolean => line.split('"').length % 2 === 0;
+  const found = { lines: [] as string[], numbers: [] as number[] };
+  for (let first = 0, last = 0; first < all.length; first = ++last) {
+    if (NOTHING.test(all[first]!.trim())) continue;
+    if (OPENS_CELL.test(all[first]!) && hasOddQuotes(all[first]!)) {
+      do last++;
+      while (last < all.length && !hasOddQuotes(all[last]!));
+      if (last === all.length) throw new UsageError(`The quote on line ${first + 1} of the list is never closed.`);
+    }
+    found.lines.push(all.slice(first, last + 1).join(' '));
+    found.numbers.push(first + 1);
+  }
+  return found;
+}
+
+function rowsOf(lines: readonly string[], delimiter: string): string[][] {
   try {
-    const rows = parse(lines.join('\n'), {
-      delimiter,
-      relax_column_count: true,
-      relax_quotes: true,
-      ltrim: true,
-      on_record(cells, { lines }) {
-        onRow?.(lines - 1);
-        return cells;
-      },
-    });
+    const rows = parse(lines.join('\n'), { delimiter, relax_column_count: true, relax_quotes: true, ltrim: true });
     return rows.map((cells) => cells.map((cell) => cell.trim().replace(/^"(.*)"$/s, '$1')));
   } catch (error) {
     throw new UsageError(`The list of URLs is not usable CSV: ${toError(error).message}`);
@@ -87,15 +98,23 @@ function urlColumn(headings: readonly string[], rows: readonly string[][]): numb
  * so are a header and any title above it. Any other line that is no URL is rejected alone.
  */
 export function readUrlList(text: string): UrlList {
-  const all = text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
-  const numbers = all.flatMap((line, index) => (NOTHING.test(line.trim()) ? [] : [index + 1]));
-  const lines = numbers.map((number) => all[number - 1]!);
+  const { lines, numbers } = linesOf(text);
   const start = lines.findIndex((line) => HAS_URL.test(line) || BARE_HOST.test(line.trim()));
-  if (start < 0) return checkUrls(lines, numbers);
+  const isHeading = (cell: string): boolean => URL_HEADING.test(cell.trim().replace(/^"|"$|:$/g, ''));
+  if (start < 0)
+    return checkUrls(
+      lines
+        .at(-1)
+        ?.split(/[,;|\t]/)
+        .some(isHeading)
+        ? []
+        : lines,
+      numbers,
+    );
   const header = lines[start - 1];
-  const delimiter = delimiterOf(header, bare(lines[start]!));
+  const delimiter = delimiterOf(header, bare(lines[start]!).slice(0, SAMPLE_LENGTH));
   const headings = header === undefined ? [] : delimiter ? rowsOf([header], delimiter)[0]! : [header.trim()];
-  const isHeader = headings.length > 1 || URL_HEADING.test(headings[0]?.replace(/^"|"$|:$/g, '') ?? '');
+  const isHeader = headings.length > 1 || isHeading(headings[0] ?? '');
   const skipped = isHeader ? start : 0;
   const body = lines.slice(skipped);
   if (delimiter === undefined)
@@ -103,11 +122,10 @@ export function readUrlList(text: string): UrlList {
       body.map((line) => bare(line).replace(/^"(.*)"$/, '$1')),
       numbers.slice(skipped),
     );
-  const rowNumbers: number[] = [];
-  const rows = rowsOf(body, delimiter, (index) => rowNumbers.push(numbers[skipped + index]!));
+  const rows = rowsOf(body, delimiter);
   const column = urlColumn(isHeader ? headings : [], rows);
   return checkUrls(
     rows.map((cells) => cells[column] || cells.join(delimiter)),
-    rowNumbers,
+    numbers.slice(skipped),
   );
 }

@@ -1,6 +1,7 @@
 import { groupBy } from '../base/collections.ts';
 import { allFinished, Semaphore } from '../base/concurrency.ts';
 import { describeError, toError, UsageError } from '../base/errors.ts';
+import { methodOf } from '../http/body.ts';
 import { type MemoryNote, writeMemories } from '../memory/memory.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { ItemsMessage } from '../protocol/messages.ts';
@@ -50,17 +51,28 @@ function noteOf({ note, report }: ItemsMessage, { state, tables = {}, invalid }:
   return [report.unchanged ? note : { ...note, memory: { ...note.memory, tables } }];
 }
 
-function rowsOf({ message: { job, report, items }, from, results }: Processed): StoredRow[] {
-  const { request, referrer, depth } =
-    job.kind === 'page' ? job : { request: undefined, referrer: undefined, depth: undefined };
+function itemRows({ message: { job, items }, from, results }: Processed): StoredRow[] {
+  return results.flatMap((result, index) => {
+    if (!('invalid' in result)) return 'row' in result ? [result.row] : [];
+    const { table, data } = items[index]!;
+    const kept = {
+      item: table,
+      url: job.kind === 'page' ? job.request.url : undefined,
+      reason: result.invalid,
+      data: JSON.stringify(data).slice(0, MAX_INVALID_DATA_LENGTH),
+    };
+    return [toStoredRow(InvalidItem, kept, from)];
+  });
+}
+
+function requestRow({ message: { job, report }, from, results }: Processed): StoredRow {
+  const page = job.kind === 'page' ? job : undefined;
   const { status, outcome, reason, error, location, attempts = 0, bytes, durationMs } = report;
-  const url = request?.url;
-  const method = request && (request.method?.toUpperCase() ?? 'GET');
   const record = {
-    url,
-    method,
-    referrer,
-    depth,
+    url: page?.request.url,
+    method: page && methodOf(page.request),
+    referrer: page?.referrer,
+    depth: page?.depth,
     status,
     outcome,
     reason,
@@ -71,18 +83,7 @@ function rowsOf({ message: { job, report, items }, from, results }: Processed): 
     duration_ms: durationMs,
     items: storedItems(results).length,
   };
-  const rows = results.flatMap((result, index) => {
-    if (!('invalid' in result)) return 'row' in result ? [result.row] : [];
-    const { table, data } = items[index]!;
-    const kept = {
-      item: table,
-      url,
-      reason: result.invalid,
-      data: JSON.stringify(data).slice(0, MAX_INVALID_DATA_LENGTH),
-    };
-    return [toStoredRow(InvalidItem, kept, from)];
-  });
-  return [...rows, toStoredRow(RequestRow, record, from)];
+  return toStoredRow(RequestRow, record, from);
 }
 
 function count({ tally, context }: Run, result: ItemResult): void {
@@ -97,7 +98,9 @@ function count({ tally, context }: Run, result: ItemResult): void {
  */
 async function store(run: Run, batch: readonly Processed[]): Promise<void> {
   const { ports, crawl } = run;
-  await writeRows(ports, crawl, batch.flatMap(rowsOf));
+  await writeRows(ports, crawl, batch.flatMap(itemRows));
+  // After the items, so that `requests` never tells of items that a crash kept from being written.
+  await writeRows(ports, crawl, batch.map(requestRow));
   const rows = batch.map(settledRow);
   await writeMemories(
     ports.ledger,

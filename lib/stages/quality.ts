@@ -1,15 +1,11 @@
 import { allFinished } from '../base/concurrency.ts';
 import { groupBy } from '../base/collections.ts';
 import { addCounters } from '../protocol/counters.ts';
+import { isFilled } from '../results/values.ts';
 import type { Stats } from '../spider/context.ts';
 import type { Item } from '../spider/item.ts';
 import type { Census } from './census.ts';
 import type { Run } from './run.ts';
-
-function isFilled(value: unknown): boolean {
-  if (typeof value === 'string') return value.trim() !== '';
-  return Array.isArray(value) ? value.length > 0 : value !== undefined && value !== null;
-}
 
 /** Counts `items/<table>` and `filled/<table>.<field>` in one write, so that a repeated batch keeps them in step. */
 export async function countCoverage({ spider, ports, crawl }: Run, items: readonly Item[]): Promise<void> {

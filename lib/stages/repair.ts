@@ -1,10 +1,10 @@
-import type { Job, Report } from '../protocol/jobs.ts';
-import { moveRows, type Row, UNSETTLED, visitRows } from '../protocol/rows.ts';
+import type { Report } from '../protocol/jobs.ts';
+import { moveRows, type Row, type RowState, visitRows } from '../protocol/rows.ts';
 import { sendJobs } from '../protocol/send.ts';
 import type { Run } from './run.ts';
 
 /** Times that a job is sent again before it is given up. */
-const MAX_REPAIRS = 3;
+const MAX_REPAIRS = 5;
 /** Times that its failure is then sent to the pipeline stage, before the row is settled with no record in `requests`. */
 const MAX_OBITUARIES = 3;
 
@@ -25,31 +25,29 @@ export async function repair({ ports, crawl, context }: Run): Promise<void> {
     error: `It was sent again ${MAX_REPAIRS} times and never came through.`,
     at: clock.now(),
   };
-  const repairsOf = (job: Job): number => job.repairs ?? 0;
   await visitRows(ledger, crawl.id, async (rows) => {
-    const next = rows
-      .filter(({ state }) => UNSETTLED.includes(state))
-      .map(({ job }): Row => {
-        const counted = { ...job, repairs: repairsOf(job) + 1 };
-        return counted.repairs > MAX_REPAIRS + MAX_OBITUARIES
-          ? { state: 'failed', job: counted, report }
-          : { state: 'open', job: counted };
-      });
+    const inState = (wanted: RowState): Row[] =>
+      rows.filter(({ state }) => state === wanted).map(({ job }) => ({ state: 'open', job }));
     // Reopened before the send: parse would skip a message that found its row still `parsed`.
-    const jobs = (await moveRows(ledger, crawl, UNSETTLED, next))
-      .filter(({ state }) => state === 'open')
-      .map(({ job }) => job);
-    if (jobs.length === 0) return;
-    context.log.warning(`Sending ${jobs.length} stalled requests again.`);
+    const open = [...inState('open'), ...(await moveRows(ledger, crawl, ['parsed'], inState('parsed')))];
+    if (open.length === 0) return;
+    context.log.warning(`Sending ${open.length} stalled requests again.`);
+    const jobs = open.map(({ job }) => ({ ...job, repairs: (job.repairs ?? 0) + 1 }));
+    const isHopeless = ({ repairs }: { repairs: number }): boolean => repairs > MAX_REPAIRS + MAX_OBITUARIES;
     await sendJobs(
       queues,
       crawl.id,
-      jobs.filter((job) => repairsOf(job) <= MAX_REPAIRS),
+      jobs.filter(({ repairs }) => repairs <= MAX_REPAIRS),
     );
-    const lost = jobs.filter((job) => repairsOf(job) > MAX_REPAIRS);
+    const lost = jobs.filter((job) => job.repairs > MAX_REPAIRS && !isHopeless(job));
     await queues.send(
       'items',
       lost.map((job) => ({ message: { type: 'items', crawl: crawl.id, job, report, items: [] } })),
     );
+    // Counted after the send, so that a sweep which fails in between uses up no attempt.
+    const counted = jobs.map((job): Row =>
+      isHopeless(job) ? { state: 'failed', job, report } : { state: 'open', job },
+    );
+    await moveRows(ledger, crawl, ['open'], counted);
   });
 }

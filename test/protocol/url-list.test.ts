@@ -16,6 +16,7 @@ test.each(
     CSV: `name,url,rank\n"Smith, Inc","${A}",1\n,,\nB,${B},2`,
     'CSV with spaces': `name, url\nA, "${A}"\nB, ${B}`,
     'CSV under a title': `Exported sites,,\nurl,name,rank\n"${A}",A,1\n${B},"two\nlines",2`,
+    'a line break in the first cell': `name,url\n"Emma\n\n# vol 1","${A}"\nB,${B}`,
     semicolons: `sep=;\nURL;Name\n${A};A\n"${B}";B`,
     tabs: `${A}\tA shop\n${B}\tB`,
     'no header': `1,"${A}"\n2,${B}`,
@@ -39,6 +40,14 @@ test.each([
 
 test('two columns that could both be meant are refused by name', () => {
   expect(() => readUrlList('from,to\nhttps://a.test/,https://b.test/')).toThrow(/several columns \(from, to\)/);
+});
+
+test('a header alone is an empty list', () => {
+  expect(readUrlList('name,url\n')).toEqual({ urls: [], rejections: [] });
+});
+
+test('a quote that is never closed is refused by its line', () => {
+  expect(() => readUrlList('name,url\n"A,https://a.test/')).toThrow(/quote on line 2/);
 });
 
 test('a URL may hold another', () => {

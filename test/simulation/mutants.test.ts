@@ -58,7 +58,7 @@ test('it catches a write id shared by a batch', async () => {
 });
 
 test('it catches rows that settle before their files are written', async () => {
-  const write = 'await writeRows(ports, crawl, batch.flatMap(rowsOf));';
+  const write = 'await writeRows(ports, crawl, batch.flatMap(itemRows));';
   const settle = 'await moveRows(ports.ledger, crawl, UNSETTLED, batch.map(settledRow));';
   expect(await firstBreach(['stages/pipeline.ts', write, settle + write])).toMatch(/Each request has one row|No row/);
 });
