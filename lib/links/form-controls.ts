@@ -1,13 +1,15 @@
+import { labelToName } from '@exodus/bytes/encoding.js';
 import type { FormFile } from '../http/body.ts';
+import { inDocumentOrder } from '../select/axes.ts';
 import { words } from '../select/markup.ts';
-import type { Node } from '../select/tree.ts';
+import type { Node, Tree } from '../select/tree.ts';
 
 type FormValue = string | number | FormFile;
 export type Field = readonly [name: string, value: FormValue];
 
 const CONTROLS = ['input', 'button', 'select', 'textarea'];
 
-export function typeOf({ name, attributes }: Node): string {
+function typeOf({ name, attributes }: Node): string {
   const type = attributes.type?.toLowerCase();
   if (name === 'button') return type === 'reset' || type === 'button' ? type : 'submit';
   return name === 'input' ? (type ?? 'text') : name;
@@ -17,13 +19,8 @@ export function isSubmitButton(control: Node): boolean {
   return typeOf(control) === 'submit' || typeOf(control) === 'image';
 }
 
-/** The position of the `</form>` that ends a form. Its element can end sooner, as when it straddles table cells. */
-export function endOfForm({ tree, order }: Node): number {
-  return tree.formEnds.find((end) => end >= order) ?? Infinity;
-}
-
 /** A page's controls, but for those that are disabled or are only samples. */
-export function enabledControls(nodes: readonly Node[]): Node[] {
+function enabledControls(nodes: readonly Node[]): Node[] {
   const barred = new Set<Node | undefined>();
   const controls: Node[] = [];
   for (const node of nodes) {
@@ -39,11 +36,32 @@ export function enabledControls(nodes: readonly Node[]): Node[] {
   return controls;
 }
 
-export function controlsOf(form: Node, controls: readonly Node[]): Node[] {
-  const end = endOfForm(form);
-  return controls.filter(({ attributes, order }) =>
-    attributes.form === undefined ? order > form.order && order <= end : attributes.form === form.attributes.id,
-  );
+/** A page's forms. */
+export interface Forms {
+  /** Those that a browser has: it ignores a `<form>` that comes before the last one's end tag. */
+  readonly outermost: readonly Node[];
+  readonly controls: ReadonlyMap<Node, readonly Node[]>;
+}
+
+/** A form has the controls between its tags, wherever the tree puts them, and those that name it. */
+export function formsOf(tree: Tree): Forms {
+  const forms = tree.named('form');
+  const controls = new Map(forms.map((form) => [form, [] as Node[]]));
+  const byId = new Map(forms.toReversed().map((form) => [form.attributes.id, form]));
+  const outermost: Node[] = [];
+  let open: Node[] = [];
+  let ended = 0;
+  for (const node of inDocumentOrder([...forms, ...enabledControls(tree.nodes)])) {
+    for (; (tree.formEnds[ended] ?? Infinity) < node.order; ended++) open = [];
+    if (node.name === 'form') {
+      if (open.length === 0) outermost.push(node);
+      open = open[0] ? [open[0], node] : [node];
+    } else {
+      const owners = node.attributes.form === undefined ? open : [byId.get(node.attributes.form) ?? []].flat();
+      for (const form of owners) controls.get(form)!.push(node);
+    }
+  }
+  return { outermost, controls };
 }
 
 function selectedValues(select: Node): string[] {
@@ -87,7 +105,7 @@ function valuesOf(control: Node, encoding: string): FormValue[] {
     case 'file':
       return [{ filename: '', content: '' }];
     case 'hidden':
-      return [name?.toLowerCase() === '_charset_' ? encoding : (value ?? '')];
+      return [name?.toLowerCase() === '_charset_' ? labelToName(encoding)! : (value ?? '')];
     case 'range':
       return [rangeValue(control)];
     case 'color':

@@ -2,11 +2,12 @@ import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { groupBy } from '../base/collections.ts';
 import { type Form, formFields } from '../http/body.ts';
 import { outputEncoding } from '../http/text.ts';
+import { perObject } from '../select/memo.ts';
 import { nodesOf, Selection } from '../select/selection.ts';
 import type { Node } from '../select/tree.ts';
 import { RequestError } from '../spider/failure.ts';
 import type { RequestOptions } from '../spider/request.ts';
-import { controlsOf, enabledControls, endOfForm, entryList, type Field, isSubmitButton } from './form-controls.ts';
+import { entryList, type Field, type Forms, formsOf, isSubmitButton } from './form-controls.ts';
 import type { Page } from './page.ts';
 
 /** Which form to submit, and how. */
@@ -24,20 +25,29 @@ function noForm(message: string): RequestError {
   return new RequestError('no form', message);
 }
 
-/** A browser ignores a `<form>` that comes before the last one's end tag. */
-function withoutNested(forms: readonly Node[]): Node[] {
-  let end = -1;
-  return forms.filter((form) => form.order > end && (end = endOfForm(form)));
-}
+const formsOn = perObject((page: Page) => {
+  // parse5 does not tell where a form's end tag was.
+  const root = page.syntax === 'html5' ? Selection.parse(page.text) : page.root;
+  return { root, ...formsOf(nodesOf(root)[0]!.tree) };
+});
 
-function selectedForm(page: Page, forms: readonly Node[], { formCss, formXpath }: FormOptions): Node {
-  let [node]: (Node | undefined)[] = nodesOf(
-    formCss === undefined ? page.root.xpath(formXpath!) : page.root.css(formCss),
-  );
-  while (node && node.name !== 'form') node = node.parent;
-  const form = node && page.syntax === 'html5' ? withoutNested(forms)[node.tree.named('form').indexOf(node)] : node;
+function selectedForm(page: Page, { formCss, formXpath }: FormOptions): Node {
+  const selection = formCss === undefined ? page.root.xpath(formXpath!) : page.root.css(formCss);
+  let node = nodesOf(selection).at(0);
+  while (node && (node.name !== 'form' || node.kind !== 'element')) node = node.parent;
+  const form = node && page.syntax === 'html5' ? formsOn(page).outermost[node.tree.named('form').indexOf(node)] : node;
   if (form) return form;
   throw noForm(`${JSON.stringify(formCss ?? formXpath)} selects no form on the page, nor anything in one.`);
+}
+
+function formWith(given: readonly Field[], { outermost, controls }: Forms): Node {
+  const form =
+    outermost.find((candidate) => {
+      const names = new Set(controls.get(candidate)!.map(({ attributes }) => attributes.name));
+      return given.every(([name]) => names.has(name));
+    }) ?? outermost[0];
+  if (form) return form;
+  throw noForm('The page has no form. If a script builds it, make the request with the form option.');
 }
 
 function buttonToClick(
@@ -89,24 +99,10 @@ function plainTextBody(fields: Form): string {
 export function fillForm(page: Page, all: FormOptions & RequestOptions): { url: string; options: RequestOptions } {
   const { form: values = {}, formCss, formXpath, click, ...options } = all;
   const given = (Symbol.iterator in values ? Array.from(values) : Object.entries(values)) as Field[];
-  // parse5 does not tell where a form's end tag was.
-  const root = page.syntax === 'html5' ? Selection.parse(page.text) : page.root;
-  const { tree } = nodesOf(root)[0]!;
-  const forms = tree.named('form');
-  if (forms.length === 0)
-    throw noForm('The page has no form. If a script builds it, make the request with the form option.');
-  const enabled = enabledControls(tree.nodes);
-  const hasEveryName = (candidate: Node): boolean => {
-    const names = new Set(controlsOf(candidate, enabled).map(({ attributes }) => attributes.name));
-    return given.every(([name]) => names.has(name));
-  };
-  const form =
-    (formCss ?? formXpath) === undefined
-      ? (withoutNested(forms).find(hasEveryName) ?? forms[0]!)
-      : selectedForm(page, forms, all);
-
-  const controls = controlsOf(form, enabled);
-  const button = buttonToClick(root, controls, given, click);
+  const forms = formsOn(page);
+  const form = (formCss ?? formXpath) === undefined ? formWith(given, forms) : selectedForm(page, all);
+  const controls = forms.controls.get(form)!;
+  const button = buttonToClick(forms.root, controls, given, click);
   const setting = (name: string): string => button?.attributes[`form${name}`] ?? form.attributes[name] ?? '';
   const formEncoding = encodingOf(form, page);
   const fields = overlay(entryList(controls, button, formEncoding), given);

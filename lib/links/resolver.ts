@@ -11,8 +11,8 @@ const resolved = new Cache<string>(CACHED_LINKS);
 
 /** A function from a link on one page to its absolute URL, or to undefined if it is no URL. */
 export function resolverFor(base: string, encoding: string): (href: string) => string | undefined {
-  const path = base.split(/[?#]/, 1)[0]!;
-  const folder = /^https?:\/\/[^/]+\//.test(path) ? `${path.slice(0, path.lastIndexOf('/'))}/ ` : undefined;
+  const path = URL.parse(base)?.href.split(/[?#]/, 1)[0] ?? '';
+  const folder = isHttp(path) ? `${path.slice(0, path.lastIndexOf('/'))}/ ` : undefined;
   return (href) => {
     if (folder === undefined || !SAME_THROUGHOUT_FOLDER.test(href)) return resolveUrl(href, base, encoding)?.href;
     let url = resolved.get(folder + href);

@@ -116,3 +116,10 @@ export function along(axis: Axis, nodes: readonly Node[], test: (node: Node) => 
   for (const node of axis.cover && nodes.length > 1 ? axis.cover(nodes) : nodes) axis.walk(node, visit);
   return inDocumentOrder(axis.isReverse ? found.reverse() : found);
 }
+
+/** The nearest nodes on an axis that pass the test. */
+export function firstOnAxis(axis: Axis, from: Node, test: (node: Node) => boolean, limit: number): Node[] {
+  const found: Node[] = [];
+  axis.walk(from, (node) => !test(node) || found.push(node) < limit);
+  return found;
+}

@@ -1,10 +1,10 @@
 import { compile, type Options } from 'css-select';
 import { isTraversal, parse, type Selector, SelectorType } from 'css-what';
 import nthCheck from 'nth-check';
-import { along, AXES, axisFor, type AxisName, inDocumentOrder } from './axes.ts';
+import { along, AXES, axisFor, type AxisName, firstOnAxis, inDocumentOrder } from './axes.ts';
 import { badQuery } from './bad-query.ts';
 import { localName } from './markup.ts';
-import { memoized } from './memo.ts';
+import { memoized, perObject } from './memo.ts';
 import { type Node, prefixOf, uriForPrefix } from './tree.ts';
 
 /** One compound selector with the combinator before it, or a pseudo-element. */
@@ -19,13 +19,7 @@ function nearestElement(from: Node, link: 'next' | 'previous'): Node | undefined
   return node;
 }
 
-const childrenByParent = new WeakMap<Node, Node[]>();
-
-function childrenOf(node: Node): Node[] {
-  let children = childrenByParent.get(node);
-  if (!children) childrenByParent.set(node, (children = node.children));
-  return children;
-}
+const childrenOf = perObject((node: Node) => node.children);
 
 /** `:nth-child` and its kin. css-select would count again for each element, which is quadratic in a long table. */
 function nth(ofType: boolean, fromEnd: boolean): (element: Node, formula?: string | null) => boolean {
@@ -73,6 +67,42 @@ const OPTIONS: Options<Node, Node> = {
   },
 };
 
+function run(steps: readonly Step[], node: Node): readonly Node[] {
+  return steps.reduce<readonly Node[]>((nodes, step) => step(nodes), [node]);
+}
+
+/** css-select copies all of an element's later siblings to answer `:has(+ a)`. */
+function compileHas(selectors: readonly Selector[][], isXml: boolean): (node: Node) => boolean {
+  const alternatives = selectors.map((selector): ((node: Node) => boolean) => {
+    const [first, ...rest] = selector;
+    if (first!.type === SelectorType.Sibling && !rest.some(isTraversal)) {
+      const { test } = compileCompound(rest, isXml);
+      return (node) => firstOnAxis(AXES['following-sibling'], node, test, 1).length > 0;
+    }
+    const steps = compileSelector(
+      isTraversal(first!) ? selector : [{ type: SelectorType.Descendant }, ...selector],
+      isXml,
+    );
+    return (node) => run(steps, node).length > 0;
+  });
+  return (node) => alternatives.some((holds) => holds(node));
+}
+
+/** Tests all of a compound selector but its type. */
+function compileConditions(tokens: readonly Selector[], isXml: boolean): (node: Node) => boolean {
+  const index = tokens.findIndex((token) => token.type === SelectorType.Pseudo && token.name === 'has');
+  const has = tokens[index];
+  if (has?.type === SelectorType.Pseudo && Array.isArray(has.data)) {
+    const [others, hasMatch] = [compileConditions(tokens.toSpliced(index, 1), isXml), compileHas(has.data, isXml)];
+    return (node) => others(node) && hasMatch(node);
+  }
+  const plain = tokens.map((token) => {
+    const isPrefixed = token.type === SelectorType.Attribute && token.namespace;
+    return isPrefixed ? { ...token, name: `${token.namespace}:${token.name}`, namespace: null } : token;
+  });
+  return plain.length > 0 ? compile<Node, Node>([plain], { ...OPTIONS, xmlMode: isXml }) : isElement;
+}
+
 /** Splits off the type selector, which the tree's index answers and which may have a namespace. */
 function compileCompound(
   tokens: readonly Selector[],
@@ -80,11 +110,7 @@ function compileCompound(
 ): { local?: string; test: (node: Node) => boolean } {
   const [first] = tokens;
   const hasType = first?.type === SelectorType.Tag || first?.type === SelectorType.Universal;
-  const rest = tokens.slice(hasType ? 1 : 0).map((token) => {
-    const isPrefixed = token.type === SelectorType.Attribute && token.namespace;
-    return isPrefixed ? { ...token, name: `${token.namespace}:${token.name}`, namespace: null } : token;
-  });
-  const matches = rest.length > 0 ? compile<Node, Node>([rest], { ...OPTIONS, xmlMode: isXml }) : isElement;
+  const matches = compileConditions(tokens.slice(hasType ? 1 : 0), isXml);
   if (!hasType) return { test: matches };
   const name = first.type === SelectorType.Tag ? first.name : undefined;
   const local = name && (isXml ? localName(name) : name.toLowerCase());
@@ -174,8 +200,6 @@ const compileForXml = compilerFor(true);
 /** A function from a node to the matches within it, in document order. */
 export function compileCss(query: string, isXml: boolean): (node: Node) => readonly Node[] {
   const selectors = isXml ? compileForXml(query) : compileForHtml(query);
-  const run = (steps: readonly Step[], node: Node): readonly Node[] =>
-    steps.reduce<readonly Node[]>((nodes, step) => step(nodes), [node]);
   return (node) =>
     selectors.length === 1 ? run(selectors[0]!, node) : inDocumentOrder(selectors.flatMap((steps) => run(steps, node)));
 }

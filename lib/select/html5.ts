@@ -1,4 +1,5 @@
 import { defaultTreeAdapter, type DefaultTreeAdapterTypes as Parse5, parse } from 'parse5';
+import { RequestError } from '../spider/failure.ts';
 import { assertDepth, type Attributes, type MarkupHandler, newAttributes } from './markup.ts';
 
 function attributesOf({ attrs }: Parse5.Element): Attributes {
@@ -10,6 +11,9 @@ function attributesOf({ attrs }: Parse5.Element): Attributes {
 
 function parseWithinLimits(html: string): Parse5.Document {
   let depth = 0;
+  // The shortest tag has three characters, and an empty page has three elements.
+  let elementsLeft = html.length + 3;
+  const attributeNames = new Map<Parse5.Element, Set<string>>();
   const insertBefore: typeof defaultTreeAdapter.insertBefore = (parent, node, table) => {
     // What is misplaced in a table goes before it. The table is last, and parse5 would search from the first.
     parent.childNodes.splice(parent.childNodes.lastIndexOf(table), 0, node);
@@ -21,6 +25,20 @@ function parseWithinLimits(html: string): Parse5.Document {
       // parse5 searches its stack at most tags, so the limit has to stop it while it parses.
       onItemPush: () => assertDepth(++depth),
       onItemPop: () => depth--,
+      createElement(...args) {
+        // Each new paragraph repeats every formatting element that was left open, which can fill any memory.
+        if (elementsLeft-- > 0) return defaultTreeAdapter.createElement(...args);
+        throw new RequestError(
+          'too many elements',
+          'Unclosed tags give the page more elements than characters, which is the limit.',
+        );
+      },
+      // For a repeated `<html>` or `<body>`, parse5 would list the names so far each time.
+      adoptAttributes(element, attrs) {
+        const names = attributeNames.get(element) ?? new Set(element.attrs.map(({ name }) => name));
+        attributeNames.set(element, names);
+        for (const attr of attrs) if (names.size < names.add(attr.name).size) element.attrs.push(attr);
+      },
       insertBefore,
       insertTextBefore: (parent, text, table) => insertBefore(parent, defaultTreeAdapter.createTextNode(text), table),
     },

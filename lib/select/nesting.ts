@@ -132,7 +132,8 @@ export class Nesting {
       return;
     }
     if (name === 'form') this.#handler.formEnd?.();
-    const tag = this.#tags.get(name);
+    const current = this.#stack.at(-1);
+    const tag = current?.name === name ? current : this.#tags.get(name);
     if (!tag || tag.innermost < 0) return;
     if (this.#isHtml && tag.innermost < this.#stack.length - 1) {
       for (let rank = tag.rules.rank; rank < RANKED.length; rank++) {

@@ -3,8 +3,25 @@ import { Tokenizer } from 'htmlparser2';
 import { type Attributes, type MarkupHandler, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
 import { Nesting } from './nesting.ts';
 
-/** How much is tokenized in one step. */
-const STEP_LENGTH = 64 * 1024;
+const MAX_SHORT_NAMES = 2000;
+const shortNames = new Map<number, string>();
+
+/**
+ * A name of up to six lower-case letters, as most are. Finding it by number saves cutting it out, lowering its case
+ * and hashing it, which together cost a third as much as tokenizing.
+ */
+function shortName(source: string, start: number, end: number): string | undefined {
+  if (end - start > 6) return undefined;
+  let key = 0;
+  for (let i = start; i < end; i++) {
+    const letter = source.charCodeAt(i) - 0x60;
+    if (letter < 1 || letter > 26) return undefined;
+    key = (key << 5) | letter;
+  }
+  let name = shortNames.get(key);
+  if (name === undefined && shortNames.size < MAX_SHORT_NAMES) shortNames.set(key, (name = source.slice(start, end)));
+  return name;
+}
 
 function ignore(): void {}
 
@@ -13,7 +30,12 @@ function ignore(): void {}
  * It drives htmlparser2's tokenizer itself: the library's parser cuts out every attribute and text whether or not it
  * is wanted, and shifts its whole stack at each tag.
  */
-export function* readInSteps(markup: string, isXml: boolean, handler: MarkupHandler): Generator<void> {
+export function* readInSteps(
+  markup: string,
+  isXml: boolean,
+  handler: MarkupHandler,
+  stepLength: number,
+): Generator<void> {
   const source = markup.includes('\r') ? markup.replace(/\r\n?/g, '\n') : markup;
   const nesting = new Nesting(handler, !isXml);
   let tagName = '';
@@ -25,7 +47,7 @@ export function* readInSteps(markup: string, isXml: boolean, handler: MarkupHand
   let textEnd = 0;
 
   const nameAt = (start: number, end: number): string =>
-    isXml ? source.slice(start, end) : source.slice(start, end).toLowerCase();
+    shortName(source, start, end) ?? (isXml ? source.slice(start, end) : source.slice(start, end).toLowerCase());
 
   function attributes(): Attributes {
     if (used === 0) return NO_ATTRIBUTES;
@@ -109,8 +131,8 @@ export function* readInSteps(markup: string, isXml: boolean, handler: MarkupHand
       ontextentity: ignore,
     },
   );
-  for (let start = 0; start < source.length; start += STEP_LENGTH) {
-    tokenizer.write(source.slice(start, start + STEP_LENGTH));
+  for (let start = 0; start < source.length; start += stepLength) {
+    tokenizer.write(source.slice(start, start + stepLength));
     yield;
   }
   tokenizer.end();
@@ -118,6 +140,6 @@ export function* readInSteps(markup: string, isXml: boolean, handler: MarkupHand
 
 /** Reads the whole of a document into a handler. */
 export function read(markup: string, isXml: boolean, handler: MarkupHandler): void {
-  const steps = readInSteps(markup, isXml, handler);
+  const steps = readInSteps(markup, isXml, handler, markup.length);
   while (!steps.next().done);
 }

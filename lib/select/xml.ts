@@ -3,6 +3,8 @@ import { type Attributes, localName, type MarkupHandler, newAttributes } from '.
 import { readInSteps } from './reader.ts';
 import { declaredPrefix, namespaceOf, prefixOf, type Scope, scopeWithin, type Tree, TreeBuilder } from './tree.ts';
 
+const STEP_LENGTH = 64 * 1024;
+
 /** Takes every element and attribute out of its namespace. */
 export function removeNamespaces(tree: Tree): void {
   if (!tree.isXml) return;
@@ -58,7 +60,7 @@ export function* streamElements(
     instruction: (target, text) => builder?.instruction(target, text),
   };
   let isUnfinished = false;
-  for (const _ of readInSteps(xml, true, handler)) {
+  for (const _ of readInSteps(xml, true, handler, STEP_LENGTH)) {
     yield* finished.splice(0);
     isUnfinished = builder !== undefined || scopes.length > 0;
   }

@@ -85,6 +85,15 @@ function simplify(steps: readonly Step[]): Step[] {
   return simple;
 }
 
+/** `a/b` exists if `a[b]` does, and that can stop at the first `a` that has one. */
+function foldForExistence(path: Path): Path {
+  const [before, last] = [path.steps.at(-2), path.steps.at(-1)];
+  if (!before || !last || !/^(?:following|preceding)/.test(before.axis)) return path;
+  if (last.axis !== 'child' && last.axis !== 'attribute') return path;
+  const predicates = [...before.predicates, { ...CONTEXT_NODE, steps: [last] }];
+  return { ...path, steps: [...path.steps.slice(0, -2), { ...before, predicates }] };
+}
+
 /** Turns expressions into closures. */
 export class Compiler {
   readonly #isXml: boolean;
@@ -136,7 +145,7 @@ export class Compiler {
     const attribute = this.#attributeName(expression);
     if (attribute) return (node) => attribute in node.attributes;
     if (expression.type !== 'path' || expression.from === 'root') return this.#converted(expression, toBoolean);
-    const steps = this.#steps(expression);
+    const steps = this.#steps(foldForExistence(expression));
     const last = steps.pop();
     const before = this.#path(expression.from, steps);
     return (n, p, s, environment) =>

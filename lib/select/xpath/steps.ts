@@ -1,4 +1,4 @@
-import { along, type Axis, axisFor, inDocumentOrder } from '../axes.ts';
+import { along, axisFor, firstOnAxis, inDocumentOrder } from '../axes.ts';
 import { localName } from '../markup.ts';
 import { type Node, prefixOf, uriForPrefix } from '../tree.ts';
 import type { Step } from './parse.ts';
@@ -49,12 +49,6 @@ export function applyPredicates(
     (left, { holds }) => left.filter((node, index) => holds(node, index + 1, left.length, environment)),
     nodes,
   );
-}
-
-function firstOnAxis(axis: Axis, from: Node, test: (node: Node) => boolean, limit: number): Node[] {
-  const found: Node[] = [];
-  axis.walk(from, (node) => !test(node) || found.push(node) < limit);
-  return found;
 }
 
 export function compileStep(step: Step, predicates: readonly Predicate[], isXml: boolean): CompiledStep {

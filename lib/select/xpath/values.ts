@@ -1,3 +1,4 @@
+import { perObject } from '../memo.ts';
 import type { Node } from '../tree.ts';
 
 export type Scalar = string | number | boolean;
@@ -54,18 +55,14 @@ const SCALAR_COMPARISONS: Readonly<Record<string, (a: Scalar, b: Scalar) => bool
   '>=': (a, b) => toNumber(a) >= toNumber(b),
 };
 
-const textsOfSets = new WeakMap<readonly Node[], Set<string>>();
+// An absolute path in a predicate gives the same set for every node, so what is known of a set is kept.
+const textsOf = perObject((nodes: readonly Node[]) => new Set(nodes.map((node) => node.text)));
 
-function textsOf(nodes: readonly Node[]): Set<string> {
-  let texts = textsOfSets.get(nodes);
-  if (!texts) textsOfSets.set(nodes, (texts = new Set(nodes.map((node) => node.text))));
-  return texts;
-}
-
-function extreme(nodes: readonly Node[], pick: (a: number, b: number) => number): number {
+const rangeOf = perObject((nodes: readonly Node[]) => {
   const numbers = nodes.map((node) => toNumber(node.text)).filter((number) => !Number.isNaN(number));
-  return numbers.length > 0 ? numbers.reduce((a, b) => pick(a, b)) : NaN;
-}
+  numbers.sort((a, b) => a - b);
+  return { least: numbers[0] ?? NaN, most: numbers.at(-1) ?? NaN };
+});
 
 /** Whether any pair compares so, without trying every pair. */
 function compareSets(operator: string, a: readonly Node[], b: readonly Node[]): boolean {
@@ -74,8 +71,10 @@ function compareSets(operator: string, a: readonly Node[], b: readonly Node[]): 
     const texts = textsOf(more);
     return fewer.some(({ text }) => (operator === '=' ? texts.has(text) : texts.size > 1 || !texts.has(text)));
   }
-  const [left, right] = operator.startsWith('<') ? [Math.min, Math.max] : [Math.max, Math.min];
-  return SCALAR_COMPARISONS[operator]!(extreme(a, left), extreme(b, right));
+  const [left, right] = operator.startsWith('<')
+    ? [rangeOf(a).least, rangeOf(b).most]
+    : [rangeOf(a).most, rangeOf(b).least];
+  return SCALAR_COMPARISONS[operator]!(left, right);
 }
 
 /** The comparison that an operator stands for, if it stands for one. A node set compares so if any of its nodes does. */
@@ -88,6 +87,7 @@ export function comparison(operator: string): ((a: Value, b: Value) => boolean) 
       return typeof b === 'boolean' ? holds(a.length > 0, b) : a.some((node) => holds(node.text, b));
     }
     if (typeof b !== 'object') return holds(a, b);
+    if (operator === '=' && typeof a === 'string') return textsOf(b).has(a);
     return typeof a === 'boolean' ? holds(a, b.length > 0) : b.some((node) => holds(a, node.text));
   };
 }
