@@ -20,7 +20,11 @@ const json = fc.jsonValue({ maxDepth: 3 }).map((value) => JSON.parse(JSON.string
 
 describe('a canonical URL', () => {
   test('is its own canonical form', () => {
-    holds(fc.property(url, (given) => expect(canonicalUrl(canonicalUrl(given))).toBe(canonicalUrl(given))));
+    holds(
+      fc.property(url, (given) => {
+        expect(canonicalUrl(canonicalUrl(given))).toBe(canonicalUrl(given));
+      }),
+    );
   });
 
   test('does not depend on the order or escaping of the query, the fragment, or the spelling of the host', () => {
