@@ -76,8 +76,8 @@ export class Redactor {
 export async function revealSecrets(
   sealed: Request,
   ports: WorkerPorts,
+  redactor = new Redactor(),
 ): Promise<{ request: Request; redactor: Redactor }> {
-  const redactor = new Redactor();
   let request: Request = { ...sealed, secrets: undefined };
   for (const { path, name, prefix = '' } of sealed.secrets ?? []) {
     const value = await throughPort(ports.secret(name));

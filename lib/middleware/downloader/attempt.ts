@@ -1,4 +1,5 @@
 import type { Resolver } from '../../http/addresses.ts';
+import type { Redactor } from '../../http/secrets.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
 import type { SpiderContext } from '../../spider/context.ts';
 import type { DownloadContext, DownloaderMiddleware } from '../../spider/middleware.ts';
@@ -36,8 +37,8 @@ export interface Attempt {
   refreshCache?: boolean;
   /** The login whose copy of the cookie jar is used. */
   login?: string;
-  /** The response is neither queued nor stored, so secrets need not be taken out of it. */
-  readonly isPrivate?: boolean;
+  /** Set for a login, which may need what the site echoes and queues none of it. It collects the secrets sent. */
+  readonly redactor?: Redactor;
 }
 
 /** Takes a request through the downloader middleware. */

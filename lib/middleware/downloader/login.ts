@@ -1,5 +1,6 @@
 import { describeError, toError } from '../../base/errors.ts';
 import { methodOf } from '../../http/body.ts';
+import { Redactor } from '../../http/secrets.ts';
 import { within } from '../../ports/within.ts';
 import type { Login, LoginFetch } from '../../spider/download-options.ts';
 import { IgnoreRequest, RequestError, RetryRequest } from '../../spider/failure.ts';
@@ -43,7 +44,7 @@ export function login(
     { gate, patientGate = gate, login }: Attempt,
   ): Promise<string | undefined> {
     await jars.copy(jarId(cookiejar, login), jarId(cookiejar, id));
-    const attempt = { gate: patientGate, login: id, isPrivate: true };
+    const attempt = { gate: patientGate, login: id, redactor: new Redactor() };
     let referrer: string | undefined;
     let interruption: unknown;
     const fetch: LoginFetch = async (target, more) => {
@@ -73,7 +74,8 @@ export function login(
     } catch (error) {
       // A paused host or a failed port is not the login's fault.
       if (interruption) throw interruption;
-      return isVerdict(error) ? error.message : describeError(toError(error));
+      const redacted = attempt.redactor.error(error);
+      return isVerdict(redacted) ? redacted.message : describeError(toError(redacted));
     }
   }
 

@@ -76,14 +76,14 @@ export function network(setup: DownloadSetup): Download {
       gated,
       async (passed, onSent) => {
         const sealed = sealSecrets(passed);
-        const revealed = sealed.secrets && (await revealSecrets(sealed, ports));
+        const revealed = sealed.secrets && (await revealSecrets(sealed, ports, attempt.redactor));
         try {
           const request = finalForm(revealed?.request ?? sealed);
           if (spider.downloader) onSent?.();
           const answer: Answer & { url?: string } = await (spider.downloader
             ? askDownloader(spider.downloader, request, context, setup, http)
             : http(request, onSent));
-          const { status, headers, body } = revealed && !attempt.isPrivate ? revealed.redactor.answer(answer) : answer;
+          const { status, headers, body } = revealed && !attempt.redactor ? revealed.redactor.answer(answer) : answer;
           // The URL that was sent may have a secret in its query.
           const url = revealed && request.url !== passed.url ? undefined : answer.url;
           return new Response(passed, { url, status, headers, body, depth: context.depth, parser: spider.parser });

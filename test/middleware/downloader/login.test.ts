@@ -66,7 +66,8 @@ function shopSpider(origin: string) {
       isLoggedOut: (response) => response.status === 401 || response.css('form#login').length > 0,
       async logIn(fetch) {
         const form = await fetch(`${origin}/login`);
-        await fetch(form.submitForm({ form: { password: secret('SHOP_PASSWORD') } }));
+        const answer = await fetch(form.submitForm({ form: { password: secret('SHOP_PASSWORD') } }));
+        if (answer.status === 403) throw new Error(answer.text);
       },
     },
     callbacks: {
@@ -147,7 +148,9 @@ describe('a session that expires among several workers', () => {
 test('a wrong password is tried twice, named as the cause and never shown', async () => {
   const site = shop(REDIRECT);
   const { cloud, seen } = await crawlOnStack(site, {}, 'wrong-horse');
-  expect(await cloud.rows('requests')).toMatchObject([{ outcome: 'failed', reason: 'login failed' }]);
+  expect(await cloud.rows('requests')).toMatchObject([
+    { reason: 'login failed', error: expect.stringContaining('&password=[secret SHOP_PASSWORD]') },
+  ]);
   expect(site.counts.attempts).toBe(2);
   expect(seen.includes('wrong-horse')).toBe(false);
 });
