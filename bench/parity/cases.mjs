@@ -99,7 +99,7 @@ head/title/text()
 //ul[count(li) > 3]/li[3]//text()
 //a[@href = //link/@href]/text()
 //a[@class != "reference internal"]/@class
-//td[@colspan > 1]/@colspan
+//*[@colspan > 1]/@colspan
 //th[@colspan >= //th/@colspan]/@align
 //a[. = ""]/@id
 //a[string-length(text()) > 25]/text()

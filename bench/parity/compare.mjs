@@ -57,6 +57,11 @@ function unescaped(links) {
   return links.map(([url, ...rest]) => [unescape(url.replaceAll('+', ' ')), ...rest]);
 }
 
+/** In an element's markup, lxml leaves angle brackets in a URL unescaped. */
+function asLxmlWrites(markup) {
+  return markup.replace(/ href="[^"]*"/g, (attribute) => attribute.replaceAll('&lt;', '<').replaceAll('&gt;', '>'));
+}
+
 const tallies = new Map();
 
 function check(label, page, ours, theirs) {
@@ -102,7 +107,12 @@ async function compareAnswers() {
     }
     for (const [prefix, uri] of Object.entries(NAMESPACES)) response.selector.registerNamespace(prefix, uri);
     for (const [i, chain] of QUERIES[page.type].entries()) {
-      check(`${page.type} ${JSON.stringify(chain)}`, page, answer(response, chain), answers[i]);
+      check(
+        `${page.type} ${JSON.stringify(chain)}`,
+        page,
+        answer(response, chain).map(asLxmlWrites),
+        answers[i].map(asLxmlWrites),
+      );
     }
   }
   if (done < pages.length) throw new Error(`Scrapy stopped at ${pages[done].file}.`);
