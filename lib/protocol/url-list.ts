@@ -50,8 +50,12 @@ function linesOf(text: string): { lines: string[]; numbers: number[] } {
       while (last < all.length && !hasOddQuotes(all[last]!));
       if (last === all.length) throw new UsageError(`The quote on line ${first + 1} of the list is never closed.`);
     }
-    found.lines.push(all.slice(first, last + 1).join(' '));
-    found.numbers.push(first + 1);
+    const line = all.slice(first, last + 1).join(' ');
+    const words = line.trim().split(/ +/);
+    for (const part of words.every((word) => IS_URL.test(word) && !/[,;|]$/.test(word)) ? words : [line]) {
+      found.lines.push(part);
+      found.numbers.push(first + 1);
+    }
   }
   return found;
 }

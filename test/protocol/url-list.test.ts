@@ -17,6 +17,7 @@ test.each(
     'CSV with spaces': `name, url\nA, "${A}"\nB, ${B}`,
     'CSV under a title': `Exported sites,,\nurl,name,rank\n"${A}",A,1\n${B},"two\nlines",2`,
     'a line break in the first cell': `name,url\n"Emma\n\n# vol 1","${A}"\nB,${B}`,
+    'one line': `${A}  ${B}`,
     semicolons: `sep=;\nURL;Name\n${A};A\n"${B}";B`,
     tabs: `${A}\tA shop\n${B}\tB`,
     'no header': `1,"${A}"\n2,${B}`,
