@@ -43,6 +43,8 @@ export async function withLocal<T>(act: (backend: LocalBackend) => Promise<T>, {
 }
 
 export async function openStackBackend(stack: string): Promise<StackBackend> {
+  // On Node 20 the SDK would put eight lines about its future releases before every command's output.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   return { stack, ...(await (await import('../aws/stack.ts')).openStack(stack)) };
 }
 

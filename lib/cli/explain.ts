@@ -25,6 +25,11 @@ const SYSTEM_ERRORS: Partial<Record<keyof typeof constants.errno, readonly [caus
 
 function knownCause(error: Error): string | undefined {
   if (error instanceof UsageError || error instanceof Failed) return error.message;
+  // The AWS SDK marks each error of a call with this, whether the service or the network failed.
+  if ('$metadata' in error) {
+    const remedy = /AccessDenied|Forbidden/.test(error.name) ? 'Use credentials that are allowed this.' : 'Try again.';
+    return `A call to AWS failed (${error.name}: ${error.message}). ${remedy}`;
+  }
   const { code, path } = error as { code?: unknown; path?: string };
   // LMDB gives the number where Node gives the name.
   const [, known] =

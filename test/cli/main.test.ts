@@ -86,3 +86,10 @@ test('a full disk is a sentence, whether Node or LMDB reports it, and a fault of
   }
   expect(explain(new TypeError('oops'))).toMatch(/TypeError: oops\n\s+at /);
 });
+
+test("AWS's refusal is a sentence", () => {
+  const error = Object.assign(new Error('no dynamodb:Query'), { name: 'AccessDeniedException', $metadata: {} });
+  expect(explain(error)).toBe(
+    'A call to AWS failed (AccessDeniedException: no dynamodb:Query). Use credentials that are allowed this.',
+  );
+});

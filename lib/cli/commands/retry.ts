@@ -33,7 +33,7 @@ export default defineCommand({
       throw new UsageError(`Crawl ${id} has not finished. Continue it with: ${commandLine({ stack }, `resume ${id}`)}`);
     if (hasGone)
       throw new UsageError(`Crawl ${id} was deleted or has expired, so it cannot be retried. Start a new crawl.`);
-    if (finish.reason === 'finished' && !finish.stats.failed)
+    if (finish.reason === 'finished' && !finish.stats.failed && finish.problems.length === 0)
       return note(`No request of crawl ${id} failed, so there is nothing to retry.`);
     return runCrawl(stack, { retry: id, crawl, settings, outputs: values });
   },
