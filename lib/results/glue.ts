@@ -21,7 +21,7 @@ interface GlueColumn {
 /** Glue's `TableInput`, as both the API and CloudFormation spell it. */
 export interface TableInput {
   Name: string;
-  Description: string;
+  Description?: string;
   TableType: 'EXTERNAL_TABLE' | 'VIRTUAL_VIEW';
   Parameters: Record<string, string>;
   PartitionKeys: GlueColumn[];
@@ -94,7 +94,7 @@ function view(table: Table, { database, base64 = (text) => btoa(text) }: Catalog
   };
   return {
     Name: table.name,
-    Description: `The rows of ${table.name}, each once.`,
+    // No description: Trino takes that for the comment below, by which it knows a view.
     TableType: 'VIRTUAL_VIEW',
     Parameters: { presto_view: 'true', comment: 'Presto View' },
     PartitionKeys: [],
