@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { rememberSchema } from '../memory/remember.ts';
 
 const limit = z.int().min(0).default(0);
 
@@ -16,11 +17,12 @@ export const crawlSettings = {
   closespiderItemcount: limit.describe('Stop after this many stored items. 0 is no limit.'),
   closespiderErrorcount: limit.describe('Stop after this many failed requests, 4xx answers aside. 0 is no limit.'),
   closespiderTimeout: z.number().min(0).default(0).describe('Stop this many seconds after the start. 0 is no limit.'),
-  callbackTimeout: z.number().positive().default(60).describe('Seconds that one callback or item pipeline may take.'),
+  callbackTimeout: z.number().positive().default(60).describe('Seconds that one callback, item pipeline or startRequests may take.'),
   concurrentItems: z.int().min(1).default(100).describe('Items that one worker has in its pipelines at once.'),
   httperrorAllowedCodes: z.array(z.int()).default([]).describe('Statuses besides 2xx that reach callbacks.'),
   httperrorAllowAll: z.boolean().default(false).describe('Whether every status reaches callbacks.'),
   crawlspiderFollowLinks: z.boolean().default(true).describe('Whether rules follow links.'),
+  remember: rememberSchema.optional().describe("Overrides the spider's `remember`: skip, revalidate or false."),
   dupefilterDebug: z.boolean().default(false).describe('Whether each duplicate request is logged.'),
   dupefilterIgnoreParams: z
     .array(z.string())

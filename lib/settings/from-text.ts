@@ -34,6 +34,7 @@ export function valueFromText(schema: z.ZodType, text: string): unknown {
     BOOLEANS[text.toLowerCase()],
     text.trim() ? Number(text) : undefined,
     text.toUpperCase(),
+    /^\d{4}-\d\d-\d\d(?:T|$)/.test(text) ? new Date(text) : undefined,
     list,
     list.map(asJson),
   ];

@@ -4,6 +4,8 @@ import { suggest } from '../base/suggest.ts';
 import { crawlSettings } from './crawl.ts';
 import { downloadSettings } from './download.ts';
 import { politenessSettings } from './politeness.ts';
+import { adviceFor } from './scrapy-only.ts';
+import { spelling } from './spelling.ts';
 
 export const settingsShape = { ...crawlSettings, ...politenessSettings, ...downloadSettings };
 type Schema = z.ZodObject<typeof settingsShape>;
@@ -19,14 +21,16 @@ export function scrapyName(name: string): string {
 }
 
 const schemas = new Map<string, z.ZodType>(Object.entries(settingsShape));
-const spelling = (name: string): string => name.replace(/[_-]/g, '').toLowerCase();
 const names = new Map([...schemas.keys()].map((name) => [spelling(name), name]));
 
 /** The name in code and the schema of a setting, however its name is spelt. */
 export function findSetting(typed: string): { name: string; schema: z.ZodType } {
   const name = names.get(spelling(typed));
   if (name) return { name, schema: schemas.get(name)! };
-  const known = /[a-z][A-Z]/.test(typed) ? [...schemas.keys()] : [...schemas.keys()].map(scrapyName);
+  const isCamelCase = /[a-z][A-Z]/.test(typed);
+  const advice = adviceFor(isCamelCase ? scrapyName(typed) : typed.toUpperCase());
+  if (advice) throw new UsageError(`Scrapy's setting ${typed} has no meaning in Dragline. ${advice}`);
+  const known = isCamelCase ? [...schemas.keys()] : [...schemas.keys()].map(scrapyName);
   throw new UsageError(`Unknown setting ${typed}.${suggest(typed, known)}`);
 }
 

@@ -1,12 +1,15 @@
-import { describeIssues, toError } from '../base/errors.ts';
+import { describeIssues } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
+import { followSitemap, isSitemapRequest, sitemapRequest, usesSitemaps } from '../feeds/sitemap.ts';
 import { listFrom } from './args.ts';
+import { collect } from './collect.ts';
 import type { SpiderContext } from './context.ts';
 import { type Failure, RequestError } from './failure.ts';
 import type { Item } from './item.ts';
 import type { Output } from './middleware.ts';
 import type { Request } from './request.ts';
 import type { Response } from './response.ts';
+import { followRules } from './rules.ts';
 import type { Spider, Yields } from './spider.ts';
 
 function unknownName(spider: Spider, kind: string, name: string | undefined, known: object): RequestError | undefined {
@@ -18,50 +21,57 @@ function unknownName(spider: Spider, kind: string, name: string | undefined, kno
 /** Why the spider cannot take this request's response, if it cannot. */
 export function routingError(spider: Spider, request: Request): RequestError | undefined {
   return (
-    unknownName(spider, 'callback', request.callback, spider.callbacks) ??
+    (isSitemapRequest(request) ? undefined : unknownName(spider, 'callback', request.callback, spider.callbacks)) ??
     unknownName(spider, 'errback', request.errback, spider.errbacks ?? {})
   );
 }
 
-async function collect(produce: () => Yields<Item | Request>): Promise<Output[]> {
-  const output: Output[] = [];
-  try {
-    const yielded = (await produce()) ?? [];
-    // Awaiting each value of a plain generator would cost more than making it.
-    if (Symbol.asyncIterator in yielded) for await (const value of yielded) output.push(value);
-    else for (const value of yielded) output.push(value);
-  } catch (error) {
-    output.push(toError(error));
-  }
-  return output;
+function outputOf(values: Output[], error: Error | undefined): Output[] {
+  return error ? [...values, error] : values;
 }
 
-/** Runs the callback that the response's request names. */
-export function runCallback(spider: Spider, context: SpiderContext, response: Response): Promise<Output[]> {
+function callNamed(spider: Spider, context: SpiderContext, response: Response): Yields<Item | Request> {
   const { callback, cbKwargs } = response.request;
-  return collect(() => {
-    if (callback === undefined) return [];
-    const checked = spider.cbKwargs?.[callback]?.safeParse(cbKwargs ?? {});
-    if (checked?.error) {
-      throw new RequestError('bad cbKwargs', `Bad cbKwargs for "${callback}": ${describeIssues(checked.error.issues)}`);
-    }
-    return spider.callbacks[callback]!.call(context, response, checked ? checked.data : cbKwargs);
-  });
+  if (callback === undefined) return [];
+  if (isSitemapRequest(response.request)) return followSitemap(spider, context, response);
+  const checked = spider.cbKwargs?.[callback]?.safeParse(cbKwargs ?? {});
+  if (checked?.error) {
+    throw new RequestError('bad cbKwargs', `Bad cbKwargs for "${callback}": ${describeIssues(checked.error.issues)}`);
+  }
+  return spider.callbacks[callback]!.call(context, response, checked ? checked.data : cbKwargs);
+}
+
+/** Runs the callback that the response's request names, and then the rules if it asks for them. */
+export async function runCallback(spider: Spider, context: SpiderContext, response: Response): Promise<Output[]> {
+  const { values, error } = await collect(() => callNamed(spider, context, response));
+  const { rules } = spider;
+  if (!rules || !response.request.followRules || !context.settings.crawlspiderFollowLinks) return outputOf(values, error);
+  // Unlike in Scrapy, a callback that throws does not cost the crawl every page that only this one links to.
+  const links = await collect(() => followRules(rules, context, response));
+  return outputOf(values.concat(links.values), error ?? links.error);
 }
 
 /** Runs the errback that the failed request names, if it names one. */
-export function runErrback(spider: Spider, context: SpiderContext, failure: Failure): Promise<Output[]> {
+export async function runErrback(spider: Spider, context: SpiderContext, failure: Failure): Promise<Output[]> {
   const { errback } = failure.request;
-  return collect(() => (errback === undefined ? [] : spider.errbacks?.[errback]?.call(context, failure)));
+  const { values, error } = await collect(() => (errback === undefined ? [] : spider.errbacks?.[errback]?.call(context, failure)));
+  return outputOf(values, error);
 }
 
-/** The request for a start URL, or for a URL that was seeded. */
-export function startRequest(_spider: Spider, url: string): Request {
-  return { url, callback: 'parse' };
+function pageRequest({ rules, callbacks }: Spider, url: string): Request {
+  if (!rules) return { url, callback: 'parse' };
+  return { url, callback: 'parseStartUrl' in callbacks ? 'parseStartUrl' : undefined, followRules: true };
+}
+
+/** The request for a URL that was seeded. A spider that crawls from sitemaps alone takes it as a sitemap. */
+export function startRequest(spider: Spider, url: string, context?: SpiderContext): Request {
+  if (context && spider.requestFromUrl) return spider.requestFromUrl.call(context, url);
+  return usesSitemaps(spider) && !spider.startUrls ? sitemapRequest(url) : pageRequest(spider, url);
 }
 
 /** The requests that begin a crawl which was given no URLs. */
 export async function* startRequests(spider: Spider, context: SpiderContext): AsyncGenerator<Request> {
-  for (const url of listFrom(spider.startUrls, context.args)) yield startRequest(spider, url);
+  for (const url of listFrom(spider.startUrls, context.args)) yield startRequest(spider, url, context);
+  for (const url of listFrom(spider.sitemapUrls, context.args)) yield sitemapRequest(url);
   yield* (await spider.startRequests?.call(context)) ?? [];
 }

@@ -1,5 +1,9 @@
 import type { z } from 'zod';
 import type { JsonObject } from '../base/json.ts';
+import type { SitemapOptions } from '../feeds/sitemap.ts';
+import type { Remember } from '../memory/remember.ts';
+import type { SpiderMiddlewareName } from '../middleware/spider/names.ts';
+import type { Checks } from '../protocol/checks.ts';
 import type { Settings } from '../settings/settings.ts';
 import { checkSpider } from './check.ts';
 import type { SpiderContext, Stats } from './context.ts';
@@ -10,13 +14,12 @@ import type { Placement, SpiderMiddleware } from './middleware.ts';
 import type { Pipeline } from './pipeline.ts';
 import type { CallbackName, Request, Routes } from './request.ts';
 import type { Response } from './response.ts';
-
-/** The built-in spider middleware, from the outermost to the nearest the callback. */
-export type SpiderMiddlewareName = 'httpError' | 'offsite' | 'urlLength' | 'depth';
+import type { Rule } from './rules.ts';
 
 /** What a spider's function may give: a generator or an array, async or not, or nothing. */
 export type Yields<T> = Iterable<T> | AsyncIterable<T> | Promise<Iterable<T> | void> | void;
 
+/** `this` is the spider's context, so write it as a method or a `function`, not as an arrow. */
 export type Callback<R extends Routes, Args, I, Kwargs> = (
   this: SpiderContext<R, Args>,
   response: Response<R>,
@@ -32,18 +35,31 @@ type Errback<R extends Routes, Args, I> = (
 export type FromArgs<Args> = readonly string[] | ((args: Args) => readonly string[]);
 
 /** All of a spider but the parts that its types are inferred from. */
-interface SpiderOptions<R extends Routes, Args, I> extends DownloadOptions<R, Args> {
+interface SpiderOptions<R extends Routes, Args, I extends Item> extends DownloadOptions<R, Args>, SitemapOptions<R, Args> {
+  /** Up to 64 letters, digits, `_`, `.` and `-`. */
   readonly name: string;
   /** Links to other domains are dropped. Subdomains are allowed, and a port narrows a domain to that port. */
   readonly allowedDomains?: FromArgs<Args>;
-  /** Their pages go to the callback `parse`. */
+  /** Their pages go to the callback `parse`; in a spider with rules, to the rules and to any `parseStartUrl`. */
   readonly startUrls?: FromArgs<Args>;
+  /** Runs once, after `startUrls`, in a crawl that was seeded with no URLs. */
   startRequests?(this: SpiderContext<R, Args>): Yields<Request<CallbackName<R>>>;
+  /** The request for a start URL or a seeded one, in place of the usual. */
+  requestFromUrl?(this: SpiderContext<R, Args>, url: string): Request;
+  /** Links to follow from the start URLs. */
+  readonly rules?: readonly Rule<R, Args>[];
+  /** Over the project's settings, and under those given with `-s`. */
   readonly settings?: Settings;
   /** `html5` builds the tree that a browser would, more slowly than the default. */
   readonly parser?: 'default' | 'html5';
+  /** Wraps callbacks, the first outermost. With no stated place, it goes inside the built-in middleware. */
   readonly spiderMiddleware?: readonly Placement<SpiderMiddleware, SpiderMiddlewareName>[];
+  /** The steps that each valid item takes, in order, before it is stored. */
   readonly pipelines?: readonly Pipeline<I>[];
+  /** Whether pages that an earlier crawl stored are skipped or revalidated. A rule or a request may say otherwise. Defaults to false. */
+  readonly remember?: Remember;
+  /** What a crawl must achieve not to count as failed. */
+  readonly checks?: Checks<I['table']>;
   /** Requests for which this gives the same text are duplicates. It replaces method, canonical URL and body. */
   readonly fingerprint?: (request: Request) => string;
   /** Runs when the crawl has finished and its last row is stored; again if its worker dies just then. */
@@ -79,9 +95,11 @@ export function defineSpider<
   spider: {
     /** The schemas of the `-a` arguments. */
     readonly args?: Shape;
+    /** The item types that it yields. */
     readonly items: readonly Items[];
     /** For each callback that takes arguments, their schema. */
     readonly cbKwargs?: Schemas & NoInfer<Record<Exclude<keyof Schemas, Name>, never>>;
+    /** Each takes a response, and yields items and requests. */
     readonly callbacks: {
       [N in Name]: NoInfer<
         Callback<
@@ -92,10 +110,11 @@ export function defineSpider<
         >
       >;
     };
+    /** Each takes a failed request that names it, and yields as a callback does. */
     readonly errbacks?: {
       [E in ErrbackName]: NoInfer<Errback<RoutesOf<Name, Schemas, ErrbackName>, ArgsOf<Shape>, ReturnType<Items>>>;
     };
-  } & SpiderOptions<NoInfer<RoutesOf<Name, Schemas, ErrbackName>>, NoInfer<ArgsOf<Shape>>, NoInfer<ReturnType<Items>>>,
+  } & NoInfer<SpiderOptions<RoutesOf<Name, Schemas, ErrbackName>, ArgsOf<Shape>, ReturnType<Items>>>,
 ): Spider {
   return checkSpider(spider);
 }

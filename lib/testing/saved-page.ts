@@ -6,7 +6,7 @@ export interface Page {
   readonly url?: string;
   /** Defaults to 200. */
   readonly status?: number;
-  /** The content type defaults to the one that the body's first characters suggest. */
+  /** The content type defaults to HTML, or to XML for a body that starts as XML does. */
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: string | Uint8Array;
 }

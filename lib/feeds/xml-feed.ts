@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { Selection } from '../select/selection.ts';
+import { aFunction, checkOptions } from '../spider/check-options.ts';
+import { RequestError } from '../spider/failure.ts';
+import type { Routes } from '../spider/request.ts';
+import type { Callback } from '../spider/spider.ts';
+import { feedCallback, type FeedOptions, feedShape, type ParsePart } from './feed.ts';
+import { refuseHtml } from './feed-text.ts';
+
+interface XmlFormat {
+  /** The name of the elements to parse. Defaults to `item`, as in RSS; Atom's is `entry`. */
+  readonly itertag?: string;
+  /** URIs by prefix, for `itertag` and for queries. The document's own prefixes need none. */
+  readonly namespaces?: Readonly<Record<string, string>>;
+  /** `iternodes`, the default, holds one node at a time. `xml` and `html` build the whole tree, so `..` works. */
+  readonly iterator?: 'iternodes' | 'xml' | 'html';
+}
+
+export interface XmlFeedOptions<R extends Routes, Args, I, Kwargs> extends XmlFormat, FeedOptions<R, Args, I> {
+  readonly parseNode: ParsePart<R, Args, I, Kwargs, Selection>;
+}
+
+const shape = {
+  ...feedShape,
+  itertag: z
+    .string()
+    .regex(/^[\p{L}_][\p{L}\d_.-]*(?::[\p{L}_][\p{L}\d_.-]*)?$/u, "expected an element's name")
+    .optional(),
+  namespaces: z.record(z.string(), z.string()).optional(),
+  iterator: z.enum(['iternodes', 'xml', 'html']).optional(),
+  parseNode: aFunction,
+} satisfies Record<keyof XmlFeedOptions<Routes, unknown, unknown, unknown>, z.ZodType>;
+
+function nodesOf(text: string, { itertag = 'item', namespaces = {}, iterator }: XmlFormat): Iterable<Selection> {
+  if (iterator !== 'html') refuseHtml(text, 'an XML feed');
+  if (!/^\s*</.test(text) && !text.includes(`<${itertag}`)) {
+    throw new RequestError('not a feed', `It is not XML: it starts ${JSON.stringify(text.trim().slice(0, 60))}.`);
+  }
+  if (iterator !== 'xml' && iterator !== 'html') return Selection.stream(text, itertag, namespaces);
+  const root = Selection.parse(text, iterator);
+  for (const [prefix, uri] of Object.entries(namespaces)) root.registerNamespace(prefix, uri);
+  const isBound = itertag.includes(':') && Object.hasOwn(namespaces, itertag.split(':')[0]!);
+  const name = iterator === 'html' ? itertag.toLowerCase() : itertag;
+  return isBound && iterator === 'xml' ? root.xpath(`//${itertag}`) : root.xpath('//*[name() = $name]', { name });
+}
+
+/** A callback that reads an XML feed, such as RSS or Atom, and hands each `itertag` element to `parseNode`. */
+export function xmlFeed<R extends Routes, Args, I, Kwargs>(
+  options: NoInfer<XmlFeedOptions<R, Args, I, Kwargs>>,
+): Callback<R, Args, I, Kwargs> {
+  checkOptions('xmlFeed', options, shape);
+  return feedCallback<R, Args, I, Kwargs, Selection>(
+    options,
+    (text) => nodesOf(text, options),
+    options.parseNode,
+    `has no <${options.itertag ?? 'item'}> element. Is "itertag" right?`,
+  );
+}

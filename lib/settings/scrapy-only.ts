@@ -1,0 +1,53 @@
+/** Scrapy's settings that Dragline lacks, and what to do instead. A final `*` matches any ending; the first match wins. */
+export const SCRAPY_ONLY: readonly (readonly [names: string, advice: string])[] = [
+  ['ITEM_PIPELINES*', 'List pipelines in the spider\'s `pipelines`.'],
+  ['DOWNLOADER_MIDDLEWARES*', "List middleware in the spider's `middleware`."],
+  ['SPIDER_MIDDLEWARES*', "List middleware in the spider's `spiderMiddleware`."],
+  ['FEED*', 'Export with `-o` or `-O`, or with `dragline export`.'],
+  ['JOBDIR', 'Every crawl is saved as it runs, and can be resumed by its id.'],
+  ['DUPEFILTER_CLASS REQUEST_FINGERPRINTER_*', "Use the spider's `fingerprint`, or `DUPEFILTER_IGNORE_PARAMS`."],
+  ['DELTAFETCH_*', "Use the spider's `remember`."],
+  ['CONCURRENT_REQUESTS_PER_IP', 'Limits are kept by host name: use `CONCURRENT_REQUESTS_PER_DOMAIN`.'],
+  [
+    'SCHEDULER* DEPTH_PRIORITY REDIRECT_PRIORITY_ADJUST RETRY_PRIORITY_ADJUST',
+    'Requests wait in a shared queue, which has no order or priorities.',
+  ],
+  ['DOWNLOADER DOWNLOAD_HANDLERS*', "Replace the download with the spider's `downloader`."],
+  ['DOWNLOAD_FAIL_ON_DATALOSS', 'A body that was cut short is always retried, and never parsed.'],
+  ['DOWNLOAD_WARNSIZE', "The `requests` table has each response's size, and `DOWNLOAD_MAXSIZE` limits it."],
+  [
+    'REDIRECT_ENABLED RETRY_ENABLED REFERER_ENABLED COMPRESSION_ENABLED METAREFRESH_ENABLED HTTPPROXY_ENABLED',
+    "Switch built-in middleware off with `{ disable: name }` in the spider's `middleware`.",
+  ],
+  ['RETRY_EXCEPTIONS', 'Throw `RetryRequest` from downloader middleware.'],
+  ['HTTPCACHE_POLICY HTTPCACHE_STORAGE HTTPCACHE_DIR HTTPCACHE_GZIP HTTPCACHE_DBM_MODULE HTTPCACHE_ALWAYS_STORE HTTPCACHE_IGNORE_SCHEMES HTTPCACHE_IGNORE_RESPONSE_*', 'The cache has one policy and one storage.'],
+  ['ROBOTSTXT_PARSER', 'robots.txt is always read by RFC 9309.'],
+  ['COOKIES_DEBUG AUTOTHROTTLE_DEBUG', 'Use `LOG_LEVEL=DEBUG`.'],
+  ['LOG_FILE* LOG_FORMAT* LOG_DATEFORMAT LOG_ENCODING LOG_SHORT_NAMES LOG_STDOUT LOG_VERSIONS LOGSTATS_* PERIODIC_LOG_* DEFAULT_DROPITEM_LOG_LEVEL', 'Logs go to stderr, or to CloudWatch when deployed.'],
+  ['STATS_* DOWNLOADER_STATS DEPTH_STATS_VERBOSE', 'Counts are always kept. See them with `dragline status`.'],
+  ['SPIDER_MODULES NEWSPIDER_MODULE SPIDER_LOADER_*', 'Spiders are the default exports of the files in `spiders/`.'],
+  ['SPIDER_CONTRACTS*', 'Test callbacks with `dragline/testing`.'],
+  ['DEFAULT_ITEM_CLASS ITEM_PROCESSOR', 'Declare items with `defineItem`.'],
+  ['FILES_* IMAGES_* MEDIA_*', 'There are no media pipelines. Store the URLs, or save `response.body` in a callback.'],
+  ['AWS_* GCS_*', 'A stack stores results in its own bucket, and the AWS SDK finds credentials in the usual places.'],
+  ['MAIL_* STATSMAILER_*', 'A stack publishes an event when a crawl ends, and can send its alarms to a topic.'],
+  ['EXTENSIONS* ADDONS COMMANDS_MODULE', "There are no extensions. Use middleware, pipelines or the spider's `closed`."],
+  ['MEMUSAGE_* MEMDEBUG_* SCRAPER_SLOT_*', 'Waiting requests are not held in memory.'],
+  ['FTP_*', 'Only http and https are crawled.'],
+  ['TELNETCONSOLE_*', 'There is no console. Use `dragline status`, `pause`, `stop` and `throttle`.'],
+  [
+    'TWISTED_* ASYNCIO_* REACTOR_* FORCE_CRAWLER_PROCESS DNS* DOWNLOADER_CLIENT* DOWNLOADER_HTTP*',
+    'Node handles the event loop, DNS and TLS.',
+  ],
+  [
+    'AJAXCRAWL_* EDITOR TEMPLATES_DIR HTTPPROXY_AUTH_ENCODING METAREFRESH_IGNORE_TAGS WARN_ON_GENERATOR_RETURN_VALUE',
+    'Remove it.',
+  ],
+];
+
+/** What to do in place of a setting of Scrapy's, or undefined if it is none of them. */
+export function adviceFor(scrapyName: string): string | undefined {
+  const fits = (name: string): boolean =>
+    name.endsWith('*') ? scrapyName.startsWith(name.slice(0, -1)) : scrapyName === name;
+  return SCRAPY_ONLY.find(([names]) => names.split(' ').some(fits))?.[1];
+}

@@ -1,0 +1,74 @@
+import { describeIssues } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
+import { localWorker } from '../local/crawl.ts';
+import { createScrape } from '../middleware/spider/chain.ts';
+import { listFrom } from '../spider/args.ts';
+import { routingError } from '../spider/invoke.ts';
+import { isItem, type Item } from '../spider/item.ts';
+import { assertRequest, type Request } from '../spider/request.ts';
+import { Response } from '../spider/response.ts';
+import type { Spider } from '../spider/spider.ts';
+import { createSetup } from '../stages/run.ts';
+import { createRecorder, responseInit, type TestInput, type TestOutput, withTemporaryPorts } from './harness.ts';
+import type { Page } from './saved-page.ts';
+
+export interface CallbackOptions extends TestInput {
+  /** Defaults to the page's own, or else to the root of the first allowed domain. */
+  readonly url?: string;
+  readonly cbKwargs?: JsonObject;
+  readonly meta?: JsonObject;
+  /** Whether the spider's rules are applied to the page too. Defaults to false. */
+  readonly followRules?: boolean;
+}
+
+export interface CallbackResult extends TestOutput {
+  /** Those that the spider middleware let through, with any duplicates. */
+  readonly requests: readonly Request[];
+}
+
+function assertRoutable(spider: Spider, request: unknown): asserts request is Request {
+  assertRequest(request);
+  const error = routingError(spider, request);
+  if (error) throw error;
+}
+
+async function validated(spider: Spider, { table, data }: Item): Promise<Item> {
+  const type = spider.items.find((declared) => declared.table === table);
+  if (!type) throw new TypeError(`Spider ${spider.name} does not list the item type "${table}" in its items.`);
+  const checked = await type.schema.safeParseAsync(data);
+  if (checked.error) throw new TypeError(`An item of ${table} is invalid. ${describeIssues(checked.error.issues)}`);
+  return { table, data: checked.data };
+}
+
+/**
+ * Takes one page through the spider middleware to a callback. Pipelines do not run.
+ * It rejects with the callback's own error, and if an item is invalid or a request could not be queued.
+ */
+export function runCallback(
+  spider: Spider,
+  callback: string,
+  page: Page | string,
+  { url, args = {}, settings = {}, ...options }: CallbackOptions = {},
+): Promise<CallbackResult> {
+  return withTemporaryPorts(async (ports) => {
+    const { output, items, log } = createRecorder();
+    const crawl = { id: 'test', spider: spider.name, args, settings: settings as JsonObject };
+    const { context } = createSetup(localWorker(ports, { spiders: [spider] }, log), crawl);
+    const init = responseInit(page);
+    // Were it on another domain, the page's relative links would all be dropped as offsite.
+    const [domain = 'example.com'] = listFrom(spider.allowedDomains, context.args);
+    const request = { ...options, url: url ?? init.url ?? `https://${domain.replace(/^\./, '')}/`, callback };
+    assertRoutable(spider, request);
+    const response = new Response(request, { ...init, url: request.url, parser: spider.parser });
+    const requests: Request[] = [];
+    for (const value of await createScrape(spider, context)(response)) {
+      if (value instanceof Error) throw value;
+      if (isItem(value)) items.push(await validated(spider, value));
+      else if (value !== undefined && value !== null) {
+        assertRoutable(spider, value);
+        requests.push(value);
+      }
+    }
+    return { ...output, requests };
+  });
+}
