@@ -35,7 +35,7 @@ export async function parsePage(
   url: string,
   { callback, cbKwargs, meta }: Pick<Request, 'callback' | 'cbKwargs' | 'meta'>,
 ): Promise<ParsedPage> {
-  const start: Request = callback === undefined ? startRequest(spider, url) : { url, callback };
+  const start: Request = callback === undefined ? startRequest(spider, url, context) : { url, callback };
   const request = { ...start, ...(cbKwargs && { cbKwargs }), ...(meta && { meta }) };
   if (routingError(spider, request)) {
     const names = Object.keys(spider.callbacks);

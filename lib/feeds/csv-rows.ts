@@ -130,7 +130,10 @@ function layoutFromHeaders(sample: readonly Line[], headers: readonly string[]):
 }
 
 /** A file's rows by column name. One that does not fit the header spares the others, and throws after the last. */
-export async function csvRows<Header extends string>(file: string, format: CsvFormat<Header>): Promise<Iterable<Record<Header, string>>> {
+export async function csvRows<Header extends string>(
+  file: string,
+  format: CsvFormat<Header>,
+): Promise<Iterable<Record<Header, string>>> {
   const { quotechar = '"', headers } = format;
   // Excel's way of naming the delimiter. Its line break stays, so that lines keep their numbers.
   const [hint = '', hinted] = /^"?sep=(.)"?(?=[\r\n])/i.exec(file) ?? [];
@@ -140,7 +143,8 @@ export async function csvRows<Header extends string>(file: string, format: CsvFo
   return (function* () {
     const sample = lines.slice(0, SAMPLE_ROWS);
     const misfits: Line[] = [];
-    const layout = sample.length === 0 ? undefined : headers ? layoutFromHeaders(sample, headers) : layoutFromFile(sample);
+    const layout =
+      sample.length === 0 ? undefined : headers ? layoutFromHeaders(sample, headers) : layoutFromFile(sample);
     const { top = 0, width = 0, columns = [] } = layout ?? {};
     const least = columns.reduce((most, [, at]) => Math.max(most, at + 1), 0);
     for (const line of lines) {

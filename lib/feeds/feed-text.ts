@@ -30,7 +30,10 @@ export function inEncoding<R extends Routes>(response: Response<R>, encoding: st
 }
 
 /** A feed's text. Unless the spider named its encoding, a wrong one is refused, as it would spoil names in silence. */
-export function feedText({ text, encoding, body }: Pick<Response, 'text' | 'encoding' | 'body'>, isStrict: boolean): string {
+export function feedText(
+  { text, encoding, body }: Pick<Response, 'text' | 'encoding' | 'body'>,
+  isStrict: boolean,
+): string {
   if (text.startsWith('PK\x03\x04')) throw new RequestError('not a feed', 'It is a zip file or an Excel workbook.');
   if (isStrict && encoding === 'utf-8' && (!isUtf8(body) || body.subarray(0, 4).includes(0))) {
     throw new RequestError('bad encoding', 'It is not in UTF-8. Give the feed its "encoding", such as windows-1252.');

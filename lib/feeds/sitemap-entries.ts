@@ -98,7 +98,6 @@ export function* sitemapEntries(text: string, base: string): Generator<SitemapEn
   let count = 0;
   const isXml = /^\s*</.test(text) || text.slice(0, 1000).includes('<?xml');
   for (const entry of isXml ? xmlEntries(text, base) : textEntries(text)) {
-
     if (++count > MAX_ENTRIES) {
       throw new RequestError('too large', `The sitemap lists over ${MAX_ENTRIES} URLs. The rest were not read.`);
     }

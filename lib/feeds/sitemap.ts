@@ -37,6 +37,10 @@ export function isSitemapRequest({ callback }: Request): boolean {
   return callback === SITEMAP || callback === ROBOTS;
 }
 
+export function isRobotsRequest({ callback }: Request): boolean {
+  return callback === ROBOTS;
+}
+
 export function usesSitemaps({ sitemapUrls, sitemapRules }: SitemapOptions): boolean {
   return sitemapUrls !== undefined || sitemapRules !== undefined;
 }
@@ -77,8 +81,12 @@ function fromRobots(context: SpiderContext, response: Response): Request[] {
 const matches = (url: string, pattern: Pattern = ''): boolean => url.search(pattern) >= 0;
 
 /** The requests that a sitemap, an index or a robots.txt leads to. */
-export function* followSitemap(options: SitemapOptions, context: SpiderContext, response: Response): Generator<Request> {
-  if (response.request.callback === ROBOTS) return yield* fromRobots(context, response);
+export function* followSitemap(
+  options: SitemapOptions,
+  context: SpiderContext,
+  response: Response,
+): Generator<Request> {
+  if (isRobotsRequest(response.request)) return yield* fromRobots(context, response);
   const { sitemapRules = [{ callback: 'parse' }], sitemapFollow = [''], sitemapAlternateLinks } = options;
   const { meta } = response.request;
   const rules = sitemapRules.map(({ allow, callback, ...rest }) => ({
@@ -91,7 +99,8 @@ export function* followSitemap(options: SitemapOptions, context: SpiderContext, 
     for (const url of sitemapAlternateLinks ? [loc, ...alternate] : [loc]) {
       const rule = type === 'page' ? rules.find(({ allow }) => matches(url, allow)) : undefined;
       if (rule) yield createRequest(url, rule.callback, rule.options);
-      else if (type === 'sitemap' && sitemapFollow.some((allow) => matches(url, allow))) yield nextSitemap(url, response);
+      else if (type === 'sitemap' && sitemapFollow.some((allow) => matches(url, allow)))
+        yield nextSitemap(url, response);
       else context.stats.inc('dropped/no sitemap rule');
     }
   }

@@ -17,7 +17,11 @@ export const crawlSettings = {
   closespiderItemcount: limit.describe('Stop after this many stored items. 0 is no limit.'),
   closespiderErrorcount: limit.describe('Stop after this many failed requests, 4xx answers aside. 0 is no limit.'),
   closespiderTimeout: z.number().min(0).default(0).describe('Stop this many seconds after the start. 0 is no limit.'),
-  callbackTimeout: z.number().positive().default(60).describe('Seconds that one callback, item pipeline or startRequests may take.'),
+  callbackTimeout: z
+    .number()
+    .positive()
+    .default(60)
+    .describe('Seconds that one callback, item pipeline or startRequests may take.'),
   concurrentItems: z.int().min(1).default(100).describe('Items that one worker has in its pipelines at once.'),
   httperrorAllowedCodes: z.array(z.int()).default([]).describe('Statuses besides 2xx that reach callbacks.'),
   httperrorAllowAll: z.boolean().default(false).describe('Whether every status reaches callbacks.'),

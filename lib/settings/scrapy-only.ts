@@ -1,6 +1,6 @@
 /** Scrapy's settings that Dragline lacks, and what to do instead. A final `*` matches any ending; the first match wins. */
 export const SCRAPY_ONLY: readonly (readonly [names: string, advice: string])[] = [
-  ['ITEM_PIPELINES*', 'List pipelines in the spider\'s `pipelines`.'],
+  ['ITEM_PIPELINES*', "List pipelines in the spider's `pipelines`."],
   ['DOWNLOADER_MIDDLEWARES*', "List middleware in the spider's `middleware`."],
   ['SPIDER_MIDDLEWARES*', "List middleware in the spider's `spiderMiddleware`."],
   ['FEED*', 'Export with `-o` or `-O`, or with `dragline export`.'],
@@ -20,10 +20,16 @@ export const SCRAPY_ONLY: readonly (readonly [names: string, advice: string])[] 
     "Switch built-in middleware off with `{ disable: name }` in the spider's `middleware`.",
   ],
   ['RETRY_EXCEPTIONS', 'Throw `RetryRequest` from downloader middleware.'],
-  ['HTTPCACHE_POLICY HTTPCACHE_STORAGE HTTPCACHE_DIR HTTPCACHE_GZIP HTTPCACHE_DBM_MODULE HTTPCACHE_ALWAYS_STORE HTTPCACHE_IGNORE_SCHEMES HTTPCACHE_IGNORE_RESPONSE_*', 'The cache has one policy and one storage.'],
+  [
+    'HTTPCACHE_POLICY HTTPCACHE_STORAGE HTTPCACHE_DIR HTTPCACHE_GZIP HTTPCACHE_DBM_MODULE HTTPCACHE_ALWAYS_STORE HTTPCACHE_IGNORE_SCHEMES HTTPCACHE_IGNORE_RESPONSE_*',
+    'The cache has one policy and one storage.',
+  ],
   ['ROBOTSTXT_PARSER', 'robots.txt is always read by RFC 9309.'],
   ['COOKIES_DEBUG AUTOTHROTTLE_DEBUG', 'Use `LOG_LEVEL=DEBUG`.'],
-  ['LOG_FILE* LOG_FORMAT* LOG_DATEFORMAT LOG_ENCODING LOG_SHORT_NAMES LOG_STDOUT LOG_VERSIONS LOGSTATS_* PERIODIC_LOG_* DEFAULT_DROPITEM_LOG_LEVEL', 'Logs go to stderr, or to CloudWatch when deployed.'],
+  [
+    'LOG_FILE* LOG_FORMAT* LOG_DATEFORMAT LOG_ENCODING LOG_SHORT_NAMES LOG_STDOUT LOG_VERSIONS LOGSTATS_* PERIODIC_LOG_* DEFAULT_DROPITEM_LOG_LEVEL',
+    'Logs go to stderr, or to CloudWatch when deployed.',
+  ],
   ['STATS_* DOWNLOADER_STATS DEPTH_STATS_VERBOSE', 'Counts are always kept. See them with `dragline status`.'],
   ['SPIDER_MODULES NEWSPIDER_MODULE SPIDER_LOADER_*', 'Spiders are the default exports of the files in `spiders/`.'],
   ['SPIDER_CONTRACTS*', 'Test callbacks with `dragline/testing`.'],
@@ -31,7 +37,10 @@ export const SCRAPY_ONLY: readonly (readonly [names: string, advice: string])[] 
   ['FILES_* IMAGES_* MEDIA_*', 'There are no media pipelines. Store the URLs, or save `response.body` in a callback.'],
   ['AWS_* GCS_*', 'A stack stores results in its own bucket, and the AWS SDK finds credentials in the usual places.'],
   ['MAIL_* STATSMAILER_*', 'A stack publishes an event when a crawl ends, and can send its alarms to a topic.'],
-  ['EXTENSIONS* ADDONS COMMANDS_MODULE', "There are no extensions. Use middleware, pipelines or the spider's `closed`."],
+  [
+    'EXTENSIONS* ADDONS COMMANDS_MODULE',
+    "There are no extensions. Use middleware, pipelines or the spider's `closed`.",
+  ],
   ['MEMUSAGE_* MEMDEBUG_* SCRAPER_SLOT_*', 'Waiting requests are not held in memory.'],
   ['FTP_*', 'Only http and https are crawled.'],
   ['TELNETCONSOLE_*', 'There is no console. Use `dragline status`, `pause`, `stop` and `throttle`.'],

@@ -10,11 +10,16 @@ import { assertChecks } from '../protocol/checks.ts';
 import { checkSettings, scrapyName, settingsShape } from '../settings/settings.ts';
 import { aFunction, checkOptions, having } from './check-options.ts';
 import { type DownloadOptions, downloadOptionsShape } from './download-options.ts';
+import type { SpiderMiddleware } from './middleware.ts';
 import { assertRequest, createRequest, type Request, requestOptionsShape } from './request.ts';
 import type { Spider } from './spider.ts';
 
 const functions = z.record(z.string(), aFunction);
-const schemas = z.record(z.string(), having('safeParse', 'expected a schema, such as z.string()'), 'expected an object of schemas by name');
+const schemas = z.record(
+  z.string(),
+  having('safeParse', 'expected a schema, such as z.string()'),
+  'expected an object of schemas by name',
+);
 const list = z.union([z.array(z.string()), aFunction], 'expected a list of strings, or a function of the arguments');
 const pattern = z.union([z.instanceof(RegExp), z.string()], 'expected a regular expression');
 const callbackName = z.string('expected the name of a callback');
@@ -154,7 +159,8 @@ export function checkSpider(value: unknown): Spider {
   if (twin) throw new UsageError(`Spider ${spider.name} has two item types named ${twin.table}. Rename one.`);
   checkRoutes(spider);
   if (Array.isArray(spider.allowedDomains)) onDomains(spider.allowedDomains, 'allowedDomains');
-  arrange(Object.fromEntries(SPIDER_MIDDLEWARE.map((name) => [name, undefined])), spider.spiderMiddleware);
+  const places: Record<string, undefined> = Object.fromEntries(SPIDER_MIDDLEWARE.map((name) => [name, undefined]));
+  arrange<SpiderMiddleware, string>(places, spider.spiderMiddleware);
   checkSettings(spider.settings ?? {});
   assertChecks(spider);
   checked.add(spider);

@@ -45,7 +45,8 @@ function callNamed(spider: Spider, context: SpiderContext, response: Response): 
 export async function runCallback(spider: Spider, context: SpiderContext, response: Response): Promise<Output[]> {
   const { values, error } = await collect(() => callNamed(spider, context, response));
   const { rules } = spider;
-  if (!rules || !response.request.followRules || !context.settings.crawlspiderFollowLinks) return outputOf(values, error);
+  if (!rules || !response.request.followRules || !context.settings.crawlspiderFollowLinks)
+    return outputOf(values, error);
   // Unlike in Scrapy, a callback that throws does not cost the crawl every page that only this one links to.
   const links = await collect(() => followRules(rules, context, response));
   return outputOf(values.concat(links.values), error ?? links.error);
@@ -54,7 +55,9 @@ export async function runCallback(spider: Spider, context: SpiderContext, respon
 /** Runs the errback that the failed request names, if it names one. */
 export async function runErrback(spider: Spider, context: SpiderContext, failure: Failure): Promise<Output[]> {
   const { errback } = failure.request;
-  const { values, error } = await collect(() => (errback === undefined ? [] : spider.errbacks?.[errback]?.call(context, failure)));
+  const { values, error } = await collect(() =>
+    errback === undefined ? [] : spider.errbacks?.[errback]?.call(context, failure),
+  );
   return outputOf(values, error);
 }
 
@@ -64,8 +67,8 @@ function pageRequest({ rules, callbacks }: Spider, url: string): Request {
 }
 
 /** The request for a URL that was seeded. A spider that crawls from sitemaps alone takes it as a sitemap. */
-export function startRequest(spider: Spider, url: string, context?: SpiderContext): Request {
-  if (context && spider.requestFromUrl) return spider.requestFromUrl.call(context, url);
+export function startRequest(spider: Spider, url: string, context: SpiderContext): Request {
+  if (spider.requestFromUrl) return spider.requestFromUrl.call(context, url);
   return usesSitemaps(spider) && !spider.startUrls ? sitemapRequest(url) : pageRequest(spider, url);
 }
 

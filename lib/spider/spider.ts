@@ -35,7 +35,8 @@ type Errback<R extends Routes, Args, I> = (
 export type FromArgs<Args> = readonly string[] | ((args: Args) => readonly string[]);
 
 /** All of a spider but the parts that its types are inferred from. */
-interface SpiderOptions<R extends Routes, Args, I extends Item> extends DownloadOptions<R, Args>, SitemapOptions<R, Args> {
+interface SpiderOptions<R extends Routes, Args, I extends Item>
+  extends DownloadOptions<R, Args>, SitemapOptions<R, Args> {
   /** Up to 64 letters, digits, `_`, `.` and `-`. */
   readonly name: string;
   /** Links to other domains are dropped. Subdomains are allowed, and a port narrows a domain to that port. */

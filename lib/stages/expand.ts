@@ -31,7 +31,7 @@ const SHARE_OF_INVOCATION = 0.8;
 
 function* seededRequests({ spider, context }: Run, urls: readonly SeedUrl[]): Generator<Request> {
   for (const { url, meta } of urls) {
-    const request = (startRequest as (...args: unknown[]) => Request)(spider, url, context);
+    const request = startRequest(spider, url, context);
     yield meta ? { ...request, meta: { ...request.meta, ...meta } } : request;
   }
 }

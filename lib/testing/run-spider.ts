@@ -45,23 +45,35 @@ function downloaderOf(site: Site): Downloader {
     const { origin, pathname, search } = new URL(request.url);
     const path = pathname + search;
     const route =
-      typeof site === 'function' ? site : (site[origin + path] ?? (path === '/' ? site[origin] : undefined) ?? site[path]);
+      typeof site === 'function'
+        ? site
+        : (site[origin + path] ?? (path === '/' ? site[origin] : undefined) ?? site[path]);
     const answer = typeof route === 'function' ? await route(request) : route;
     return new Response(request, { ...responseInit(answer ?? { status: 404 }), url: request.url });
   };
 }
 
-async function readTable<Row>(store: Store, type: AnyItemType & ((fields: never) => Item<string, Row>)): Promise<Row[]> {
+async function readTable<Row>(
+  store: Store,
+  type: AnyItemType & ((fields: never) => Item<string, Row>),
+): Promise<Row[]> {
   const rows: Row[] = [];
   for await (const key of store.list(tablePrefix(type.table))) {
-    const lines = gunzipSync((await store.get(key))!).toString().trimEnd().split('\n');
+    const lines = gunzipSync((await store.get(key))!)
+      .toString()
+      .trimEnd()
+      .split('\n');
     for (const line of lines) rows.push(decodeFields(columnsOf(type), JSON.parse(line)) as Row);
   }
   return rows;
 }
 
 /** Runs a whole crawl through the real stages, with `site` in the place of the network. It leaves no files behind. */
-export function runSpider(spider: Spider, site: Site, { urls, args, settings }: CrawlOptions = {}): Promise<SpiderResult> {
+export function runSpider(
+  spider: Spider,
+  site: Site,
+  { urls, args, settings }: CrawlOptions = {},
+): Promise<SpiderResult> {
   const { output, items, log } = createRecorder();
   const record = (item: Item): Item => {
     // What its table cannot hold is about to be kept aside as invalid, so this throws for it.
@@ -72,9 +84,15 @@ export function runSpider(spider: Spider, site: Site, { urls, args, settings }: 
   const offline = { ...spider, downloader: downloaderOf(site), pipelines: [...(spider.pipelines ?? []), record] };
   const seed = { crawl: 'test', spider: spider.name, urls, args, settings: { ...NO_WAITING, ...settings } };
   return withTemporaryPorts(async (ports) => {
-    const crawl = await crawlLocally(ports, { project: { spiders: [offline] }, seed: seed as SeedBody & typeof seed, log });
+    const crawl = await crawlLocally(ports, {
+      project: { spiders: [offline] },
+      seed: seed as SeedBody & typeof seed,
+      log,
+    });
     const { reason, problems, stats } = crawl.finish!;
-    const requests = (await readTable(ports.store, RequestRow)).sort((a, b) => (a.url ?? '').localeCompare(b.url ?? ''));
+    const requests = (await readTable(ports.store, RequestRow)).sort((a, b) =>
+      (a.url ?? '').localeCompare(b.url ?? ''),
+    );
     return { ...output, reason, problems, stats, requests, invalidItems: await readTable(ports.store, InvalidItem) };
   });
 }

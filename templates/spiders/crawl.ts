@@ -8,9 +8,10 @@ export default defineSpider({
   startUrls: ['https://example.com/'],
   items: [Page],
   // Narrow it with options such as { allow: /\/products\// }.
-  rules: [{ linkExtractor: new LinkExtractor(), callback: 'parse', follow: true }],
+  rules: [{ linkExtractor: new LinkExtractor(), callback: 'parseStartUrl', follow: true }],
   callbacks: {
-    *parse(response) {
+    // A callback of this name also gets the start URLs, which no rule sees.
+    *parseStartUrl(response) {
       yield Page({ url: response.url, title: response.css('title::text').get('') });
     },
   },

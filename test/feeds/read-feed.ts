@@ -8,7 +8,10 @@ const settings = resolveSettings();
 export async function readFeed(callback: Function, body: string | Uint8Array, type: string, cbKwargs?: object) {
   const warnings: string[] = [];
   const context = { settings, log: { warning: (message: string) => warnings.push(message) } };
-  const response = new Response({ url: 'https://a.example/feed' }, { body: Buffer.from(body), headers: { 'content-type': type } });
+  const response = new Response(
+    { url: 'https://a.example/feed' },
+    { body: Buffer.from(body), headers: { 'content-type': type } },
+  );
   const { values, error } = await collect<any>(() => callback.call(context, response, cbKwargs));
   return { values, error: error?.message, warnings };
 }

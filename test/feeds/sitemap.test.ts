@@ -23,7 +23,8 @@ async function run(files: Record<string, any>, definition: object = {}, options 
     callbacks: { parse: note(''), product: note('product ') },
     ...definition,
   });
-  const answer = ({ url }: any) => files[url.slice(A.length)] ?? (url.slice(A.length).includes('.') ? undefined : 'page');
+  const answer = ({ url }: any) =>
+    files[url.slice(A.length)] ?? (url.slice(A.length).includes('.') ? undefined : 'page');
   const result = await runSpider(spider, answer, options);
   return { ...result, parsed: parsed.sort(), failed: result.requests.filter(({ outcome }) => outcome === 'failed') };
 }
@@ -34,7 +35,10 @@ test.each([
   ['an unescaped ampersand', urlset('/a?x=1&y=2')],
   ['CDATA and spaces', `<urlset><url><loc>\n <![CDATA[${A}/a?x=1&y=2]]>\n</loc></url><url><loc/></url></urlset>`],
   ['a prefix and capitals', `<s:URLSET xmlns:s="x"><s:URL><s:LOC>${A}/a?x=1&amp;y=2</s:LOC></s:URL></s:URLSET>`],
-  ['a relative URL and an image', `<urlset><url><i:image><i:loc>/p.png</i:loc></i:image><loc>/a?x=1&amp;y=2</loc></url></urlset>`],
+  [
+    'a relative URL and an image',
+    `<urlset><url><i:image><i:loc>/p.png</i:loc></i:image><loc>/a?x=1&amp;y=2</loc></url></urlset>`,
+  ],
   ['plain text under a title', `Our pages\r\n\r\n  ${A}/a?x=1&y=2 \r\n`],
   ['RSS', `<rss><channel><link>${A}/</link><item><link>${A}/a?x=1&amp;y=2</link></item></channel></rss>`],
   ['Atom', `<feed><link href="/"/><entry><link rel="edit" href="/e"/><link href="/a?x=1&amp;y=2"/></entry></feed>`],
@@ -109,7 +113,9 @@ test('rules route pages, sitemapFollow picks sitemaps, and the rest are counted'
 });
 
 test('other languages are fetched only when asked for', async () => {
-  const files = { '/sitemap.xml': `<urlset><url><loc>${A}/en</loc><xhtml:link rel="alternate" href="${A}/de"/></url></urlset>` };
+  const files = {
+    '/sitemap.xml': `<urlset><url><loc>${A}/en</loc><xhtml:link rel="alternate" href="${A}/de"/></url></urlset>`,
+  };
   expect((await run(files)).parsed).toEqual(['/en']);
   expect((await run(files, { sitemapAlternateLinks: true })).parsed).toEqual(['/de', '/en']);
 });

@@ -13,9 +13,14 @@ const table = (head: string[], rows: string[]) => [row(...head), row(...head.map
 function tableOf(shape: Record<string, z.ZodType>) {
   const rows = Object.entries(shape).map(([name, schema]) => {
     const value = schema.parse(undefined);
-    const choices: string[] = (schema as any).unwrap?.().options?.filter((one: unknown) => typeof one === 'string') ?? [];
+    const choices: string[] =
+      (schema as any).unwrap?.().options?.filter((one: unknown) => typeof one === 'string') ?? [];
     const meaning = schema.description! + (choices.length > 0 ? ` One of ${choices.map(code).join(', ')}.` : '');
-    return row(code(scrapyName(name)), value === undefined ? 'none' : code(JSON.stringify(value)), meaning.replace(/(?<=\w_)\*/g, '\\*'));
+    return row(
+      code(scrapyName(name)),
+      value === undefined ? 'none' : code(JSON.stringify(value)),
+      meaning.replace(/(?<=\w_)\*/g, '\\*'),
+    );
   });
   return table(['Setting', 'Default', 'Meaning'], rows);
 }

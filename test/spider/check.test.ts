@@ -29,7 +29,10 @@ test.each<[object, string]>([
   [{ args: { genre: 'fiction' } }, 'args.genre: expected a schema'],
   [{ args: z.object({ genre: z.string() }) }, 'args: expected an object of schemas'],
   [{ cbKwargs: { prase: z.object({}) } }, 'Did you mean parse?'],
-  [{ rules: [{ callback: 'prase' }] }, 'Rule 1 of spider books needs the callback "prase", which the spider lacks. Did you mean parse?'],
+  [
+    { rules: [{ callback: 'prase' }] },
+    'Rule 1 of spider books needs the callback "prase", which the spider lacks. Did you mean parse?',
+  ],
   [{ rules: [{ callback: parse }] }, 'callback: expected the name of a callback'],
   [{ rules: [{}, { errback: 'failed' }] }, 'Rule 2 of spider books needs the errback "failed"'],
   [{ rules: [{ link_extractor: {} }] }, 'Did you mean linkExtractor?'],

@@ -60,7 +60,9 @@ test('a link that processLinks leaves out goes to a later rule, and one that pro
       callback: 'other',
       processLinks: (found: any[]) => found.filter(({ url }) => url.includes('item')),
       processRequest: (request: any, _: any, link: any) =>
-        request.url.endsWith('/1') ? undefined : { ...request, url: 'https://a.example/item/2', cbKwargs: { tag: link.text } },
+        request.url.endsWith('/1')
+          ? undefined
+          : { ...request, url: 'https://a.example/item/2', cbKwargs: { tag: link.text } },
     },
     { callback: 'parse' },
   ]);

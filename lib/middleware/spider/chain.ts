@@ -28,7 +28,9 @@ export function createScrape(spider: Spider, context: SpiderContext): Scrape {
       try {
         const output: unknown = await middleware(response, next, context);
         if (Array.isArray(output)) return output as Output[];
-        throw new TypeError(`Spider middleware must return an array, such as next(response) gives, not ${kindOf(output)}.`);
+        throw new TypeError(
+          `Spider middleware must return an array, such as next(response) gives, not ${kindOf(output)}.`,
+        );
       } catch (error) {
         return [toError(error)];
       }

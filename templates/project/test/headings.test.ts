@@ -8,7 +8,7 @@ test('it stores the heading of each page on the site', async () => {
     '/about': '<h1>About us</h1>',
   };
   const { items } = await runSpider(spider, site, { args: { start: 'https://shop.example/' } });
-  expect(items.map(({ data }) => data)).toEqual([
+  expect(items()).toEqual([
     { url: 'https://shop.example/', text: 'Home' },
     { url: 'https://shop.example/about', text: 'About us' },
   ]);
