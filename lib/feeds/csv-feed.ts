@@ -3,7 +3,7 @@ import { aFunction, checkOptions } from '../spider/check-options.ts';
 import type { Routes } from '../spider/request.ts';
 import type { Callback } from '../spider/spider.ts';
 import { type CsvFormat, csvRows } from './csv-rows.ts';
-import { feedCallback, type FeedOptions, feedShape, type ParsePart } from './feed.ts';
+import { feedCallback, type FeedOptions, feedShape, type ParsePart, type RoutesFrom } from './feed.ts';
 import { refuseHtml } from './feed-text.ts';
 
 export interface CsvFeedOptions<R extends Routes, Args, I, Kwargs, Header extends string>
@@ -20,11 +20,18 @@ const shape = {
 } satisfies Record<keyof CsvFeedOptions<Routes, unknown, unknown, unknown, string>, z.ZodType>;
 
 /** A callback that reads a CSV file, and hands each row to `parseRow` as its cells by column name. */
-export function csvFeed<R extends Routes, Args, I, Kwargs, Header extends string = string>(
-  options: CsvFormat<Header> & NoInfer<CsvFeedOptions<R, Args, I, Kwargs, Header>>,
-): Callback<R, Args, I, Kwargs> {
+export function csvFeed<
+  C extends Routes['callbacks'],
+  Args,
+  I,
+  Kwargs,
+  E extends string = never,
+  Header extends string = string,
+>(
+  options: CsvFormat<Header> & NoInfer<CsvFeedOptions<RoutesFrom<C, E>, Args, I, Kwargs, Header>>,
+): Callback<RoutesFrom<C, E>, Args, I, Kwargs> {
   checkOptions('csvFeed', options, shape);
-  return feedCallback<R, Args, I, Kwargs, Record<Header, string>>(
+  return feedCallback<RoutesFrom<C, E>, Args, I, Kwargs, Record<Header, string>>(
     options,
     (text) => {
       refuseHtml(text, 'CSV');

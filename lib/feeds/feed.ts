@@ -8,6 +8,12 @@ import type { Response } from '../spider/response.ts';
 import type { Callback, Yields } from '../spider/spider.ts';
 import { feedText, gunzipped, inEncoding } from './feed-text.ts';
 
+/** Routes by their parts. TypeScript cannot infer them whole from a spider that has no `cbKwargs` or no errbacks. */
+export interface RoutesFrom<Callbacks, Errbacks> {
+  readonly callbacks: Callbacks;
+  readonly errbacks: Errbacks;
+}
+
 type Result<R extends Routes, I> = I | Request<CallbackName<R>>;
 
 /** What XML and CSV feeds have in common. */

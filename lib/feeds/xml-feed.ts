@@ -4,7 +4,7 @@ import { aFunction, checkOptions } from '../spider/check-options.ts';
 import { RequestError } from '../spider/failure.ts';
 import type { Routes } from '../spider/request.ts';
 import type { Callback } from '../spider/spider.ts';
-import { feedCallback, type FeedOptions, feedShape, type ParsePart } from './feed.ts';
+import { feedCallback, type FeedOptions, feedShape, type ParsePart, type RoutesFrom } from './feed.ts';
 import { refuseHtml } from './feed-text.ts';
 
 interface XmlFormat {
@@ -45,11 +45,11 @@ function nodesOf(text: string, { itertag = 'item', namespaces = {}, iterator }: 
 }
 
 /** A callback that reads an XML feed, such as RSS or Atom, and hands each `itertag` element to `parseNode`. */
-export function xmlFeed<R extends Routes, Args, I, Kwargs>(
-  options: NoInfer<XmlFeedOptions<R, Args, I, Kwargs>>,
-): Callback<R, Args, I, Kwargs> {
+export function xmlFeed<C extends Routes['callbacks'], Args, I, Kwargs, E extends string = never>(
+  options: NoInfer<XmlFeedOptions<RoutesFrom<C, E>, Args, I, Kwargs>>,
+): Callback<RoutesFrom<C, E>, Args, I, Kwargs> {
   checkOptions('xmlFeed', options, shape);
-  return feedCallback<R, Args, I, Kwargs, Selection>(
+  return feedCallback<RoutesFrom<C, E>, Args, I, Kwargs, Selection>(
     options,
     (text) => nodesOf(text, options),
     options.parseNode,

@@ -32,7 +32,7 @@ export type Pipeline<I = Item> =
     };
 
 /** A pipeline that keeps one item a key and table, across all workers. Items whose key is undefined all pass. */
-export function dropDuplicates<I extends Item>(keyOf: (item: I) => string | number | undefined): Pipeline<I> {
+export function dropDuplicates<I extends Item>(keyOf: (item: I) => string | number | undefined): ProcessItem<I> {
   return async (item, spider) => {
     const key = keyOf(item);
     return key === undefined || (await spider.isFirst(`${item.table}\n${key}`)) ? item : drop('duplicate');
