@@ -16,10 +16,7 @@ interface Policy {
 }
 
 function policyOf({ settings, spider }: Run, request: Request): Policy | undefined {
-  const remember =
-    request.remember ??
-    (settings as Pick<Request, 'remember'>).remember ??
-    (spider as Pick<Request, 'remember'>).remember;
+  const remember = request.remember ?? settings.remember ?? spider.remember;
   if (!remember) return undefined;
   const { mode, days = Infinity } = typeof remember === 'string' ? { mode: remember } : remember;
   return { mode, lifeMs: days * DAY_MS };

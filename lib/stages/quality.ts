@@ -29,11 +29,7 @@ function percent(share: number): string {
 }
 
 function* missedChecks({ spider, crawl }: Run, { stats, found }: Census, counters: Stats): Generator<string> {
-  const {
-    minItems = 0,
-    maxErrors = Infinity,
-    minCoverage = {},
-  } = (spider as { checks?: import('../protocol/checks.ts').Checks }).checks ?? {};
+  const { minItems = 0, maxErrors = Infinity, minCoverage = {} } = spider.checks ?? {};
   // A retry takes up only what another crawl left, which may be nothing.
   const isWhole = !crawl.retryOf;
   const least = typeof minItems === 'number' ? [[undefined, minItems] as const] : Object.entries(minItems);
