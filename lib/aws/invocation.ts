@@ -41,7 +41,7 @@ export class Invocation {
     this.#ledger = ledger;
     this.#meter = meter;
     this.context = context;
-    meter.add('lambda_requests');
+    meter.add('lambda_invocations');
   }
 
   /** Written past `console`, whose prefix in Lambda would hide the JSON from CloudWatch. */

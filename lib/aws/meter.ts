@@ -5,7 +5,7 @@ export type Usage =
   | 'dynamodb_write_units'
   | 's3_puts'
   | 's3_gets'
-  | 'lambda_requests'
+  | 'lambda_invocations'
   | 'lambda_gb_seconds'
   | 'log_bytes';
 

@@ -1,0 +1,200 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { GetFunctionCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import {
+  ChangeMessageVisibilityCommand,
+  DeleteMessageBatchCommand,
+  GetQueueAttributesCommand,
+  type Message,
+  ReceiveMessageCommand,
+  SQSClient,
+} from '@aws-sdk/client-sqs';
+import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
+import { CONFIG_VARIABLE } from '../../../lib/aws/config.ts';
+import { slices } from '../../../lib/base/collections.ts';
+import { readCrawl } from '../../../lib/protocol/crawls.ts';
+import { type Deployment, propertiesOf } from './deploy.ts';
+import { ACCOUNT, REGION, useMoto } from './moto.ts';
+import { until } from './processes.ts';
+import { type FunctionSpec, type Outcome, Sandbox } from './sandbox.ts';
+import { startWiretap } from './wiretap.ts';
+
+export interface Batch {
+  /** Its name in the stack's config. */
+  readonly queue: string;
+  readonly messages: readonly Message[];
+  readonly sandbox: Sandbox;
+}
+
+export interface LambdaOptions {
+  /** In place of the mapping's maximum concurrency, by queue. */
+  readonly workers?: Record<string, number>;
+  /** The longest batching window. Defaults to 1 s. */
+  readonly windowMs?: number;
+  /** The time between sweeps while stages are at work. Defaults to the schedule's minute. Idle, there is no wait. */
+  readonly sweepMs?: number;
+  /** Changes to the functions' config. The grace is cut to 1 s unless this says otherwise. */
+  readonly config?: object;
+  /** Wraps each invocation, to inject faults. */
+  readonly around?: (batch: Batch, invoke: () => Promise<Outcome>) => Promise<Outcome>;
+}
+
+const IDLE_MS = 700;
+
+export type Lambda = Awaited<ReturnType<typeof startLambda>>;
+
+/** Does the Lambda service's part: polls as each mapping says, runs the bundles under their roles, and keeps the schedule. */
+export async function startLambda(deployment: Deployment, options: LambdaOptions = {}) {
+  const { workers = {}, windowMs = 1000, sweepMs = 60_000, around = (_, invoke) => invoke() } = options;
+  const { assembly, refs, config, ports } = deployment;
+  const tap = await startWiretap(await useMoto());
+  const sandboxes: Sandbox[] = [];
+  const logs: string[] = [];
+  /** Handlers that threw, and faults of this harness. */
+  const errors: string[] = [];
+  let [isStopping, busy, idleSince] = [false, 0, Date.now()];
+
+  async function loadFunction(id: string) {
+    const { Configuration: deployed } = await new LambdaClient().send(new GetFunctionCommand({ FunctionName: refs[id] }));
+    const { Credentials: keys } = await new STSClient().send(new AssumeRoleCommand({ RoleArn: deployed!.Role, RoleSessionName: 'function' }));
+    const variables = deployed!.Environment!.Variables!;
+    const spec: FunctionSpec = {
+      folder: join(assembly.folder, `asset.${assembly.resources[id]!.Properties.Code.S3Key.replace('.zip', '')}`),
+      timeoutMs: deployed!.Timeout! * 1000,
+      env: {
+        ...variables,
+        [CONFIG_VARIABLE]: JSON.stringify({ ...JSON.parse(variables[CONFIG_VARIABLE]!), graceMs: 1000, ...options.config }),
+        _HANDLER: deployed!.Handler!,
+        AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(deployed!.MemorySize),
+        AWS_REGION: REGION,
+        AWS_ENDPOINT_URL: tap.url,
+        AWS_EC2_METADATA_DISABLED: 'true',
+        AWS_ACCESS_KEY_ID: keys!.AccessKeyId!,
+        AWS_SECRET_ACCESS_KEY: keys!.SecretAccessKey!,
+        AWS_SESSION_TOKEN: keys!.SessionToken!,
+      },
+    };
+    const credentials = { accessKeyId: keys!.AccessKeyId!, secretAccessKey: keys!.SecretAccessKey!, sessionToken: keys!.SessionToken };
+    // Lambda polls under the function's own role too.
+    const sqs = new SQSClient({ endpoint: tap.url, useQueueUrlAsEndpoint: false, credentials });
+    const newSandbox = () => sandboxes[sandboxes.push(new Sandbox(spec, (line) => logs.push(line))) - 1]!;
+    return { sqs, newSandbox, credentials };
+  }
+
+  const functions = new Map<string, Awaited<ReturnType<typeof loadFunction>>>();
+  for (const [id, { Type }] of Object.entries(assembly.resources)) {
+    if (Type === 'AWS::Lambda::Function') functions.set(id, await loadFunction(id));
+  }
+  const mappings = propertiesOf(assembly, 'AWS::Lambda::EventSourceMapping').map((mapping) => {
+    const url = refs[mapping.EventSourceArn['Fn::GetAtt'][0]]!;
+    const [queue] = Object.entries(config.queues).find(([, known]) => known === url)!;
+    return { ...mapping, ...functions.get(mapping.FunctionName.Ref), url, queue };
+  });
+  const admin = new SQSClient({ useQueueUrlAsEndpoint: false });
+
+  async function gather({ sqs, url, BatchSize = 10, MaximumBatchingWindowInSeconds = 0 }: any): Promise<Message[]> {
+    const messages: Message[] = [];
+    let closesAt = Infinity;
+    do {
+      const { Messages = [] } = await (sqs as SQSClient).send(
+        new ReceiveMessageCommand({
+          QueueUrl: url,
+          MaxNumberOfMessages: Math.min(10, BatchSize - messages.length),
+          WaitTimeSeconds: 1,
+          MessageSystemAttributeNames: ['All'],
+        }),
+      );
+      if (messages.length === 0 && Messages.length > 0) {
+        busy++;
+        closesAt = Date.now() + Math.min(windowMs, MaximumBatchingWindowInSeconds * 1000);
+      }
+      messages.push(...Messages);
+    } while (!isStopping && messages.length < BatchSize && Date.now() < closesAt);
+    return messages;
+  }
+
+  async function poll(mapping: any) {
+    const { sqs, url: QueueUrl, queue, FunctionResponseTypes = [] } = mapping;
+    const sandbox: Sandbox = mapping.newSandbox();
+    const eventSourceARN = `arn:aws:sqs:${REGION}:${ACCOUNT}:${QueueUrl.split('/').at(-1)}`;
+    while (!isStopping) {
+      const messages = await gather(mapping);
+      if (messages.length === 0) continue;
+      const Records = messages.map(({ MessageId, Body, Attributes }) => ({ messageId: MessageId, body: Body, attributes: Attributes, eventSourceARN }));
+      const { response, error } = isStopping ? ({} as Outcome) : await around({ queue, messages, sandbox }, () => sandbox.invoke({ Records }));
+      if (error) errors.push(error);
+      const reported = FunctionResponseTypes.includes('ReportBatchItemFailures') ? response?.batchItemFailures : [];
+      const failed = messages.filter(({ MessageId }) => !response || reported!.some(({ itemIdentifier }) => itemIdentifier === MessageId));
+      for (const done of slices(messages.filter((message) => !failed.includes(message)), 10)) {
+        const Entries = done.map(({ ReceiptHandle }, index) => ({ Id: String(index), ReceiptHandle }));
+        await sqs.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }));
+      }
+      // This skips the wait for the visibility timeout. A short timeout instead would expire early on a slow machine.
+      for (const { ReceiptHandle } of failed) {
+        await admin.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 }));
+      }
+      busy--;
+      idleSince = Date.now();
+    }
+  }
+
+  async function keepSchedule() {
+    const sandbox: Sandbox = mappings.find(({ queue }) => queue === 'seeds').newSandbox();
+    for (let sweptAt = Date.now(); !isStopping; await sleep(100)) {
+      const isIdle = busy === 0 && Date.now() - Math.max(idleSince, sweptAt) > IDLE_MS;
+      if (!isIdle && Date.now() - sweptAt < sweepMs) continue;
+      const { error } = await sandbox.invoke({ source: 'aws.events', 'detail-type': 'Scheduled Event', detail: {} });
+      if (error) errors.push(error);
+      sweptAt = Date.now();
+    }
+  }
+
+  const loops = mappings
+    .flatMap((mapping) => Array.from({ length: workers[mapping.queue] ?? mapping.ScalingConfig.MaximumConcurrency }, () => poll(mapping)))
+    .concat(keepSchedule())
+    .map((loop) => loop.catch((error) => errors.push(error.stack)));
+
+  /** Waits for a condition, but gives up at once on what would keep it from ever holding. */
+  async function waitFor<T>(what: string, look: () => T | Promise<T>) {
+    try {
+      return await until(what, () => {
+        if (errors.length + tap.denied.length > 0) throw new Error([...errors, ...tap.denied].slice(0, 5).join('\n'));
+        return look();
+      });
+    } catch (error: any) {
+      throw new Error(`${error.message}\nThe functions' last lines:\n${logs.slice(-20).join('\n')}`, { cause: error });
+    }
+  }
+
+  return {
+    tap,
+    logs,
+    waitFor,
+    /** The keys of the role of a queue's function. */
+    credentialsOf: (name: string) => mappings.find(({ queue }) => queue === name).credentials,
+
+    /** The crawl, once its finish has been announced. */
+    finished: (id: string) =>
+      waitFor(`crawl ${id} to finish`, async () => {
+        const crawl = await readCrawl(ports.ledger, id);
+        return crawl?.notified ? crawl : undefined;
+      }),
+
+    async deadLetters(): Promise<number> {
+      const ids = propertiesOf(assembly, 'AWS::SQS::Queue').flatMap((queue) => queue?.RedrivePolicy?.deadLetterTargetArn['Fn::GetAtt'][0] ?? []);
+      let count = 0;
+      for (const id of new Set<string>(ids)) {
+        const { Attributes } = await admin.send(new GetQueueAttributesCommand({ QueueUrl: refs[id], AttributeNames: ['All'] }));
+        count += Number(Attributes!.ApproximateNumberOfMessages);
+      }
+      return count;
+    },
+
+    async stop() {
+      isStopping = true;
+      await Promise.all(loops);
+      for (const sandbox of sandboxes) sandbox.kill();
+      tap.close();
+    },
+  };
+}

@@ -1,0 +1,115 @@
+"""Serves moto on a free loopback port, which it prints, mended where a crawler would trip over it."""
+
+import io
+import logging
+import threading
+
+from moto import settings
+from moto.awslambda.models import LambdaBackend
+from moto.core.authorization import ActionAuthenticatorMixin
+from moto.dynamodb.responses import DynamoHandler
+from moto.events.responses import EventsHandler
+from moto.iam.access_control import IAMRequestBase
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from moto.secretsmanager.responses import SecretsManagerResponse
+from moto.sqs.models import Queue, SQSBackend, sqs_backends
+from moto.ssm.responses import SimpleSystemManagerResponse
+from moto.sts.models import sts_backends
+from werkzeug.serving import make_server
+from werkzeug.wrappers import Request, Response
+
+
+def wraps(owner, name):
+    """Replaces a method with the decorated function, which is handed the original first."""
+    original = getattr(owner, name)
+    return lambda wrapper: setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+
+# moto's backends take no locks: two conditional writes can both win, and a delete can drop a message being sent.
+# So requests take turns, and a long poll gives up its turn while it waits.
+turn = threading.RLock()
+moto = DomainDispatcherApplication(create_backend_app)
+
+
+def application(environ, start_response):
+    environ["wsgi.input"] = io.BytesIO(Request(environ).get_data())
+    with turn:
+        response = Response.from_app(moto, environ, buffered=True)
+    return response(environ, start_response)
+
+
+@wraps(Queue, "__init__")
+def share_turn(original, queue, *args, **kwargs):
+    original(queue, *args, **kwargs)
+    queue._messages_lock = threading.Condition(turn)
+
+
+# Each message sent or received has its queue's attributes worked out, and with them three counts of the whole backlog.
+COUNTS = [name for name in Queue.BASE_ATTRIBUTES if name.startswith("Approximate")]
+Queue.BASE_ATTRIBUTES = [name for name in Queue.BASE_ATTRIBUTES if name not in COUNTS]
+
+
+@wraps(SQSBackend, "get_queue_attributes")
+def count_when_asked(original, *args, **kwargs):
+    cheap = Queue.BASE_ATTRIBUTES
+    Queue.BASE_ATTRIBUTES = cheap + COUNTS
+    try:
+        return original(*args, **kwargs)
+    finally:
+        Queue.BASE_ATTRIBUTES = cheap
+
+
+# A queue's URL would name a host of Amazon's.
+Queue.physical_resource_id = property(lambda queue: f"http://127.0.0.1:{server.port}/{queue.account_id}/{queue.name}")
+
+
+@wraps(LambdaBackend, "create_event_source_mapping")
+def leave_polling_to_the_tests(original, backend, spec):
+    """moto would run the function itself, in Docker."""
+    mapping = original(backend, spec)
+    for queue in sqs_backends[backend.account_id][backend.region_name].queues.values():
+        queue.lambda_event_source_mappings = {}
+    return mapping
+
+
+@wraps(ActionAuthenticatorMixin, "_authenticate_and_authorize_action")
+def check_functions_only(original, handler, *args, **kwargs):
+    """IAM binds whoever has assumed a function's role, and not the tests, the CDK or Trino."""
+    signature = handler.headers.get("Authorization", "")
+    sessions = sts_backends[handler.current_account]["aws"].assumed_roles
+    if any(session.session_name == "function" and session.access_key_id in signature for session in sessions):
+        original(handler, *args, **kwargs)
+
+
+settings.INITIAL_NO_AUTH_ACTION_COUNT = 0
+# Its check of signatures fails on an S3 key with "=" in it.
+IAMRequestBase.check_signature = lambda request: None
+
+# The IAM action of each call that has none of its own name. Our transactions hold only puts.
+IAM_ACTIONS = {"sqs:SendMessageBatch": "sqs:SendMessage", "dynamodb:TransactWriteItems": "dynamodb:PutItem"}
+
+
+@wraps(IAMRequestBase, "check_action_permitted")
+def check_real_action(original, request, resource):
+    request._action = IAM_ACTIONS.get(request._action, request._action)
+    original(request, resource)
+
+
+def table_of(handler):
+    body = handler.body
+    names = [body.get("TableName"), *body.get("RequestItems", {})]
+    names += [item["Put"]["TableName"] for item in body.get("TransactItems", [])]
+    name = next(filter(None, names), "*")
+    return f"arn:aws:dynamodb:{handler.region}:{handler.current_account}:table/{name}"
+
+
+# moto does not work out which resource these services' calls are for.
+DynamoHandler._determine_resource = table_of
+EventsHandler._determine_resource = lambda call: f"arn:aws:events:{call.region}:{call.current_account}:event-bus/default"
+SecretsManagerResponse._determine_resource = lambda call: call._get_param("SecretId") or "*"
+SimpleSystemManagerResponse._determine_resource = lambda call: call._get_param("Name") or "*"
+
+logging.getLogger("werkzeug").setLevel(logging.ERROR)
+server = make_server("127.0.0.1", 0, application, threaded=True)
+print(server.port, flush=True)
+server.serve_forever()
