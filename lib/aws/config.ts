@@ -42,6 +42,8 @@ export interface StackConfig {
   readonly secrets: Readonly<Record<string, string>>;
   readonly graceMs: number;
   readonly stallMs: number;
+  /** How long a finished crawl's working state is kept. */
+  readonly retentionMs: number;
 }
 
 export function parseConfig(text: string): StackConfig {

@@ -34,9 +34,9 @@ export class Runtime {
         this.#current.count(event.status === 'failed' ? 'CrawlsFailed' : 'CrawlsSucceeded');
       },
     };
-    const { defaultSpider, privateHosts, graceMs, stallMs, maxPages } = config;
+    const { defaultSpider, privateHosts, graceMs, stallMs, retentionMs, maxPages } = config;
     const defaults = { closespiderPagecount: maxPages };
-    this.worker = createWorker(workerPorts, { project, defaults, defaultSpider, privateHosts, graceMs, stallMs });
+    this.worker = createWorker(workerPorts, { project, defaults, defaultSpider, privateHosts, graceMs, stallMs, retentionMs });
   }
 
   /**

@@ -49,23 +49,13 @@ async function readOutputs(stack: string): Promise<Output[]> {
   }
 }
 
-async function readConfig(name: string): Promise<StackConfig> {
-  const [stack, crawler] = name.split('/');
-  // With no name, CloudFormation would describe every stack.
-  if (!stack) throw new UsageError('--stack needs the name of a stack.');
-  const configs = (await readOutputs(stack))
-    .filter(({ OutputKey }) => OutputKey?.includes(CONFIG_OUTPUT))
-    .map(({ OutputValue }) => parseConfig(OutputValue!));
-  if (configs.length === 0) throw new UsageError(`Stack ${stack} has no Crawler, or has not finished deploying.`);
-  const chosen = configs.filter((config) => crawler === undefined || config.name === crawler);
-  if (chosen.length === 1) return chosen[0]!;
-  const choices = configs.map((config) => `--stack ${stack}/${config.name}`).join(' or ');
-  throw new UsageError(`Name one of the crawlers in stack ${stack}: ${choices}.`);
-}
-
-/** Finds a crawler by its stack's name, or by `STACK/CRAWLER` if the stack has several. */
+/** Finds the crawler in the stack of this name. */
 export async function openStack(name: string): Promise<Stack> {
-  const config = await readConfig(name);
+  // With no name, CloudFormation would describe every stack.
+  if (!name) throw new UsageError('--stack needs the name of a stack.');
+  const output = (await readOutputs(name)).find(({ OutputKey }) => OutputKey?.includes(CONFIG_OUTPUT));
+  if (!output) throw new UsageError(`Stack ${name} has no Crawler, or has not finished deploying.`);
+  const config = parseConfig(output.OutputValue!);
   const { ports, send } = openAwsPorts(config);
   return {
     ports,

@@ -41,6 +41,11 @@ export function propertiesOf({ resources }: Assembly, type: string): any[] {
   return Object.values(resources).filter(({ Type }) => Type === type).map(({ Properties }) => Properties);
 }
 
+/** The code that was uploaded for a function, before it was zipped. */
+export function codeFolder({ folder, resources }: Assembly, id: string): string {
+  return join(folder, `asset.${resources[id]!.Properties.Code.S3Key.replace('.zip', '')}`);
+}
+
 /** Works out the intrinsic functions in a part of a template. */
 function evaluate(part: any, refs: Record<string, string>): any {
   if (typeof part !== 'object' || part === null) return part;
@@ -59,8 +64,6 @@ async function createGlueTables(assembly: Assembly, refs: Record<string, string>
     await glue.send(new CreateDatabaseCommand({ DatabaseInput }));
   }
   for (const { DatabaseName, TableInput } of evaluate(propertiesOf(assembly, 'AWS::Glue::Table'), refs)) {
-    // Glue itself fills this in, and Trino cannot do without it.
-    TableInput.StorageDescriptor.NumberOfBuckets ??= 0;
     await glue.send(new CreateTableCommand({ DatabaseName, TableInput }));
   }
 }

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GetFunctionCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import {
@@ -13,7 +12,7 @@ import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { CONFIG_VARIABLE } from '../../../lib/aws/config.ts';
 import { slices } from '../../../lib/base/collections.ts';
 import { readCrawl } from '../../../lib/protocol/crawls.ts';
-import { type Deployment, propertiesOf } from './deploy.ts';
+import { codeFolder, type Deployment, propertiesOf } from './deploy.ts';
 import { ACCOUNT, REGION, useMoto } from './moto.ts';
 import { until } from './processes.ts';
 import { type FunctionSpec, type Outcome, Sandbox } from './sandbox.ts';
@@ -49,6 +48,10 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
   const { assembly, refs, config, ports } = deployment;
   const tap = await startWiretap(await useMoto());
   const sandboxes: Sandbox[] = [];
+  tap.listeners.push(({ action, appId }) => {
+    const sandbox = sandboxes[Number(appId)];
+    if (sandbox?.killAfter?.(action)) sandbox.kill();
+  });
   const logs: string[] = [];
   /** Handlers that threw, and faults of this harness. */
   const errors: string[] = [];
@@ -59,7 +62,7 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
     const { Credentials: keys } = await new STSClient().send(new AssumeRoleCommand({ RoleArn: deployed!.Role, RoleSessionName: 'function' }));
     const variables = deployed!.Environment!.Variables!;
     const spec: FunctionSpec = {
-      folder: join(assembly.folder, `asset.${assembly.resources[id]!.Properties.Code.S3Key.replace('.zip', '')}`),
+      folder: codeFolder(assembly, id),
       timeoutMs: deployed!.Timeout! * 1000,
       env: {
         ...variables,
@@ -77,7 +80,12 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
     const credentials = { accessKeyId: keys!.AccessKeyId!, secretAccessKey: keys!.SecretAccessKey!, sessionToken: keys!.SessionToken };
     // Lambda polls under the function's own role too.
     const sqs = new SQSClient({ endpoint: tap.url, useQueueUrlAsEndpoint: false, credentials });
-    const newSandbox = () => sandboxes[sandboxes.push(new Sandbox(spec, (line) => logs.push(line))) - 1]!;
+    const newSandbox = () => {
+      // The SDK puts this in each call's user agent, by which the wiretap tells the processes apart.
+      const env = { ...spec.env, AWS_SDK_UA_APP_ID: String(sandboxes.length) };
+      sandboxes.push(new Sandbox({ ...spec, env }, (line) => logs.push(line)));
+      return sandboxes.at(-1)!;
+    };
     return { sqs, newSandbox, credentials };
   }
 
@@ -162,11 +170,25 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         return look();
       });
     } catch (error: any) {
-      throw new Error(`${error.message}\nThe functions' last lines:\n${logs.slice(-20).join('\n')}`, { cause: error });
+      throw new Error(`${error.message}\nThe functions' last lines:\n${logs.slice(-8).join('\n')}`);
     }
   }
 
+  const deadLetterUrls = new Set<string>(
+    propertiesOf(assembly, 'AWS::SQS::Queue').flatMap((queue) => refs[queue?.RedrivePolicy?.deadLetterTargetArn['Fn::GetAtt'][0]] ?? []),
+  );
+
+  async function countMessages(urls: Iterable<string>): Promise<number> {
+    let count = 0;
+    for (const QueueUrl of urls) {
+      const { Attributes } = await admin.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['All'] }));
+      for (const [name, value] of Object.entries(Attributes!)) if (name.startsWith('Approximate')) count += Number(value);
+    }
+    return count;
+  }
+
   return {
+    deadLetterUrls,
     tap,
     logs,
     waitFor,
@@ -180,14 +202,12 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         return crawl?.notified ? crawl : undefined;
       }),
 
-    async deadLetters(): Promise<number> {
-      const ids = propertiesOf(assembly, 'AWS::SQS::Queue').flatMap((queue) => queue?.RedrivePolicy?.deadLetterTargetArn['Fn::GetAtt'][0] ?? []);
-      let count = 0;
-      for (const id of new Set<string>(ids)) {
-        const { Attributes } = await admin.send(new GetQueueAttributesCommand({ QueueUrl: refs[id], AttributeNames: ['All'] }));
-        count += Number(Attributes!.ApproximateNumberOfMessages);
-      }
-      return count;
+    deadLetters: () => countMessages(deadLetterUrls),
+
+    /** Whether no message is anywhere. A batch that ran while the queues were counted could have slipped one past. */
+    async isIdle() {
+      const since = idleSince;
+      return (await countMessages(Object.values(config.queues))) === 0 && busy === 0 && idleSince === since;
     },
 
     async stop() {

@@ -3,11 +3,14 @@
 import io
 import logging
 import threading
+import warnings
 
 from moto import settings
 from moto.awslambda.models import LambdaBackend
+from moto.cloudformation import parsing
 from moto.core.authorization import ActionAuthenticatorMixin
 from moto.dynamodb.responses import DynamoHandler
+from moto.events.models import Rule
 from moto.events.responses import EventsHandler
 from moto.iam.access_control import IAMRequestBase
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
@@ -63,6 +66,14 @@ def count_when_asked(original, *args, **kwargs):
 Queue.physical_resource_id = property(lambda queue: f"http://127.0.0.1:{server.port}/{queue.account_id}/{queue.name}")
 
 
+@wraps(parsing, "clean_json")
+def name_skipped_resources(original, part, resources):
+    """moto passes over the kinds of resource that it lacks, such as alarms, and then fails on asking for their ARNs."""
+    if isinstance(part, dict) and "Fn::GetAtt" in part and resources[part["Fn::GetAtt"][0]] is None:
+        return ".".join(part["Fn::GetAtt"])
+    return original(part, resources)
+
+
 @wraps(LambdaBackend, "create_event_source_mapping")
 def leave_polling_to_the_tests(original, backend, spec):
     """moto would run the function itself, in Docker."""
@@ -70,6 +81,13 @@ def leave_polling_to_the_tests(original, backend, spec):
     for queue in sqs_backends[backend.account_id][backend.region_name].queues.values():
         queue.lambda_event_source_mappings = {}
     return mapping
+
+
+@wraps(Rule, "send_to_targets")
+def spare_schedules(original, rule, *args, **kwargs):
+    """moto takes a rule with no pattern to match every event."""
+    if not rule.scheduled_expression:
+        original(rule, *args, **kwargs)
 
 
 @wraps(ActionAuthenticatorMixin, "_authenticate_and_authorize_action")
@@ -86,7 +104,11 @@ settings.INITIAL_NO_AUTH_ACTION_COUNT = 0
 IAMRequestBase.check_signature = lambda request: None
 
 # The IAM action of each call that has none of its own name. Our transactions hold only puts.
-IAM_ACTIONS = {"sqs:SendMessageBatch": "sqs:SendMessage", "dynamodb:TransactWriteItems": "dynamodb:PutItem"}
+IAM_ACTIONS = {
+    "sqs:SendMessageBatch": "sqs:SendMessage",
+    "sqs:DeleteMessageBatch": "sqs:DeleteMessage",
+    "dynamodb:TransactWriteItems": "dynamodb:PutItem",
+}
 
 
 @wraps(IAMRequestBase, "check_action_permitted")
@@ -109,7 +131,8 @@ EventsHandler._determine_resource = lambda call: f"arn:aws:events:{call.region}:
 SecretsManagerResponse._determine_resource = lambda call: call._get_param("SecretId") or "*"
 SimpleSystemManagerResponse._determine_resource = lambda call: call._get_param("Name") or "*"
 
-logging.getLogger("werkzeug").setLevel(logging.ERROR)
+logging.disable(logging.WARNING)
+warnings.simplefilter("ignore")
 server = make_server("127.0.0.1", 0, application, threaded=True)
 print(server.port, flush=True)
 server.serve_forever()

@@ -24,6 +24,8 @@ export const useMoto = once(async () => {
     if (moto.hasEnded) throw new Error(`moto ended: ${moto.stderr}`);
     return /^(\d+)\n/.exec(moto.stdout)?.[1];
   });
+  // It writes nothing here but the cause of a 500.
+  moto.child.stderr.pipe(process.stderr);
   const url = `http://127.0.0.1:${port}`;
   Object.assign(process.env, {
     AWS_ENDPOINT_URL: url,

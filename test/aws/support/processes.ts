@@ -30,9 +30,14 @@ export async function run(program: string, args: string[], options: { cwd?: stri
 
 /** Starts a server that ends with this process however that ends: a shell kills it once our pipe to the shell closes. */
 export function startServer(program: string, args: string[], env = process.env) {
-  const script = 'exec 3<&0; "$@" & server=$!; { read -r _ <&3; kill -9 $server; } >/dev/null 2>&1 & wait $server';
+  const script = `exec 3<&0
+    "$@" & server=$!
+    trap '' INT TERM HUP
+    { read -r _ <&3; kill -9 $server; } >/dev/null 2>&1 & watcher=$!
+    wait $server
+    kill -9 $watcher 2>/dev/null`;
   const child = spawn('bash', ['-c', script, 'bash', program, ...args], { env });
-  const server = { stdout: '', stderr: '', hasEnded: false };
+  const server = { child, stdout: '', stderr: '', hasEnded: false };
   child.stdout.on('data', (text) => (server.stdout += text));
   child.stderr.on('data', (text) => (server.stderr = (server.stderr + text).slice(-20_000)));
   child.on('exit', () => (server.hasEnded = true));

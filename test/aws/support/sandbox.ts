@@ -21,14 +21,12 @@ export class Sandbox {
   readonly #spec: FunctionSpec;
   readonly #onLine: (line: string) => void;
   #child: ChildProcess | undefined;
+  /** Asked about each call that AWS has applied. If it says yes, the process is killed before it hears the answer. */
+  killAfter: ((action: string) => boolean) | undefined;
 
   constructor(spec: FunctionSpec, onLine: (line: string) => void) {
     this.#spec = spec;
     this.#onLine = onLine;
-  }
-
-  get pid(): number | undefined {
-    return this.#child?.pid;
   }
 
   #start(): ChildProcess {

@@ -48,6 +48,8 @@ function launch(moto: string, port: number) {
       'hive.partition-projection-enabled': true,
       'hive.recursive-directories': true,
       'hive.security': 'allow-all',
+      // moto's Glue keeps none.
+      'hive.table-statistics-enabled': false,
     }),
   };
   for (const [name, text] of Object.entries(files)) {

@@ -58,8 +58,8 @@ export async function startWiretap(moto: string) {
     denied: [] as string[],
     /** The entries sent to EventBridge. */
     events: [] as any[],
-    /** Sees each call that moto has applied, before its caller hears of that. */
-    onCall: (_call: { action: string; signature: string; body: Buffer }) => {},
+    /** Each sees every call that moto has applied, before its caller hears of that. */
+    listeners: [] as ((call: { action: string; appId?: string; body: Buffer }) => void)[],
     close() {
       server.closeAllConnections();
       server.close();
@@ -88,7 +88,8 @@ export async function startWiretap(moto: string) {
         const billed = bill(target, JSON.parse(body.toString()), JSON.parse(output.toString() || '{}'));
         if (billed) note(action, ...billed);
       }
-      tap.onCall({ action, signature: headers.authorization ?? '', body });
+      const appId = / app\/(\S+)/.exec(headers['user-agent'] ?? '')?.[1];
+      for (const listener of tap.listeners) listener({ action, appId, body });
       const { connection: _, ...kept } = answer.headers;
       response.writeHead(answer.statusCode!, kept).end(output);
     };

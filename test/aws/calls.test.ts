@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { readCounters } from '../../lib/protocol/counters.ts';
+import { page, serve } from '../support/site.ts';
+import { runFunctions, sharedStack } from './support/shared-stack.ts';
+import { unitsOf } from './support/wiretap.ts';
+
+const PAGES = 200;
+/** The most billed units a page. A row is written three times: claimed, parsed, settled. */
+const BUDGET = { dynamodb_write_units: 4, dynamodb_read_units: 3.5, sqs_requests: 1.2, s3_puts: 0.1, s3_gets: 0.02 } as const;
+
+test("a page's calls stay within their budget, and the crawl's own counters agree with the wire", async () => {
+  const links = (count: number) => Array.from({ length: count }, (_, n) => `/${n}`);
+  // Like a manual: a table of contents, and on every page the same 30 links.
+  const { origin } = await serve((target) => (/^\/\d+$/.test(target) ? page(target, ...links(target === '/0' ? PAGES : 30)) : undefined));
+  const stack = await sharedStack();
+  // With one worker a stage, batches are full however fast the machine is.
+  const lambda = await runFunctions(stack, { workers: { requests: 1, responses: 1, items: 1 }, windowMs: Infinity });
+  await stack.sendSeeds([{ url: `${origin}/0`, crawl: 'counted' }]);
+  expect((await lambda.finished('counted')).finish!.stats.items).toBe(PAGES);
+  await lambda.stop();
+
+  const counters = await readCounters(stack.ports.ledger, 'counted');
+  console.log(lambda.tap.lines, counters);
+  for (const [usage, budget] of Object.entries(BUDGET)) {
+    const units = unitsOf(lambda.tap.lines, usage as keyof typeof BUDGET);
+    expect.soft(units / PAGES, usage).toBeLessThanOrEqual(budget);
+    // The counters lack the seed's own calls, and each process's last write.
+    expect.soft(Math.abs((counters[`usage/${usage}`] ?? 0) - units), usage).toBeLessThanOrEqual(0.1 * units);
+  }
+  expect([...lambda.tap.lines.values()].reduce((sum, { calls }) => sum + calls, 0) / PAGES).toBeLessThanOrEqual(6);
+  expect(counters['usage/lambda_gb_seconds']).toBeGreaterThan(0);
+});

@@ -1,0 +1,12 @@
+import { defineSpider } from 'dragline';
+import { LATER_THING, LaterThing } from '../../../results/every-type.ts';
+
+export default defineSpider({
+  name: 'things',
+  items: [LaterThing],
+  callbacks: {
+    *parse() {
+      yield LaterThing(LATER_THING);
+    },
+  },
+});

@@ -1,0 +1,9 @@
+import { fromTrino, serveAthena } from '../../results/athena-server.ts';
+import { type Deployment, propertiesOf } from './deploy.ts';
+import { trino } from './trino.ts';
+
+/** Athena's API over Trino and a stack's own tables, until the test ends. */
+export function athenaOver({ assembly }: Deployment) {
+  const tables = propertiesOf(assembly, 'AWS::Glue::Table').map(({ TableInput }) => TableInput);
+  return serveAthena(async (sql, database) => fromTrino(await trino(database, sql)), { tables });
+}

@@ -1,0 +1,81 @@
+import { expect, test } from 'vitest';
+import { queryAthena } from '../../lib/aws/athena.ts';
+import { resultsPrefix } from '../../lib/results/stored-rows.ts';
+import { EXPECTED_LATER, EXPECTED_THINGS, SELECT_LATER, SELECT_THINGS } from '../results/every-type.ts';
+import { page, serve } from '../support/site.ts';
+import { athenaOver } from './support/athena.ts';
+import { deploy, type Deployment, propertiesOf, redeploy } from './support/deploy.ts';
+import { runFunctions, sharedStack } from './support/shared-stack.ts';
+import { select } from './support/trino.ts';
+
+async function crawlOnce(stack: Deployment, seed: { spider: string; url: string; crawl: string }) {
+  const lambda = await runFunctions(stack);
+  await stack.sendSeeds([seed]);
+  const crawl = await lambda.finished(seed.crawl);
+  await lambda.stop();
+  return crawl;
+}
+
+/** Rows as `dragline query --stack` reads them. */
+async function query(stack: Deployment, sql: string) {
+  const { columns, pages } = await queryAthena((await athenaOver(stack)).client, stack.config, sql);
+  const rows = [];
+  for await (const values of pages) rows.push(...values.map((row) => Object.fromEntries(columns.map((name, at) => [name, row[at]]))));
+  return rows;
+}
+
+function namedQueries({ assembly }: Deployment): Record<string, string> {
+  return Object.fromEntries(propertiesOf(assembly, 'AWS::Athena::NamedQuery').map(({ Name, QueryString }) => [Name, QueryString]));
+}
+
+// DuckDB is held to the same expected values by the tests of local queries.
+test('an item of every type crosses the stack and reads back whole, before and after a field is added', async () => {
+  const { origin } = await serve({ '/': page('Home') });
+  const before = await deploy('Tables', { spiders: ['test/aws/spiders/tables/things.ts'] });
+  await crawlOnce(before, { spider: 'things', url: origin, crawl: 'before' });
+  expect(await query(before, SELECT_THINGS)).toEqual(EXPECTED_THINGS);
+  expect(await query(before, 'SELECT * FROM things LIMIT 10')).toHaveLength(EXPECTED_THINGS.length);
+
+  const after = await redeploy(before, { spiders: ['test/aws/spiders/tables/later-things.ts'] });
+  await crawlOnce(after, { spider: 'things', url: origin, crawl: 'after' });
+  expect(await query(after, SELECT_LATER)).toEqual(EXPECTED_LATER);
+  expect((await query(after, SELECT_THINGS)).filter(({ id }) => id !== 4)).toMatchObject(EXPECTED_THINGS);
+  expect(await query(after, namedQueries(after).things_changes!)).toHaveLength(EXPECTED_LATER.length);
+});
+
+test('a filter on the day keeps the view from reading the files of other days', async () => {
+  const { origin } = await serve({ '/': page('Home') });
+  const stack = await sharedStack();
+  const { startedAt } = await crawlOnce(stack, { spider: 'site', url: origin, crawl: 'pruned' });
+  const unreadable = `${resultsPrefix('pages', { id: 'earlier', startedAt: startedAt - 86_400_000 })}0.jsonl.gz`;
+  await stack.ports.store.put(unreadable, Buffer.from('not gzip'));
+  try {
+    const sql = `SELECT title FROM pages WHERE crawl_id = 'pruned'`;
+    const day = new Date(startedAt).toISOString().slice(0, 10);
+    expect(await select(stack.config.database, `${sql} AND crawl_day = '${day}'`)).toEqual([{ title: 'Home' }]);
+    await expect(select(stack.config.database, sql)).rejects.toThrow(/earlier=0\.jsonl\.gz/);
+  } finally {
+    await stack.ports.store.delete([unreadable]);
+  }
+});
+
+test("the stack's named queries run, and find failures, broken links and changes", async () => {
+  const pages = { '/': page('Home', '/news', '/gone'), '/news': page('Monday') };
+  const { origin } = await serve(pages);
+  const stack = await sharedStack();
+  await crawlOnce(stack, { spider: 'site', url: `${origin}/`, crawl: 'monday' });
+  pages['/news'] = page('Tuesday');
+  await crawlOnce(stack, { spider: 'site', url: `${origin}/`, crawl: 'tuesday' });
+  const answers: Record<string, unknown> = {};
+  for (const [name, sql] of Object.entries(namedQueries(stack))) answers[name] = await select(stack.config.database, sql);
+  expect(answers).toMatchObject({
+    failures_by_cause: [{ reason: 'http 404', requests: 1, example_url: `${origin}/gone` }],
+    broken_links: [{ url: `${origin}/gone`, status: 404, referrer: `${origin}/` }],
+    pages_changes: [{ row_change: 'removed', title: 'Monday' }, { row_change: 'added', title: 'Tuesday' }],
+  });
+});
+
+test('a query that is asked again for its nested values keeps its order', async () => {
+  const sql = 'SELECT n, ARRAY[n] AS a FROM UNNEST(shuffle(sequence(1, 5000))) AS t (n) ORDER BY n DESC';
+  expect(await query(await sharedStack(), sql)).toEqual(Array.from({ length: 5000 }, (_, i) => ({ n: 5000 - i, a: [5000 - i] })));
+});
