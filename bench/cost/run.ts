@@ -18,7 +18,11 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 const round = (value: number, digits = 3) => Number(value.toFixed(digits));
 
 async function serveManual() {
-  const pages = new Map(readdirSync(folder!).filter((name) => name.endsWith('.html')).map((name) => [`/${name}`, readFileSync(join(folder!, name))]));
+  const pages = new Map(
+    readdirSync(folder!)
+      .filter((name) => name.endsWith('.html'))
+      .map((name) => [`/${name}`, readFileSync(join(folder!, name))]),
+  );
   const server = createServer(({ url }, response) => {
     response.writeHead(pages.has(url!) ? 200 : 404, { 'content-type': 'text/html' }).end(pages.get(url!));
   });
@@ -32,9 +36,11 @@ async function measureBundles({ assembly }: Deployment) {
     if (Type !== 'AWS::Lambda::Function') continue;
     const cwd = codeFolder(assembly, id);
     const files = readdirSync(cwd, { recursive: true, encoding: 'utf8' }).map((name) => statSync(join(cwd, name)));
-    const script = 'const start = performance.now(); require("./index.js"); process.stdout.write(String(performance.now() - start))';
+    const script =
+      'const start = performance.now(); require("./index.js"); process.stdout.write(String(performance.now() - start))';
     const times: number[] = [];
-    while (times.length < LOADS) times.push(Number((await run(process.execPath, ['--enable-source-maps', '-e', script], { cwd })).stdout));
+    while (times.length < LOADS)
+      times.push(Number((await run(process.execPath, ['--enable-source-maps', '-e', script], { cwd })).stdout));
     rows[/^Crawler([A-Z][a-z]+)/.exec(id)![1]!] = {
       MB: round(sum(files.filter((file) => file.isFile()).map(({ size }) => size)) / MILLION, 2),
       [`load ms, median of ${LOADS}`]: Math.round(times.sort((a, b) => a - b)[LOADS >> 1]!),
@@ -61,16 +67,34 @@ async function measureCrawl(stack: Deployment, url: string, workers: number) {
   }));
   const total = { calls: sum(lines.map((line) => line.calls)), dollars: sum(lines.map((line) => line.dollars)) };
   console.log(`\n${workers} fetch and ${workers} parse workers, ${pages} pages`);
-  console.table(Object.fromEntries(lines.map((line) => [line.call, { 'calls a page': round(line.calls), 'units a page': round(line.units), '$ a million pages': round(line.dollars, 2) }])));
-  console.log(`SQS, DynamoDB and S3: $${total.dollars.toFixed(2)} a million pages, in ${total.calls.toFixed(2)} calls a page`);
+  console.table(
+    Object.fromEntries(
+      lines.map((line) => [
+        line.call,
+        {
+          'calls a page': round(line.calls),
+          'units a page': round(line.units),
+          '$ a million pages': round(line.dollars, 2),
+        },
+      ]),
+    ),
+  );
+  console.log(
+    `SQS, DynamoDB and S3: $${total.dollars.toFixed(2)} a million pages, in ${total.calls.toFixed(2)} calls a page`,
+  );
   const own = estimateCost(stats)!.lines.filter(({ service }) => ['SQS', 'DynamoDB', 'S3'].includes(service));
-  console.log(`The same by the crawl's own counters: $${((sum(own.map((line) => line.dollars)) / pages) * MILLION).toFixed(2)}`);
+  console.log(
+    `The same by the crawl's own counters: $${((sum(own.map((line) => line.dollars)) / pages) * MILLION).toFixed(2)}`,
+  );
 
   // Time on the emulators says little about time on AWS, so this is a model over the batches that were counted.
   const batches = lambda.logs.filter((line) => line.includes('"message":"Batch"')).map((line) => JSON.parse(line));
   const gigabytes = (stage: string) =>
-    Object.entries(stack.assembly.resources).find(([id, { Type }]) => Type === 'AWS::Lambda::Function' && id.toLowerCase().includes(stage))![1].Properties.MemorySize / 1024;
-  const seconds = ({ stage, messages = 0 }: any) => (stage === 'fetch' ? ASSUMED_DOWNLOAD_S : 0) + 0.1 + 0.01 * messages;
+    Object.entries(stack.assembly.resources).find(
+      ([id, { Type }]) => Type === 'AWS::Lambda::Function' && id.toLowerCase().includes(stage),
+    )![1].Properties.MemorySize / 1024;
+  const seconds = ({ stage, messages = 0 }: any) =>
+    (stage === 'fetch' ? ASSUMED_DOWNLOAD_S : 0) + 0.1 + 0.01 * messages;
   const compute = dollars('lambda_gb_seconds', sum(batches.map((batch) => seconds(batch) * gigabytes(batch.stage))));
   const lambdaDollars = ((compute + dollars('lambda_invocations', batches.length)) / pages) * MILLION;
   console.log(
@@ -84,9 +108,12 @@ const stack = await deploy('Cost', { spiders: [] });
 await measureBundles(stack);
 const url = await serveManual();
 const calls = [];
-for (const workers of counts.length > 0 ? counts.map(Number) : [4, 2, 16]) calls.push(await measureCrawl(stack, url, workers));
+for (const workers of counts.length > 0 ? counts.map(Number) : [4, 2, 16])
+  calls.push(await measureCrawl(stack, url, workers));
 console.log(`\nMost calls a page over fewest: ${(Math.max(...calls) / Math.min(...calls)).toFixed(2)}`);
 // Each mapping keeps five long polls of 20 s open.
 const idlePolls = propertiesOf(stack.assembly, 'AWS::Lambda::EventSourceMapping').length * 5 * ((30 * 86_400) / 20);
-console.log(`Not counted above: the pollers' empty receives, an estimated $${dollars('sqs_requests', idlePolls).toFixed(2)} a month, crawling or not.`);
+console.log(
+  `Not counted above: the pollers' empty receives, an estimated $${dollars('sqs_requests', idlePolls).toFixed(2)} a month, crawling or not.`,
+);
 console.log(`Prices: ${PRICE_BASIS}.`);

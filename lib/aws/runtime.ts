@@ -36,7 +36,15 @@ export class Runtime {
     };
     const { defaultSpider, privateHosts, graceMs, stallMs, retentionMs, maxPages } = config;
     const defaults = { closespiderPagecount: maxPages };
-    this.worker = createWorker(workerPorts, { project, defaults, defaultSpider, privateHosts, graceMs, stallMs, retentionMs });
+    this.worker = createWorker(workerPorts, {
+      project,
+      defaults,
+      defaultSpider,
+      privateHosts,
+      graceMs,
+      stallMs,
+      retentionMs,
+    });
   }
 
   /**

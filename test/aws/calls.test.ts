@@ -6,12 +6,20 @@ import { unitsOf } from './support/wiretap.ts';
 
 const PAGES = 200;
 /** The most billed units a page. A row is written three times: claimed, parsed, settled. */
-const BUDGET = { dynamodb_write_units: 4, dynamodb_read_units: 3.5, sqs_requests: 1.2, s3_puts: 0.1, s3_gets: 0.02 } as const;
+const BUDGET = {
+  dynamodb_write_units: 4,
+  dynamodb_read_units: 3.5,
+  sqs_requests: 1.2,
+  s3_puts: 0.1,
+  s3_gets: 0.02,
+} as const;
 
 test("a page's calls stay within their budget, and the crawl's own counters agree with the wire", async () => {
   const links = (count: number) => Array.from({ length: count }, (_, n) => `/${n}`);
   // Like a manual: a table of contents, and on every page the same 30 links.
-  const { origin } = await serve((target) => (/^\/\d+$/.test(target) ? page(target, ...links(target === '/0' ? PAGES : 30)) : undefined));
+  const { origin } = await serve((target) =>
+    /^\/\d+$/.test(target) ? page(target, ...links(target === '/0' ? PAGES : 30)) : undefined,
+  );
   const stack = await sharedStack();
   // With one worker a stage, batches are full however fast the machine is.
   const lambda = await runFunctions(stack, { workers: { requests: 1, responses: 1, items: 1 }, windowMs: Infinity });
@@ -20,7 +28,6 @@ test("a page's calls stay within their budget, and the crawl's own counters agre
   await lambda.stop();
 
   const counters = await readCounters(stack.ports.ledger, 'counted');
-  console.log(lambda.tap.lines, counters);
   for (const [usage, budget] of Object.entries(BUDGET)) {
     const units = unitsOf(lambda.tap.lines, usage as keyof typeof BUDGET);
     expect.soft(units / PAGES, usage).toBeLessThanOrEqual(budget);

@@ -9,7 +9,8 @@ import { athenaOver } from './support/athena.ts';
 import type { LambdaOptions } from './support/lambda.ts';
 import { runFunctions, sharedStack } from './support/shared-stack.ts';
 
-const serveEndless = () => serve((target) => (/^\/\d+$/.test(target) ? page(target, `/${Number(target.slice(1)) + 1}`) : undefined));
+const serveEndless = () =>
+  serve((target) => (/^\/\d+$/.test(target) ? page(target, `/${Number(target.slice(1)) + 1}`) : undefined));
 
 /** Runs the built command line against the stack, in a folder that has no project. */
 async function start(options?: LambdaOptions) {
@@ -25,7 +26,12 @@ async function start(options?: LambdaOptions) {
   };
   const json = async (...args: string[]) => JSON.parse(await run(...args));
   const read = (name: string) => readFileSync(join(folder, name), 'utf8');
-  const titlesIn = (name: string) => read(name).trim().split('\n').map((line): string => JSON.parse(line).title).sort();
+  const titlesIn = (name: string) =>
+    read(name)
+      .trim()
+      .split('\n')
+      .map((line): string => JSON.parse(line).title)
+      .sort();
   return { stack, lambda, attempt, run, json, read, titlesIn };
 }
 
@@ -37,12 +43,16 @@ test('crawl, status, crawls, query, report, failures, retry, export and delete w
   await run('crawl', `${origin}/`, '--crawl', 'by-command', '-o', 'pages.jsonl');
   expect(titlesIn('pages.jsonl')).toEqual(['A', 'Home']);
   expect(await run('status', 'by-command')).toMatch(/DynamoDB[^]*Estimated cost: \$0\.0+[1-9]/);
-  expect(await json('crawls', '--json')).toContainEqual(expect.objectContaining({ crawl: 'by-command', spider: 'site' }));
+  expect(await json('crawls', '--json')).toContainEqual(
+    expect.objectContaining({ crawl: 'by-command', spider: 'site' }),
+  );
   const sql = "SELECT title FROM pages WHERE crawl_id = 'by-command' ORDER BY 1";
   expect(await json('query', sql, '--format', 'json')).toEqual([{ title: 'A' }, { title: 'Home' }]);
   await run('report', 'by-command', '-o', 'report.html');
   expect(read('report.html')).toContain('http 404');
-  expect(await json('failures', 'by-command', '--json')).toMatchObject([{ reason: 'http 404', requests: [{ url: `${origin}/late` }] }]);
+  expect(await json('failures', 'by-command', '--json')).toMatchObject([
+    { reason: 'http 404', requests: [{ url: `${origin}/late` }] },
+  ]);
 
   pages['/late'] = page('Late', '/a');
   await run('retry', 'by-command', '--crawl', 'retried');
@@ -71,7 +81,10 @@ test('seed, pause, resume and stop steer a crawl that has no end', async () => {
   await lambda.waitFor('more pages', () => hits.length > atRest + 3);
   await run('stop', 'endless');
   const last = JSON.parse((await run('status', 'endless', '--follow', '--json')).trim().split('\n').at(-1)!);
-  expect(last).toMatchObject({ reason: 'stopped', stats: { items: hits.filter((target) => target !== '/robots.txt').length } });
+  expect(last).toMatchObject({
+    reason: 'stopped',
+    stats: { items: hits.filter((target) => target !== '/robots.txt').length },
+  });
   await lambda.finished('endless');
 });
 
@@ -84,7 +97,10 @@ test("a crawl that sets no page cap gets the stack's", async () => {
 
 test('an unknown spider or stack is refused by name', async () => {
   const { attempt } = await start();
-  expect(await attempt('crawl', 'fragil')).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean fragile?') });
+  expect(await attempt('crawl', 'fragil')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Did you mean fragile?'),
+  });
   expect(await dragline(tempFolder(), ['crawls', '--stack', 'Missing'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('There is no stack Missing in us-east-1'),

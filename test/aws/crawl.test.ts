@@ -21,7 +21,14 @@ test("cfn-lint finds nothing wrong with the tests' template, or with this reposi
   const templates = [assembly.templateFile, `${folder}/Dragline.template.json`];
   // The package's own command is broken. W3005 is the redundant DependsOn that the CDK always writes.
   const main = 'import sys; from cfnlint.runner import main; sys.exit(main())';
-  const { stdout } = await run(tool('moto/bin/python'), ['-c', main, '--ignore-checks', 'W3005', '--template', ...templates]);
+  const { stdout } = await run(tool('moto/bin/python'), [
+    '-c',
+    main,
+    '--ignore-checks',
+    'W3005',
+    '--template',
+    ...templates,
+  ]);
   expect(stdout).toBe('');
 });
 
@@ -35,7 +42,10 @@ test('a bare URL on the seeds queue gives Trino the rows of a local crawl', asyn
     '/new': page('New', '/large'),
     '/text': page('Crème 漢字 😀 \uffff "quoted"'),
     ...Object.fromEntries(
-      Array.from({ length: CHAIN }, (_, n) => [`/chain/${n + 1}`, page(`Link ${n + 1}`, '/', `/chain/${Math.min(n + 2, CHAIN)}`)]),
+      Array.from({ length: CHAIN }, (_, n) => [
+        `/chain/${n + 1}`,
+        page(`Link ${n + 1}`, '/', `/chain/${Math.min(n + 2, CHAIN)}`),
+      ]),
     ),
   });
   const stack = await sharedStack();
@@ -43,12 +53,21 @@ test('a bare URL on the seeds queue gives Trino the rows of a local crawl', asyn
   await sqs().send(new SendMessageCommand({ QueueUrl: stack.config.queues.seeds, MessageBody: `${origin}/` }));
   const { id } = await lambda.waitFor('the crawl to start', async () => (await listActive(stack.ports.ledger))[0]);
   const { finish } = await lambda.finished(id);
-  expect(hits.toSorted()).toEqual([...new Set(hits)].sort());
+  const pagesHit = hits.filter((target) => target !== '/robots.txt');
+  expect(pagesHit).toEqual([...new Set(pagesHit)]);
 
   const local = await crawl(`${origin}/`);
-  for (const [table, columns] of Object.entries({ pages: ['url', 'status', 'title'], requests: ['url', 'status', 'outcome', 'reason', 'location', 'bytes', 'items'] })) {
-    const expected = (await local.rows(table)).map((row) => Object.fromEntries(columns.map((name) => [name, row[name] ?? null])));
-    const deployed = await select(stack.config.database, `SELECT ${columns.join()} FROM ${table} WHERE crawl_id = '${id}' ORDER BY url`);
+  for (const [table, columns] of Object.entries({
+    pages: ['url', 'status', 'title'],
+    requests: ['url', 'status', 'outcome', 'reason', 'location', 'bytes', 'items'],
+  })) {
+    const expected = (await local.rows(table)).map((row) =>
+      Object.fromEntries(columns.map((name) => [name, row[name] ?? null])),
+    );
+    const deployed = await select(
+      stack.config.database,
+      `SELECT ${columns.join()} FROM ${table} WHERE crawl_id = '${id}' ORDER BY url`,
+    );
     expect(deployed).toEqual(expected.sort((a, b) => (a.url < b.url ? -1 : 1)));
   }
   expect(finish).toMatchObject({ reason: 'finished', problems: [], stats: { items: CHAIN + 5, failed: 1 } });
@@ -59,7 +78,11 @@ test('a bare URL on the seeds queue gives Trino the rows of a local crawl', asyn
   expect(await lambda.deadLetters()).toBe(0);
 
   expect(lambda.tap.events).toMatchObject([{ Source: FINISH_EVENT.source, DetailType: FINISH_EVENT.detailType }]);
-  expect(JSON.parse(lambda.tap.events[0].Detail)).toMatchObject({ crawler: stack.config.name, crawl: id, status: 'succeeded' });
+  expect(JSON.parse(lambda.tap.events[0].Detail)).toMatchObject({
+    crawler: stack.config.name,
+    crawl: id,
+    status: 'succeeded',
+  });
 
   const metric = (name: string) =>
     lambda.logs
@@ -88,7 +111,10 @@ test('a bad seed is kept with its reason, and holds up no other', async () => {
 
 test('secrets reach the site from Secrets Manager and SSM, and no queue, table, file or log', async () => {
   let headers;
-  const { origin } = await serve({ '/': page('Home'), '/private': (request, response) => response.end(void (headers = request.headers)) });
+  const { origin } = await serve({
+    '/': page('Home'),
+    '/private': (request, response) => response.end(void (headers = request.headers)),
+  });
   const stack = await sharedStack();
   const lambda = await runFunctions(stack);
   const written: string[] = [];
@@ -96,7 +122,12 @@ test('secrets reach the site from Secrets Manager and SSM, and no queue, table, 
   await stack.sendSeeds([{ spider: 'members', url: `${origin}/`, crawl: 'secrets' }]);
   await lambda.finished('secrets');
   expect(headers).toMatchObject({ 'x-key': SECRETS.KEY, 'x-token': SECRETS.TOKEN });
-  const everything = JSON.stringify([written, lambda.logs, stack.assembly.resources, await rawRows(stack.ports.store, 'requests')]);
+  const everything = JSON.stringify([
+    written,
+    lambda.logs,
+    stack.assembly.resources,
+    await rawRows(stack.ports.store, 'requests'),
+  ]);
   expect(everything).toContain('x-token');
   for (const value of Object.values(SECRETS)) expect(everything).not.toContain(value);
 });

@@ -20,12 +20,16 @@ function tree(size: number, titleOf = (n: number) => `Page ${n}`) {
 async function expectEachPartOnce(crawl: string, origin: string, pages: number[]) {
   const { config } = await sharedStack();
   const rows = await select(config.database, `SELECT url, part FROM parts WHERE crawl_id = '${crawl}'`);
-  expect(rows.map(({ url, part }) => `${url} ${part}`).sort()).toEqual(pages.flatMap((n) => [`${origin}/${n} 1`, `${origin}/${n} 2`]).sort());
+  expect(rows.map(({ url, part }) => `${url} ${part}`).sort()).toEqual(
+    pages.flatMap((n) => [`${origin}/${n} 1`, `${origin}/${n} 2`]).sort(),
+  );
 }
 
 const upTo = (size: number) => Array.from({ length: size }, (_, n) => n);
-const eventsOf = ({ tap }: Lambda, crawl: string) => tap.events.filter(({ Detail }) => JSON.parse(Detail).crawl === crawl);
-const isFirstReceive = ({ messages }: Batch) => messages.every(({ Attributes }) => Attributes!.ApproximateReceiveCount === '1');
+const eventsOf = ({ tap }: Lambda, crawl: string) =>
+  tap.events.filter(({ Detail }) => JSON.parse(Detail).crawl === crawl);
+const isFirstReceive = ({ messages }: Batch) =>
+  messages.every(({ Attributes }) => Attributes!.ApproximateReceiveCount === '1');
 
 test('with workers killed at random and messages repeated, each row shows once and the crawl finishes once', async () => {
   const SIZE = 80;
@@ -65,7 +69,12 @@ test('with workers killed at random and messages repeated, each row shows once a
   await expectEachPartOnce('killed', origin, upTo(SIZE));
   const stored = (await rawRows(stack.ports.store, 'parts')).filter(({ crawl_id }) => crawl_id === 'killed');
   expect(stored.length).toBeGreaterThan(2 * SIZE);
-  expect(await select(stack.config.database, `SELECT outcome, count(*) AS n FROM requests WHERE crawl_id = 'killed' GROUP BY 1`)).toEqual([{ outcome: 'done', n: SIZE }]);
+  expect(
+    await select(
+      stack.config.database,
+      `SELECT outcome, count(*) AS n FROM requests WHERE crawl_id = 'killed' GROUP BY 1`,
+    ),
+  ).toEqual([{ outcome: 'done', n: SIZE }]);
   expect(finish).toMatchObject({ reason: 'finished', problems: [], stats: { done: SIZE, items: 2 * SIZE } });
   expect(eventsOf(lambda, 'killed')).toHaveLength(1);
   expect(await lambda.deadLetters()).toBe(0);
@@ -78,8 +87,17 @@ test('a page whose callback exits the process fails alone', async () => {
   const lambda = await runFunctions(stack);
   await stack.sendSeeds([{ spider: 'fragile', url: `${origin}/0`, crawl: 'fatal' }]);
   await lambda.finished('fatal');
-  await expectEachPartOnce('fatal', origin, upTo(SIZE).filter((n) => n !== FATAL));
-  expect(await select(stack.config.database, `SELECT url, reason FROM requests WHERE crawl_id = 'fatal' AND outcome <> 'done'`)).toEqual([{ url: `${origin}/${FATAL}`, reason: 'killed its worker' }]);
+  await expectEachPartOnce(
+    'fatal',
+    origin,
+    upTo(SIZE).filter((n) => n !== FATAL),
+  );
+  expect(
+    await select(
+      stack.config.database,
+      `SELECT url, reason FROM requests WHERE crawl_id = 'fatal' AND outcome <> 'done'`,
+    ),
+  ).toEqual([{ url: `${origin}/${FATAL}`, reason: 'killed its worker' }]);
   expect(await lambda.deadLetters()).toBe(0);
 });
 
@@ -88,7 +106,8 @@ test('the sweep sends again what a queue has lost', async () => {
   const stack = await sharedStack();
   let isLost = false;
   const lossy = await runFunctions(stack, {
-    around: async ({ queue }, invoke) => (queue === 'items' && (isLost = true) ? { response: { batchItemFailures: [] } } : invoke()),
+    around: async ({ queue }, invoke) =>
+      queue === 'items' && (isLost = true) ? { response: { batchItemFailures: [] } } : invoke(),
   });
   await stack.sendSeeds([{ spider: 'fragile', url: `${origin}/0`, crawl: 'lossy' }]);
   await lossy.waitFor('a message to be lost', () => isLost);
@@ -102,7 +121,8 @@ test('a message that cannot be read goes to the dead-letter queue, and its batch
   const { origin } = await tree(5);
   const stack = await sharedStack();
   const bodies = ['not JSON', 'gzip:AAAA', 'spill/gone', '{"format":999}'];
-  for (const MessageBody of bodies) await sqs().send(new SendMessageCommand({ QueueUrl: stack.config.queues.responses, MessageBody }));
+  for (const MessageBody of bodies)
+    await sqs().send(new SendMessageCommand({ QueueUrl: stack.config.queues.responses, MessageBody }));
   await stack.sendSeeds([{ spider: 'fragile', url: `${origin}/0`, crawl: 'unreadable' }]);
   const lambda = await runFunctions(stack);
   onTestFinished(async () => {

@@ -13,7 +13,8 @@ test('a second crawl of 1,000 pages, with 10 changed and 5 new, yields exactly t
     if (title === undefined || n % 2 === 1) return title && page(title);
     return ({ headers }, response) => {
       const etag = `"${title}"`;
-      if (headers['if-none-match'] !== etag) return response.writeHead(200, { etag, 'content-type': 'text/html' }).end(page(title));
+      if (headers['if-none-match'] !== etag)
+        return response.writeHead(200, { etag, 'content-type': 'text/html' }).end(page(title));
       notModified++;
       return response.writeHead(304, { etag }).end();
     };

@@ -16,7 +16,10 @@ async function open(): Promise<Subject> {
   const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
   const queues: Record<string, string> = {};
   for (const queue of ['seeds', 'requests', 'requests-solo', 'responses', 'items']) {
-    const command = new CreateQueueCommand({ QueueName: `${name}-${queue}`, Attributes: { VisibilityTimeout: '3600' } });
+    const command = new CreateQueueCommand({
+      QueueName: `${name}-${queue}`,
+      Attributes: { VisibilityTimeout: '3600' },
+    });
     queues[queue] = (await sqs.send(command)).QueueUrl!;
   }
   await new S3Client().send(new CreateBucketCommand({ Bucket: name }));
@@ -26,14 +29,19 @@ async function open(): Promise<Subject> {
       TableName: name,
       BillingMode: 'PAY_PER_REQUEST',
       AttributeDefinitions: [partition, sort].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
-      KeySchema: [{ AttributeName: partition, KeyType: 'HASH' }, { AttributeName: sort, KeyType: 'RANGE' }],
+      KeySchema: [
+        { AttributeName: partition, KeyType: 'HASH' },
+        { AttributeName: sort, KeyType: 'RANGE' },
+      ],
     }),
   );
   const { ports } = openAwsPorts({ queues, table: name, bucket: name, prefix: 'crawler/' } as StackConfig);
   return {
     ports,
     async take(_crawl, queue) {
-      const { Messages = [] } = await sqs.send(new ReceiveMessageCommand({ QueueUrl: queues[queue], MaxNumberOfMessages: 10 }));
+      const { Messages = [] } = await sqs.send(
+        new ReceiveMessageCommand({ QueueUrl: queues[queue], MaxNumberOfMessages: 10 }),
+      );
       return Promise.all(Messages.map(({ Body }) => fromBody(ports.store, Body!)));
     },
   };
@@ -45,7 +53,9 @@ test('the queues are backlogged while a message waits for a worker', async () =>
   const subject = await open();
   const { queues } = subject.ports;
   expect(await queues.backlogged()).toBe(false);
-  await queues.send('responses', [{ message: { type: 'expand', crawl: 'c', job: { kind: 'seed', id: 'a', owner: 'a' } } }]);
+  await queues.send('responses', [
+    { message: { type: 'expand', crawl: 'c', job: { kind: 'seed', id: 'a', owner: 'a' } } },
+  ]);
   expect(await queues.backlogged()).toBe(true);
   await subject.take('c', 'responses');
   expect(await queues.backlogged()).toBe(false);

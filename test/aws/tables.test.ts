@@ -20,12 +20,15 @@ async function crawlOnce(stack: Deployment, seed: { spider: string; url: string;
 async function query(stack: Deployment, sql: string) {
   const { columns, pages } = await queryAthena((await athenaOver(stack)).client, stack.config, sql);
   const rows = [];
-  for await (const values of pages) rows.push(...values.map((row) => Object.fromEntries(columns.map((name, at) => [name, row[at]]))));
+  for await (const values of pages)
+    rows.push(...values.map((row) => Object.fromEntries(columns.map((name, at) => [name, row[at]]))));
   return rows;
 }
 
 function namedQueries({ assembly }: Deployment): Record<string, string> {
-  return Object.fromEntries(propertiesOf(assembly, 'AWS::Athena::NamedQuery').map(({ Name, QueryString }) => [Name, QueryString]));
+  return Object.fromEntries(
+    propertiesOf(assembly, 'AWS::Athena::NamedQuery').map(({ Name, QueryString }) => [Name, QueryString]),
+  );
 }
 
 // DuckDB is held to the same expected values by the tests of local queries.
@@ -67,15 +70,21 @@ test("the stack's named queries run, and find failures, broken links and changes
   pages['/news'] = page('Tuesday');
   await crawlOnce(stack, { spider: 'site', url: `${origin}/`, crawl: 'tuesday' });
   const answers: Record<string, unknown> = {};
-  for (const [name, sql] of Object.entries(namedQueries(stack))) answers[name] = await select(stack.config.database, sql);
+  for (const [name, sql] of Object.entries(namedQueries(stack)))
+    answers[name] = await select(stack.config.database, sql);
   expect(answers).toMatchObject({
     failures_by_cause: [{ reason: 'http 404', requests: 1, example_url: `${origin}/gone` }],
     broken_links: [{ url: `${origin}/gone`, status: 404, referrer: `${origin}/` }],
-    pages_changes: [{ row_change: 'removed', title: 'Monday' }, { row_change: 'added', title: 'Tuesday' }],
+    pages_changes: [
+      { row_change: 'removed', title: 'Monday' },
+      { row_change: 'added', title: 'Tuesday' },
+    ],
   });
 });
 
 test('a query that is asked again for its nested values keeps its order', async () => {
   const sql = 'SELECT n, ARRAY[n] AS a FROM UNNEST(shuffle(sequence(1, 5000))) AS t (n) ORDER BY n DESC';
-  expect(await query(await sharedStack(), sql)).toEqual(Array.from({ length: 5000 }, (_, i) => ({ n: 5000 - i, a: [5000 - i] })));
+  expect(await query(await sharedStack(), sql)).toEqual(
+    Array.from({ length: 5000 }, (_, i) => ({ n: 5000 - i, a: [5000 - i] })),
+  );
 });

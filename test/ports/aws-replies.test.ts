@@ -39,14 +39,29 @@ async function fakeAws(...replies: (object | string)[]) {
   });
   for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) vi.stubEnv(name, undefined);
   const nowhere = `${tempFolder()}/none`;
-  const env = { ENDPOINT_URL: origin, REGION: 'eu-west-1', ACCESS_KEY_ID: 'test', SECRET_ACCESS_KEY: 'test', EC2_METADATA_DISABLED: 'true', CONFIG_FILE: nowhere, SHARED_CREDENTIALS_FILE: nowhere };
+  const env = {
+    ENDPOINT_URL: origin,
+    REGION: 'eu-west-1',
+    ACCESS_KEY_ID: 'test',
+    SECRET_ACCESS_KEY: 'test',
+    EC2_METADATA_DISABLED: 'true',
+    CONFIG_FILE: nowhere,
+    SHARED_CREDENTIALS_FILE: nowhere,
+  };
   for (const [name, value] of Object.entries(env)) vi.stubEnv(`AWS_${name}`, value);
   return calls;
 }
 
 describe('sending to SQS', () => {
   const send = (texts: string[], meter = new Meter()) =>
-    sqsSender(new SQSClient({ useQueueUrlAsEndpoint: false }), clock, meter)('http://127.0.0.1/queue', texts.map((text) => ({ text })));
+    sqsSender(
+      new SQSClient({ useQueueUrlAsEndpoint: false }),
+      clock,
+      meter,
+    )(
+      'http://127.0.0.1/queue',
+      texts.map((text) => ({ text })),
+    );
   const bodiesOf = (call: any) => call.Entries.map(({ MessageBody }: any) => MessageBody);
 
   test('packs by count and by UTF-8 bytes, and counts each started 64 KB', async () => {
@@ -73,7 +88,11 @@ describe('sending to SQS', () => {
   });
 
   test('a body holds only the characters that SQS allows', async () => {
-    const body = await toBody(undefined!, { type: 'expand', crawl: '\0\ufffe\uffff\ud800😀', job: { kind: 'seed', id: 'a', owner: 'a' } });
+    const body = await toBody(undefined!, {
+      type: 'expand',
+      crawl: '\0\ufffe\uffff\ud800😀',
+      job: { kind: 'seed', id: 'a', owner: 'a' },
+    });
     expect(body).toMatch(/^[ -\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]+$/u);
   });
 });
@@ -82,15 +101,27 @@ describe('the ledger on DynamoDB', () => {
   const ledger = (meter = new Meter()) => dynamoLedger(new DynamoDBClient(), 'table', clock, meter);
   const key = (sort: string) => ({ partition: 'p', sort });
   const wire = (sort: string) => ({ pk: { S: 'p' }, sk: { S: sort } });
-  const item = (sort: string, format = FORMAT) => ({ ...wire(sort), tag: { S: 't' }, json: { S: `"${sort}"` }, format: { N: `${format}` } });
+  const item = (sort: string, format = FORMAT) => ({
+    ...wire(sort),
+    tag: { S: 't' },
+    json: { S: `"${sort}"` },
+    format: { N: `${format}` },
+  });
   const write = { ...key('a'), tag: 't', value: 1, if: 'absent' as const };
-  const cancelled = (...codes: string[]) => ({ __type: 'TransactionCanceledException', CancellationReasons: codes.map((Code) => ({ Code })) });
+  const cancelled = (...codes: string[]) => ({
+    __type: 'TransactionCanceledException',
+    CancellationReasons: codes.map((Code) => ({ Code })),
+  });
 
   test('asks again for unprocessed keys, and never takes one for missing', async () => {
     const partial = { Responses: { table: [item('b')] }, UnprocessedKeys: { table: { Keys: [wire('a')] } } };
     const calls = await fakeAws(partial, { Responses: { table: [item('a')] } }, partial);
     const meter = new Meter();
-    expect((await ledger(meter).get(['a', 'b', 'c'].map(key))).map((entry) => entry?.value)).toEqual(['a', 'b', undefined]);
+    expect((await ledger(meter).get(['a', 'b', 'c'].map(key))).map((entry) => entry?.value)).toEqual([
+      'a',
+      'b',
+      undefined,
+    ]);
     expect(calls[1].RequestItems.table.Keys).toEqual([wire('a')]);
     expect(meter.take()).toEqual({ 'usage/dynamodb_read_units': 1.5 });
     await expect(ledger().get([key('a')])).rejects.toThrow(/undone/);
@@ -129,7 +160,9 @@ describe('the ledger on DynamoDB', () => {
 
 test('a key that S3 did not delete is an error', async () => {
   await fakeAws('<DeleteResult><Error><Key>a</Key><Code>AccessDenied</Code></Error></DeleteResult>');
-  await expect(s3Store(new S3Client(), { bucket: 'bucket', prefix: '' }, new Meter()).delete(['a'])).rejects.toThrow(/AccessDenied/);
+  await expect(s3Store(new S3Client(), { bucket: 'bucket', prefix: '' }, new Meter()).delete(['a'])).rejects.toThrow(
+    /AccessDenied/,
+  );
 });
 
 test('an event that EventBridge did not take is an error', async () => {
@@ -167,7 +200,8 @@ test("usage rides on a stage's counters, and is shared among the batch's crawls"
 });
 
 describe('opening a stack', () => {
-  const failure = (code: string) => `<ErrorResponse><Error><Code>${code}</Code><Message>No</Message></Error></ErrorResponse>`;
+  const failure = (code: string) =>
+    `<ErrorResponse><Error><Code>${code}</Code><Message>No</Message></Error></ErrorResponse>`;
   const described = (key: string, value: object) =>
     `<DescribeStacksResponse><DescribeStacksResult><Stacks><member><Outputs><member><OutputKey>${key}</OutputKey><OutputValue>${JSON.stringify(value)}</OutputValue></member></Outputs></member></Stacks></DescribeStacksResult></DescribeStacksResponse>`;
 
@@ -190,7 +224,9 @@ describe('opening a stack', () => {
   test('sends no seed if one is too large', async () => {
     const calls = await fakeAws(described('DraglineConfig', { format: FORMAT, queues: {} }));
     const stack = await openStack('Books');
-    await expect(stack.sendSeeds([{ spider: 'a' }, { url: 'x'.repeat(MAX_SQS_BYTES) }])).rejects.toThrow(/over the 1 MiB/);
+    await expect(stack.sendSeeds([{ spider: 'a' }, { url: 'x'.repeat(MAX_SQS_BYTES) }])).rejects.toThrow(
+      /over the 1 MiB/,
+    );
     expect(calls).toHaveLength(1);
   });
 });

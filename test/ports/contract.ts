@@ -34,7 +34,11 @@ export function portsContract(open: () => Promise<Subject>): void {
     test('answers more keys than one call takes in their order, with gaps for the missing', async () => {
       const { ledger, key, entry } = await start();
       const isStored = (name: string) => Number(name) % 3 === 0;
-      await ledger.put(names(230).filter(isStored).map((name) => entry(name)));
+      await ledger.put(
+        names(230)
+          .filter(isStored)
+          .map((name) => entry(name)),
+      );
       const asked = names(230).reverse();
       const found = await ledger.get(asked.map(key), { consistent: true });
       expect(found.map((one) => one?.value)).toEqual(asked.map((name) => (isStored(name) ? name : undefined)));
@@ -54,8 +58,19 @@ export function portsContract(open: () => Promise<Subject>): void {
       ];
       const refused = (name: string) => ({ written: false, current: entry(name, 'old') });
       const written = { written: true };
-      expect(await ledger.put(writes)).toEqual([refused('1'), written, refused('3'), refused('4'), written, { written: false }, written]);
-      const stored = await ledger.get(writes.map(({ sort }) => key(sort)), { consistent: true });
+      expect(await ledger.put(writes)).toEqual([
+        refused('1'),
+        written,
+        refused('3'),
+        refused('4'),
+        written,
+        { written: false },
+        written,
+      ]);
+      const stored = await ledger.get(
+        writes.map(({ sort }) => key(sort)),
+        { consistent: true },
+      );
       expect(stored.map((one) => one?.tag)).toEqual(['old', 'new', 'old', 'old', 'new', undefined, 'new']);
     });
 
@@ -84,8 +99,12 @@ export function portsContract(open: () => Promise<Subject>): void {
 
     test('lists one partition in order, from after any key', async () => {
       const { ledger, partition, entry } = await start();
-      await ledger.put([...['b', 'a', 'd', 'B', 'é'].map((name) => entry(name)), { ...entry('c'), partition: `${partition}0` }]);
-      const list = async (limit: number, after?: string) => (await ledger.list(partition, { limit, after })).map(({ sort }) => sort);
+      await ledger.put([
+        ...['b', 'a', 'd', 'B', 'é'].map((name) => entry(name)),
+        { ...entry('c'), partition: `${partition}0` },
+      ]);
+      const list = async (limit: number, after?: string) =>
+        (await ledger.list(partition, { limit, after })).map(({ sort }) => sort);
       expect(await list(10)).toEqual(['B', 'a', 'b', 'd', 'é']);
       expect(await list(2, 'B')).toEqual(['a', 'b']);
       expect(await list(10, 'c')).toEqual(['d', 'é']);
@@ -107,7 +126,9 @@ export function portsContract(open: () => Promise<Subject>): void {
 
     test('adds to counters of any name, and shows the totals as the value', async () => {
       const { ledger, partition, key } = await start();
-      const amounts = Object.fromEntries(['tag', 'pk', 'ttl', 'a.b', '__proto__', AWKWARD, ...names(300)].map((name) => [name, 1.5]));
+      const amounts = Object.fromEntries(
+        ['tag', 'pk', 'ttl', 'a.b', '__proto__', AWKWARD, ...names(300)].map((name) => [name, 1.5]),
+      );
       await ledger.add(key('stage'), amounts);
       const totals = { ...amounts, tag: -0.5, fresh: 3 };
       expect(await ledger.add(key('stage'), { tag: -2, fresh: 3 })).toEqual(totals);
@@ -160,7 +181,13 @@ export function portsContract(open: () => Promise<Subject>): void {
     async function start() {
       const subject = await open();
       const crawl = randomUUID();
-      const job = (id: string) => ({ kind: 'page' as const, id, owner: 'o', depth: 0, request: { url: `http://site.test/${id}`, callback: 'parse' } as any });
+      const job = (id: string) => ({
+        kind: 'page' as const,
+        id,
+        owner: 'o',
+        depth: 0,
+        request: { url: `http://site.test/${id}`, callback: 'parse' } as any,
+      });
       const report = { outcome: 'done' as const, at: 1 };
       async function receive(queue: QueueName, count: number) {
         const received: any[] = [];
@@ -175,10 +202,17 @@ export function portsContract(open: () => Promise<Subject>): void {
 
     test('carry any number of messages, each to its own queue', async () => {
       const { queues, crawl, job, receive } = await start();
-      const messages = Array.from({ length: 36 }, (_, id): Message => ({ type: 'request', crawl, job: job(String(id)) }));
+      const messages = Array.from({ length: 36 }, (_, id): Message => ({
+        type: 'request',
+        crawl,
+        job: job(String(id)),
+      }));
       await queues.send('requests', []);
       await queues.send('requests-solo', [{ message: messages[0]! }]);
-      await queues.send('requests', messages.slice(1).map((message) => ({ message })));
+      await queues.send(
+        'requests',
+        messages.slice(1).map((message) => ({ message })),
+      );
       expect(await receive('requests', 35)).toEqual(messages.slice(1));
       expect(await receive('requests-solo', 1)).toEqual([messages[0]]);
     });
@@ -188,7 +222,10 @@ export function portsContract(open: () => Promise<Subject>): void {
       const messages = [AWKWARD, AWKWARD.repeat(100_000), randomBytes(1_000_000).toString('hex')].map(
         (data, id): Message => ({ type: 'items', crawl, job: job(String(id)), report, items: [{ table: 't', data }] }),
       );
-      await queues.send('items', messages.map((message) => ({ message })));
+      await queues.send(
+        'items',
+        messages.map((message) => ({ message })),
+      );
       expect(await receive('items', 3)).toEqual(messages);
     });
 
@@ -196,8 +233,18 @@ export function portsContract(open: () => Promise<Subject>): void {
       const { queues, crawl, job, report, receive } = await start();
       const bodies = [0, 1, 290_000, 290_000, 290_000, 290_000, 3_000_000].map((size) => randomBytes(size));
       const page = { url: 'http://site.test/', headers: { 'x-text': AWKWARD } };
-      await queues.send('responses', bodies.map((body, id) => ({ message: { type: 'response', crawl, job: job(String(id)), report, page: { ...page, body } } })));
-      for (const [id, { page: { body, ...rest } }] of (await receive('responses', bodies.length)).entries()) {
+      await queues.send(
+        'responses',
+        bodies.map((body, id) => ({
+          message: { type: 'response', crawl, job: job(String(id)), report, page: { ...page, body } },
+        })),
+      );
+      for (const [
+        id,
+        {
+          page: { body, ...rest },
+        },
+      ] of (await receive('responses', bodies.length)).entries()) {
         expect(rest).toEqual(page);
         expect(bodies[id]!.equals(body)).toBe(true);
       }
@@ -206,7 +253,13 @@ export function portsContract(open: () => Promise<Subject>): void {
     test('deliver no message before its delay, and take a delay of any length', async () => {
       const { queues, crawl, job, receive } = await start();
       const sentAt = Date.now();
-      await queues.send('requests', [1100, 86_400_000].map((delayMs) => ({ message: { type: 'request', crawl, job: job(String(delayMs)) }, delayMs })));
+      await queues.send(
+        'requests',
+        [1100, 86_400_000].map((delayMs) => ({
+          message: { type: 'request', crawl, job: job(String(delayMs)) },
+          delayMs,
+        })),
+      );
       expect((await receive('requests', 1)).map(({ job }) => job.id)).toEqual(['1100']);
       expect(Date.now() - sentAt).toBeGreaterThanOrEqual(1100);
     });

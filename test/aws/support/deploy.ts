@@ -31,14 +31,23 @@ const bootstrap = once(() => cdk(['bootstrap', `aws://${ACCOUNT}/${REGION}`, '--
 
 async function withApp(command: string[], stack: string, { secrets = {}, ...props }: Props): Promise<Assembly> {
   const folder = scratch('cdk-out');
-  const input = { stack, env: { account: ACCOUNT, region: REGION }, secretArns: secrets, props: { privateHosts: ['127.0.0.1'], ...props } };
-  await cdk([...command, '--app', 'node test/aws/support/app.ts', '--output', folder], { TEST_STACK: JSON.stringify(input) });
+  const input = {
+    stack,
+    env: { account: ACCOUNT, region: REGION },
+    secretArns: secrets,
+    props: { privateHosts: ['127.0.0.1'], ...props },
+  };
+  await cdk([...command, '--app', 'node test/aws/support/app.ts', '--output', folder], {
+    TEST_STACK: JSON.stringify(input),
+  });
   const templateFile = join(folder, `${stack}.template.json`);
   return { folder, templateFile, resources: JSON.parse(readFileSync(templateFile, 'utf8')).Resources };
 }
 
 export function propertiesOf({ resources }: Assembly, type: string): any[] {
-  return Object.values(resources).filter(({ Type }) => Type === type).map(({ Properties }) => Properties);
+  return Object.values(resources)
+    .filter(({ Type }) => Type === type)
+    .map(({ Properties }) => Properties);
 }
 
 /** The code that was uploaded for a function, before it was zipped. */
@@ -75,8 +84,11 @@ export async function deploy(name: string, props: Props) {
   const assembly = await withApp(['deploy', '--method=direct', '--require-approval=never'], name, props);
   const stack = await openStack(name);
   const refs: Record<string, string> = { 'AWS::AccountId': ACCOUNT, 'AWS::Region': REGION, 'AWS::Partition': 'aws' };
-  const { StackResourceSummaries } = await new CloudFormationClient().send(new ListStackResourcesCommand({ StackName: name }));
-  for (const { LogicalResourceId, PhysicalResourceId } of StackResourceSummaries!) refs[LogicalResourceId!] = PhysicalResourceId!;
+  const { StackResourceSummaries } = await new CloudFormationClient().send(
+    new ListStackResourcesCommand({ StackName: name }),
+  );
+  for (const { LogicalResourceId, PhysicalResourceId } of StackResourceSummaries!)
+    refs[LogicalResourceId!] = PhysicalResourceId!;
   for (const [id, { Type, Properties }] of Object.entries(assembly.resources)) {
     if (Type === 'AWS::Glue::Database') refs[id] = Properties.DatabaseInput.Name;
   }

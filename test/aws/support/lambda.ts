@@ -58,15 +58,23 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
   let [isStopping, busy, idleSince] = [false, 0, Date.now()];
 
   async function loadFunction(id: string) {
-    const { Configuration: deployed } = await new LambdaClient().send(new GetFunctionCommand({ FunctionName: refs[id] }));
-    const { Credentials: keys } = await new STSClient().send(new AssumeRoleCommand({ RoleArn: deployed!.Role, RoleSessionName: 'function' }));
+    const { Configuration: deployed } = await new LambdaClient().send(
+      new GetFunctionCommand({ FunctionName: refs[id] }),
+    );
+    const { Credentials: keys } = await new STSClient().send(
+      new AssumeRoleCommand({ RoleArn: deployed!.Role, RoleSessionName: 'function' }),
+    );
     const variables = deployed!.Environment!.Variables!;
     const spec: FunctionSpec = {
       folder: codeFolder(assembly, id),
       timeoutMs: deployed!.Timeout! * 1000,
       env: {
         ...variables,
-        [CONFIG_VARIABLE]: JSON.stringify({ ...JSON.parse(variables[CONFIG_VARIABLE]!), graceMs: 1000, ...options.config }),
+        [CONFIG_VARIABLE]: JSON.stringify({
+          ...JSON.parse(variables[CONFIG_VARIABLE]!),
+          graceMs: 1000,
+          ...options.config,
+        }),
         _HANDLER: deployed!.Handler!,
         AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(deployed!.MemorySize),
         AWS_REGION: REGION,
@@ -77,7 +85,11 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         AWS_SESSION_TOKEN: keys!.SessionToken!,
       },
     };
-    const credentials = { accessKeyId: keys!.AccessKeyId!, secretAccessKey: keys!.SecretAccessKey!, sessionToken: keys!.SessionToken };
+    const credentials = {
+      accessKeyId: keys!.AccessKeyId!,
+      secretAccessKey: keys!.SecretAccessKey!,
+      sessionToken: keys!.SessionToken,
+    };
     // Lambda polls under the function's own role too.
     const sqs = new SQSClient({ endpoint: tap.url, useQueueUrlAsEndpoint: false, credentials });
     const newSandbox = () => {
@@ -128,12 +140,24 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
     while (!isStopping) {
       const messages = await gather(mapping);
       if (messages.length === 0) continue;
-      const Records = messages.map(({ MessageId, Body, Attributes }) => ({ messageId: MessageId, body: Body, attributes: Attributes, eventSourceARN }));
-      const { response, error } = isStopping ? ({} as Outcome) : await around({ queue, messages, sandbox }, () => sandbox.invoke({ Records }));
+      const Records = messages.map(({ MessageId, Body, Attributes }) => ({
+        messageId: MessageId,
+        body: Body,
+        attributes: Attributes,
+        eventSourceARN,
+      }));
+      const { response, error } = isStopping
+        ? ({} as Outcome)
+        : await around({ queue, messages, sandbox }, () => sandbox.invoke({ Records }));
       if (error) errors.push(error);
       const reported = FunctionResponseTypes.includes('ReportBatchItemFailures') ? response?.batchItemFailures : [];
-      const failed = messages.filter(({ MessageId }) => !response || reported!.some(({ itemIdentifier }) => itemIdentifier === MessageId));
-      for (const done of slices(messages.filter((message) => !failed.includes(message)), 10)) {
+      const failed = messages.filter(
+        ({ MessageId }) => !response || reported!.some(({ itemIdentifier }) => itemIdentifier === MessageId),
+      );
+      for (const done of slices(
+        messages.filter((message) => !failed.includes(message)),
+        10,
+      )) {
         const Entries = done.map(({ ReceiptHandle }, index) => ({ Id: String(index), ReceiptHandle }));
         await sqs.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }));
       }
@@ -158,7 +182,9 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
   }
 
   const loops = mappings
-    .flatMap((mapping) => Array.from({ length: workers[mapping.queue] ?? mapping.ScalingConfig.MaximumConcurrency }, () => poll(mapping)))
+    .flatMap((mapping) =>
+      Array.from({ length: workers[mapping.queue] ?? mapping.ScalingConfig.MaximumConcurrency }, () => poll(mapping)),
+    )
     .concat(keepSchedule())
     .map((loop) => loop.catch((error) => errors.push(error.stack)));
 
@@ -175,14 +201,17 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
   }
 
   const deadLetterUrls = new Set<string>(
-    propertiesOf(assembly, 'AWS::SQS::Queue').flatMap((queue) => refs[queue?.RedrivePolicy?.deadLetterTargetArn['Fn::GetAtt'][0]] ?? []),
+    propertiesOf(assembly, 'AWS::SQS::Queue').flatMap(
+      (queue) => refs[queue?.RedrivePolicy?.deadLetterTargetArn['Fn::GetAtt'][0]] ?? [],
+    ),
   );
 
   async function countMessages(urls: Iterable<string>): Promise<number> {
     let count = 0;
     for (const QueueUrl of urls) {
       const { Attributes } = await admin.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['All'] }));
-      for (const [name, value] of Object.entries(Attributes!)) if (name.startsWith('Approximate')) count += Number(value);
+      for (const [name, value] of Object.entries(Attributes!))
+        if (name.startsWith('Approximate')) count += Number(value);
     }
     return count;
   }

@@ -11,7 +11,9 @@ export const SECRETS = { KEY: 'key-from-secrets-manager', TOKEN: 'token-from-par
 /** The stack that most tests use, each with crawls of its own. */
 export const sharedStack = once(async () => {
   await useMoto();
-  const { ARN } = await new SecretsManagerClient().send(new CreateSecretCommand({ Name: 'key', SecretString: SECRETS.KEY }));
+  const { ARN } = await new SecretsManagerClient().send(
+    new CreateSecretCommand({ Name: 'key', SecretString: SECRETS.KEY }),
+  );
   await new SSMClient().send(new PutParameterCommand({ Name: '/token', Value: SECRETS.TOKEN, Type: 'SecureString' }));
   const secrets = { KEY: ARN!, TOKEN: `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/token` };
   return deploy('Shared', { spiders: 'test/aws/spiders/shared', secrets });

@@ -4,7 +4,10 @@ import { delimiter, dirname, join } from 'node:path';
 import { REGION, useMoto } from './moto.ts';
 import { once, scratch, startServer, tool, until } from './processes.ts';
 
-const properties = (values: object) => Object.entries(values).map(([name, value]) => `${name}=${value}\n`).join('');
+const properties = (values: object) =>
+  Object.entries(values)
+    .map(([name, value]) => `${name}=${value}\n`)
+    .join('');
 
 async function freePort(): Promise<number> {
   const server = createServer();
@@ -31,7 +34,8 @@ function launch(moto: string, port: number) {
       'node.internal-address': '127.0.0.1',
       'plugin.dir': join(folder, 'plugin'),
     }),
-    'jvm.config': '-Xmx1G\n-XX:TieredStopAtLevel=1\n-Djdk.attach.allowAttachSelf=true\n-Dfile.encoding=UTF-8\n-Duser.timezone=UTC\n',
+    'jvm.config':
+      '-Xmx1G\n-XX:TieredStopAtLevel=1\n-Djdk.attach.allowAttachSelf=true\n-Dfile.encoding=UTF-8\n-Duser.timezone=UTC\n',
     'catalog/awsdatacatalog.properties': properties({
       'connector.name': 'hive',
       'hive.metastore': 'glue',
@@ -103,7 +107,7 @@ export async function trino(database: string, sql: string): Promise<TrinoResult>
   };
   return until('Trino to take queries', async () => {
     const result = { columns: [], data: [] as any[][], stats: undefined as any };
-    for (let response = await fetch(`${url}/v1/statement`, { method: 'POST', body: sql, headers }); ; ) {
+    for (let response = await fetch(`${url}/v1/statement`, { method: 'POST', body: sql, headers }); ;) {
       const { columns, data = [], stats, error, nextUri } = parseExactly(await response.text());
       // It answers for a while before it has found its own worker.
       if (['NO_NODES_AVAILABLE', 'SERVER_STARTING_UP'].includes(error?.errorName)) return undefined;

@@ -35,7 +35,10 @@ function bill(action: string, input: any, output: any): [Usage, number] | undefi
     case 'Query':
       return ['dynamodb_read_units', started(sum((output.Items ?? []).map(itemBytes)), 4096)];
     case 'SendMessageBatch':
-      return ['sqs_requests', sqsRequests(sum(input.Entries.map(({ MessageBody }: any) => Buffer.byteLength(MessageBody))))];
+      return [
+        'sqs_requests',
+        sqsRequests(sum(input.Entries.map(({ MessageBody }: any) => Buffer.byteLength(MessageBody)))),
+      ];
     case 'ReceiveMessage':
       // Empty polls depend on the time that passes and not on the pages, so they are left out.
       if (!output.Messages?.length) return undefined;
@@ -76,14 +79,17 @@ export async function startWiretap(moto: string) {
       const { method, url, headers } = request;
       const body = await buffer(request);
       const answer = await new Promise<IncomingMessage>((resolve, reject) =>
-        forward(moto, { method, path: url, headers: { ...headers, expect: [] }, agent: false }, resolve).on('error', reject).end(body),
+        forward(moto, { method, path: url, headers: { ...headers, expect: [] }, agent: false }, resolve)
+          .on('error', reject)
+          .end(body),
       );
       const output = await buffer(answer);
       const target = (headers['x-amz-target'] as string | undefined)?.split('.')[1];
       const action = target ?? `S3 ${url!.includes('list-type=') ? 'LIST' : method}`;
       if (answer.statusCode === 403) tap.denied.push(`${action} ${url}: ${output.toString().slice(0, 400)}`);
       else if (target === 'PutEvents') tap.events.push(...JSON.parse(body.toString()).Entries);
-      else if (target === undefined) note(action, action === 'S3 GET' ? 's3_gets' : 's3_puts', url!.includes('?delete') ? 0 : 1);
+      else if (target === undefined)
+        note(action, action === 'S3 GET' ? 's3_gets' : 's3_puts', url!.includes('?delete') ? 0 : 1);
       else if (answer.statusCode! < 500) {
         const billed = bill(target, JSON.parse(body.toString()), JSON.parse(output.toString() || '{}'));
         if (billed) note(action, ...billed);
