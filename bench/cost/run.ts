@@ -93,7 +93,7 @@ async function measureCrawl(stack: Deployment, url: string, workers: number) {
     Object.entries(stack.assembly.resources).find(
       ([id, { Type }]) => Type === 'AWS::Lambda::Function' && id.toLowerCase().includes(stage),
     )![1].Properties.MemorySize / 1024;
-  const seconds = ({ stage, messages = 0 }: any) =>
+  const seconds = ({ stage, messages = 0 }: { stage: string; messages?: number }) =>
     (stage === 'fetch' ? ASSUMED_DOWNLOAD_S : 0) + 0.1 + 0.01 * messages;
   const compute = dollars('lambda_gb_seconds', sum(batches.map((batch) => seconds(batch) * gigabytes(batch.stage))));
   const lambdaDollars = ((compute + dollars('lambda_invocations', batches.length)) / pages) * MILLION;
