@@ -1,7 +1,8 @@
 import { resolveUrl, urlProblem } from '../http/url.ts';
+import { localName, type MarkupHandler } from '../select/markup.ts';
+import { streamXml } from '../select/reader.ts';
 import { RequestError } from '../spider/failure.ts';
 import { refuseHtml } from './feed-text.ts';
-import { localName, readXml, type XmlElement } from './read-xml.ts';
 
 /** One URL of a sitemap. */
 export interface SitemapEntry {
@@ -36,44 +37,67 @@ function dateOf(text = ''): Date | undefined {
   return Number.isNaN(date.getTime()) ? undefined : date;
 }
 
-const nameOf = ({ name }: XmlElement): string => localName(name).toLowerCase();
-
-function entryNameOf(element: XmlElement): string {
-  if (element.parent) return entryNameOf(element.parent);
-  const name = ENTRY_NAMES.get(nameOf(element));
+function entryNameUnder(root: string): string {
+  const name = ENTRY_NAMES.get(localName(root).toLowerCase());
   if (name) return name;
-  throw new RequestError('not a feed', `Its root element is <${element.name}>, not <urlset> or <sitemapindex>.`);
+  throw new RequestError('not a feed', `Its root element is <${root.slice(0, 50)}>, not <urlset> or <sitemapindex>.`);
 }
 
-function* xmlEntries(text: string, base: string): Generator<SitemapEntry> {
+/** An entry from the text of an element's children, by name, and its alternate links. */
+function toEntry(
+  name: string,
+  fields: ReadonlyMap<string, string>,
+  links: string[],
+  base: string,
+): SitemapEntry | undefined {
   const absolute = (href: string): string => resolveUrl(href, base)?.href ?? href;
+  const loc = fields.get('loc') ?? fields.get('link') ?? (name === 'entry' ? links.shift() : undefined);
+  if (!loc) return undefined;
+  const priority = Number(fields.get('priority'));
+  return {
+    type: name === 'sitemap' ? 'sitemap' : 'page',
+    loc: absolute(loc),
+    lastmod: dateOf(fields.get('lastmod') ?? fields.get('updated') ?? fields.get('pubdate')),
+    changefreq: fields.get('changefreq'),
+    priority: Number.isNaN(priority) ? undefined : priority,
+    alternate: links.map(absolute),
+  };
+}
+
+function* xmlEntries(xml: string, base: string): Generator<SitemapEntry> {
+  const finished: SitemapEntry[] = [];
+  /** The open elements, by local name in lower case. */
+  const path: string[] = [];
   let entryName: string | undefined;
   let fields = new Map<string, string>();
   let links: string[] = [];
-  for (const element of readXml(text)) {
-    entryName ??= entryNameOf(element);
-    const name = nameOf(element);
-    if (name === entryName) {
-      const loc = fields.get('loc') ?? fields.get('link') ?? (name === 'entry' ? links.shift() : undefined);
-      const priority = Number(fields.get('priority'));
-      if (loc) {
-        yield {
-          type: name === 'sitemap' ? 'sitemap' : 'page',
-          loc: absolute(loc),
-          lastmod: dateOf(fields.get('lastmod') ?? fields.get('updated') ?? fields.get('pubdate')),
-          changefreq: fields.get('changefreq'),
-          priority: Number.isNaN(priority) ? undefined : priority,
-          alternate: links.map(absolute),
-        };
+  let text = '';
+  const handler: MarkupHandler = {
+    wantsText: true,
+    open(written, attributes) {
+      entryName ??= entryNameUnder(written);
+      const name = localName(written).toLowerCase();
+      if (name === 'link' && path.at(-1) === entryName) {
+        const { href, rel = 'alternate' } = attributes();
+        if (href && rel === 'alternate') links.push(href);
       }
-      [fields, links] = [new Map(), []];
-    } else if (element.parent && nameOf(element.parent) === entryName) {
-      const { href, rel = 'alternate' } = element.attributes;
-      const value = element.text?.trim();
-      if (name === 'link' && href && rel === 'alternate') links.push(href);
-      else if (value && !fields.has(name)) fields.set(name, value);
-    }
-  }
+      path.push(name);
+      text = '';
+    },
+    text: (part) => (text += part),
+    close() {
+      const name = path.pop()!;
+      if (path.at(-1) === entryName) {
+        if (text.trim() && !fields.has(name)) fields.set(name, text.trim());
+      } else if (name === entryName) {
+        const entry = toEntry(name, fields, links, base);
+        if (entry) finished.push(entry);
+        [fields, links] = [new Map(), []];
+      }
+      text = '';
+    },
+  };
+  for (const _ of streamXml(xml, handler)) yield* finished.splice(0);
   if (entryName === undefined) throw new RequestError('not a feed', 'It has no XML element.');
 }
 

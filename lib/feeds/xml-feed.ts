@@ -33,15 +33,16 @@ const shape = {
 
 function nodesOf(text: string, { itertag = 'item', namespaces = {}, iterator }: XmlFormat): Iterable<Selection> {
   if (iterator !== 'html') refuseHtml(text, 'an XML feed');
+  if (text.trim() === '') throw new RequestError('not a feed', 'It is empty.');
   if (!/^\s*</.test(text) && !text.includes(`<${itertag}`)) {
     throw new RequestError('not a feed', `It is not XML: it starts ${JSON.stringify(text.trim().slice(0, 60))}.`);
   }
   if (iterator !== 'xml' && iterator !== 'html') return Selection.stream(text, itertag, namespaces);
-  const root = Selection.parse(text, iterator);
-  for (const [prefix, uri] of Object.entries(namespaces)) root.registerNamespace(prefix, uri);
+  const named = '//*[name() = $name]';
+  if (iterator === 'html') return Selection.parse(text).xpath(named, { name: itertag.toLowerCase() });
   const isBound = itertag.includes(':') && Object.hasOwn(namespaces, itertag.split(':')[0]!);
-  const name = iterator === 'html' ? itertag.toLowerCase() : itertag;
-  return isBound && iterator === 'xml' ? root.xpath(`//${itertag}`) : root.xpath('//*[name() = $name]', { name });
+  const roots = [...Selection.stream(text, '*', namespaces)];
+  return roots.flatMap((root) => [...root.xpath(isBound ? `//${itertag}` : named, { name: itertag })]);
 }
 
 /** A callback that reads an XML feed, such as RSS or Atom, and hands each `itertag` element to `parseNode`. */

@@ -3,8 +3,12 @@ import type { Syntax } from '../select/markup.ts';
 import { read } from '../select/reader.ts';
 import { nodesOf, Selection } from '../select/selection.ts';
 import { replay } from '../select/tree.ts';
+import { RequestError } from '../spider/failure.ts';
 import { type LinkPlaces, Outline, USUAL_PLACES } from './outline.ts';
 import { resolverFor } from './resolver.ts';
+
+/** Every relative link repeats the base, and few servers take a longer URL. */
+const MAX_BASE_LENGTH = 8192;
 
 /** A decoded page. Each view of it is made when first asked for, and links need no tree. */
 export class Page {
@@ -44,6 +48,8 @@ export class Page {
   #baseUrl(): string {
     const href = this.#outline || /<base[\s/]/i.test(this.text) ? this.outline().base : undefined;
     const base = href === undefined ? undefined : resolveUrl(href, this.url, this.encoding);
-    return base && base.protocol !== 'javascript:' && base.protocol !== 'data:' ? base.href : this.url;
+    if (!base || base.protocol === 'javascript:' || base.protocol === 'data:') return this.url;
+    if (href!.length <= MAX_BASE_LENGTH) return base.href;
+    throw new RequestError('base too long', `The page's base URL is over ${MAX_BASE_LENGTH} characters, the limit.`);
   }
 }

@@ -1,8 +1,10 @@
 import { decodeHTML, decodeHTMLAttribute, decodeXML } from 'entities/decode';
 import { Tokenizer } from 'htmlparser2';
+import { RequestError } from '../spider/failure.ts';
 import { type Attributes, type MarkupHandler, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
 import { Nesting } from './nesting.ts';
 
+const STEP_LENGTH = 64 * 1024;
 const MAX_SHORT_NAMES = 2000;
 const shortNames = new Map<number, string>();
 
@@ -26,16 +28,11 @@ function shortName(source: string, start: number, end: number): string | undefin
 function ignore(): void {}
 
 /**
- * Reads HTML or XML into a handler, pausing between steps so that a caller can stream.
+ * Reads HTML or XML into a handler, pausing after each step to give the name of the element that is open.
  * It drives htmlparser2's tokenizer itself: the library's parser cuts out every attribute and text whether or not it
  * is wanted, and shifts its whole stack at each tag.
  */
-export function* readInSteps(
-  markup: string,
-  isXml: boolean,
-  handler: MarkupHandler,
-  stepLength: number,
-): Generator<void> {
+function* readInSteps(markup: string, isXml: boolean, handler: MarkupHandler, stepLength: number): Generator<string> {
   const source = markup.includes('\r') ? markup.replace(/\r\n?/g, '\n') : markup;
   const nesting = new Nesting(handler, !isXml);
   let tagName = '';
@@ -133,7 +130,7 @@ export function* readInSteps(
   );
   for (let start = 0; start < source.length; start += stepLength) {
     tokenizer.write(source.slice(start, start + stepLength));
-    yield;
+    yield nesting.current;
   }
   tokenizer.end();
 }
@@ -142,4 +139,12 @@ export function* readInSteps(
 export function read(markup: string, isXml: boolean, handler: MarkupHandler): void {
   const steps = readInSteps(markup, isXml, handler, markup.length);
   while (!steps.next().done);
+}
+
+/** Reads XML a part at a time, so that a caller can stream. A document that was cut short throws at its end. */
+export function* streamXml(xml: string, handler: MarkupHandler): Generator<void> {
+  let open = '';
+  for (open of readInSteps(xml, true, handler, STEP_LENGTH)) yield;
+  if (open)
+    throw new RequestError('truncated xml', `The XML ends inside <${open.slice(0, 50)}>. It may have been cut short.`);
 }

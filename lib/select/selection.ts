@@ -45,7 +45,7 @@ export class Selection implements Iterable<Selection> {
 
   /**
    * Each element called `tag` in an XML text, as a document of its own, without building the whole.
-   * A prefix in `tag` is looked up in `namespaces`, which queries can use too, or else taken as written.
+   * A prefix in `tag` is looked up in `namespaces`, which queries can use too, or else taken as written. `*` is the root.
    * A default namespace that `namespaces` does not name is left out. Text that is cut off throws when it is reached.
    */
   static *stream(xml: string, tag: string, namespaces: Readonly<Record<string, string>> = {}): Generator<Selection> {

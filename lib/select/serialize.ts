@@ -25,7 +25,6 @@ function withDeclarations(element: Node): Attributes {
   for (let scope = element.scope; scope; scope = scope.outer) {
     for (const [prefix, uri] of scope.declared) declarations[prefix ? `xmlns:${prefix}` : 'xmlns'] ??= uri;
   }
-  if (!declarations.xmlns) delete declarations.xmlns;
   return { ...declarations, ...element.attributes };
 }
 

@@ -1,9 +1,6 @@
-import { RequestError } from '../spider/failure.ts';
 import { type Attributes, localName, type MarkupHandler, newAttributes } from './markup.ts';
-import { readInSteps } from './reader.ts';
+import { streamXml } from './reader.ts';
 import { declaredPrefix, namespaceOf, prefixOf, type Scope, scopeWithin, type Tree, TreeBuilder } from './tree.ts';
-
-const STEP_LENGTH = 64 * 1024;
 
 /** Takes every element and attribute out of its namespace. */
 export function removeNamespaces(tree: Tree): void {
@@ -21,6 +18,14 @@ export function removeNamespaces(tree: Tree): void {
   }
 }
 
+/** Registers the prefixes. If none names the root's default namespace, plain names are made to match it. */
+function applyNamespaces(tree: Tree, namespaces: Readonly<Record<string, string>>): void {
+  for (const [prefix, uri] of Object.entries(namespaces)) tree.namespaces.set(prefix, uri);
+  const uri = namespaceOf('', tree.root.scope);
+  if (!uri || Object.values(namespaces).includes(uri)) return;
+  for (const node of tree.nodes) if (node.uri === uri && node.name === node.local) node.uri = '';
+}
+
 /** A tree for each outermost element of this name. Only those of the latest step of the reader are in memory. */
 export function* streamElements(
   xml: string,
@@ -30,10 +35,8 @@ export function* streamElements(
   const wantedUri = Object.hasOwn(namespaces, prefixOf(tag)) ? namespaces[prefixOf(tag)] : undefined;
   const isWanted = (name: string, scope: Scope | undefined): boolean =>
     wantedUri === undefined
-      ? name === tag
+      ? name === tag || tag === '*'
       : localName(name) === localName(tag) && namespaceOf(name, scope) === wantedUri;
-  const inherited = (outer: Scope | undefined): Scope | undefined =>
-    Object.values(namespaces).includes(namespaceOf('', outer)) ? outer : { declared: new Map([['', '']]), outer };
   const scopes: (Scope | undefined)[] = [];
   const finished: Tree[] = [];
   let builder: TreeBuilder | undefined;
@@ -42,7 +45,7 @@ export function* streamElements(
     open(name: string, attributes: () => Attributes) {
       if (!builder) {
         const scope = scopeWithin(scopes.at(-1), attributes());
-        if (isWanted(name, scope)) builder = new TreeBuilder(true, inherited(scopes.at(-1)));
+        if (isWanted(name, scope)) builder = new TreeBuilder(true, scopes.at(-1));
         else scopes.push(scope);
       }
       builder?.open(name, attributes);
@@ -51,7 +54,7 @@ export function* streamElements(
       if (!builder) return void scopes.pop();
       builder.close();
       if (!builder.isAtTop) return;
-      for (const [prefix, uri] of Object.entries(namespaces)) builder.tree.namespaces.set(prefix, uri);
+      applyNamespaces(builder.tree, namespaces);
       finished.push(builder.tree);
       builder = undefined;
     },
@@ -59,11 +62,5 @@ export function* streamElements(
     comment: (text) => builder?.comment(text),
     instruction: (target, text) => builder?.instruction(target, text),
   };
-  let isUnfinished = false;
-  for (const _ of readInSteps(xml, true, handler, STEP_LENGTH)) {
-    yield* finished.splice(0);
-    isUnfinished = builder !== undefined || scopes.length > 0;
-  }
-  if (isUnfinished)
-    throw new RequestError('truncated xml', 'The XML ends inside an element, so part of it is missing.');
+  for (const _ of streamXml(xml, handler)) yield* finished.splice(0);
 }

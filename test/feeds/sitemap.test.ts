@@ -51,7 +51,7 @@ test.each([
   ['<error>denied</error>', 'root element is <error>'],
   ['www.a.example/a\n', 'has no scheme'],
   [' \n', 'empty'],
-  [`<urlset>${'<a>'.repeat(100_000)}`, 'nested over'],
+  [`<urlset>${'<a>'.repeat(100_000)}`, 'more than 5000 deep'],
 ])('what is no sitemap is refused by its cause (%#)', (text, cause) => {
   expect(() => locs(text)).toThrow(cause);
 });
@@ -129,7 +129,7 @@ test('a bad sitemap fails alone, and one that was cut short keeps its whole entr
   };
   const { parsed, failed } = await run(files, { settings: { downloadMaxsize: 100_000 } });
   expect(parsed).toEqual(['/a']);
-  expect(failed.map(({ reason }) => reason)).toEqual(['too large', 'bad gzip', 'bad XML']);
+  expect(failed.map(({ reason }) => reason)).toEqual(['too large', 'bad gzip', 'truncated xml']);
 });
 
 test("the protocol's 50,000 URLs are read, and five times as many are refused", () => {

@@ -54,6 +54,7 @@ test.each<[string, string | Uint8Array]>([
 test.each([
   ['<!DOCTYPE html><p>Log in', 'an HTML page'],
   ['{"error":"quota"}', 'not XML'],
+  ['\n', 'empty'],
   [Buffer.from(RSS, 'latin1'), 'not in UTF-8'],
 ])('what is no feed is refused by its cause (%#)', async (body, cause) => {
   expect(await read(body)).toMatchObject({ values: [], error: expect.stringContaining(cause) });

@@ -55,6 +55,10 @@ test('the first live base applies to every link, even an earlier one or one in a
   expect(urls({}, '<base href="http://[bad"><a href=x>')).toEqual(['/d/x']);
 });
 
+test('a base that would make every link enormous is refused', () => {
+  expect(() => urls({}, `<base href="/${'a'.repeat(10_000)}/"><a href=x>`)).toThrow('over 8192 characters');
+});
+
 test('markup in a script, comment or text area is no link', () => {
   expect(urls({}, '<script>"<a href=1>"</script><!--<a href=2>--><textarea><a href=3></textarea>')).toEqual([]);
 });
