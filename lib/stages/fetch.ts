@@ -1,110 +1,104 @@
-import { allFinished, Semaphore } from '../base/concurrency.ts';
-import { urlProblem } from '../http/url.ts';
-import type { Download, Gate } from '../middleware/downloader/attempt.ts';
-import { createDownload } from '../middleware/downloader/chain.ts';
-import type { Outgoing } from '../ports/queues.ts';
-import type { PageJob, Report } from '../protocol/jobs.ts';
-import type { RequestMessage, ResponseMessage } from '../protocol/messages.ts';
-import { RequestError, RetryRequest } from '../spider/failure.ts';
-import { routingError } from '../spider/invoke.ts';
-import { assertRequest } from '../spider/request.ts';
-import { Response } from '../spider/response.ts';
+import { allFinished } from '../base/concurrency.ts';
+import { isSuperseded, setAlarm } from '../gate/alarms.ts';
+import { readHost } from '../gate/host-state.ts';
+import { LocalGate } from '../gate/local-gate.ts';
+import { unpark } from '../gate/parking.ts';
+import { SharedGate } from '../gate/shared-gate.ts';
+import { PATIENCE_MS, Wait } from '../gate/wait.ts';
+import type { PageJob } from '../protocol/jobs.ts';
+import type { RequestMessage, WakeMessage } from '../protocol/messages.ts';
 import type { Stage } from './deliver.ts';
-import { reportOf } from './failures.ts';
+import { fetchOne, type HostGate, outcome } from './fetch-one.ts';
 import { inState } from './in-state.ts';
 import { account } from './limits.ts';
+import { Outbox } from './outbox.ts';
 import type { Run, Setup } from './run.ts';
 
-function downloadOf({ spider, context, ports, worker }: Setup): Download {
-  return createDownload({ spider, context, ports, privateHosts: worker.privateHosts });
+/** Parked requests that one wake-up hands back when the crawl is stopping. */
+const SKIPPED_AT_ONCE = 1000;
+/** Those that go to the solo queue when a wake-up may have killed its worker. */
+const SUSPECTS_AT_ONCE = 10;
+
+export function localGateOf(setup: Setup): LocalGate {
+  return new LocalGate(setup);
 }
 
-function gateOf({ settings }: Setup): Gate {
-  const worker = new Semaphore(settings.concurrentRequests);
-  const hosts = new Map<string, Semaphore>();
-  return (request, next) => {
-    const { host } = new URL(request.url);
-    if (!hosts.has(host)) hosts.set(host, new Semaphore(settings.concurrentRequestsPerDomain));
-    return hosts.get(host)!.run(() => worker.run(() => next(request)));
-  };
+function afterWait(job: PageJob, { refusal }: Wait): PageJob {
+  return refusal ? { ...job, refusals: (job.refusals ?? 0) + 1 } : job;
 }
 
-function outcome(
-  run: Run,
-  job: PageJob,
-  report: Report,
-  rest?: Pick<ResponseMessage, 'page' | 'replacement'>,
-): Outgoing {
-  return { message: { type: 'response', crawl: run.crawl.id, job, report, ...rest } };
+async function fetchInto(outbox: Outbox, run: Run, gate: HostGate, job: PageJob): Promise<Wait | undefined> {
+  const result = await fetchOne(run, gate, job);
+  if (!(result instanceof Wait)) return void outbox.send(result);
+  outbox.park(afterWait(job, result), result);
+  return result;
 }
 
-/** Gives a message for the parse stage, or the request again if it is to be retried. */
-async function fetchOne(run: Run, job: PageJob): Promise<Outgoing> {
-  const { clock } = run.ports;
-  const { depth, referrer, retries = 0 } = job;
-  const redirects = job.chain?.length ?? 0;
-  const at = clock.now();
-  if (run.crawl.stopping)
-    return outcome(run, job, { outcome: 'skipped', reason: run.crawl.stopping, attempts: retries, at });
-  const effort = (): Omit<Report, 'outcome'> => ({ attempts: retries + 1, durationMs: clock.now() - at, at });
-  try {
-    const unroutable = run.fault ?? routingError(run.spider, job.request);
-    if (unroutable) throw unroutable;
-    const result = await run.once(downloadOf)(
-      job.request,
-      { ...run.context, depth, referrer, retries, redirects },
-      { gate: run.once(gateOf) },
-    );
-    if (result instanceof Response) {
-      const { url, status, headers, body } = result;
-      return outcome(
-        run,
-        job,
-        { outcome: 'done', status, bytes: body.length, ...effort() },
-        { page: { url, headers, body } },
-      );
-    }
-    assertRequest(result);
-    const problem = urlProblem(result.url);
-    if (problem) throw new RequestError('bad redirect', problem);
-    if (redirects >= run.settings.redirectMaxTimes) {
-      throw new RequestError('too many redirects', `It passed REDIRECT_MAX_TIMES (${run.settings.redirectMaxTimes}).`);
-    }
-    return outcome(
-      run,
-      job,
-      { outcome: 'done', reason: 'redirect', location: result.url, ...effort() },
-      { replacement: result },
-    );
-  } catch (error) {
-    if (!(error instanceof RetryRequest))
-      return outcome(run, job, { ...reportOf(error, 'middleware error'), ...effort() });
-    run.tally.inc('retries');
-    return {
-      message: { type: 'request', crawl: run.crawl.id, job: { ...job, retries: retries + 1 } },
-      delayMs: error.delayMs,
-    };
-  }
+async function fetchLocally(run: Run, jobs: readonly PageJob[], hosts: readonly string[]): Promise<void> {
+  const gate = run.once(localGateOf);
+  const outbox = new Outbox(run, (host, notBefore) => gate.parked(run, host, notBefore));
+  for (const host of hosts) await gate.wake(run, host);
+  await allFinished(jobs.map((job) => fetchInto(outbox, run, gate, job)));
+  await outbox.flush();
 }
 
-/** Downloads requests. Every outcome but a retry goes on to the parse stage, so that there is one way out. */
-export const fetchStage: Stage<RequestMessage> = {
+/** Runs `act` with the leases of one batch, and leaves nothing running whatever fails. */
+async function withLeases(run: Run, act: (gate: SharedGate, outbox: Outbox) => Promise<unknown>[]): Promise<void> {
+  const outbox: Outbox = new Outbox(run, (host, notBefore) => gate.parked(host, notBefore));
+  const gate: SharedGate = new SharedGate(run, { outbox, fetch: (job) => fetchInto(outbox, run, gate, job) });
+  await allFinished(act(gate, outbox))
+    .finally(() => allFinished([outbox.flush(), gate.end()]))
+    .finally(() => outbox.flush());
+}
+
+/** A suspect is not parked, where it would be downloaded among others again. It waits, or goes round its own queue. */
+async function fetchSuspect(run: Run, gate: SharedGate, outbox: Outbox, job: PageJob): Promise<void> {
+  const result = await fetchOne(run, gate, job, true);
+  if (!(result instanceof Wait)) return outbox.send(result);
+  const delayMs = Math.max(result.notBefore - run.ports.clock.now(), PATIENCE_MS);
+  outbox.send(
+    { message: { type: 'request', crawl: run.crawl.id, job: afterWait(job, result) }, delayMs },
+    'requests-solo',
+  );
+}
+
+/** One of the first parked requests may be what killed the worker that the wake-up went to, so they are tried alone. */
+async function wakeSuspect(run: Run, host: string): Promise<void> {
+  const { ledger, clock } = run.ports;
+  const isPaused = (await readHost(ledger, host)).pace.pausedUntil > clock.now();
+  if (await unpark(run, host, isPaused ? 0 : SUSPECTS_AT_ONCE, 'requests-solo'))
+    await setAlarm(run, run.crawl.id, host, 0);
+}
+
+async function skipParked(run: Run, host: string): Promise<void> {
+  if (await unpark(run, host, SKIPPED_AT_ONCE)) await setAlarm(run, run.crawl.id, host, 0);
+}
+
+/** Downloads requests. Every outcome but a retry or a wait goes on to the parse stage, so that there is one way out. */
+export const fetchStage: Stage<RequestMessage | WakeMessage> = {
   queue: 'requests',
 
-  async handle(run, messages) {
+  async handle(run, messages, solo) {
     // Their rows stay open, and a resume sends them again.
     if (run.crawl.paused) return;
-    const results = await allFinished((await inState(run, ['open'], messages)).map(({ job }) => fetchOne(run, job)));
-    await run.ports.queues.send(
-      'responses',
-      results.filter(({ message }) => message.type === 'response'),
-    );
-    await run.ports.queues.send(
-      'requests',
-      results.filter(({ message }) => message.type === 'request'),
-    );
+    const requests = messages.filter((message) => message.type === 'request');
+    const jobs = requests.length > 0 ? (await inState(run, ['open'], requests)).map(({ job }) => job) : [];
+    const hosts: string[] = [];
+    for (const message of messages) {
+      if (message.type !== 'wake' || hosts.includes(message.host) || (await isSuperseded(run, message))) continue;
+      if (run.crawl.stopping) await skipParked(run, message.host);
+      else if (solo && !run.worker.alone) await wakeSuspect(run, message.host);
+      else hosts.push(message.host);
+    }
+    if (run.worker.alone) await fetchLocally(run, jobs, hosts);
+    else if (solo) await withLeases(run, (gate, outbox) => jobs.map((job) => fetchSuspect(run, gate, outbox, job)));
+    else
+      await withLeases(run, (gate) => [...hosts.map((host) => gate.wake(host)), ...jobs.map((job) => gate.fetch(job))]);
     await account(run, 'fetch');
   },
 
-  abandon: (run, { job }, report) => run.ports.queues.send('responses', [outcome(run, job, report)]),
+  abandon: (run, message, report) =>
+    message.type === 'wake'
+      ? setAlarm(run, run.crawl.id, message.host, run.ports.clock.now() + PATIENCE_MS)
+      : run.ports.queues.send('responses', [outcome(run, message.job, report)]),
 };

@@ -1,4 +1,5 @@
 import { allFinished } from '../base/concurrency.ts';
+import { forgetParked, wakeParked } from '../gate/parking.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import { readCounters } from '../protocol/counters.ts';
 import { type Crawl, listActive, updateCrawl } from '../protocol/crawls.ts';
@@ -39,10 +40,13 @@ async function visit(run: Run): Promise<Partial<Crawl> | undefined> {
     return undefined;
   }
   if (crawl.resend !== undefined) {
+    await forgetParked(run);
     await resendOpen(run);
     await updateCrawl(ports, crawl.id, ({ resend }) => (resend === crawl.resend ? { resend: undefined } : undefined));
     return active();
   }
+  // Their hosts may be paused for hours.
+  if (crawl.stopping) await wakeParked(run);
   // A pass reads every row, so it waits until the counters are still.
   if (crawl.activity?.total !== total) return active();
   if (crawl.quiet?.epoch === crawl.epoch && now - crawl.quiet.at <= worker.graceMs) return undefined;
@@ -55,7 +59,8 @@ async function visit(run: Run): Promise<Partial<Crawl> | undefined> {
   if (await ports.queues.backlogged()) return { waitingFor: census, ...active() };
   // Noted first: a repair that keeps dying part-way must not use up its rows' attempts within one stall window.
   await updateCrawl(ports, crawl.id, active);
-  await repair(run);
+  // A parked request is not lost, though its wake-up may be. Repair waits until none is parked.
+  if (!(await wakeParked(run))) await repair(run);
   return undefined;
 }
 

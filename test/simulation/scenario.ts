@@ -49,7 +49,7 @@ export async function simulate(seed: number): Promise<Cloud> {
       ),
     ],
     faults: { ...Object.fromEntries(faults), ...(!repair && { lose: 0 }) },
-    settings: { concurrentRequestsPerDomain: pick(1, 8), downloadTimeout: 10 },
+    settings: { concurrentRequestsPerDomain: pick(1, 8), downloadDelay: pick(0, 0, 0.5, 5), downloadTimeout: 10 },
     mappings: { responses: { batchSize: pick(1, 3, 10), concurrency: 3 } },
     sweepMs: pick(MINUTE, 3 * MINUTE),
   });

@@ -1,0 +1,76 @@
+import { Cache } from '../base/collections.ts';
+import { within } from '../ports/within.ts';
+import { IgnoreRequest, RequestError } from '../spider/failure.ts';
+import type { DownloaderMiddleware } from '../spider/middleware.ts';
+import type { Request } from '../spider/request.ts';
+import type { Setup } from '../stages/run.ts';
+import { hostOf } from './host-name.ts';
+import { hostLimits } from './limits.ts';
+import { beginWaiting } from './local-gate.ts';
+import { RobotsFile } from './robots-file.ts';
+import { parseRobots, type RobotsRules } from './robots-rules.ts';
+import { PATIENCE_MS, Wait } from './wait.ts';
+
+type Next = Parameters<DownloaderMiddleware>[1];
+
+interface Known {
+  readonly until: number;
+  readonly verdict: RobotsRules | RequestError;
+}
+
+const CACHED_ORIGINS = 2000;
+const LONGEST_RECHECK_MS = 10_000;
+
+/** The file goes through the page's proxy, and takes nothing else from it. */
+function robotsRequest(url: string, { proxy, secrets }: Request): Request {
+  const own = secrets?.filter(({ path }) => path[0] === 'proxy');
+  return { url, cookiejar: false, ...(proxy !== undefined && { proxy }), ...(own?.length && { secrets: own }) };
+}
+
+/** Refuses what a host's robots.txt forbids, and tells the gate its Crawl-delay. */
+export function robots(setup: Setup): DownloaderMiddleware | undefined {
+  const { settings, context, ports, worker } = setup;
+  if (!settings.robotstxtObey) return undefined;
+  const { clock } = ports;
+  const known = new Cache<Known>(CACHED_ORIGINS);
+  const pending = new Map<string, { since: number; answer: Promise<Known> }>();
+
+  async function learn(url: URL, request: Request, next: Next): Promise<Known> {
+    const finding = await new RobotsFile(setup, url).find((target) => next(robotsRequest(target, request)));
+    const verdict =
+      'text' in finding
+        ? parseRobots(finding.text, settings.robotstxtUserAgent || settings.botName)
+        : new RequestError(finding.failure.reason, finding.failure.message);
+    if ('crawlDelayMs' in verdict && verdict.crawlDelayMs > 0) {
+      context.log.info(`${url.origin}/robots.txt asks for ${verdict.crawlDelayMs / 1000} s between requests.`);
+    }
+    known.set(url.origin, { until: finding.until, verdict });
+    return { until: finding.until, verdict };
+  }
+
+  /** One request gets the file. The others wait a little for it, and are then parked. */
+  function lookUp(url: URL, request: Request, next: Next): Promise<Known> {
+    const { since, answer } = pending.get(url.origin) ?? {};
+    if (since === undefined || !answer) {
+      const own = learn(url, request, next).finally(() => pending.delete(url.origin));
+      pending.set(url.origin, { since: clock.now(), answer: own });
+      return own;
+    }
+    const tooLate = (): Wait =>
+      new Wait(hostOf(url), clock.now() + Math.min((clock.now() - since) / 2, LONGEST_RECHECK_MS));
+    const leftMs = since + PATIENCE_MS - clock.now();
+    if (leftMs <= 0) throw tooLate();
+    return within(clock, leftMs, tooLate, () => answer).finally(beginWaiting(worker));
+  }
+
+  return async (request, next) => {
+    if (request.dontObeyRobotstxt) return next(request);
+    const url = new URL(request.url);
+    const cached = known.get(url.origin);
+    const { verdict } = cached && cached.until > clock.now() ? cached : await lookUp(url, request, next);
+    if (verdict instanceof RequestError) throw verdict;
+    if (!verdict.allows(url)) throw new IgnoreRequest('robots.txt');
+    if (verdict.crawlDelayMs > 0) setup.once(hostLimits)(hostOf(url)).crawlDelayMs = verdict.crawlDelayMs;
+    return next(request);
+  };
+}
