@@ -1,3 +1,4 @@
+import { heldUp } from '../gate/local-gate.ts';
 import type { Delivery } from '../ports/queues.ts';
 import { readCounters } from '../protocol/counters.ts';
 import { type Crawl, readCrawl } from '../protocol/crawls.ts';
@@ -145,12 +146,13 @@ export class Pump {
     if (crawl.paused) return 0;
     const { concurrentRequests, closespiderPagecount } = this.#settings;
     // Twice the concurrency, so that a freed slot has a request waiting, and a slow parse holds back downloads.
+    const most = 2 * concurrentRequests + heldUp(this.#worker);
     const inHand = (): number => this.#count('requests') + this.#ports.queues.unparsed;
-    if (closespiderPagecount === 0 || crawl.stopping) return 2 * concurrentRequests - inHand();
+    if (closespiderPagecount === 0 || crawl.stopping) return most - inHand();
     // The page cap is exact because no more is taken than could still count towards it.
     const taken = inHand();
     const { responses = 0 } = await readCounters(this.#ports.ledger, this.#id);
-    return Math.min(2 * concurrentRequests, Math.max(1, closespiderPagecount - responses)) - taken;
+    return Math.min(most, Math.max(1, closespiderPagecount - responses)) - taken;
   }
 
   #areItemsDue(): boolean {

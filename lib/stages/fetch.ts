@@ -29,9 +29,9 @@ function afterWait(job: PageJob, { refusal }: Wait): PageJob {
 
 async function fetchInto(outbox: Outbox, run: Run, gate: HostGate, job: PageJob): Promise<Wait | undefined> {
   const result = await fetchOne(run, gate, job);
-  if (!(result instanceof Wait)) return void outbox.send(result);
-  outbox.park(afterWait(job, result), result);
-  return result;
+  if (result instanceof Wait) outbox.park(afterWait(job, result), result);
+  else outbox.send(result);
+  return result instanceof Wait ? result : undefined;
 }
 
 async function fetchLocally(run: Run, jobs: readonly PageJob[], hosts: readonly string[]): Promise<void> {
