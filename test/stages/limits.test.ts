@@ -13,7 +13,7 @@ test.each([
   ['closespider_itemcount', { closespiderItemcount: 100 }],
   ['closespider_timeout', { closespiderTimeout: 5 }],
 ])('%s ends an endless crawl, with a row for every request', async (reason, settings) => {
-  const { cloud, crawl, paths, hits } = stack({ site: endless, settings });
+  const { cloud, crawl, paths, hits } = stack({ site: endless, settings: { ...settings, downloadDelay: 0.1 } });
   const event = await crawl();
   expect(event).toMatchObject({ reason, status: 'succeeded' });
   expect(await paths()).toEqual(hits.toSorted());
