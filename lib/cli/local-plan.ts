@@ -21,9 +21,10 @@ export interface Plan extends Target {
 function checkStart({ spider, url }: Target, { args = {} }: Plan['seed']): void {
   const parsed = parseArgs(spider, args);
   if (url !== undefined || spider.startRequests) return;
-  const urls = listFrom(spider.startUrls, parsed);
+  const urls = [...listFrom(spider.startUrls, parsed), ...listFrom(spider.sitemapUrls, parsed)];
   if (urls.length === 0) {
-    const remedy = spider.name === 'site' ? 'Give a URL in place of its name' : 'Give it startUrls or startRequests';
+    const remedy =
+      spider.name === 'site' ? 'Give a URL in place of its name' : 'Give it startUrls, sitemapUrls or startRequests';
     throw new UsageError(`Spider ${spider.name} has nowhere to start. ${remedy}, or use "dragline seed".`);
   }
   // One bad URL among several fails alone, in the crawl.

@@ -5,7 +5,7 @@ import { planCrawl } from '../../lib/cli/local-plan.ts';
 import type { CrawlOrder } from '../../lib/cli/thread-messages.ts';
 import { enterFolder, spiderSource } from './run.ts';
 
-const target = 'http://127.0.0.1:1/';
+const target = 'https://books.example/';
 const to = (path: string): CrawlOrder => ({ target, outputs: { output: [path], 'overwrite-output': [] } });
 
 test.each<[CrawlOrder, string]>([
@@ -40,4 +40,9 @@ test.each<[CrawlOrder, string]>([
   expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toContain(message);
   expect(readdirSync(folder)).toEqual(before);
+});
+
+test('sitemaps alone are somewhere to start', async () => {
+  enterFolder({ 'books.ts': spiderSource(`sitemapUrls: ['https://books.example/sitemap.xml'],`) });
+  expect(await planCrawl({ target: 'books.ts' }, undefined)).toMatchObject({ isNew: true, seed: { spider: 'books' } });
 });
