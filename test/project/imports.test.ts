@@ -5,7 +5,9 @@ import { expect, test } from 'vitest';
 
 /** From the outside in. A file may import from its own layer's folder and from any layer further in. */
 const LAYERS = [['functions/', 'infra/', 'lib/cli/'], ['lib/testing/'], ['lib/aws/', 'lib/local/'], ['lib/stages/']];
-const folderOf = (file: string) => LAYERS.flat().find((folder) => file.startsWith(folder));
+// The host gate is a part of the fetch stage.
+const folderOf = (file: string) =>
+  LAYERS.flat().find((folder) => file.replace('lib/gate/', 'lib/stages/').startsWith(folder));
 const depthOf = (file: string) => LAYERS.findIndex((layer) => layer.includes(folderOf(file)!)) + 1 || LAYERS.length + 1;
 
 const sources = ['lib', 'functions', 'infra'].flatMap((folder) =>
