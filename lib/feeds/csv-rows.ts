@@ -19,6 +19,7 @@ export interface CsvFormat<Header extends string = string> {
 const DELIMITERS = [',', ';', '\t', '|'];
 /** The delimiter and the header are looked for in this many rows. */
 const SAMPLE_ROWS = 50;
+const SAMPLE_LINES = 1000;
 const SAMPLE_LENGTH = 1024 * 1024;
 
 interface Line {
@@ -30,12 +31,23 @@ const bad = (message: string): RequestError => new RequestError('bad CSV', messa
 const isFilled = (cell: string | undefined): boolean => cell !== undefined && cell.trim() !== '';
 const shown = (cells: readonly string[]): string => JSON.stringify(cells).slice(0, 150);
 
-/** The rows that are not blank, up to the first that cannot be read, and what was wrong with that one. */
-async function split(text: string, delimiter: string, quote: string): Promise<{ lines: Line[]; error?: CsvError }> {
+/**
+ * The rows that are not blank, up to the first that cannot be read, and what was wrong with that one.
+ * With no `width`, only a sample of them.
+ */
+async function split(
+  text: string,
+  delimiter: string,
+  quote: string,
+  width?: number,
+): Promise<{ lines: Line[]; error?: CsvError }> {
   const { parse } = await import('csv-parse/sync');
   const lines: Line[] = [];
+  // csv-parse builds an error for each row that is not as wide as the first, and under a title that is every row.
+  const firstLine = `${quote}${quote}${delimiter.repeat((width ?? 1) - 1)}\r\n`;
   try {
-    parse(text, {
+    parse(firstLine + (width ? text : text.slice(0, SAMPLE_LENGTH)), {
+      to_line: width ? undefined : SAMPLE_LINES,
       delimiter,
       quote,
       escape: quote,
@@ -45,7 +57,7 @@ async function split(text: string, delimiter: string, quote: string): Promise<{ 
       skip_empty_lines: true,
       ltrim: delimiter.trim() !== '',
       on_record(cells: string[], info: Info) {
-        if (cells.some(isFilled)) lines.push({ cells, number: info.lines });
+        if (cells.some(isFilled)) lines.push({ cells, number: info.lines - 1 });
         return null;
       },
     });
@@ -138,8 +150,9 @@ export async function csvRows<Header extends string>(
   // Excel's way of naming the delimiter. Its line break stays, so that lines keep their numbers.
   const [hint = '', hinted] = /^"?sep=(.)"?(?=[\r\n])/i.exec(file) ?? [];
   const text = file.slice(hint.length);
-  const delimiter = format.delimiter ?? hinted ?? (await findDelimiter(text.slice(0, SAMPLE_LENGTH), quotechar));
-  const { lines, error } = await split(text, delimiter, quotechar);
+  const delimiter = format.delimiter ?? hinted ?? (await findDelimiter(text, quotechar));
+  const [usual] = evenRows((await split(text, delimiter, quotechar)).lines);
+  const { lines, error } = await split(text, delimiter, quotechar, usual?.cells.length ?? 1);
   return (function* () {
     const sample = lines.slice(0, SAMPLE_ROWS);
     const misfits: Line[] = [];
@@ -154,7 +167,9 @@ export async function csvRows<Header extends string>(
       else yield Object.fromEntries(columns.map(([name, at]) => [name, cells[at]!])) as Record<Header, string>;
     }
     if (error) {
-      throw bad(`The rows after line ${lines.at(-1)?.number ?? 0} could not be read. ${error.message.slice(0, 200)}`);
+      throw bad(
+        `The rows after line ${lines.at(-1)?.number ?? 0} could not be read. ${error.message.split(':', 1)[0]}.`,
+      );
     }
     if (misfits[0]) {
       const { number, cells } = misfits[0];
