@@ -32,6 +32,8 @@ export interface Crawl {
   readonly resend?: string;
   /** The reason, once the crawl takes no more work. */
   readonly stopping?: string;
+  /** Set once the requests that were still open after the stop have been sent again, to be skipped. */
+  readonly flushed?: boolean;
   /** The sum of the counters, and when the sweep first saw that sum or last repaired. */
   readonly activity?: { readonly total: number; readonly at: number };
   /** A pass in which every row was settled, and when it ended. */

@@ -8,7 +8,7 @@ const MAX_REPAIRS = 5;
 /** Times that its failure is then sent to the pipeline stage, before the row is settled with no record in `requests`. */
 const MAX_OBITUARIES = 3;
 
-/** Sends again the requests that a pause let go of. */
+/** Sends again every open request, such as those that a pause let go of. */
 export async function resendOpen({ ports, crawl }: Run): Promise<void> {
   await visitRows(ports.ledger, crawl.id, async (rows) => {
     const jobs = rows.filter(({ state, job }) => state === 'open' && job.kind === 'page').map(({ job }) => job);

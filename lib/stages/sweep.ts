@@ -54,6 +54,12 @@ async function visit(run: Run): Promise<Partial<Crawl> | undefined> {
   const census = (await isStillWaiting(run)) ? crawl.waitingFor! : await takeCensus(run);
   if (typeof census !== 'string') return closeIfQuiet(run, now, census, counters).then(() => undefined);
   await enforceLimits(run, counters);
+  // A crash may have left children claimed but unsent, and the stop then skipped the repeat that would have sent them.
+  // No claim is made after a stop, so one resend will do, and it downloads nothing.
+  if (crawl.stopping && !crawl.flushed && now - crawl.activity.at > worker.graceMs) {
+    await resendOpen(run);
+    return { flushed: true };
+  }
   if (crawl.paused || now - crawl.activity.at < worker.stallMs) return { waitingFor: census };
   // A backlog may hold its messages, so the wait starts again.
   if (await ports.queues.backlogged()) return { waitingFor: census, ...active() };

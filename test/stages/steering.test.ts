@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import type { Outgoing } from '../../lib/ports/queues.ts';
 import { readCrawl } from '../../lib/protocol/crawls.ts';
 import { deleteCrawl } from '../../lib/protocol/retention.ts';
 import { pauseCrawl, resumeCrawl, stopCrawl } from '../../lib/protocol/steering.ts';
@@ -134,4 +135,23 @@ test('nothing expires under a crawl that stays open for many times the retention
   expect(cloud.ledger.entries().filter(({ value }) => value.job?.kind === 'page' && value.report)).toHaveLength(
     TREE_SIZE,
   );
+});
+
+test('a stop strands no child that was claimed but not sent', async () => {
+  const { cloud } = stack({ site: (path) => (path === '/' ? ['/a'] : []) });
+  const send = cloud.queues.send.bind(cloud.queues);
+  let parent: Outgoing | undefined;
+  cloud.queues.send = async (queue, messages) => {
+    if (queue === 'requests' && parent) {
+      // The child is claimed. Its sender dies, and a repeat of its parent meets the stop.
+      cloud.queues.send = send;
+      await stopCrawl(cloud, 'mine', 'stopped');
+      await send('requests', [parent]);
+      return cloud.exit();
+    }
+    if (queue === 'requests') parent = messages[0];
+    return send(queue, messages);
+  };
+  cloud.seed({ spider: 'walk', crawl: 'mine' });
+  expect(await cloud.finish()).toMatchObject({ reason: 'stopped', stats: { skipped: 2 } });
 });
