@@ -15,17 +15,12 @@ export const SCRAPY_ONLY: readonly (readonly [names: string, advice: string])[] 
   ['DOWNLOADER DOWNLOAD_HANDLERS*', "Replace the download with the spider's `downloader`."],
   ['DOWNLOAD_FAIL_ON_DATALOSS', 'A body that was cut short is always retried, and never parsed.'],
   ['DOWNLOAD_WARNSIZE', "The `requests` table has each response's size, and `DOWNLOAD_MAXSIZE` limits it."],
-  [
-    'REDIRECT_ENABLED RETRY_ENABLED REFERER_ENABLED COMPRESSION_ENABLED METAREFRESH_ENABLED HTTPPROXY_ENABLED',
-    "Switch built-in middleware off with `{ disable: name }` in the spider's `middleware`.",
-  ],
   ['RETRY_EXCEPTIONS', 'Throw `RetryRequest` from downloader middleware.'],
   [
     'HTTPCACHE_POLICY HTTPCACHE_STORAGE HTTPCACHE_DIR HTTPCACHE_GZIP HTTPCACHE_DBM_MODULE HTTPCACHE_ALWAYS_STORE HTTPCACHE_IGNORE_SCHEMES HTTPCACHE_IGNORE_RESPONSE_*',
     'The cache has one policy and one storage.',
   ],
   ['ROBOTSTXT_PARSER', 'robots.txt is always read by RFC 9309.'],
-  ['COOKIES_DEBUG AUTOTHROTTLE_DEBUG', 'Use `LOG_LEVEL=DEBUG`.'],
   [
     'LOG_FILE* LOG_FORMAT* LOG_DATEFORMAT LOG_ENCODING LOG_SHORT_NAMES LOG_STDOUT LOG_VERSIONS LOGSTATS_* PERIODIC_LOG_* DEFAULT_DROPITEM_LOG_LEVEL',
     'Logs go to stderr, or to CloudWatch when deployed.',
