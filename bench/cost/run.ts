@@ -8,6 +8,11 @@ import { run } from '../../test/aws/support/processes.ts';
 
 const MILLION = 1e6;
 const LOADS = 5;
+const TIME_LOAD = `
+  const [wall, cpu] = [performance.now(), process.cpuUsage()];
+  require('./index.js');
+  const { user, system } = process.cpuUsage(cpu);
+  console.log(JSON.stringify({ wall: performance.now() - wall, cpu: (user + system) / 1000 }));`;
 /** What a real site may take to answer a batch of requests, which here is answered at once. */
 const ASSUMED_DOWNLOAD_S = 1;
 
@@ -36,17 +41,20 @@ async function measureBundles({ assembly }: Deployment) {
     if (Type !== 'AWS::Lambda::Function') continue;
     const cwd = codeFolder(assembly, id);
     const files = readdirSync(cwd, { recursive: true, encoding: 'utf8' }).map((name) => statSync(join(cwd, name)));
-    const script =
-      'const start = performance.now(); require("./index.js"); process.stdout.write(String(performance.now() - start))';
-    const times: number[] = [];
-    while (times.length < LOADS)
-      times.push(Number((await run(process.execPath, ['--enable-source-maps', '-e', script], { cwd })).stdout));
+    const loads: { wall: number; cpu: number }[] = [];
+    while (loads.length < LOADS) {
+      const { stdout } = await run(process.execPath, ['--enable-source-maps', '-e', TIME_LOAD], { cwd });
+      loads.push(JSON.parse(stdout));
+    }
+    const median = (kind: 'wall' | 'cpu') =>
+      Math.round(loads.map((load) => load[kind]).sort((a, b) => a - b)[LOADS >> 1]!);
     rows[/^Crawler([A-Z][a-z]+)/.exec(id)![1]!] = {
       MB: round(sum(files.filter((file) => file.isFile()).map(({ size }) => size)) / MILLION, 2),
-      [`load ms, median of ${LOADS}`]: Math.round(times.sort((a, b) => a - b)[LOADS >> 1]!),
+      'ms to load': median('wall'),
+      'CPU ms to load': median('cpu'),
     };
   }
-  console.log('\nBundles');
+  console.log(`\nBundles, median of ${LOADS} loads`);
   console.table(rows);
 }
 

@@ -6,7 +6,13 @@ export const CALLS_AT_ONCE = 50;
 /** For every SDK client. By default a call has no timeout, and one on a socket that died in a freeze hangs for good. */
 export const CLIENT_OPTIONS = {
   maxAttempts: 6,
-  requestHandler: { connectionTimeout: 5000, requestTimeout: 20_000, throwOnRequestTimeout: true },
+  // The request's timeout ends with the answer's headers, and the socket's covers its body.
+  requestHandler: {
+    connectionTimeout: 5000,
+    requestTimeout: 20_000,
+    throwOnRequestTimeout: true,
+    socketTimeout: 20_000,
+  },
 } as const;
 
 const MAX_ROUNDS = 8;

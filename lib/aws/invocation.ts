@@ -80,6 +80,8 @@ export class Invocation {
    * What is used after it stays on the meter, and goes with this process's next batch.
    */
   readonly add: Ledger['add'] = (key, amounts) => {
+    // Other counters may be written part-way through the batch.
+    if (!key.sort.startsWith(this.#stage)) return this.#ledger.add(key, amounts);
     if (key.sort === this.#stage) {
       for (const [counter, metric] of METRIC_OF_COUNTER) if (amounts[counter]) this.count(metric, amounts[counter]);
     }
