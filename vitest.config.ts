@@ -15,6 +15,8 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     // test/aws needs emulators and test/package installs packages, so each has a command of its own.
     exclude: ['test/aws/**', 'test/package/**', 'test/fixtures/**'],
+    // By default one core is left free, which on a machine with two would run every file in turn.
+    maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
