@@ -1,7 +1,7 @@
 import { Cache } from '../base/collections.ts';
 import type { ResolvedSettings } from '../settings/settings.ts';
 import type { Setup } from '../stages/run.ts';
-import { namesOf, parseHost } from './host-name.ts';
+import { namesOf, parseHost } from '../http/host-name.ts';
 import { readThrottle, type Throttle } from './throttle.ts';
 
 type Slot = ResolvedSettings['downloadSlots'][string];

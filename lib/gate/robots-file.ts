@@ -8,7 +8,7 @@ import { IgnoreRequest, RequestError, throughPort } from '../spider/failure.ts';
 import { Response } from '../spider/response.ts';
 import type { Request } from '../spider/request.ts';
 import type { Setup } from '../stages/run.ts';
-import { hostOf } from './host-name.ts';
+import { hostOf } from '../http/host-name.ts';
 import { robotsText } from './robots-rules.ts';
 import { PATIENCE_MS, Wait } from './wait.ts';
 

@@ -4,7 +4,7 @@ import { IgnoreRequest, RequestError } from '../spider/failure.ts';
 import type { DownloaderMiddleware } from '../spider/middleware.ts';
 import type { Request } from '../spider/request.ts';
 import type { Setup } from '../stages/run.ts';
-import { hostOf } from './host-name.ts';
+import { hostOf } from '../http/host-name.ts';
 import { hostLimits } from './limits.ts';
 import { beginWaiting } from './local-gate.ts';
 import { RobotsFile } from './robots-file.ts';

@@ -5,7 +5,7 @@ import type { Response } from '../spider/response.ts';
 import type { Run } from '../stages/run.ts';
 import { setAlarm } from './alarms.ts';
 import { Holder, type Work } from './holder.ts';
-import { hostOf } from './host-name.ts';
+import { hostOf } from '../http/host-name.ts';
 import type { Passage } from './pacer.ts';
 import { listParked } from './parking.ts';
 import { Turn } from './turn.ts';

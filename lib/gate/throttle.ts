@@ -1,6 +1,6 @@
 import type { Ledger } from '../ports/ledger.ts';
 import { listAll } from '../protocol/entries.ts';
-import { namesOf } from './host-name.ts';
+import { namesOf } from '../http/host-name.ts';
 
 /** Limits for a host that replace those of every crawl's settings. */
 export interface Throttle {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseHost } from '../gate/host-name.ts';
+import { parseHost } from '../http/host-name.ts';
 
 const seconds = z.number().min(0).max(86_400);
 const slot = z.strictObject({

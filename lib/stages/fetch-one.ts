@@ -1,4 +1,4 @@
-import { hostOf } from '../gate/host-name.ts';
+import { hostOf } from '../http/host-name.ts';
 import type { Passage } from '../gate/pacer.ts';
 import { robots } from '../gate/robots.ts';
 import { Wait } from '../gate/wait.ts';

@@ -1,5 +1,5 @@
 import { UsageError } from '../../base/errors.ts';
-import { parseHost } from '../../gate/host-name.ts';
+import { parseHost } from '../../http/host-name.ts';
 import { readHost, updateHost } from '../../gate/host-state.ts';
 import { listThrottles, type Throttle, writeThrottle } from '../../gate/throttle.ts';
 import { listActive } from '../../protocol/crawls.ts';

@@ -20,6 +20,7 @@ const PRODUCTS = 60;
 function shop(turnAway: Answer, expiresAfter = PRODUCTS / 3) {
   const sessions = new Map<string, boolean>();
   const counts = { logins: 0, attempts: 0, pages: 0, sessions: 0 };
+  const loggedIn: string[] = [];
   function respond(path: string, cookie = '', body = ''): Answer {
     let id = /sid=(\w+)/.exec(cookie)?.[1] ?? '';
     const headers: Record<string, string> = {};
@@ -38,6 +39,7 @@ function shop(turnAway: Answer, expiresAfter = PRODUCTS / 3) {
       counts.attempts++;
       if (body !== `token=${id}&password=${PASSWORD}`) return { status: 403, headers, body: `Wrong: ${body}` };
       counts.logins++;
+      loggedIn.push(id);
       sessions.set(id, true);
       return { status: 303, headers: { location: '/welcome' } };
     }
@@ -49,7 +51,7 @@ function shop(turnAway: Answer, expiresAfter = PRODUCTS / 3) {
       body: page(path, ...(path === '/' ? ['/moved', ...Array.from({ length: PRODUCTS }, (_, i) => `/p${i}`)] : [])),
     };
   }
-  return { counts, respond };
+  return { counts, loggedIn, respond };
 }
 
 const Product = defineItem('products', { title: z.string() });
@@ -79,22 +81,29 @@ function shopSpider(origin: string) {
   });
 }
 
-/** Four fetch workers over one ledger. `seen` is all that was queued, written or logged. */
+/**
+ * Four fetch workers over one ledger. Each makes two downloads at once, so it takes them all to use the host's eight.
+ * `seen` is all that was queued, written or logged. `fetchers` has the workers that sent each session's cookie.
+ */
 async function crawlOnStack(
   { respond }: ReturnType<typeof shop>,
   options: Partial<CloudOptions> = {},
   password = PASSWORD,
 ) {
-  const fetchers = new Set();
+  const fetchers = new Map<unknown, Set<unknown>>();
   const downloader = virtualWeb(
     () => cloud,
     (url, { headers, form }: Request) => {
-      fetchers.add(cloud.current);
+      fetchers.set(headers?.Cookie, new Set(fetchers.get(headers?.Cookie)).add(cloud.current));
       return respond(url.pathname, headers?.Cookie as string, new URLSearchParams(form as any).toString());
     },
     () => 20 + cloud.clock.random() * 400,
   );
-  const cloud: Cloud = new Cloud({ spiders: [{ ...shopSpider('https://shop.test'), downloader }], ...options });
+  const cloud: Cloud = new Cloud({
+    spiders: [{ ...shopSpider('https://shop.test'), downloader }],
+    ...options,
+    settings: { concurrentRequests: 2, ...options.settings },
+  });
   const seen: string[] = [];
   cloud.onCall = (_name, lambda, batch) => {
     lambda.worker.ports.secret = async () => password;
@@ -130,7 +139,9 @@ describe('a session that expires among several workers', () => {
       const { cloud, fetchers, seen } = await crawlOnStack(site, { seed, settings });
       expect(titles(await cloud.rows('products'))).toEqual(ALL);
       expect(site.counts).toMatchObject({ logins: 2, attempts: 2 });
-      expect(fetchers.size).toBeGreaterThan(settings?.downloadDelay ? 0 : 2);
+      // A host with a delay is worked by one worker at a time.
+      const least = settings?.downloadDelay ? 1 : 3;
+      for (const id of site.loggedIn) expect(fetchers.get(`sid=${id}`)!.size).toBeGreaterThanOrEqual(least);
       for (const part of ['"key":"sid"', '<title>/p1', 'Logging in']) expect(seen.includes(part)).toBe(true);
       expect(seen.includes(PASSWORD)).toBe(false);
     }
