@@ -60,8 +60,10 @@ export class VirtualClock implements Clock {
   /** Lets up to `ms` pass, or less if `isOver` says so, which it gives. */
   async run(ms: number, isOver: () => boolean = () => false): Promise<boolean> {
     const end = this.#now + ms;
+    await new Promise(setImmediate);
     for (;;) {
-      await new Promise(setImmediate);
+      // A tick that is asked for by a promise's handler comes after all other handlers, and needs no turn of the event loop.
+      await new Promise((resolve) => process.nextTick(resolve));
       if (isOver()) return true;
       while (this.#heap[0] && !this.#heap[0].act) this.#pop();
       if (!this.#heap[0] || this.#heap[0].at > end) break;

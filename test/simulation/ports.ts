@@ -4,8 +4,14 @@ import type { Store } from '../../lib/ports/store.ts';
 
 interface Version {
   readonly at: number;
-  readonly text: string | undefined;
+  readonly entry: Entry | undefined;
   older: Version | undefined;
+}
+
+/** Readers share what is stored, so none may change it. */
+function frozen<T>(value: T): T {
+  if (typeof value === 'object' && value !== null) for (const name in Object.freeze(value)) frozen((value as any)[name]);
+  return value;
 }
 
 /** How far behind a read that is not consistent can be. */
@@ -27,23 +33,24 @@ export class MemoryLedger implements Ledger {
   #read<V>({ partition, sort }: Key, lagMs = 0): Entry<V> | undefined {
     let version = this.#partitions.get(partition)?.versions.get(sort);
     while (version && version.at > this.#clock.now() - lagMs) version = version.older;
-    return version?.text === undefined ? undefined : { partition, sort, ...JSON.parse(version.text) };
+    return version?.entry as Entry<V> | undefined;
   }
 
-  #set({ partition, sort }: Key, text: string | undefined) {
+  #set({ partition, sort }: Key, fields: Omit<Entry, keyof Key> | undefined) {
     if (!this.#partitions.has(partition)) this.#partitions.set(partition, { versions: new Map() });
     const entries = this.#partitions.get(partition)!;
     const older = entries.versions.get(sort);
     const at = this.#clock.now();
     if (older && older.at < at - MAX_LAG_MS) older.older = undefined;
-    if (older?.text === undefined) entries.sorted = undefined;
-    entries.versions.set(sort, { at, text, older });
+    if (!older?.entry) entries.sorted = undefined;
+    const entry = fields && frozen({ partition, sort, ...JSON.parse(JSON.stringify(fields)) });
+    entries.versions.set(sort, { at, entry, older });
   }
 
   #write(entry: Entry, before: Entry | undefined) {
     const { tag, value, expiresAt } = entry;
     this.onWrite(entry, before);
-    this.#set(entry, JSON.stringify({ tag, value, expiresAt }));
+    this.#set(entry, { tag, value, expiresAt });
   }
 
   #holds(write: Write, current: Entry | undefined) {
@@ -82,7 +89,7 @@ export class MemoryLedger implements Ledger {
   async list<V>(partition: string, { after = '', limit }: { after?: string; limit: number }) {
     const entries = this.#partitions.get(partition);
     if (!entries) return [];
-    const isThere = (sort: string) => entries.versions.get(sort)!.text !== undefined;
+    const isThere = (sort: string) => entries.versions.get(sort)!.entry !== undefined;
     entries.sorted ??= [...entries.versions.keys()].filter(isThere).sort();
     const page: Entry<V>[] = [];
     for (const sort of entries.sorted) {
@@ -96,9 +103,9 @@ export class MemoryLedger implements Ledger {
   }
 
   async add(key: Key, amounts: Readonly<Record<string, number>>) {
-    const totals = this.#read<Record<string, number>>(key)?.value ?? {};
+    const totals = { ...this.#read<Record<string, number>>(key)?.value };
     for (const [name, amount] of Object.entries(amounts)) totals[name] = (totals[name] ?? 0) + amount;
-    this.#set(key, JSON.stringify({ tag: 'counters', value: totals }));
+    this.#set(key, { tag: 'counters', value: totals });
     return totals;
   }
 
