@@ -25,14 +25,14 @@ export async function readEntry<V>(ledger: Ledger, key: Key): Promise<Entry<V> |
   return (await ledger.get<V>([key], { consistent: true }))[0];
 }
 
-/** Repeats `attempt` while it loses a race, which it tells by giving undefined. */
+/** Repeats `attempt` while it loses a race, which it tells by giving undefined. It is told if there was a wait. */
 export async function untilWon<T>(
   { clock }: Pick<Ports, 'clock'>,
   what: string,
-  attempt: () => Promise<T | undefined>,
+  attempt: (hasWaited: boolean) => Promise<T | undefined>,
 ): Promise<T> {
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    const result = await attempt();
+    const result = await attempt(conflicts > 1);
     if (result !== undefined) return result;
     if (conflicts > 0) await sleep(clock, clock.random() * 10 * conflicts);
   }
@@ -50,7 +50,9 @@ export async function updateEntry<V>(
   expiresAt?: number,
 ): Promise<V | undefined> {
   let entry = await readEntry<V>(ports.ledger, key);
-  const { value } = await untilWon(ports, key.partition, async () => {
+  const { value } = await untilWon(ports, key.partition, async (hasWaited) => {
+    // What the last conflict showed is out of date by now, and on a busy entry would lose every time.
+    if (hasWaited) entry = await readEntry<V>(ports.ledger, key);
     const value = change(entry?.value);
     if (value === undefined) return { value: entry?.value };
     const tag = uniqueToken(ports.clock);

@@ -10,7 +10,8 @@ interface Version {
 
 /** Readers share what is stored, so none may change it. */
 function frozen<T>(value: T): T {
-  if (typeof value === 'object' && value !== null) for (const name in Object.freeze(value)) frozen((value as any)[name]);
+  if (typeof value === 'object' && value !== null)
+    for (const name in Object.freeze(value)) frozen((value as any)[name]);
   return value;
 }
 
