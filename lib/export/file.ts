@@ -38,6 +38,9 @@ export interface FileExport extends Output {
   readonly records: string;
 }
 
+const REPLACE_IT = 'Use -O to replace it, or name another file.';
+const ROWS_ARE_STORED = 'They are still stored: run "dragline export" with -O, or with another file.';
+
 /** Follows links, so that a link to the file stays one. */
 function realPath(path: string): string {
   const absolute = resolve(path);
@@ -79,44 +82,54 @@ async function planParts({ path, format, overwrite, owner, records }: FileExport
   const current = await matchLayout(file, layouts);
   if (overwrite) return { parts: [{ owner, bytes: 0 }], current };
   const isOurs = (part: Part): boolean => part.owner === owner;
-  const remedy = 'Use -O to replace it, or name another file.';
   if (!current && layouts.at(-1)?.parts.some(isOurs)) {
     throw new UsageError(
-      `${path} has been changed since this crawl was written to it, so rows could be repeated. ${remedy}`,
+      `${path} has been changed since this crawl was written to it, so rows could be repeated. ${REPLACE_IT}`,
     );
   }
   const known = current?.parts ?? [];
   const parts = [...known, ...(size > sizeOf(known) ? [{ bytes: size - sizeOf(known) }] : [])];
   if (!format.appends && !parts.every(isOurs)) {
-    throw new UsageError(`${path} already has other data, and only .jsonl and .csv files can be added to. ${remedy}`);
+    throw new UsageError(
+      `${path} already has other data, and only .jsonl and .csv files can be added to. ${REPLACE_IT}`,
+    );
   }
   return { parts: parts.some(isOurs) ? parts : [...parts, { owner, bytes: 0 }], current };
 }
 
-/** Throws the `UsageError` that `writeFile` would, as far as that can be known before the crawl. */
-export async function checkFile(target: FileExport): Promise<void> {
-  checkWritable(target.path);
-  if (!target.overwrite) await planParts(target);
-}
-
-async function checkHeader(path: string, header: string): Promise<void> {
+/** Rows can follow others' only under the same header. */
+async function checkHeader(
+  { path, owner }: FileExport,
+  plan: readonly Part[],
+  header: string,
+  remedy: string,
+): Promise<void> {
+  if (!header || !plan.some((part) => part.owner !== owner && part.bytes > 0)) return;
   const start = await buffer(readRange(path, 0, Buffer.byteLength(header) * 2));
   const [found] = new TextDecoder().decode(start).replaceAll('"', '').split(/\r?\n/);
   if (found === header.trimEnd()) return;
   throw new UsageError(
-    `${path} does not have the columns ${header.trimEnd()}, so rows cannot be added to it. ` +
-      'They are still stored: run "dragline export" with -O, or with another file.',
+    `${path} does not have the columns ${header.trimEnd()}, so rows cannot be added to it. ${remedy}`,
   );
+}
+
+/** Throws the `UsageError` that `writeFile` would, as far as that can be known before the crawl of these tables. */
+export async function checkFile(target: FileExport, tables?: CrawlResults['tables']): Promise<void> {
+  checkWritable(target.path);
+  if (target.overwrite) return;
+  const { parts } = await planParts(target);
+  await checkHeader(target, parts, (tables && target.format.header?.({ tables })) ?? '', REPLACE_IT);
 }
 
 async function build(
   partial: string,
-  { path, format, owner }: FileExport,
+  target: FileExport,
   plan: readonly Part[],
   results: CrawlResults,
 ): Promise<{ layout: Layout; count: number }> {
+  const { path, format, owner } = target;
   const header = format.header?.(results) ?? '';
-  if (header && plan.some((part) => part.owner !== owner && part.bytes > 0)) await checkHeader(path, header);
+  await checkHeader(target, plan, header, ROWS_ARE_STORED);
   const file = await open(partial, 'w');
   const hash = createHash('sha1');
   let [size, count, endsLine] = [0, 0, true];

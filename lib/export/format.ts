@@ -9,7 +9,7 @@ export interface Format {
   /** Whether rows can follow those already in a file. */
   readonly appends?: true;
   /** The line that starts a file, and that rows added later share. */
-  header?(results: CrawlResults): string;
+  header?(results: Pick<CrawlResults, 'tables'>): string;
   /** Gives the number of rows. */
   write(results: CrawlResults, sink: Sink): Promise<number>;
 }

@@ -42,7 +42,7 @@ export const jsonl: Format = {
 export const json = enclosed('[', (row, index) => `${index > 0 ? ',' : ''}\n${jsonText(row)}`, '\n]\n');
 
 /** Several item types share one header, which has every field of each. */
-function fieldNames({ tables }: CrawlResults): string[] {
+function fieldNames({ tables }: Pick<CrawlResults, 'tables'>): string[] {
   return [...new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)))];
 }
 

@@ -33,9 +33,9 @@ export function csvFeed<
   checkOptions('csvFeed', options, shape);
   return feedCallback<RoutesFrom<C, E>, Args, I, Kwargs, Record<Header, string>>(
     options,
-    (text) => {
+    (text, warn) => {
       refuseHtml(text, 'CSV');
-      return csvRows(text, options);
+      return csvRows(text, options, warn);
     },
     options.parseRow,
     'has no rows.',

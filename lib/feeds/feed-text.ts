@@ -1,25 +1,24 @@
-import { isUtf8 } from 'node:buffer';
-import { gunzipSync } from 'node:zlib';
-import { toError } from '../base/errors.ts';
+import { constants, isUtf8 } from 'node:buffer';
+import { decompress } from '../http/decompress.ts';
 import type { ResolvedSettings } from '../settings/settings.ts';
 import { RequestError } from '../spider/failure.ts';
 import type { Routes } from '../spider/request.ts';
 import type { Response } from '../spider/response.ts';
 
+const isGzip = (bytes: Uint8Array): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+
 /** The response with a `.gz` file's content as its body. The bytes decide, as names and media types are often wrong. */
 export function gunzipped<R extends Routes>(response: Response<R>, settings: ResolvedSettings): Response<R> {
-  if (response.body[0] !== 0x1f || response.body[1] !== 0x8b) return response;
+  if (!isGzip(response.body)) return response;
   const { downloadMaxsize = settings.downloadMaxsize } = response.request;
-  try {
-    const body = gunzipSync(response.body, { maxOutputLength: downloadMaxsize || undefined });
-    // The media type was the archive's.
-    const { 'content-type': _, ...headers } = response.headers;
-    return response.replace({ headers, body });
-  } catch (error) {
-    throw error instanceof RangeError
-      ? new RequestError('too large', `Unzipped, it passes DOWNLOAD_MAXSIZE (${downloadMaxsize} bytes).`)
-      : new RequestError('bad gzip', `It could not be unzipped: ${toError(error).message}.`);
-  }
+  const unzip = (bytes: Uint8Array): Buffer =>
+    decompress(Buffer.from(bytes), ['gzip'], downloadMaxsize || constants.MAX_LENGTH);
+  const once = unzip(response.body);
+  // A server may zip a `.gz` file again and not say so.
+  const body = isGzip(once) ? unzip(once) : once;
+  // The media type was the archive's.
+  const { 'content-type': _, ...headers } = response.headers;
+  return response.replace({ headers, body });
 }
 
 /** The response as if its server had named this encoding. */

@@ -43,7 +43,7 @@ export type ParsePart<R extends Routes, Args, I, Kwargs, Part> = (
 /** A callback that hands each part to `parse`. One part's error spares the rest, and fails the request at the end. */
 export function feedCallback<R extends Routes, Args, I, Kwargs, Part>(
   options: FeedOptions<R, Args, I>,
-  partsOf: (text: string) => Iterable<Part> | Promise<Iterable<Part>>,
+  partsOf: (text: string, warn: (message: string) => void) => Iterable<Part> | AsyncIterable<Part>,
   parse: ParsePart<R, Args, I, Kwargs, Part>,
   emptyWarning: string,
 ): Callback<R, Args, I, Kwargs> {
@@ -52,7 +52,8 @@ export function feedCallback<R extends Routes, Args, I, Kwargs, Part>(
     const response = (await options.adaptResponse?.call(this, plain)) ?? plain;
     let failure: Error | undefined;
     let isEmpty = true;
-    for (const part of await partsOf(feedText(response, options.encoding === undefined))) {
+    const warn = (message: string): void => this.log.warning(`${response.url} ${message}`);
+    for await (const part of partsOf(feedText(response, options.encoding === undefined), warn)) {
       isEmpty = false;
       const parsed = await collect(() => parse.call(this, response, part, cbKwargs));
       const { values, error } = options.processResults
@@ -62,6 +63,6 @@ export function feedCallback<R extends Routes, Args, I, Kwargs, Part>(
       failure ??= parsed.error ?? error;
     }
     if (failure) throw failure;
-    if (isEmpty) this.log.warning(`${response.url} ${emptyWarning}`);
+    if (isEmpty) warn(emptyWarning);
   };
 }

@@ -1,6 +1,7 @@
 import { resolveUrl, urlProblem } from '../http/url.ts';
 import { localName, type MarkupHandler } from '../select/markup.ts';
 import { streamXml } from '../select/reader.ts';
+import { prefixOf } from '../select/tree.ts';
 import { RequestError } from '../spider/failure.ts';
 import { refuseHtml } from './feed-text.ts';
 
@@ -19,6 +20,7 @@ export interface SitemapEntry {
 
 /** Five times what the protocol allows in one file. */
 const MAX_ENTRIES = 250_000;
+const MAX_PREAMBLE = 64 * 1024;
 
 /** The element of an entry, by the document's root. The protocol accepts RSS and Atom feeds as sitemaps. */
 const ENTRY_NAMES = new Map([
@@ -69,6 +71,7 @@ function* xmlEntries(xml: string, base: string): Generator<SitemapEntry> {
   /** The open elements, by local name in lower case. */
   const path: string[] = [];
   let entryName: string | undefined;
+  let prefix = '';
   let fields = new Map<string, string>();
   let links: string[] = [];
   let text = '';
@@ -77,6 +80,7 @@ function* xmlEntries(xml: string, base: string): Generator<SitemapEntry> {
     open(written, attributes) {
       entryName ??= entryNameUnder(written);
       const name = localName(written).toLowerCase();
+      if (name === entryName) prefix = prefixOf(written);
       if (name === 'link' && path.at(-1) === entryName) {
         const { href, rel = 'alternate' } = attributes();
         if (href && rel === 'alternate') links.push(href);
@@ -85,10 +89,11 @@ function* xmlEntries(xml: string, base: string): Generator<SitemapEntry> {
       text = '';
     },
     text: (part) => (text += part),
-    close() {
+    close(written) {
       const name = path.pop()!;
       if (path.at(-1) === entryName) {
-        if (text.trim() && !fields.has(name)) fields.set(name, text.trim());
+        // An extension's element, such as `image:loc`, is not the entry's own.
+        if (text.trim() && !fields.has(name) && prefixOf(written) === prefix) fields.set(name, text.trim());
       } else if (name === entryName) {
         const entry = toEntry(name, fields, links, base);
         if (entry) finished.push(entry);
@@ -116,8 +121,18 @@ function* textEntries(text: string): Generator<SitemapEntry> {
   throw new RequestError('not a feed', why);
 }
 
+/** Scripts that make sitemaps print warnings before them, and templates wrap them in HTML. */
+function fromRoot(file: string): string {
+  const marks = file.slice(0, MAX_PREAMBLE).matchAll(/<!--[^]*?(?:-->|$)|<(urlset|sitemapindex)[\s>]/g);
+  const root = [...marks].find(([, name]) => name);
+  if (!root) return file;
+  const end = file.lastIndexOf(`</${root[1]}>`);
+  return end < 0 ? file.slice(root.index) : `${file.slice(root.index, end)}</${root[1]}>`;
+}
+
 /** The entries of a sitemap in any of its forms, read one at a time. The content decides which form it is. */
-export function* sitemapEntries(text: string, base: string): Generator<SitemapEntry> {
+export function* sitemapEntries(file: string, base: string): Generator<SitemapEntry> {
+  const text = fromRoot(file);
   refuseHtml(text, 'a sitemap');
   let count = 0;
   const isXml = /^\s*</.test(text) || text.slice(0, 1000).includes('<?xml');

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+import { decodeBody } from '../http/text.ts';
 import { resolveUrl } from '../http/url.ts';
 import type { SpiderContext } from '../spider/context.ts';
 import { createRequest, type Request, type Routes } from '../spider/request.ts';
@@ -77,6 +79,11 @@ function fromRobots(context: SpiderContext, response: Response): Request[] {
   return urls.map((url) => nextSitemap(url, response));
 }
 
+/** A sitemap must be UTF-8, so a server's default charset counts only for one that is not. */
+function sitemapText({ body, headers }: Response): string {
+  return decodeBody(body, isUtf8(body) ? 'application/xml' : headers['content-type']).text;
+}
+
 /** `search` ignores the position that a `g` flag would keep from one URL to the next. */
 const matches = (url: string, pattern: Pattern = ''): boolean => url.search(pattern) >= 0;
 
@@ -94,7 +101,7 @@ export function* followSitemap(
     callback,
     options: meta ? { ...rest, meta: { ...meta, ...rest.meta } } : rest,
   }));
-  const entries = sitemapEntries(gunzipped(response, context.settings).text, response.url);
+  const entries = sitemapEntries(sitemapText(gunzipped(response, context.settings)), response.url);
   for (const { type, loc, alternate } of options.sitemapFilter?.call(context, entries, response) ?? entries) {
     for (const url of sitemapAlternateLinks ? [loc, ...alternate] : [loc]) {
       const rule = type === 'page' ? rules.find(({ allow }) => matches(url, allow)) : undefined;

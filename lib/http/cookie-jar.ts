@@ -28,7 +28,8 @@ export function siteOf(url: URL): string {
 
 /** The cookie that a Set-Cookie line makes, unless RFC 6265 refuses it from this URL. */
 function accept(line: string, url: URL, now: number): StoredCookie | undefined {
-  const parsed = Cookie.parse(line, { loose: true });
+  // The library would trim the byte A0 as white space, and many UTF-8 characters end in it.
+  const parsed = Cookie.parse(line.replaceAll('\xa0', '\u0100'), { loose: true });
   if (!parsed || parsed.key.length + parsed.value.length > MAX_COOKIE_LENGTH) return undefined;
   // Browsers take a Domain that can only mean the host itself, such as its address, for none.
   if (parsed.domain === url.hostname && (isIP(bareHost(url)) || !parsed.domain.includes('.'))) parsed.domain = null;
@@ -39,7 +40,8 @@ function accept(line: string, url: URL, now: number): StoredCookie | undefined {
   const { key, value, domain, path, hostOnly, secure } = cookie;
   const expiry = cookie.expiryTime(new Date(now)) ?? Infinity;
   const expiresAt = expiry === Infinity ? undefined : Math.max(0, Math.min(expiry, now + MAX_LIFE_MS));
-  return { key, value, domain: domain!, path: path!, hostOnly: hostOnly!, secure, expiresAt };
+  const bytes = (text: string): string => text.replaceAll('\u0100', '\xa0');
+  return { key: bytes(key), value: bytes(value), domain: domain!, path: path!, hostOnly: hostOnly!, secure, expiresAt };
 }
 
 /** Many sites send the same cookie with every page, a little longer-lived each time. That is not worth a write. */

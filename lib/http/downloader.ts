@@ -9,6 +9,7 @@ import { ACCEPT_ENCODING } from './decompress.ts';
 import { type Answer, exchange, type Limits } from './exchange.ts';
 import { basicAuthOf, headerBytes, headerOf } from './headers.ts';
 import { Pool } from './pool.ts';
+import { withTidyHead } from './tidy-head.ts';
 import { urlProblem } from './url.ts';
 
 /** One for the process, as descriptors are. */
@@ -57,12 +58,14 @@ function headerList(request: Request, defaults: Record<string, string | undefine
 }
 
 /** Makes one HTTP exchange, with no redirects or retries, for a request whose secrets have been filled in. */
-export type HttpClient = (request: Request, onSent?: () => void) => Promise<Answer>;
+export type HttpClient = (request: Request, retries: number, onSent?: () => void) => Promise<Answer>;
 
 export function createHttpClient(rules: ConnectRules, settings: ResolvedSettings, ports: WorkerPorts): HttpClient {
   // A connection was checked by one crawl's rules, so no other may use it.
   const owner = ++clientCount;
-  return async (request, onSent) => {
+  /** Origins whose answers undici has refused. A retry is treated as if it were one, as it may be on another worker. */
+  const sloppy = new Set<string>();
+  return async (request, retries, onSent) => {
     const url = URL.parse(request.url);
     if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
       throw new RequestError('bad request', urlProblem(request.url)!);
@@ -81,12 +84,21 @@ export function createHttpClient(rules: ConnectRules, settings: ResolvedSettings
       const credentials = basicAuthOf(proxy);
       if (credentials) headers.push('Proxy-Authorization', credentials);
     }
-    const options = { method: methodOf(request), path, headers, body: content?.bytes };
-    return pool.use(
-      `${owner} ${origin} ${proxy?.href ?? ''}`,
-      origin,
-      (signal) => connect(url, proxy, rules, signal),
-      (client) => exchange(client, options, limitsOf(request, settings, ports), ports.clock, onSent),
-    );
+    const isTidied = retries > 0 || sloppy.has(origin);
+    const options = { method: methodOf(request), path, headers, body: content?.bytes, reset: isTidied || undefined };
+    return pool
+      .use(
+        `${owner} ${origin} ${proxy?.href ?? ''} ${isTidied}`,
+        origin,
+        async (signal) => {
+          const socket = await connect(url, proxy, rules, signal);
+          return isTidied ? withTidyHead(socket) : socket;
+        },
+        (client) => exchange(client, options, limitsOf(request, settings, ports), ports.clock, onSent),
+      )
+      .catch((error: unknown) => {
+        if (error instanceof RequestError && error.reason === 'bad response') sloppy.add(origin);
+        throw error;
+      });
   };
 }

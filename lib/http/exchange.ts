@@ -47,7 +47,7 @@ function explain(thrown: unknown, hasAnswered: boolean): Error {
   }
   const options = { retryable: true, cause };
   if (hasAnswered) return new RequestError('truncated', `The body ended early: ${message}.`, options);
-  const isGarbled = cause.name === 'HTTPParserError' || code === 'UND_ERR_HEADERS_OVERFLOW';
+  const isGarbled = cause.name === 'HTTPParserError' || message === 'bad response' || /OVERFLOW|MISMATCH/.test(code);
   return new RequestError(isGarbled ? 'bad response' : 'connection error', message, options);
 }
 
@@ -78,7 +78,15 @@ export function exchange(
       cancelTimeout();
     }
 
+    function endWithoutBody(): void {
+      end();
+      queueMicrotask(() => client.destroy(null, () => {}));
+      resolve({ status, headers, body: Buffer.alloc(0) });
+    }
+
     function fail(error: unknown): void {
+      // Browsers do not read a redirect's body, so servers get away with a broken one.
+      if (status >= 300 && status < 400 && headers.location) return endWithoutBody();
       end();
       reject(explain(error, status > 0));
     }
@@ -106,12 +114,8 @@ export function exchange(
         status = code;
         headers = joinHeaders(raw);
         const length = options.method === 'HEAD' ? 0 : Number(headers['content-length']);
-        if (length > 0 && (status === 304 || status === 204)) {
-          // These have no body, whatever length they state. undici would take that for truncation.
-          end();
-          queueMicrotask(() => client.destroy(null, () => {}));
-          return resolve({ status, headers, body: Buffer.alloc(0) });
-        }
+        // These have no body, whatever length they state. undici would take that for truncation.
+        if (length > 0 && (status === 304 || status === 204)) return endWithoutBody();
         if (length > maxBytes) return fail(tooLarge(maxBytes));
         codings = codingsOf(headers['content-encoding']);
         cancelStall();

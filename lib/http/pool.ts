@@ -7,7 +7,7 @@ import { toError } from '../base/errors.ts';
 /** Lambda allows a process 1,024 descriptors, and so do many shells. The rest are for files and the AWS clients. */
 const MAX_SOCKETS = 700;
 /** Node's default of 16 KB is less than some sites' cookies and security policies take. */
-const MAX_HEADER_BYTES = 128 * 1024;
+export const MAX_HEADER_BYTES = 128 * 1024;
 
 type Dial = (signal: AbortSignal) => Promise<Socket>;
 

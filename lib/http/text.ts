@@ -1,32 +1,54 @@
-import { isomorphicDecode, legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
+import { isUtf8 } from 'node:buffer';
+import { getBOMEncoding, isomorphicDecode, legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import sniff from 'html-encoding-sniffer';
+import { mediaTypeOf } from './media-type.ts';
+import { markupOf } from './sniff.ts';
 
-/** How far into a page its encoding may be declared. */
-const HEAD_BYTES = 64 * 1024;
+/** Most pages declare their encoding where the standard asks, but browsers obey a `meta` at any point of a long head. */
+const PRESCAN_BYTES = 1024;
+const HEAD_BYTES = 1024 * 1024;
 const XML_DECLARATION = /^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)/;
 const META_OR_DECOY = /<!--[^]*?(?:-->|$)|<(script|style|title|textarea)\b[^]*?(?:<\/\1|$)|(<meta[\s/][^<>]*>)/gi;
 
-/** The sniffer reads 1,024 bytes, but a browser also obeys a `meta` that comes later, and an XML declaration. */
-function declaredInHead(body: Uint8Array, isHtml: boolean): string | undefined {
-  const head = isomorphicDecode(body.subarray(0, isHtml ? HEAD_BYTES : 1024));
-  for (const [, , meta] of isHtml && /charset/i.test(head) ? head.matchAll(META_OR_DECOY) : []) {
-    const encoding = meta && sniff(Buffer.from(meta, 'latin1'), { defaultEncoding: '' });
-    if (encoding) return encoding;
+function declaredInMeta(head: Uint8Array): string | undefined {
+  const text = isomorphicDecode(head);
+  for (const [, , meta = ''] of /charset/i.test(text) ? text.matchAll(META_OR_DECOY) : []) {
+    const encoding = /charset/i.test(meta) && sniff(Buffer.from(meta, 'latin1'), { defaultEncoding: '' });
+    if (encoding) return encoding.toLowerCase();
   }
-  const encoding = normalizeEncoding(XML_DECLARATION.exec(head)?.[1] ?? '');
+  return undefined;
+}
+
+function declaredInXml(head: Uint8Array): string | undefined {
+  const text = isomorphicDecode(head);
+  if (text.startsWith('<\0?\0x\0')) return 'utf-16le';
+  if (text.startsWith('\0<\0?\0x')) return 'utf-16be';
+  const encoding = normalizeEncoding(XML_DECLARATION.exec(text)?.[1] ?? '');
   // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
   return encoding && !encoding.startsWith('utf-16') ? encoding : undefined;
 }
 
+function encodingOfContent(body: Uint8Array, contentType: string | undefined): string {
+  const start = body.subarray(0, PRESCAN_BYTES);
+  const isHtml = markupOf(contentType, body) === 'html' && mediaTypeOf(contentType).essence !== 'application/xhtml+xml';
+  if (!isHtml) return declaredInXml(start) ?? 'utf-8';
+  return (
+    declaredInMeta(start) ??
+    declaredInMeta(body.subarray(0, HEAD_BYTES)) ??
+    declaredInXml(start) ??
+    (isUtf8(body) ? 'utf-8' : 'windows-1252')
+  );
+}
+
 /**
- * The text of a body, and the WHATWG name of its encoding, in lower case.
- * A byte order mark wins, then the header, a `meta` element and an XML declaration. With none, it is UTF-8.
+ * The text of a body, and the WHATWG name of its encoding, in lower case. A byte order mark wins, then the header, a
+ * `meta` element and an XML declaration. With none it is UTF-8, or HTML's default if it is HTML and cannot be that.
  */
 export function decodeBody(body: Uint8Array, contentType: string | undefined): { text: string; encoding: string } {
-  const isHtml = !contentType || /html/i.test(contentType);
-  const label = /charset\s*=\s*["']?([^\s"';,]+)/i.exec(contentType ?? '')?.[1];
-  const sniffed = sniff(body, { xml: !isHtml, transportLayerEncodingLabel: label, defaultEncoding: '' });
-  const encoding = (sniffed || (declaredInHead(body, isHtml) ?? 'utf-8')).toLowerCase();
+  const encoding =
+    getBOMEncoding(body) ??
+    normalizeEncoding(mediaTypeOf(contentType).charset ?? '') ??
+    encodingOfContent(body, contentType);
   return { text: legacyHookDecode(body, encoding), encoding };
 }
 

@@ -1,8 +1,5 @@
 declare module 'html-encoding-sniffer' {
-  export default function sniff(
-    bytes: Uint8Array,
-    options: { xml?: boolean; transportLayerEncodingLabel?: string; defaultEncoding?: string },
-  ): string;
+  export default function sniff(bytes: Uint8Array, options: { defaultEncoding: string }): string;
 }
 
 declare module 'undici/lib/dispatcher/client.js' {

@@ -3,6 +3,8 @@ import { outputEncoding } from './text.ts';
 
 /** The URL Standard's special-query percent-encode set. */
 const QUERY_ESCAPES = ` "#'<>`;
+/** DNS's limit. A host is part of ledger keys, which have limits of their own. */
+const MAX_HOST_LENGTH = 253;
 
 /** Resolves a link as a browser would on a page in this encoding. Gives undefined if it is no URL. */
 export function resolveUrl(href: string, base: string, encoding = 'utf-8'): URL | undefined {
@@ -18,8 +20,11 @@ export function resolveUrl(href: string, base: string, encoding = 'utf-8'): URL 
 
 /** Why a URL cannot be crawled, as a sentence for its author; undefined if it can. */
 export function urlProblem(url: string): string | undefined {
+  const isHttp = /^https?:/i.test(url.trim());
+  if (isHttp && URL.canParse(url) && (url.length < MAX_HOST_LENGTH || new URL(url).hostname.length <= MAX_HOST_LENGTH))
+    return undefined;
   const shown = JSON.stringify(url.slice(0, 200));
-  if (/^https?:/i.test(url.trim())) return URL.canParse(url) ? undefined : `${shown} is not a valid URL.`;
+  if (isHttp) return `${shown} is not a valid URL.`;
   if (/^[a-z][a-z\d+.-]*:(?!\d)/i.test(url)) return `${shown} is not an http or https URL.`;
   return `${shown} has no scheme. Start it with https:// or http://.`;
 }

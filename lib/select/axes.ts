@@ -78,20 +78,25 @@ export function inDocumentOrder(nodes: Node[]): Node[] {
   return nodes.sort((a, b) => a.order - b.order).filter((node, i) => i === 0 || node !== nodes[i - 1]);
 }
 
+/** How many of some nodes in document order come before this `order`. */
+export function indexFrom(nodes: readonly Node[], order: number): number {
+  let low = 0;
+  for (let high = nodes.length; low < high;) {
+    const middle = (low + high) >>> 1;
+    if (nodes[middle]!.order < order) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** Walks the descendants that have one local name, through the tree's index of names. */
 function namedDescendants(local: string, withSelf: boolean): Axis {
   return {
     cover: outermost,
     walk(from, visit) {
       const named = from.tree.named(local);
-      const first = withSelf ? from.order : from.order + 1;
-      let low = 0;
-      for (let high = named.length; low < high;) {
-        const middle = (low + high) >>> 1;
-        if (named[middle]!.order < first) low = middle + 1;
-        else high = middle;
-      }
-      while (low < named.length && named[low]!.order <= from.last && visit(named[low]!)) low++;
+      let at = indexFrom(named, withSelf ? from.order : from.order + 1);
+      while (at < named.length && named[at]!.order <= from.last && visit(named[at]!)) at++;
     },
   };
 }

@@ -8,7 +8,8 @@ import { adviceFor } from './scrapy-only.ts';
 import { spelling } from './spelling.ts';
 
 export const settingsShape = { ...crawlSettings, ...politenessSettings, ...downloadSettings };
-type Schema = z.ZodObject<typeof settingsShape>;
+const allSettings = z.object(settingsShape);
+type Schema = typeof allSettings;
 
 /** Every setting, with its value for one crawl. */
 export type ResolvedSettings = Readonly<z.output<Schema>>;
@@ -52,5 +53,5 @@ export function checkSettings(layer: object): Settings {
 /** Later layers win over earlier ones, and all over the defaults. */
 export function resolveSettings(...layers: readonly (object | undefined)[]): ResolvedSettings {
   const given = Object.assign({}, ...layers.map((layer) => checkSettings(layer ?? {}))) as Settings;
-  return z.object(settingsShape).parse(given, { jitless: true });
+  return allSettings.parse(given, { jitless: true });
 }

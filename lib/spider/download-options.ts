@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { aFunction } from './check-options.ts';
 import type { SpiderContext } from './context.ts';
 import type { Downloader, DownloaderMiddleware, Placement } from './middleware.ts';
 import type { Request, RequestOptions, Routes } from './request.ts';
@@ -39,8 +40,6 @@ export interface DownloadOptions<R extends Routes = Routes, Args = unknown> {
   readonly downloader?: Downloader;
   readonly login?: Login<R, Args>;
 }
-
-const aFunction = z.custom((value) => typeof value === 'function', 'Expected a function');
 
 export const downloadOptionsShape = {
   middleware: z.array(z.unknown()).optional(),

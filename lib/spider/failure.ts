@@ -23,7 +23,7 @@ export class IgnoreRequest extends Error {
   }
 }
 
-/** Thrown by downloader middleware to try a request again later, under the same ledger row. */
+/** Thrown by downloader middleware to try a request again later. Past `RETRY_TIMES` it fails, with this reason. */
 export class RetryRequest extends Error {
   override readonly name = 'RetryRequest';
   readonly delayMs: number;

@@ -8,7 +8,7 @@ import { Page } from '../links/page.ts';
 import { withoutFragment } from '../links/resolver.ts';
 import { jsonLdOf } from '../select/json-ld.ts';
 import { nodesOf, Selection } from '../select/selection.ts';
-import { markupOf } from '../select/sniff.ts';
+import { markupOf } from '../http/sniff.ts';
 import type { XPathVariables } from '../select/xpath/values.ts';
 import { RequestError } from './failure.ts';
 import {

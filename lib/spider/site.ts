@@ -3,7 +3,7 @@ import { firstSitemapUrl, isRobotsRequest, isSitemapRequest, sitemapRequest } fr
 import { hasExtension, IGNORED_EXTENSIONS } from '../links/extensions.ts';
 import { isHttp, upToFragment, withoutFragment } from '../links/resolver.ts';
 import { dropRequests } from '../middleware/spider/drop-requests.ts';
-import { markupOf } from '../select/sniff.ts';
+import { markupOf } from '../http/sniff.ts';
 import { IgnoreRequest } from './failure.ts';
 import { defineItem } from './item.ts';
 import type { Request } from './request.ts';

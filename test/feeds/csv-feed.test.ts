@@ -85,3 +85,25 @@ test.each([
 ])('%j is refused by its cause', async (body, options, cause) => {
   expect(await read(body, options)).toMatchObject({ values: [], error: expect.stringContaining(cause) });
 });
+
+test.each([
+  ['totals', `${CLEAN}Total,,5.50\n`, 'totals on line 5'],
+  ['totals in another language', `${withDelimiter(';')};Summe:;5,50 €\n`, 'totals on line 5'],
+  ['units', CLEAN.replace('\n', '\n,,EUR\n'), 'units on line 2'],
+])('a row of %s is left out, with a warning', async (_, body, warning) => {
+  expect(await read(body)).toEqual({ values: ROWS, error: undefined, warnings: [expect.stringContaining(warning)] });
+});
+
+test('a row that only looks like totals or units is kept', async () => {
+  expect(await read('name,price\nEni,n/a\nBP,2\nTotal,7\n')).toMatchObject({
+    values: [{ name: 'Eni' }, { name: 'BP' }, { name: 'Total' }],
+    warnings: [expect.stringContaining('do not add up')],
+  });
+});
+
+test('a long file is read in steps that cut no character or cell', async () => {
+  const cell = `${'😀'.repeat(500)}\r\n.`;
+  const { values, error } = await read(`a,b\r\n${`"${cell}",1\r\n`.repeat(400)}`);
+  expect(error).toBeUndefined();
+  expect(values).toEqual(Array.from({ length: 400 }, () => ({ a: cell, b: '1' })));
+});

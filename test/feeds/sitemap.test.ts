@@ -32,6 +32,8 @@ async function run(files: Record<string, any>, definition: object = {}, options 
 test.each([
   ['blank lines before the declaration', `\r\n  <?xml version="1.0"?>\r\n${urlset('/a?x=1&amp;y=2')}`],
   ['a warning before the declaration', `Notice: line 3\n<?xml version="1.0"?>${urlset('/a?x=1&amp;y=2')}`],
+  ['markup before and after it', `<!-- <urlset> --><br /><b>Warning</b>${urlset('/a?x=1&amp;y=2')}<br>`],
+  ["an extension's loc first", `<urlset><url><image:loc>/p.png</image:loc><loc>/a?x=1&amp;y=2</loc></url></urlset>`],
   ['an unescaped ampersand', urlset('/a?x=1&y=2')],
   ['CDATA and spaces', `<urlset><url><loc>\n <![CDATA[${A}/a?x=1&y=2]]>\n</loc></url><url><loc/></url></urlset>`],
   ['a prefix and capitals', `<s:URLSET xmlns:s="x"><s:URL><s:LOC>${A}/a?x=1&amp;y=2</s:LOC></s:URL></s:URLSET>`],
@@ -129,10 +131,22 @@ test('a bad sitemap fails alone, and one that was cut short keeps its whole entr
   };
   const { parsed, failed } = await run(files, { settings: { downloadMaxsize: 100_000 } });
   expect(parsed).toEqual(['/a']);
-  expect(failed.map(({ reason }) => reason)).toEqual(['too large', 'bad gzip', 'truncated xml']);
+  expect(failed.map(({ reason }) => reason)).toEqual(['too large', 'truncated', 'truncated xml']);
 });
 
 test("the protocol's 50,000 URLs are read, and five times as many are refused", () => {
   expect(locs(urlset(...Array.from({ length: 50_000 }, (_, n) => `/${n}`)))).toHaveLength(50_000);
   expect(() => locs(`${A}\n`.repeat(250_001))).toThrow('over 250000 URLs');
+});
+
+const zipped = gzipSync(urlset('/é'));
+
+test.each([
+  ['with no gzip trailer', zipped.subarray(0, -8), 'application/gzip'],
+  ['with text after its gzip', Buffer.concat([zipped, Buffer.from('<!-- cached -->')]), 'application/gzip'],
+  ['zipped twice', gzipSync(zipped), 'application/gzip'],
+  ["under a server's default charset", Buffer.from(urlset('/é')), 'text/html; charset=iso-8859-1'],
+  ['in the charset that its server names', Buffer.from(urlset('/é'), 'latin1'), 'text/xml; charset=iso-8859-1'],
+])('a sitemap %s is read', async (_, body, type) => {
+  expect((await run({ '/sitemap.xml': { body, headers: { 'content-type': type } } })).parsed).toEqual(['/%C3%A9']);
 });

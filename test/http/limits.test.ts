@@ -164,3 +164,44 @@ test('the pool reuses connections, and keeps busy and idle ones together within 
   await Promise.all(Array.from({ length: 20 }, (_, i) => get(`host${i}`)));
   expect(most).toBe(3);
 });
+
+const raw =
+  (text: string): Handler =>
+  (request) =>
+    request.socket.end(text, 'latin1');
+
+test.for([
+  ['bare line feeds', 'HTTP/1.1 200 OK\nx: a b\n\npage'],
+  ['a folded line', 'HTTP/1.1 200 OK\r\nx: a\r\n\tb\r\n\r\npage'],
+  ['lines that are no header', 'HTTP/1.1 200 OK\r\nLast Modified: 1\r\nnotice\r\nx : a b\r\n\r\npage'],
+  ['a control character', 'HTTP/1.1 200 OK\r\nx: a\x01b\r\n\r\npage'],
+  ['its length twice', 'HTTP/1.1 200 OK\r\nx: a b\r\nContent-Length: 4, 4\r\ncontent-length: 4\r\n\r\npage'],
+  [
+    'a length and chunks',
+    'HTTP/1.1 200 OK\r\nx: a b\r\nContent-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n4\r\npage\r\n0\r\n\r\n',
+  ],
+  ['a negative length', 'HTTP/1.1 200 OK\r\nx: a b\r\nContent-Length: -1\r\n\r\npage'],
+  ['an unasked 100 before it', 'HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nx: a b\r\n\r\npage'],
+])('a head with %s is read, and only the first from its server costs a retry', async ([, text]) => {
+  const { origin, hits } = await serve({ '/': raw(text!) });
+  const { get } = client();
+  for (let i = 0; i < 2; i++) expect(await get(origin)).toMatchObject({ text: 'page', headers: { x: 'a b' } });
+  expect(hits).toHaveLength(3);
+});
+
+test('two lengths that disagree are refused', async () => {
+  const { origin } = await serve({ '/': raw('HTTP/1.1 200 OK\r\nContent-Length: 4\r\nContent-Length: 2\r\n\r\npage') });
+  await expect(client().get(origin)).rejects.toMatchObject({ reason: 'bad response' });
+});
+
+test.for(['Content-Encoding: br', 'Content-Length: 500', 'Content-Length: 1000000000'])(
+  'a redirect is followed though its body belies %s',
+  async (header) => {
+    const { origin, hits } = await serve({
+      '/': raw(`HTTP/1.1 302 Found\r\nLocation: /next\r\n${header}\r\n\r\nMoved here`),
+      '/next': 'page',
+    });
+    expect((await client().get(origin)).text).toBe('page');
+    expect(hits).toEqual(['/', '/next']);
+  },
+);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decodeBody } from '../../lib/http/text.ts';
-import { resolveUrl } from '../../lib/http/url.ts';
+import { resolveUrl, urlProblem } from '../../lib/http/url.ts';
 
 const bytes = (text: string) => Buffer.from(text, 'latin1');
 const TEA = '\xf7\xe0\xe9';
@@ -47,6 +47,15 @@ test.for([
   ],
   ['an XML declaration in HTML', 'text/html', '<?xml version="1.0" encoding="euc-jp"?><html>', 'euc-jp'],
   ['UTF-8 for a readable declaration of UTF-16', 'text/xml', '<?xml version="1.0" encoding="utf-16"?>', 'utf-8'],
+  ['no meta in a script', 'text/html', '<script>"<meta charset=big5>"</script><meta charset=gbk>', 'gbk'],
+  ['a meta after 100 KB of style', 'text/html', `<style>${' '.repeat(100_000)}</style><meta charset=gbk>`, 'gbk'],
+  ['no meta in XHTML', 'application/xhtml+xml', '<html><meta charset="gbk"/>', 'utf-8'],
+  ['the last of two headers', 'text/html;charset=koi8-r, text/html;charset=gbk', '', 'gbk'],
+  ['the first of two headers if the last has none', 'text/html;charset=gbk, text/html', '', 'gbk'],
+  ['no other parameter for the charset', 'text/html;xcharset=big5;a="charset=big5,";charset=gbk', '', 'gbk'],
+  ['a meta under a type that says nothing', '*/*', '<meta charset=gbk>', 'gbk'],
+  ['UTF-16 from a declaration with no mark', 'text/xml', '<\0?\0x\0m\0l\0', 'utf-16le'],
+  ["HTML's default for undeclared bytes that are not UTF-8", 'text/html', 'caf\xe9', 'windows-1252'],
   ['UTF-8 when nothing is declared', 'text/html', '\xc3\xa9', 'utf-8'],
 ] as const)('takes %s', ([, type, body, encoding]) => {
   expect(decodeBody(bytes(body), type).encoding).toBe(encoding);
@@ -62,4 +71,9 @@ test.for([
   ['#é?é', 'windows-1252', '/a?old#%C3%A9?%C3%A9'],
 ])('the link %j on a page in %s', ([href, encoding, expected]) => {
   expect(resolveUrl(href, 'http://site.test/a?old', encoding)?.href).toBe(`http://site.test${expected}`);
+});
+
+test('a host that is too long for DNS makes a URL invalid, and a long path does not', () => {
+  expect(urlProblem(`http://${'a.'.repeat(130)}test/`)).toContain('not a valid URL');
+  expect(urlProblem(`http://a.test/${'a.'.repeat(130)}`)).toBeUndefined();
 });

@@ -119,3 +119,16 @@ test('every axis, from any set of nodes, gives what its definition does', () => 
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test.each<[string, (at: number) => boolean]>([
+  ['count(preceding-sibling::h2) = 2', (at) => at >= 100 && at < 200],
+  ['count(following-sibling::p[. > 250]) = 3', (at) => at === 296],
+  ['not(following-sibling::h2)', (at) => at >= 200],
+  ['preceding-sibling::h2[1] = 100', (at) => at >= 100 && at < 200],
+  ['preceding-sibling::p[2] = 150', (at) => at === 152],
+  ['following-sibling::h2[last()] = 200', (at) => at < 200],
+])('among hundreds of siblings, p[%s] is as among few', (predicate, holds) => {
+  const places = Array.from({ length: 300 }, (_, at) => at);
+  const page = Selection.parse(places.map((at) => `${at % 100 ? '' : `<h2>${at}</h2>`}<p>${at}</p>`).join(''));
+  expect(page.xpath(`//p[${predicate}]/text()`).getAll()).toEqual(places.filter(holds).map(String));
+});

@@ -13,7 +13,7 @@ import { metaRefresh } from './meta-refresh.ts';
 import { network } from './network.ts';
 import { redirect } from './redirect.ts';
 import { referer } from './referer.ts';
-import { retry } from './retry.ts';
+import { limitRetries, retry } from './retry.ts';
 import { SharedJars } from './shared-jars.ts';
 import { SharedReads } from './shared-reads.ts';
 import { stats } from './stats.ts';
@@ -55,7 +55,12 @@ export function createDownload(setup: DownloadSetup): Download {
     );
     return async (request, context, attempt) => {
       reads.expire();
-      const result = await chain(request, context, attempt);
+      let result: Awaited<ReturnType<Download>>;
+      try {
+        result = await chain(request, context, attempt);
+      } catch (error) {
+        throw limitRetries(error, request, context);
+      }
       if (result instanceof Response) return result;
       if (!result) throw new TypeError('Downloader middleware must return a response or a request.');
       return sealSecrets(result);

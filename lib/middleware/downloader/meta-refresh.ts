@@ -2,7 +2,7 @@ import { isomorphicDecode } from '@exodus/bytes/encoding.js';
 import { decodeBody } from '../../http/text.ts';
 import { resolveUrl } from '../../http/url.ts';
 import { read } from '../../select/reader.ts';
-import { markupOf } from '../../select/sniff.ts';
+import { markupOf } from '../../http/sniff.ts';
 import type { ResolvedSettings } from '../../settings/settings.ts';
 import type { Request } from '../../spider/request.ts';
 import { Response } from '../../spider/response.ts';
@@ -22,12 +22,12 @@ interface Refresh {
 
 /** A refresh in `noscript` is for clients that a site turns away, so it is ignored, as in Scrapy. */
 function refreshInHead({ body, headers, url }: Response): Refresh | undefined {
-  const { text, encoding } = decodeBody(body.subarray(0, HEAD_BYTES), headers['content-type']);
+  const { text, encoding } = decodeBody(body, headers['content-type']);
   let content: string | undefined;
   let baseHref: string | undefined;
   let inert = 0;
   const isInert = (name: string): boolean => name === 'noscript' || name === 'template';
-  read(text, false, {
+  read(text.slice(0, HEAD_BYTES), false, {
     wantsText: false,
     text() {},
     open(name, attributes) {

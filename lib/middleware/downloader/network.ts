@@ -59,7 +59,8 @@ async function askDownloader(
     ports.clock,
     timeoutMs,
     () => timedOut(timeoutMs),
-    async () => downloader(request, context, async (passed) => new Response(passed, await http(passed))),
+    async () =>
+      downloader(request, context, async (passed) => new Response(passed, await http(passed, context.retries))),
   );
   if (!(response instanceof Response)) throw new TypeError("A spider's downloader must give a Response.");
   const { url, status, headers, body } = response;
@@ -82,7 +83,7 @@ export function network(setup: DownloadSetup): Download {
           if (spider.downloader) onSent?.();
           const answer: Answer & { url?: string } = await (spider.downloader
             ? askDownloader(spider.downloader, request, context, setup, http)
-            : http(request, onSent));
+            : http(request, context.retries, onSent));
           const { status, headers, body } = revealed && !attempt.redactor ? revealed.redactor.answer(answer) : answer;
           // The URL that was sent may have a secret in its query.
           const url = revealed && request.url !== passed.url ? undefined : answer.url;

@@ -1,11 +1,24 @@
 import type { Clock } from '../../ports/clock.ts';
 import { RequestError, RetryRequest } from '../../spider/failure.ts';
-import type { DownloaderMiddleware } from '../../spider/middleware.ts';
+import type { DownloadContext, DownloaderMiddleware } from '../../spider/middleware.ts';
 import type { Request } from '../../spider/request.ts';
 import { Response } from '../../spider/response.ts';
 
 /** Back-off stops doubling at this many times `RETRY_DELAY`. */
 const MAX_FACTOR = 64;
+
+/** A retry whose thrower knows when to stop. */
+export class BuiltInRetry extends RetryRequest {}
+
+/** What a user's `RetryRequest` becomes once its request has no retry left. Other errors stay as they are. */
+export function limitRetries(error: unknown, request: Request, { retries, settings }: DownloadContext): unknown {
+  if (!(error instanceof RetryRequest) || error instanceof BuiltInRetry) return error;
+  if (retries < (request.maxRetryTimes ?? settings.retryTimes)) return error;
+  return new RequestError(
+    error.message,
+    `It was still "${error.message}" at attempt ${retries + 1}, the last that RETRY_TIMES allows.`,
+  );
+}
 
 /** Tries again after a passing fault. The last attempt's response or error goes on as it is. */
 export function retry(clock: Clock): DownloaderMiddleware {
@@ -14,7 +27,7 @@ export function retry(clock: Clock): DownloaderMiddleware {
     const again = (reason: string): RetryRequest => {
       // Jitter keeps requests that failed together from coming back together.
       const factor = Math.min(2 ** retries, MAX_FACTOR) * (1 + clock.random() / 4);
-      return new RetryRequest(reason, { delayMs: Math.round(settings.retryDelay * 1000 * factor) });
+      return new BuiltInRetry(reason, { delayMs: Math.round(settings.retryDelay * 1000 * factor) });
     };
     let result: Response | Request;
     try {

@@ -4,7 +4,8 @@ import type { Key } from '../../ports/ledger.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
 import { readEntry, updateEntry } from '../../protocol/entries.ts';
 import { crawlPartition } from '../../protocol/partitions.ts';
-import { RetryRequest, throughPort } from '../../spider/failure.ts';
+import { throughPort } from '../../spider/failure.ts';
+import { BuiltInRetry } from './retry.ts';
 import type { SharedReads } from './shared-reads.ts';
 
 /** The state of one cookie jar's login, which all workers share. */
@@ -64,7 +65,7 @@ export class Sessions {
     let session = known ?? (await this.#reads.get<Session>(this.#key(jar)))?.value ?? NONE;
 
     while (session.leaseUntil > clock.now()) {
-      if (this.#ports.remainingMs() < LEASE_MS) throw new RetryRequest('login', { delayMs: LEASE_MS });
+      if (this.#ports.remainingMs() < LEASE_MS) throw new BuiltInRetry('login', { delayMs: LEASE_MS });
       let poll = this.#polls.get(jar);
       if (!poll) {
         poll = sleep(clock, POLL_MS)

@@ -152,6 +152,13 @@ export class Compiler {
       last?.finds(before(n, p, s, environment), environment) ?? before(n, p, s, environment).length > 0;
   }
 
+  #count(path: Path): Evaluate<number> {
+    const steps = this.#steps(path);
+    const last = steps.pop();
+    const before = this.#path(path.from, steps);
+    return (n, p, s, e) => last?.count(before(n, p, s, e), e) ?? before(n, p, s, e).length;
+  }
+
   #converted<T>(expression: Expression, convert: (value: Value) => T): Evaluate<T> {
     const evaluate = this.any(expression);
     return (n, p, s, e) => convert(evaluate(n, p, s, e));
@@ -230,6 +237,9 @@ export class Compiler {
   #call(name: string, given: readonly Expression[]): Evaluate {
     if (name === 'position' && given.length === 0) return (_node, position) => position;
     if (name === 'last' && given.length === 0) return (_node, _position, size) => size;
+    const [only] = given;
+    if (name === 'count' && given.length === 1 && only?.type === 'path' && only.from !== 'root')
+      return this.#count(only);
     const { takes, count: [fewest, most] = [takes.length, takes.length], context, run } = functionNamed(name);
     if (given.length < fewest || given.length > most) {
       const wanted = fewest === most ? fewest : most === Infinity ? `${fewest} or more` : `${fewest} or ${most}`;

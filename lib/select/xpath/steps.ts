@@ -2,6 +2,7 @@ import { along, axisFor, firstOnAxis, inDocumentOrder } from '../axes.ts';
 import { localName } from '../markup.ts';
 import { type Node, prefixOf, uriForPrefix } from '../tree.ts';
 import type { Step } from './parse.ts';
+import { listedSiblings } from './siblings.ts';
 import type { Environment, Evaluate } from './values.ts';
 
 export interface Predicate {
@@ -16,6 +17,8 @@ export interface CompiledStep {
   select(nodes: readonly Node[], environment: Environment): readonly Node[];
   /** Whether `select` would find anything. It stops at the first. */
   finds(nodes: readonly Node[], environment: Environment): boolean;
+  /** How many nodes `select` would find. */
+  count(nodes: readonly Node[], environment: Environment): number;
 }
 
 /** The test for a step's nodes, and the local name that they must have, if there is one. */
@@ -63,28 +66,33 @@ export function compileStep(step: Step, predicates: readonly Predicate[], isXml:
       ? matches
       : (node) => matches(node) && plain.every(({ holds }) => holds(node, 0, 0, environment));
 
+  const isAlongSiblings = step.axis.endsWith('-sibling');
+  const listed = (from: Node, environment: Environment): ReturnType<typeof listedSiblings> =>
+    isAlongSiblings ? listedSiblings(step, from, testIn(environment), environment) : undefined;
+
   if (positional.length === 0) {
+    const select: CompiledStep['select'] = (nodes, environment) => along(axis, nodes, testIn(environment));
     return {
-      select: (nodes, environment) => along(axis, nodes, testIn(environment)),
+      select,
       finds(nodes, environment) {
-        if (nodes.length !== 1) return this.select(nodes, environment).length > 0;
-        return firstOnAxis(axis, nodes[0]!, testIn(environment), 1).length > 0;
+        if (nodes.length !== 1) return select(nodes, environment).length > 0;
+        return (listed(nodes[0]!, environment) ?? firstOnAxis(axis, nodes[0]!, testIn(environment), 1)).length > 0;
       },
+      count: (nodes, environment) =>
+        ((nodes.length === 1 && listed(nodes[0]!, environment)) || select(nodes, environment)).length,
     };
   }
-  return {
-    select(nodes, environment) {
-      const test = testIn(environment);
-      const found = new Set<Node>();
-      for (const from of nodes) {
-        const candidates = firstOnAxis(axis, from, test, positional[0]!.limit);
-        if (candidates.length === 0) continue;
-        for (const node of applyPredicates(candidates, positional, environment)) found.add(node);
-      }
-      return inDocumentOrder([...found]);
-    },
-    finds(nodes, environment) {
-      return this.select(nodes, environment).length > 0;
-    },
+  const limit = Math.max(1, Math.ceil(positional[0]!.limit));
+  const select: CompiledStep['select'] = (nodes, environment) => {
+    const test = testIn(environment);
+    const found = new Set<Node>();
+    for (const from of nodes) {
+      const candidates = listed(from, environment)?.nearest(limit) ?? firstOnAxis(axis, from, test, limit);
+      if (candidates.length === 0) continue;
+      for (const node of applyPredicates(candidates, positional, environment)) found.add(node);
+    }
+    return inDocumentOrder([...found]);
   };
+  const count: CompiledStep['count'] = (nodes, environment) => select(nodes, environment).length;
+  return { select, count, finds: (nodes, environment) => count(nodes, environment) > 0 };
 }

@@ -25,6 +25,7 @@ test.for([
   ['a=1; Secure; SameSite=Strict', 'https://shop.test/', 'https://shop.test/', 'a=1'],
   ['__Host-a=1; Path=/x', 'https://shop.test/', 'https://shop.test/x', ''],
   ['a="x, y" z; Expires=soon', 'http://shop.test/', 'http://shop.test/', 'a="x, y" z'],
+  ['a=voil\xc3\xa0', 'http://shop.test/', 'http://shop.test/', 'a=voil\xc3\xa0'],
   ['a=1; Max-Age=5', 'http://shop.test/', 'http://shop.test/', ''],
   ['a=1; Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:00 GMT', 'http://shop.test/', 'http://shop.test/', 'a=1'],
   ['a=1\nb=2\na=; Max-Age=0', 'http://shop.test/', 'http://shop.test/', 'b=2'],

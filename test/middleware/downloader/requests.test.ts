@@ -1,5 +1,6 @@
 import { Response } from 'dragline';
 import { describe, expect, test } from 'vitest';
+import { RetryRequest } from '../../../lib/spider/failure.ts';
 import { refererFor } from '../../../lib/middleware/downloader/referer.ts';
 import { systemClock } from '../../../lib/ports/clock.ts';
 import { answer, client, echo, echoed, named, sharedPorts } from '../../http/client.ts';
@@ -290,4 +291,13 @@ test("a spider's downloader gets the finished request, may hand it back, and is 
   await expect(get(origin, { meta: { hang: true }, downloadTimeout: 0.01 })).rejects.toMatchObject({
     reason: 'timeout',
   });
+});
+
+test("a user's RetryRequest ends with its reason when the request has no retry left", async () => {
+  let attempts = 0;
+  const busy = () => Promise.reject(new RetryRequest('busy', { delayMs: ++attempts }));
+  const { get } = client({ spider: { middleware: [busy] } });
+  await expect(get('http://a.test/')).rejects.toMatchObject({ name: 'RequestError', reason: 'busy' });
+  expect(attempts).toBe(3);
+  await expect(get('http://a.test/', { maxRetryTimes: 4 })).rejects.toThrow('attempt 5');
 });
