@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { type BuildOptions, buildSync } from 'esbuild';
 import type { FunctionName } from './props.ts';
 
-const PACKAGE_ROOT = fileURLToPath(new URL('..', import.meta.url));
+/** The folder of `lib/` and `functions/`: `dist/` in the package, and the repository's root when run from source. */
+const CODE_ROOT = fileURLToPath(new URL('..', import.meta.url));
 
 // CommonJS, as an ES module bundle cannot load the dependencies that call require().
 const COMMON = {
@@ -56,7 +57,7 @@ function bundleRuntime(name: FunctionName): Uint8Array {
   const contents = `export * from './lib/index'; export { createHandler } from './functions/${name}';`;
   const { outputFiles } = buildSync({
     ...COMMON,
-    stdin: { contents, resolveDir: PACKAGE_ROOT },
+    stdin: { contents, resolveDir: CODE_ROOT },
     minify: true,
     // The SDK's ES modules can be pruned of what is not used; its CommonJS build cannot.
     mainFields: ['module', 'main'],

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { Duration } from 'aws-cdk-lib';
 import { UsageError } from '../lib/base/errors.ts';
 import { suggest } from '../lib/base/suggest.ts';
 import { urlProblem } from '../lib/http/url.ts';
@@ -7,6 +8,8 @@ import { loadSpider, loadSpiders, type SpiderFile } from '../lib/project/project
 import { parseArgs } from '../lib/spider/args.ts';
 import type { Spider } from '../lib/spider/spider.ts';
 import type { CrawlerProps } from './props.ts';
+
+const MIN_RETENTION = Duration.days(1);
 
 /** The spiders that the `spiders` prop names. */
 export function loadSpiderFiles(spiders: NonNullable<CrawlerProps['spiders']>): SpiderFile[] {
@@ -43,6 +46,9 @@ export function checkProps(props: CrawlerProps, spiders: readonly Spider[]): voi
     const problem = urls.map(urlProblem).find(Boolean);
     if (problem) throw new UsageError(`In the schedule of ${spider}, ${problem}`);
   }
+  // The sweep needs time to move the expiry of an open crawl's rows, and must be able to miss some turns.
+  if (props.retention && props.retention.toMilliseconds() < MIN_RETENTION.toMilliseconds())
+    throw new UsageError(`retention is ${props.retention.toHumanString()}. It must be at least 1 day.`);
   checkRange('maxPages', props.maxPages, 1, Number.MAX_SAFE_INTEGER);
   for (const [stage, value] of Object.entries(props.concurrency ?? {}))
     checkRange(`concurrency.${stage}`, value, 2, 1000);

@@ -146,7 +146,7 @@ export class Crawler extends Construct {
     grantQuery(grantee, this.#resources);
   }
 
-  #config(props: CrawlerProps, defaultSpider: string): StackConfig & { retentionMs: number } {
+  #config(props: CrawlerProps, defaultSpider: string): StackConfig {
     const { queues, table, bucket, prefix, name } = this.#resources;
     const secrets = Object.entries(props.secrets ?? {}).map(([key, source]) => [
       key,

@@ -5,6 +5,8 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { SPILL_PREFIX } from '../lib/aws/config.ts';
 import type { QueueName } from '../lib/protocol/messages.ts';
+import { WORK_PREFIX } from '../lib/protocol/partitions.ts';
+import { RESULTS_PREFIX } from '../lib/results/stored-rows.ts';
 import { QUERY_RESULTS_PREFIX } from './catalog.ts';
 import type { FunctionName } from './props.ts';
 import { HTTP_CACHE_PREFIX } from './storage.ts';
@@ -17,9 +19,6 @@ export interface Resources {
   /** Of the Glue database and the Athena workgroup. */
   readonly name: string;
 }
-
-const WORK = 'work/';
-const RESULTS = 'results/';
 
 interface Needs {
   readonly sends: readonly QueueName[];
@@ -36,11 +35,15 @@ const NEEDS: Record<FunctionName, Needs> = {
   },
   parse: {
     sends: ['requests', 'responses', 'responses-solo', 'items'],
-    reads: [SPILL_PREFIX, WORK],
-    writes: [SPILL_PREFIX, WORK],
+    reads: [SPILL_PREFIX, WORK_PREFIX],
+    writes: [SPILL_PREFIX, WORK_PREFIX],
   },
-  pipeline: { sends: ['items', 'items-solo'], reads: [SPILL_PREFIX], writes: [SPILL_PREFIX, RESULTS] },
-  control: { sends: ['requests', 'responses', 'items'], reads: [], writes: [SPILL_PREFIX, WORK, RESULTS] },
+  pipeline: { sends: ['items', 'items-solo'], reads: [SPILL_PREFIX], writes: [SPILL_PREFIX, RESULTS_PREFIX] },
+  control: {
+    sends: ['requests', 'responses', 'items'],
+    reads: [],
+    writes: [SPILL_PREFIX, WORK_PREFIX, RESULTS_PREFIX],
+  },
 };
 
 function allow(grantee: IGrantable, actions: string[], resourceArns: string[]): void {
@@ -76,7 +79,7 @@ export function grantStage(grantee: IGrantable, name: FunctionName, resources: R
     ['sqs:GetQueueAttributes'],
     Object.values(queues).map(({ queueArn }) => queueArn),
   );
-  allow(grantee, ['s3:DeleteObject'], folders(resources, [WORK]));
+  allow(grantee, ['s3:DeleteObject'], folders(resources, [WORK_PREFIX]));
   allow(
     grantee,
     ['events:PutEvents'],
@@ -111,7 +114,7 @@ export function grantQuery(grantee: IGrantable, resources: Resources): void {
     [arn('glue', 'catalog'), arn('glue', 'database', name), arn('glue', 'table', `${name}/*`)],
   );
   allow(grantee, ['s3:GetBucketLocation', 's3:ListBucket'], [bucket.bucketArn]);
-  allow(grantee, ['s3:GetObject'], folders(resources, [RESULTS, QUERY_RESULTS_PREFIX]));
+  allow(grantee, ['s3:GetObject'], folders(resources, [RESULTS_PREFIX, QUERY_RESULTS_PREFIX]));
   allow(
     grantee,
     ['s3:PutObject', 's3:AbortMultipartUpload', 's3:ListMultipartUploadParts'],

@@ -48,7 +48,7 @@ export interface CrawlerProps {
    */
   readonly memorySize?: Readonly<Partial<Record<StageName, number>>>;
   /**
-   * How long a finished crawl's working state is kept for `failures` and `retry`. Results are kept for good.
+   * How long a finished crawl's working state is kept for `failures` and `retry`: at least a day. Results are kept for good.
    * @default 7 days
    */
   readonly retention?: Duration;

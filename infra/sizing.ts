@@ -26,8 +26,8 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Sizing>> = {
     batchSize: 500,
     window: Duration.seconds(20),
   },
-  // The pass that finishes a crawl reads every row of it.
-  control: { id: 'Control', queue: 'seeds', timeout: Duration.minutes(5), memorySize: 512, batchSize: 10 },
+  // The pass that finishes a crawl reads every row of it in one invocation, so its CPU bounds the size of a crawl.
+  control: { id: 'Control', queue: 'seeds', timeout: Duration.minutes(5), memorySize: 1769, batchSize: 10 },
 };
 
 /** The lowest cap that an event source mapping takes. */

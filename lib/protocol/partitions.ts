@@ -33,7 +33,9 @@ export function smallPartitions(crawl: string): string[] {
   return CRAWL_STATE.map((kind) => crawlPartition(crawl, kind));
 }
 
+export const WORK_PREFIX = 'work/';
+
 /** Where in the store a crawl keeps its chunks and large seeds. */
 export function workPrefix(crawl: string): string {
-  return `work/${crawl}/`;
+  return `${WORK_PREFIX}${crawl}/`;
 }

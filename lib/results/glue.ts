@@ -1,17 +1,24 @@
 import { type Column, sqlName } from './columns.ts';
 import { type NamedQuery, namedQueries } from './named-queries.ts';
 import { PARTITION_COLUMN, quoteName, sqlType, storedColumns, viewColumns, viewSql } from './sql.ts';
-import { tablePrefix } from './stored-rows.ts';
+import { dayOf, tablePrefix } from './stored-rows.ts';
 import { rawName, type Table } from './tables.ts';
 
 /** The parameter of a raw table that holds its `Table`, for the command line. */
 export const DEFINITION_PARAMETER = 'dragline.definition';
 
+const DAY_MS = 86_400_000;
+
 /**
  * Athena lists every projected day for a query that does not filter on it, so the range starts as late as it can.
  * It must never move: rows before it would vanish without an error.
  */
-const FIRST_DAY = '2026-12-01';
+const FIRST_DAY = Date.UTC(2026, 11, 1);
+
+/** A clock that is behind widens the range, which does no harm, rather than leave it empty. */
+function firstDay(): string {
+  return dayOf(Math.min(FIRST_DAY, Date.now() - DAY_MS));
+}
 
 interface GlueColumn {
   Name: string;
@@ -42,8 +49,6 @@ export interface CatalogPlace {
   readonly database: string;
   /** The root of the store, ending with a slash: `s3://bucket/prefix/`. */
   readonly location: string;
-  /** Encodes a view's text. Pass CDK's `Fn.base64` if the database's name is a token. */
-  readonly base64?: (text: string) => string;
 }
 
 function glueColumns(columns: readonly Column[], stored: boolean): GlueColumn[] {
@@ -63,7 +68,7 @@ function rawTable(table: Table, { location }: CatalogPlace): TableInput {
       'projection.enabled': 'true',
       [`projection.${day}.type`]: 'date',
       [`projection.${day}.format`]: 'yyyy-MM-dd',
-      [`projection.${day}.range`]: `${FIRST_DAY},NOW`,
+      [`projection.${day}.range`]: `${firstDay()},NOW`,
       [`projection.${day}.interval`]: '1',
       [`projection.${day}.interval.unit`]: 'DAYS',
       'storage.location.template': `${folder}${day}=\${${day}}/`,
@@ -83,7 +88,7 @@ function rawTable(table: Table, { location }: CatalogPlace): TableInput {
   };
 }
 
-function view(table: Table, { database, base64 = (text) => btoa(text) }: CatalogPlace): TableInput {
+function view(table: Table, { database }: CatalogPlace): TableInput {
   const columns = viewColumns(table);
   const definition = {
     originalSql: viewSql(table, 'trino'),
@@ -98,7 +103,7 @@ function view(table: Table, { database, base64 = (text) => btoa(text) }: Catalog
     TableType: 'VIRTUAL_VIEW',
     Parameters: { presto_view: 'true', comment: 'Presto View' },
     PartitionKeys: [],
-    ViewOriginalText: `/* Presto View: ${base64(JSON.stringify(definition))} */`,
+    ViewOriginalText: `/* Presto View: ${btoa(JSON.stringify(definition))} */`,
     ViewExpandedText: '/* Presto View */',
     StorageDescriptor: { Columns: glueColumns(columns, false), SerdeInfo: {}, NumberOfBuckets: 0 },
   };

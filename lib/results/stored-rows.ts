@@ -51,14 +51,21 @@ export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance):
   return { table: type.table, line };
 }
 
+export const RESULTS_PREFIX = 'results/';
+
 /** Where a table's files are in the store. */
 export function tablePrefix(table: string): string {
-  return `results/${table}/`;
+  return `${RESULTS_PREFIX}${table}/`;
+}
+
+/** The partition for a time: its day in UTC. */
+export function dayOf(time: number): string {
+  return new Date(time).toISOString().slice(0, 10);
 }
 
 /** Where the files of one crawl's table start. They are partitioned by the day on which the crawl began. */
 export function resultsPrefix(table: string, crawl: { id: string; startedAt: number }): string {
-  return `${tablePrefix(table)}crawl_day=${new Date(crawl.startedAt).toISOString().slice(0, 10)}/${crawl.id}=`;
+  return `${tablePrefix(table)}crawl_day=${dayOf(crawl.startedAt)}/${crawl.id}=`;
 }
 
 /** Writes one file for each table that has rows. */

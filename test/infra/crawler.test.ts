@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Validations } from 'aws-cdk-lib';
+import { Duration, Validations } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Schedule } from 'aws-cdk-lib/aws-events';
@@ -269,10 +269,17 @@ test.each([
     { schedules: [{ spider: 'books', schedule: Schedule.expression('rate(1 day)'), args: { gnre: 'x' } }] },
     'has no argument gnre',
   ],
+  [{ retention: Duration.minutes(5) }, 'retention is 5 minutes. It must be at least 1 day.'],
   [{ name: 'My-Shop' }, '"My-Shop" cannot name a Crawler'],
   [{ spiders: 'nowhere' }, 'There is no folder'],
 ])('%j is refused at synthesis', (props, message) => {
   expect(() => crawlerStack(folder, props)).toThrow(message);
+});
+
+test('a schedule too long for EventBridge is refused at synthesis', () => {
+  const urls = Array.from({ length: 400 }, (_, n) => `https://shop.example/${n}`);
+  const schedules = [{ spider: 'books', schedule: Schedule.expression('rate(1 day)'), urls }];
+  expect(() => crawlerStack(folder, { schedules })).toThrow('EventBridge allows 8192');
 });
 
 test("a field that clashes with one of Dragline's columns is refused by name", () => {

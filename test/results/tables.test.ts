@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { columnsOf } from '../../lib/results/columns.ts';
 import { estimateCost, formatDollars } from '../../lib/results/cost.ts';
@@ -96,6 +96,17 @@ describe('tables', () => {
     const { originalSql, columns } = JSON.parse(atob(view!.ViewOriginalText!.split(' ')[3]!));
     expect(columns.map(({ name }: any) => name)).toEqual(view!.StorageDescriptor.Columns.map(({ Name }) => Name));
     for (const { name, type } of columns) expect(originalSql).toContain(`CAST("${name}" AS ${type})`);
+  });
+
+  test.each([
+    ['2025-03-10', '2025-03-09,NOW'],
+    ['2026-12-25', '2026-12-01,NOW'],
+    ['2046-06-01', '2026-12-01,NOW'],
+  ])('on %s the days that Athena reads are %s', (today, range) => {
+    vi.setSystemTime(today);
+    onTestFinished(() => void vi.useRealTimers());
+    const [raw] = glueTables(tablesOf([]), { database: 'db', location: 's3://b/' });
+    expect(raw!.Parameters['projection.crawl_day.range']).toBe(range);
   });
 });
 
