@@ -13,7 +13,8 @@ const object = z.custom<JsonObject>(
 export const seedBodySchema = z.strictObject({
   url: z.string().optional(),
   urls: z.array(z.string()).optional(),
-  spider: z.string().optional(),
+  // It is a key in the ledger before it is known to name a spider.
+  spider: z.string().min(1).max(100).optional(),
   crawl: z.string().optional(),
   meta: object.optional(),
   args: object.optional(),

@@ -42,6 +42,8 @@ interface Receipt {
 /** Longer than SQS can keep a message. */
 const RECEIPT_LIFE_MS = 15 * 86_400_000;
 const MAX_INLINE_URLS_LENGTH = 2000;
+/** Every batch reads the crawl's entry, which must also have room for the final stats. */
+const MAX_OPTIONS_BYTES = 100_000;
 
 export function newCrawlId(clock: Clock, spider: string): string {
   const time = new Date(clock.now()).toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
@@ -91,6 +93,14 @@ async function openCrawl({ ledger }: Ports, seed: Seed): Promise<Entry<Crawl> | 
     .sort((a, b) => b.value.startedAt - a.value.startedAt)[0];
 }
 
+function assertSmall({ args, settings }: Crawl): void {
+  const bytes = Buffer.byteLength(JSON.stringify([args, settings]));
+  if (bytes <= MAX_OPTIONS_BYTES) return;
+  throw new UsageError(
+    `A crawl's arguments and settings may take ${MAX_OPTIONS_BYTES} bytes, and these take ${bytes}. Send a long list of URLs as seeds.`,
+  );
+}
+
 async function seedJob({ store }: Ports, crawl: string, { id: seedId, urls }: Seed): Promise<SeedJob> {
   const id = sha1('seed', seedId);
   const text = JSON.stringify(urls ?? []);
@@ -128,7 +138,10 @@ async function enter(
     expiresAt: seed.retentionMs && expiryFor(clock.now(), clock.now(), seed.retentionMs),
     epoch: 0,
   };
-  if (!found) check(crawl);
+  if (!found) {
+    assertSmall(crawl);
+    check(crawl);
+  }
   const tag = uniqueToken(clock);
   const receiptWrite = (value: Receipt): Write => ({
     ...receiptKey,

@@ -1,5 +1,5 @@
 import { toError } from '../base/errors.ts';
-import { addCounters } from '../protocol/counters.ts';
+import { addCounters, spiderCounters } from '../protocol/counters.ts';
 import { stopCrawl } from '../protocol/steering.ts';
 import type { Stats } from '../spider/context.ts';
 import type { Run } from './run.ts';
@@ -33,7 +33,7 @@ export async function account(run: Run, stage: string): Promise<void> {
   const spiders = run.spiderTally.take();
   await enforceLimits(run, Object.keys(own).length > 0 ? await addCounters(ledger, run.crawl.id, stage, own) : {});
   if (Object.keys(spiders).length === 0) return;
-  await addCounters(ledger, run.crawl.id, `${stage}-spider`, spiders).catch((error: unknown) => {
+  await addCounters(ledger, run.crawl.id, spiderCounters(stage), spiders).catch((error: unknown) => {
     run.context.log.warning(`Some stats were not counted: ${toError(error).message}`);
   });
 }

@@ -17,6 +17,8 @@ function frozen<T>(value: T): T {
 
 /** How far behind a read that is not consistent can be. */
 export const MAX_LAG_MS = 3000;
+const MAX_SORT_BYTES = 1024;
+const MAX_ITEM_BYTES = 400 * 1024;
 
 /** A ledger in memory. `lagMs` is asked, for each key of a read that is not consistent, how old the answer is. */
 export class MemoryLedger implements Ledger {
@@ -32,6 +34,7 @@ export class MemoryLedger implements Ledger {
   }
 
   #read<V>({ partition, sort }: Key, lagMs = 0): Entry<V> | undefined {
+    if (!sort || sort.length > MAX_SORT_BYTES) throw new RangeError(`DynamoDB refuses the sort key "${sort}".`);
     let version = this.#partitions.get(partition)?.versions.get(sort);
     while (version && version.at > this.#clock.now() - lagMs) version = version.older;
     return version?.entry as Entry<V> | undefined;
@@ -44,7 +47,9 @@ export class MemoryLedger implements Ledger {
     const at = this.#clock.now();
     if (older && older.at < at - MAX_LAG_MS) older.older = undefined;
     if (!older?.entry) entries.sorted = undefined;
-    const entry = fields && frozen({ partition, sort, ...JSON.parse(JSON.stringify(fields)) });
+    const text = fields && JSON.stringify(fields);
+    if (text && text.length > MAX_ITEM_BYTES) throw new RangeError(`DynamoDB refuses an item as large as ${sort}.`);
+    const entry = text && frozen({ partition, sort, ...JSON.parse(text) });
     entries.versions.set(sort, { at, entry, older });
   }
 

@@ -37,6 +37,9 @@ test('bad seeds are kept with their reasons, and hold up no others', async () =>
     '{"spider": "walk", "crawl": "a/b"}': /cannot name a crawl/,
     '{"spider": "walk", "args": {"colour": "red"}}': /no argument colour/,
     '{"spider": "walk", "settings": {"DEPTH_LIMT": 1}}': /Unknown setting/,
+    '{"spider": ""}': /spider/,
+    [`{"spider": "${'x'.repeat(2000)}"}`]: /spider/,
+    [`{"spider": "walk", "args": {"tag": "${'x'.repeat(400_000)}"}}`]: /arguments and settings may take 100000 bytes/,
     '{"retry": "nothing"}': /does not exist/,
     ' ': /no URL/,
   };
