@@ -8,13 +8,13 @@ export interface Clock {
   random(): number;
 }
 
-/** Node's timers take 32 bits, and fire at once when given more. */
+/** Node's timers take 32 bits, and fire at once when given more. Given less than 0, they print a warning. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: Date.now,
   after(delayMs, act) {
-    const timer = setTimeout(act, Math.min(delayMs, MAX_TIMER_MS));
+    const timer = setTimeout(act, Math.min(Math.max(delayMs, 0), MAX_TIMER_MS));
     return () => clearTimeout(timer);
   },
   random: Math.random,

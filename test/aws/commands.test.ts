@@ -88,6 +88,20 @@ test('seed, pause, resume and stop steer a crawl that has no end', async () => {
   await lambda.finished('endless');
 });
 
+test('forget makes the next crawl on a stack store a page again', async () => {
+  const { origin } = await serve({ '/': page('Shop', '/a', '/b'), '/a': page('A'), '/b': page('B') });
+  const { stack, lambda, run, titlesIn } = await start();
+  const crawlShop = async (crawl: string) => {
+    await stack.sendSeeds([{ spider: 'shop', url: `${origin}/`, crawl }]);
+    await lambda.finished(crawl);
+  };
+  await crawlShop('remembered');
+  await run('forget', 'shop', `${origin}/b`);
+  await crawlShop('forgotten');
+  await run('export', 'forgotten', '-o', 'again.jsonl');
+  expect(titlesIn('again.jsonl')).toEqual(['B']);
+});
+
 test("a crawl that sets no page cap gets the stack's", async () => {
   const { origin } = await serveEndless();
   const { lambda, run } = await start({ config: { maxPages: 5 } });

@@ -84,6 +84,7 @@ test('a bare URL on the seeds queue gives Trino the rows of a local crawl', asyn
     status: 'succeeded',
   });
 
+  expect(lambda.logs.filter((line) => !line.startsWith('{"'))).toEqual([]);
   const metric = (name: string) =>
     lambda.logs
       .map((line) => JSON.parse(line))

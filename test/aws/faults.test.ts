@@ -1,5 +1,7 @@
 import { PurgeQueueCommand, SendMessageBatchCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, onTestFinished, test } from 'vitest';
+import { activeKey } from '../../lib/protocol/crawls.ts';
+import { readEntry } from '../../lib/protocol/entries.ts';
 import { page, serve } from '../support/site.ts';
 import { rawRows } from '../support/stored.ts';
 import type { Batch, Lambda } from './support/lambda.ts';
@@ -76,6 +78,10 @@ test('with workers killed at random and messages repeated, each row shows once a
     ),
   ).toEqual([{ outcome: 'done', n: SIZE }]);
   expect(finish).toMatchObject({ reason: 'finished', problems: [], stats: { done: SIZE, items: 2 * SIZE } });
+  await lambda.waitFor(
+    'the sweep to leave the crawl',
+    async () => !(await readEntry(stack.ports.ledger, activeKey('killed'))),
+  );
   expect(eventsOf(lambda, 'killed')).toHaveLength(1);
   expect(await lambda.deadLetters()).toBe(0);
 });

@@ -120,7 +120,7 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         new ReceiveMessageCommand({
           QueueUrl: url,
           MaxNumberOfMessages: Math.min(10, BatchSize - messages.length),
-          WaitTimeSeconds: 1,
+          WaitTimeSeconds: messages.length > 0 ? 1 : 20,
           MessageSystemAttributeNames: ['All'],
         }),
       );
@@ -241,7 +241,9 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
 
     async stop() {
       isStopping = true;
-      await Promise.all(loops);
+      const ended = Promise.all(loops);
+      do await (await fetch(`${await useMoto()}/end-polls`)).text();
+      while (!(await Promise.race([ended, sleep(200)])));
       for (const sandbox of sandboxes) sandbox.kill();
       tap.close();
     },

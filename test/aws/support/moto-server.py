@@ -1,13 +1,15 @@
 """Serves moto on a free loopback port, which it prints, mended where a crawler would trip over it."""
 
+import functools
 import io
 import logging
 import threading
 import warnings
 
-from moto import settings
+from moto import backends, settings
 from moto.awslambda.models import LambdaBackend
 from moto.cloudformation import parsing
+from moto.core import responses
 from moto.core.authorization import ActionAuthenticatorMixin
 from moto.dynamodb.responses import DynamoHandler
 from moto.events.models import Rule
@@ -36,6 +38,10 @@ moto = DomainDispatcherApplication(create_backend_app)
 
 def application(environ, start_response):
     environ["wsgi.input"] = io.BytesIO(Request(environ).get_data())
+    if environ["PATH_INFO"] == "/end-polls":
+        global polls_ended
+        polls_ended += 1
+        return Response()(environ, start_response)
     with turn:
         response = Response.from_app(moto, environ, buffered=True)
     return response(environ, start_response)
@@ -46,6 +52,35 @@ def share_turn(original, queue, *args, **kwargs):
     original(queue, *args, **kwargs)
     queue._messages_lock = threading.Condition(turn)
 
+
+# Polls are long, as each request costs much CPU. One that its client gave up would still take a message, so they are
+# ended here, on request.
+polls_ended = 0
+
+
+class PollEnded(Exception):
+    pass
+
+
+@wraps(Queue, "wait_for_messages")
+def wait_unless_ended(original, queue, timeout):
+    before = polls_ended
+    original(queue, timeout)
+    if polls_ended != before:
+        raise PollEnded
+
+
+@wraps(SQSBackend, "receive_message")
+def receive_until_ended(original, *args, **kwargs):
+    try:
+        return original(*args, **kwargs)
+    except PollEnded:
+        return []
+
+
+# For each request it would list its own folder, and the methods of the service's class.
+backends.list_of_moto_modules = frozenset(backends.list_of_moto_modules()).copy
+responses.method_names_from_class = functools.cache(responses.method_names_from_class)
 
 # Each message sent or received has its queue's attributes worked out, and with them three counts of the whole backlog.
 COUNTS = [name for name in Queue.BASE_ATTRIBUTES if name.startswith("Approximate")]

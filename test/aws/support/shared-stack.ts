@@ -5,12 +5,15 @@ import { deploy, type Deployment } from './deploy.ts';
 import { type LambdaOptions, startLambda } from './lambda.ts';
 import { ACCOUNT, REGION, useMoto } from './moto.ts';
 import { once } from './processes.ts';
+import { useTrino } from './trino.ts';
 
 export const SECRETS = { KEY: 'key-from-secrets-manager', TOKEN: 'token-from-parameter-store' };
 
 /** The stack that most tests use, each with crawls of its own. */
 export const sharedStack = once(async () => {
   await useMoto();
+  // It starts beside the deploy. The first query reports a failure.
+  useTrino().catch(() => {});
   const { ARN } = await new SecretsManagerClient().send(
     new CreateSecretCommand({ Name: 'key', SecretString: SECRETS.KEY }),
   );
