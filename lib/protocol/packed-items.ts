@@ -42,6 +42,13 @@ export function unpackData(packed: unknown): unknown {
   }
 }
 
+/** The same as JSON for people to read, with NaN and the like as text. */
+export function readableData(packed: Json): string {
+  const isOdd = (value: unknown): value is bigint | number =>
+    typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value));
+  return JSON.stringify(unpackData(packed) ?? null, (_key, value: unknown) => (isOdd(value) ? String(value) : value));
+}
+
 /** Never throws: an item that cannot cross a queue is marked invalid, and spares its page's other items. */
 export function packItem({ table, data }: Item): PackedItem {
   try {

@@ -1,3 +1,4 @@
+import { counted } from '../base/counted.ts';
 import { UsageError } from '../base/errors.ts';
 import { sha1 } from '../base/hash.ts';
 import { uniqueToken } from '../ports/clock.ts';
@@ -69,7 +70,7 @@ async function keepRejections({ ports }: Worker, messageId: string, rejections: 
   );
   ports.log(
     'WARNING',
-    `${rejections.length} bad seeds were kept in invalid_seeds. The first: ${rejections[0]?.reason}`,
+    `${counted(rejections.length, 'bad seed')} went to invalid_seeds. The first: ${rejections[0]?.reason}`,
   );
 }
 

@@ -2,7 +2,7 @@ import { describeError, toError } from '../base/errors.ts';
 import { within } from '../ports/within.ts';
 import type { Report } from '../protocol/jobs.ts';
 import { IgnoreRequest, RequestError } from '../spider/failure.ts';
-import type { Run } from './run.ts';
+import type { Setup } from './run.ts';
 
 /** What to report of something thrown. `otherwise` is the reason for an error that gives none of its own. */
 export function reportOf(thrown: unknown, otherwise: string): Pick<Report, 'outcome' | 'reason' | 'error'> {
@@ -25,7 +25,7 @@ export function isError({ outcome, reason }: Report): boolean {
 }
 
 /** Gives up on user code that awaits for ever. Code that spins is ended from outside the process. */
-export function withCallbackTimeout<T>({ ports, settings }: Run, work: () => Promise<T>): Promise<T> {
+export function withCallbackTimeout<T>({ ports, settings }: Setup, work: () => Promise<T>): Promise<T> {
   const tooLate = (): Error =>
     new RequestError('callback timeout', `It did not end within CALLBACK_TIMEOUT (${settings.callbackTimeout} s).`);
   return within(ports.clock, settings.callbackTimeout * 1000, tooLate, work);

@@ -1,10 +1,12 @@
 import { groupBy } from '../base/collections.ts';
 import { allFinished, Semaphore } from '../base/concurrency.ts';
+import { counted } from '../base/counted.ts';
 import { describeError, toError, UsageError } from '../base/errors.ts';
 import { methodOf } from '../http/body.ts';
 import { type MemoryNote, writeMemories } from '../memory/memory.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { ItemsMessage } from '../protocol/messages.ts';
+import { readableData } from '../protocol/packed-items.ts';
 import { moveRows, type Row, UNSETTLED } from '../protocol/rows.ts';
 import { type Provenance, type StoredRow, toStoredRow, writeRows } from '../results/stored-rows.ts';
 import { InvalidItem, RequestRow } from '../results/tables.ts';
@@ -59,7 +61,7 @@ function itemRows({ message: { job, items }, from, results }: Processed): Stored
       item: table,
       url: job.kind === 'page' ? job.request.url : undefined,
       reason: result.invalid,
-      data: JSON.stringify(data).slice(0, MAX_INVALID_DATA_LENGTH),
+      data: readableData(data).slice(0, MAX_INVALID_DATA_LENGTH),
     };
     return [toStoredRow(InvalidItem, kept, from)];
   });
@@ -117,7 +119,7 @@ async function store(run: Run, batch: readonly Processed[]): Promise<void> {
   const invalid = results.filter((result) => 'invalid' in result);
   if (invalid[0])
     run.context.log.warning(
-      `${invalid.length} invalid items were kept in invalid_items. The first: ${invalid[0].invalid}`,
+      `${counted(invalid.length, 'invalid item')} went to invalid_items. The first: ${invalid[0].invalid}`,
     );
   run.tally.inc('settled', batch.length);
   await account(run, 'pipeline');

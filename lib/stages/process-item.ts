@@ -8,7 +8,7 @@ import { type Provenance, type StoredRow, toStoredRow } from '../results/stored-
 import { type AnyItemType, isItem, type Item } from '../spider/item.ts';
 import type { Dropped, PipelineContext } from '../spider/pipeline.ts';
 import { withCallbackTimeout } from './failures.ts';
-import type { Run } from './run.ts';
+import type { Run, Setup } from './run.ts';
 
 export type ItemResult = { readonly row: StoredRow; readonly item: Item } | Dropped | { readonly invalid: string };
 
@@ -33,13 +33,13 @@ export function keyClaimer(run: Run, owner: string): KeyClaimer {
   };
 }
 
-function typeOf({ spider }: Run, table: string): AnyItemType {
+function typeOf({ spider }: Setup, table: string): AnyItemType {
   const type = spider.items.find((declared) => declared.table === table);
   if (!type) throw new TypeError(`Spider ${spider.name} does not list the item type "${table}" in its items`);
   return type;
 }
 
-async function throughPipelines(run: Run, item: Item, context: PipelineContext): Promise<Item | Dropped> {
+async function throughPipelines(run: Setup, item: Item, context: PipelineContext): Promise<Item | Dropped> {
   for (const pipeline of run.spider.pipelines ?? []) {
     const result: unknown = await (typeof pipeline === 'function'
       ? pipeline(item, context)
@@ -53,7 +53,7 @@ async function throughPipelines(run: Run, item: Item, context: PipelineContext):
 
 /** Validates an item and runs the pipelines. Throws only if a port does. */
 export async function processItem(
-  run: Run,
+  run: Setup,
   packed: PackedItem,
   from: Provenance,
   claim: (key: string) => Promise<boolean>,

@@ -1,5 +1,6 @@
 import { allFinished } from '../base/concurrency.ts';
 import { groupBy } from '../base/collections.ts';
+import { counted } from '../base/counted.ts';
 import { addCounters } from '../protocol/counters.ts';
 import { isFilled } from '../results/values.ts';
 import type { Stats } from '../spider/context.ts';
@@ -35,10 +36,11 @@ function* missedChecks({ spider, crawl }: Run, { stats, found }: Census, counter
   const least = typeof minItems === 'number' ? [[undefined, minItems] as const] : Object.entries(minItems);
   for (const [table, wanted = 0] of isWhole ? least : []) {
     const count = table === undefined ? stats.items + stats.items_unchanged : (found.get(table) ?? 0);
-    if (count < wanted) yield `It found ${count} items${table ? ` for ${table}` : ''}, and minItems is ${wanted}.`;
+    if (count < wanted)
+      yield `It found ${counted(count, 'item')}${table ? ` for ${table}` : ''}, and minItems is ${wanted}.`;
   }
   if (stats.errors + stats.items_invalid > maxErrors) {
-    yield `It had ${stats.errors} errors and ${stats.items_invalid} invalid items, and maxErrors is ${maxErrors}.`;
+    yield `It had ${counted(stats.errors, 'error')} and ${counted(stats.items_invalid, 'invalid item')}, and maxErrors is ${maxErrors}.`;
   }
   for (const [field, wanted = 0] of Object.entries(minCoverage)) {
     const table = field.slice(0, field.indexOf('.'));

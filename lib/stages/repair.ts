@@ -1,3 +1,4 @@
+import { counted } from '../base/counted.ts';
 import type { Report } from '../protocol/jobs.ts';
 import { moveRows, type Row, type RowState, visitRows } from '../protocol/rows.ts';
 import { sendJobs } from '../protocol/send.ts';
@@ -31,7 +32,7 @@ export async function repair({ ports, crawl, context }: Run): Promise<void> {
     // Reopened before the send: parse would skip a message that found its row still `parsed`.
     const open = [...inState('open'), ...(await moveRows(ledger, crawl, ['parsed'], inState('parsed')))];
     if (open.length === 0) return;
-    context.log.warning(`Sending ${open.length} stalled requests again.`);
+    context.log.warning(`Sending ${counted(open.length, 'stalled request')} again.`);
     const jobs = open.map(({ job }) => ({ ...job, repairs: (job.repairs ?? 0) + 1 }));
     const isHopeless = ({ repairs }: { repairs: number }): boolean => repairs > MAX_REPAIRS + MAX_OBITUARIES;
     await sendJobs(
@@ -45,9 +46,7 @@ export async function repair({ ports, crawl, context }: Run): Promise<void> {
       lost.map((job) => ({ message: { type: 'items', crawl: crawl.id, job, report, items: [] } })),
     );
     // Counted after the send, so that a sweep which fails in between uses up no attempt.
-    const counted = jobs.map((job): Row =>
-      isHopeless(job) ? { state: 'failed', job, report } : { state: 'open', job },
-    );
-    await moveRows(ledger, crawl, ['open'], counted);
+    const tried = jobs.map((job): Row => (isHopeless(job) ? { state: 'failed', job, report } : { state: 'open', job }));
+    await moveRows(ledger, crawl, ['open'], tried);
   });
 }

@@ -138,10 +138,30 @@ test('the named queries describe the latest crawl', async () => {
       ['/b', null, 'timeout', '/'],
     ],
     books_changes: [
-      ['removed', 'dearer', 1],
+      ['unseen', 'dearer', 1],
       ['added', 'dearer', 2],
-      ['removed', 'gone', null],
+      ['unseen', 'gone', null],
       ['added', 'new', null],
     ],
   });
+});
+
+test.each([
+  ['removed', { outcome: 'failed', status: 404, reason: 'http 404' }],
+  ['removed', { outcome: 'skipped', reason: 'robots.txt' }],
+  ['unseen', { outcome: 'failed', status: 500, reason: 'http 500' }],
+  ['unseen', { outcome: 'failed', reason: 'timeout' }],
+  ['unseen', { outcome: 'skipped', reason: 'closespider_pagecount' }],
+  ['unseen', { outcome: 'done', status: 304, reason: 'unchanged' }],
+])('a row is %s if the newer crawl lacks it and has the request %j', async (change, request) => {
+  const { start, query, store } = resultsFolder();
+  const [one, two] = [await start('one', [Book]), await start('two', [Book], TOMORROW)];
+  await one.add(Book, [{ title: 'same' }, { title: 'gone' }]);
+  await two.add(Book, [{ title: 'same' }]);
+  await two.add(RequestRow, [
+    { url: '/', depth: 0, outcome: 'done', status: 200 },
+    { url: '/a', depth: 1, ...request },
+  ]);
+  const { sql } = namedQueries(await readTables(store)).find(({ name }) => name === 'books_changes')!;
+  expect(await query(sql)).toEqual([{ row_change: change, title: 'gone', unitPrice: null }]);
 });

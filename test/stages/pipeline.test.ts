@@ -55,6 +55,14 @@ test('an item that is invalid, or that a pipeline chokes on, is kept aside and s
   );
 });
 
+test('an invalid item is kept as its callback gave it', async () => {
+  const { cloud, crawl } = stack(giving([Visit({ path: NaN, note: [5n, new Date(0), { $: 1 }] } as any)]));
+  await crawl();
+  expect(await cloud.rows('invalid_items')).toMatchObject([
+    { data: '{"path":"NaN","note":["5","1970-01-01T00:00:00.000Z",{"$":1}]}' },
+  ]);
+});
+
 test.each(['open', 'close'])('items wait while %s() fails, and other pipelines are still closed', async (hook) => {
   const held: number[] = [];
   const counting: Step = { open: () => void held.push(1), processItem: (item) => item, close: () => void held.pop() };

@@ -23,7 +23,7 @@ test('a crawl that just meets its checks succeeds, and its stats show field cove
 test.each<[Spider['checks'], Item[], string]>([
   [{ minItems: 4 }, ITEMS, 'It found 3 items, and minItems is 4.'],
   [{ minItems: { visits: 1 } }, [], 'It found 0 items for visits, and minItems is 1.'],
-  [{ maxErrors: 1 }, [...ITEMS, Visit({} as any)], 'It had 1 errors and 1 invalid items, and maxErrors is 1.'],
+  [{ maxErrors: 1 }, [...ITEMS, Visit({} as any)], 'It had 1 error and 1 invalid item, and maxErrors is 1.'],
   [
     { minCoverage: { 'visits.note': 0.5 } },
     ITEMS,
