@@ -1,12 +1,29 @@
 import type { JsonObject } from '../base/json.ts';
-import { estimateCost, PRICE_BASIS } from '../results/cost.ts';
+import { type Cost, estimateCost, PRICE_BASIS } from '../results/cost.ts';
+import type { Stats } from '../spider/context.ts';
 import type { Backend } from './backend.ts';
-import { stateOf } from './crawl-state.ts';
+import { type CrawlState, stateOf } from './crawl-state.ts';
 import { queued } from './progress.ts';
 import type { Snapshot } from './thread-messages.ts';
 
 /** What `--json` says of a crawl. It has the names of the finish event. */
-export function crawlJson(backend: Backend, { crawl, stats }: Snapshot): JsonObject {
+export interface CrawlJson {
+  readonly crawl: string;
+  readonly spider: string;
+  readonly status: CrawlState;
+  readonly reason: string | null;
+  readonly problems: readonly string[];
+  readonly args: JsonObject;
+  readonly retryOf: string | null;
+  readonly deleted: boolean;
+  readonly startedAt: string;
+  readonly finishedAt: string | null;
+  readonly queued: number;
+  readonly stats: Stats;
+  readonly cost: (Cost & { readonly basis: string }) | null;
+}
+
+export function crawlJson(backend: Backend, { crawl, stats }: Snapshot): CrawlJson {
   const { finish } = crawl;
   const cost = estimateCost(stats);
   return {
@@ -22,6 +39,6 @@ export function crawlJson(backend: Backend, { crawl, stats }: Snapshot): JsonObj
     finishedAt: finish ? new Date(finish.at).toISOString() : null,
     queued: finish ? 0 : queued(stats),
     stats: { scheduled: 0, done: 0, failed: 0, skipped: 0, items: 0, ...stats },
-    cost: cost ? { dollars: cost.dollars, basis: PRICE_BASIS, lines: cost.lines.map((line) => ({ ...line })) } : null,
+    cost: cost ? { ...cost, basis: PRICE_BASIS } : null,
   };
 }

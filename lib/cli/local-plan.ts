@@ -5,6 +5,7 @@ import { systemClock } from '../ports/clock.ts';
 import type { Ledger } from '../ports/ledger.ts';
 import { crawlKey, readCrawl } from '../protocol/crawls.ts';
 import { newCrawlId } from '../protocol/seeding.ts';
+import { tablesOf } from '../results/tables.ts';
 import { listFrom, parseArgs } from '../spider/args.ts';
 import { findCrawl, noCrawlsHere } from './backend.ts';
 import { checkOutputs } from './results.ts';
@@ -18,14 +19,20 @@ export interface Plan extends Target {
   readonly isNew: boolean;
 }
 
+function howToStart({ name, args = {}, startUrls, sitemapUrls }: Target['spider']): string {
+  if (name === 'site') return 'Give a URL in place of its name';
+  const flags = Object.keys(args).map((arg) => `-a ${arg}=…`);
+  return flags.length > 0 && [startUrls, sitemapUrls].some((urls) => typeof urls === 'function')
+    ? `Its start URLs come from its arguments: give ${flags.join(' or ')}`
+    : 'Give it startUrls, sitemapUrls or startRequests';
+}
+
 function checkStart({ spider, url }: Target, { args = {} }: Plan['seed']): void {
   const parsed = parseArgs(spider, args);
   if (url !== undefined || spider.startRequests) return;
   const urls = [...listFrom(spider.startUrls, parsed), ...listFrom(spider.sitemapUrls, parsed)];
   if (urls.length === 0) {
-    const remedy =
-      spider.name === 'site' ? 'Give a URL in place of its name' : 'Give it startUrls, sitemapUrls or startRequests';
-    throw new UsageError(`Spider ${spider.name} has nowhere to start. ${remedy}, or use "dragline seed".`);
+    throw new UsageError(`Spider ${spider.name} has nowhere to start. ${howToStart(spider)}, or use "dragline seed".`);
   }
   // One bad URL among several fails alone, in the crawl.
   if (urls.length === 1) checkUrl(urls[0]!);
@@ -50,6 +57,8 @@ export async function planCrawl(order: CrawlOrder, ledger: Ledger | undefined): 
   const crawl = named ?? newCrawlId(systemClock, spider);
   const seed = { spider, url: target.url, crawl, retry, ...seedInput(order.args, order.settings) };
   if (!existing && retry === undefined) checkStart(target, seed);
-  const outputs = order.outputs ? await checkOutputs(order.outputs, { crawl }) : [];
+  // An existing crawl is exported with the columns that it stored, which the spider may since have changed.
+  const tables = existing ? undefined : tablesOf([target.spider]).filter(({ spiders }) => spiders.length > 0);
+  const outputs = order.outputs ? await checkOutputs(order.outputs, { crawl }, tables) : [];
   return { ...target, seed, outputs, isNew: !existing };
 }

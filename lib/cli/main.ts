@@ -1,5 +1,4 @@
 import { readdirSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { extname } from 'node:path';
 import { toError, UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
@@ -37,7 +36,7 @@ async function help(name: string | undefined): Promise<void> {
 async function run([name = 'help', ...args]: string[]): Promise<number | void> {
   if (['help', '--help', '-h'].includes(name)) return help(args[0]);
   if (['version', '--version', '-v', '-V'].includes(name))
-    return print((createRequire(import.meta.url)('dragline/package.json') as { version: string }).version);
+    return print((await import('../project/package.ts')).OWN_MANIFEST.version);
   const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   if (options.includes('--help') || options.includes('-h')) return help(name);
   const command = await loadCommand(name);

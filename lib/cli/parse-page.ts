@@ -1,14 +1,12 @@
-import { describeError, describeIssues, UsageError } from '../base/errors.ts';
+import { describeError, UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
 import { createScrape } from '../middleware/spider/chain.ts';
 import { RequestError } from '../spider/failure.ts';
 import { routingError, startRequest } from '../spider/invoke.ts';
-import { isItem, type Item } from '../spider/item.ts';
+import { isItem } from '../spider/item.ts';
 import type { Request } from '../spider/request.ts';
-import type { Spider } from '../spider/spider.ts';
+import { type CheckedItem, checkItem } from '../testing/check-item.ts';
 import type { Visit } from './visit.ts';
-
-type CheckedItem = Item & { readonly invalid?: string };
 
 /** All that one page gives. */
 export interface ParsedPage {
@@ -20,13 +18,6 @@ export interface ParsedPage {
   /** The links that spider middleware took out, by reason. */
   readonly dropped: Readonly<Record<string, number>>;
   readonly errors: readonly string[];
-}
-
-async function checkItem(spider: Spider, item: Item): Promise<CheckedItem> {
-  const type = spider.items.find(({ table }) => table === item.table);
-  if (!type) return { ...item, invalid: `Spider ${spider.name} does not list "${item.table}" in its items.` };
-  const { data, error } = await type.schema.safeParseAsync(item.data);
-  return error ? { ...item, invalid: describeIssues(error.issues) } : { ...item, data };
 }
 
 /** Downloads a page and takes it through the spider middleware to a callback. */

@@ -53,7 +53,7 @@ function fileExport(output: Output, { stack = '', crawl = '', table = '' }: Sour
 }
 
 /** The outputs that -o and -O name. Throws a `UsageError` for any that could not be written after the crawl. */
-export async function checkOutputs(values: OutputValues, source: Source): Promise<Output[]> {
+export async function checkOutputs(values: OutputValues, source: Source, tables?: readonly Table[]): Promise<Output[]> {
   const outputs = [
     ...values.output.map((target) => parseOutput(target, false)),
     ...values['overwrite-output'].map((target) => parseOutput(target, true)),
@@ -62,7 +62,7 @@ export async function checkOutputs(values: OutputValues, source: Source): Promis
     if (outputs.slice(0, at).some(({ path }) => resolve(path) === resolve(output.path))) {
       throw new UsageError(`${output.path} was given twice as an output. Give it once.`);
     }
-    if (output.path !== STDOUT) await checkFile(fileExport(output, source));
+    if (output.path !== STDOUT) await checkFile(fileExport(output, source), tables);
   }
   return outputs;
 }

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
+import { UsageError } from '../base/errors.ts';
 import { Response } from '../spider/response.ts';
-import { loadPage, type Page } from '../testing/saved-page.ts';
+import type { Page } from '../testing/page.ts';
+import { loadPage } from '../testing/saved-page.ts';
 
 const XML_FILE = /\.(?:xml|rss|atom|rdf|svg)$/i;
 
@@ -13,7 +15,9 @@ function toResponse(page: Page, isXml = false): Response {
 /** The page at a URL, in a file, or on stdin. */
 export async function loadSource(source: string, settings: readonly string[]): Promise<Response> {
   if (source === '-') return toResponse({ body: await buffer(process.stdin) });
-  const isUrl = /^(?!file:)[a-z]+:\/\/|^www\./i.test(source) && !existsSync(source);
-  if (isUrl) return (await import('./visit.ts')).downloadPage(source, { set: settings });
-  return toResponse(loadPage(source.startsWith('file://') ? new URL(source) : source), XML_FILE.test(source));
+  const file = source.startsWith('file://') ? new URL(source) : source;
+  if (existsSync(file)) return toResponse(loadPage(file), XML_FILE.test(source));
+  if (/^(?!file:)[a-z]+:\/\//i.test(source))
+    return (await import('./visit.ts')).downloadPage(source, { set: settings });
+  throw new UsageError(`There is no file ${source}. If it is a URL, start it with https:// or http://.`);
 }

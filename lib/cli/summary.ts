@@ -34,7 +34,7 @@ export function reasonRows(stats: Stats): (string | number)[][] {
   return rows;
 }
 
-/** The likely cause, when a filter left a finished crawl with no items or with no page beyond its first. */
+/** The likely cause, when a finished crawl has no items or no page beyond its first. */
 export function advice({ crawl, stats }: Snapshot): string[] {
   const { done = 0, items = 0 } = stats;
   if (!crawl.finish || (items > 0 && done > 1)) return [];
@@ -50,6 +50,9 @@ export function advice({ crawl, stats }: Snapshot): string[] {
     lines.push(
       `The offsite filter dropped ${counted(offsite, 'request')}. Add their domains to the spider's allowedDomains.`,
     );
+  const madeNone = !done && !stats.failed && !stats.skipped && crawl.finish.reason === 'finished' && !crawl.retryOf;
+  if (madeNone && lines.length === 0)
+    lines.push('The spider made no request. Check its startUrls, its startRequests and the arguments that they use.');
   return lines;
 }
 

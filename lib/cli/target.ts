@@ -3,7 +3,7 @@ import { UsageError } from '../base/errors.ts';
 import type { Json, JsonObject } from '../base/json.ts';
 import { suggest } from '../base/suggest.ts';
 import { urlProblem } from '../http/url.ts';
-import { isSourceFile, loadSettings, loadSpider, loadSpidersFor } from '../project/project.ts';
+import { fileNamed, isSourceFile, loadSettings, loadSpider, loadSpidersFor } from '../project/project.ts';
 import { valueFromText } from '../settings/from-text.ts';
 import { checkSettings, findSetting } from '../settings/settings.ts';
 import type { Spider } from '../spider/spider.ts';
@@ -68,6 +68,9 @@ export interface Target {
 }
 
 function unknownSpider(name: string, spiders: readonly Spider[]): UsageError {
+  const file = fileNamed(SPIDERS_FOLDER, name);
+  if (file !== undefined)
+    return new UsageError(`The spider in ${file} is named ${loadSpider(file).name}, not ${name}.`);
   const names = spiders.map((spider) => spider.name);
   const near = suggest(name, [...names, 'site']);
   if (existsSync(name))
@@ -78,7 +81,7 @@ function unknownSpider(name: string, spiders: readonly Spider[]): UsageError {
   const known =
     names.length > 0
       ? ` The spiders in ${SPIDERS_FOLDER}/ are: ${names.join(', ')}.`
-      : ` There are none in ${SPIDERS_FOLDER}/ here. Give a spider's file or a URL, or make a project with "dragline init".`;
+      : ` There are none in ${SPIDERS_FOLDER}/ here. Go to your project's folder, give a spider's file or a URL, or make a project with "dragline init".`;
   return new UsageError(`Unknown spider ${name}.${near || known}`);
 }
 

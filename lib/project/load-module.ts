@@ -35,8 +35,18 @@ function compile(file: string, outfile: string): string {
     const [first] = (error as Partial<BuildFailure>).errors ?? [];
     if (!first) throw error;
     const place = first.location ? `${first.location.file}:${first.location.line}:${first.location.column + 1}` : file;
-    throw new UsageError(`${place}: ${first.text}`, { cause: error });
+    // esbuild's own sentence speaks of an output format that the user never chose.
+    const text = first.text.startsWith('Top-level await')
+      ? 'This file cannot await at its top level. Await in startRequests, a callback or a pipeline.'
+      : first.text;
+    throw new UsageError(`${place}: ${text}`, { cause: error });
   }
+}
+
+function whyNotLoaded(error: NodeJS.ErrnoException): string {
+  if (error instanceof UsageError) return error.message;
+  if (error.code !== 'MODULE_NOT_FOUND') return describeError(error);
+  return `${error.message.split('\n')[0]}. Check the name, or add the package with "npm install".`;
 }
 
 /**
@@ -63,8 +73,7 @@ export function loadModule(path: string): Record<string, unknown> {
     return module.exports;
   } catch (error) {
     if (error instanceof UsageError && error.cause) throw error;
-    const why = error instanceof UsageError ? error.message : describeError(toError(error));
-    throw new UsageError(`${path} could not be loaded. ${why}`, { cause: error });
+    throw new UsageError(`${path} could not be loaded. ${whyNotLoaded(toError(error))}`, { cause: error });
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

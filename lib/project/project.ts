@@ -49,9 +49,14 @@ export function loadSpiders(folder: string): SpiderFile[] {
   return [...found.values()];
 }
 
+/** The folder's source file of this name, whatever its extension. */
+export function fileNamed(folder: string, name: string): string | undefined {
+  return sourceFiles(folder).find((path) => basename(path, extname(path)) === name);
+}
+
 /** The folder's spiders, or only the one wanted if a file of its name has it: a fault in another then does no harm. */
 export function loadSpidersFor(folder: string, name: string): SpiderFile[] {
-  const file = sourceFiles(folder).find((path) => basename(path, extname(path)) === name);
+  const file = fileNamed(folder, name);
   const spider = file === undefined ? undefined : loadModule(file).default;
   return isPlainObject(spider) && spider.name === name
     ? [{ file: file!, spider: checkSpider(spider) }]

@@ -1,3 +1,4 @@
+export type { Page } from './page.ts';
 export { type CallbackOptions, type CallbackResult, runCallback } from './run-callback.ts';
-export { type RequestRecord, runSpider, type Site, type CrawlOptions, type SpiderResult } from './run-spider.ts';
-export { loadPage, type Page } from './saved-page.ts';
+export { type CrawlOptions, type CrawlResult, runSpider, type Site } from './run-spider.ts';
+export { loadPage } from './saved-page.ts';

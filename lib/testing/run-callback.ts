@@ -1,4 +1,3 @@
-import { describeIssues } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { localWorker } from '../local/crawl.ts';
 import { createScrape } from '../middleware/spider/chain.ts';
@@ -9,8 +8,10 @@ import { assertRequest, type Request } from '../spider/request.ts';
 import { Response } from '../spider/response.ts';
 import type { Spider } from '../spider/spider.ts';
 import { createSetup } from '../stages/run.ts';
-import { createRecorder, responseInit, type TestInput, type TestOutput, withTemporaryPorts } from './harness.ts';
-import type { Page } from './saved-page.ts';
+import { checkItem } from './check-item.ts';
+import { createRecorder, type TestInput, type TestOutput } from './harness.ts';
+import { type Page, responseInit } from './page.ts';
+import { withTemporaryPorts } from './temporary-ports.ts';
 
 export interface CallbackOptions extends TestInput {
   /** Defaults to the page's own, or else to the root of the first allowed domain. */
@@ -32,12 +33,10 @@ function assertRoutable(spider: Spider, request: unknown): asserts request is Re
   if (error) throw error;
 }
 
-async function validated(spider: Spider, { table, data }: Item): Promise<Item> {
-  const type = spider.items.find((declared) => declared.table === table);
-  if (!type) throw new TypeError(`Spider ${spider.name} does not list the item type "${table}" in its items.`);
-  const checked = await type.schema.safeParseAsync(data);
-  if (checked.error) throw new TypeError(`An item of ${table} is invalid. ${describeIssues(checked.error.issues)}`);
-  return { table, data: checked.data };
+async function validated(spider: Spider, yielded: Item): Promise<Item> {
+  const { invalid, ...item } = await checkItem(spider, yielded);
+  if (invalid !== undefined) throw new TypeError(`An item of ${item.table} is invalid. ${invalid}`);
+  return item;
 }
 
 /**

@@ -13,8 +13,9 @@ import type { Downloader } from '../spider/middleware.ts';
 import type { Request } from '../spider/request.ts';
 import { Response } from '../spider/response.ts';
 import type { Spider } from '../spider/spider.ts';
-import { createRecorder, responseInit, type TestInput, type TestOutput, withTemporaryPorts } from './harness.ts';
-import type { Page } from './saved-page.ts';
+import { createRecorder, type TestInput, type TestOutput } from './harness.ts';
+import { type Page, responseInit } from './page.ts';
+import { withTemporaryPorts } from './temporary-ports.ts';
 
 type Answer = Page | string | undefined;
 type Handler = (request: Request) => Answer | Promise<Answer>;
@@ -27,12 +28,9 @@ export interface CrawlOptions extends TestInput {
   readonly urls?: readonly string[];
 }
 
-/** A row of the `requests` table. */
-export type RequestRecord = z.output<typeof RequestRow.schema>;
-
-export interface SpiderResult extends TestOutput, Pick<Finish, 'reason' | 'problems' | 'stats'> {
-  /** What became of each request, in order of URL. */
-  readonly requests: readonly RequestRecord[];
+export interface CrawlResult extends TestOutput, Pick<Finish, 'reason' | 'problems' | 'stats'> {
+  /** The rows of the `requests` table, in order of URL. */
+  readonly requests: readonly z.output<typeof RequestRow.schema>[];
   /** The rows of the `invalid_items` table. */
   readonly invalidItems: readonly z.output<typeof InvalidItem.schema>[];
 }
@@ -73,7 +71,7 @@ export function runSpider(
   spider: Spider,
   site: Site,
   { urls, args, settings }: CrawlOptions = {},
-): Promise<SpiderResult> {
+): Promise<CrawlResult> {
   const { output, items, log } = createRecorder();
   const record = (item: Item): Item => {
     // What its table cannot hold is about to be kept aside as invalid, so this throws for it.

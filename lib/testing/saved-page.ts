@@ -1,15 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { Response } from '../spider/response.ts';
-
-/** A server's answer, written in a test or read by `loadPage`. */
-export interface Page {
-  readonly url?: string;
-  /** Defaults to 200. */
-  readonly status?: number;
-  /** The content type defaults to HTML, or to XML for a body that starts as XML does. */
-  readonly headers?: Readonly<Record<string, string>>;
-  readonly body?: string | Uint8Array;
-}
+import type { Page } from './page.ts';
 
 /** Cookies are credentials, and saved pages get committed. The others describe bytes that were since decompressed. */
 const UNSAVED_HEADERS = ['set-cookie', 'content-encoding', 'content-length', 'transfer-encoding'];

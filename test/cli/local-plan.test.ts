@@ -18,7 +18,11 @@ test.each<[CrawlOrder, string]>([
   [{ target: 'urls.txt' }, 'use "dragline seed"'],
   [{ target: 'broken.ts' }, 'broken.ts:2:7: '],
   [{ target: 'site' }, 'Spider site has nowhere to start. Give a URL'],
-  [{ target: 'books' }, 'Spider books has nowhere to start.'],
+  [{ target: 'books' }, 'Spider books has nowhere to start. Give it startUrls'],
+  [{ target: 'by-argument.ts' }, 'Its start URLs come from its arguments: give -a start=…'],
+  [{ target: 'unexported' }, 'spiders/unexported.ts has no spider. End it with "export default'],
+  [{ target: 'needy.ts' }, `Cannot find module 'not-installed'. Check the name, or add the package`],
+  [{ target: 'waiting.ts' }, 'waiting.ts:1:1: This file cannot await at its top level.'],
   [{ target: 'books', args: ['gnre=x'] }, 'Did you mean genre?'],
   [{ target: 'books', args: ['genre'] }, '-a takes name=value'],
   [{ target, settings: ['DEPTH_LIMT=1'] }, 'Did you mean DEPTH_LIMIT?'],
@@ -27,12 +31,20 @@ test.each<[CrawlOrder, string]>([
   [{ crawl: 'lost' }, 'Nothing has been crawled in this folder.'],
   [to('out.txt'), '.jsonl'],
   [to('urls.txt/out.csv'), 'Cannot write urls.txt/out.csv'],
+  [to('other.csv'), 'other.csv does not have the columns url,status,title'],
   [to('folder.csv'), 'Cannot write folder.csv'],
 ])('%j is refused before anything is written', async (order, message) => {
   const folder = enterFolder({
     'spiders/books.ts': spiderSource('args: { genre: z.string().optional() },'),
+    'spiders/unexported.ts': 'export const spider = {};',
+    'by-argument.ts': spiderSource(
+      'args: { start: z.url().optional() }, startUrls: ({ start }) => (start ? [start] : []),',
+    ),
+    'needy.ts': `import 'not-installed';`,
+    'waiting.ts': 'await 1;',
     'broken.ts': '\nconst = 1;',
     'urls.txt': '',
+    'other.csv': 'name\r\nEmma\r\n',
     'folder.csv/file': '',
   });
   const before = readdirSync(folder);
@@ -40,6 +52,11 @@ test.each<[CrawlOrder, string]>([
   expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toContain(message);
   expect(readdirSync(folder)).toEqual(before);
+});
+
+test("a file's name is told apart from its spider's", async () => {
+  enterFolder({ 'spiders/shop.ts': spiderSource('') });
+  await expect(planCrawl({ target: 'shop' }, undefined)).rejects.toThrow('in spiders/shop.ts is named books, not shop');
 });
 
 test('sitemaps alone are somewhere to start', async () => {

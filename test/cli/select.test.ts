@@ -26,3 +26,10 @@ test('select names a bad query without a stack', async () => {
     stderr: expect.stringMatching(/^[^\n]*Bad XPath query[^\n]*\n$/),
   });
 });
+
+test('select says what to do about a URL with no scheme', async () => {
+  expect(await dragline(tempFolder(), ['select', 'books.example/1', '--css', 'h1'])).toMatchObject({
+    code: 2,
+    stderr: 'There is no file books.example/1. If it is a URL, start it with https:// or http://.\n',
+  });
+});

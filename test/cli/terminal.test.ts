@@ -106,3 +106,8 @@ test('the summary names the filter that took everything', async () => {
   expect((await summary(offsite)).stderr).toContain('allowedDomains');
   expect((await summary(offsite, [], 'site')).stderr).not.toContain('allowedDomains');
 });
+
+test('the summary says when the spider had nowhere to start', async () => {
+  expect((await summary({}, ['No page was fetched and parsed.'])).stderr).toContain('made no request');
+  expect((await summary({ failed: 1 }, ['No page was fetched and parsed.'])).stderr).not.toContain('made no request');
+});

@@ -5,9 +5,10 @@ import { commandNames, loadCommand } from '../../lib/cli/main.ts';
 import { FORMAT } from '../../lib/protocol/messages.ts';
 import { seedBodySchema } from '../../lib/protocol/seed-body.ts';
 import { sqlName } from '../../lib/results/columns.ts';
+import { namedQueries } from '../../lib/results/named-queries.ts';
 import { sqlType, viewColumns } from '../../lib/results/sql.ts';
 import { tablesOf } from '../../lib/results/tables.ts';
-import { resolveSettings, scrapyName } from '../../lib/settings/settings.ts';
+import { resolveSettings, scrapyName, settingsShape } from '../../lib/settings/settings.ts';
 import { site } from '../../lib/spider/site.ts';
 import { declarationOf, surfaceOf } from './declarations.ts';
 
@@ -27,6 +28,7 @@ async function commandLine(name: string) {
 }
 
 test('the public surface is the one in the committed report', async () => {
+  const defaults: Record<string, unknown> = resolveSettings();
   const seen = new Set<string>();
   const entries = Object.entries(ENTRY_POINTS).map(([name, file]) => ({ name, ...surfaceOf(file, seen) }));
   const sections: [string, string[]][] = [
@@ -34,8 +36,8 @@ test('the public surface is the one in the committed report', async () => {
     ['Commands', await Promise.all(commandNames().sort().map(commandLine))],
     [
       'Settings',
-      Object.entries(resolveSettings())
-        .map(([name, value]) => `${scrapyName(name)} = ${JSON.stringify(value)}`)
+      Object.keys(settingsShape)
+        .map((name) => `${scrapyName(name)} = ${JSON.stringify(defaults[name]) ?? 'none'}`)
         .sort(),
     ],
     [
@@ -62,6 +64,8 @@ test('the public surface is the one in the committed report', async () => {
             .join(', ')})`,
       ),
     ],
+    ['Named queries', namedQueries(tablesOf([site])).map(({ name }) => name)],
+    ['A crawl in --json', [declarationOf('dist/lib/cli/crawl-json.d.ts', 'CrawlJson')]],
     ['Stored format', [String(FORMAT)]],
     ...entries.map(({ name, declarations }): [string, string[]] => [`Declarations behind ${name}`, declarations]),
   ];

@@ -26,7 +26,11 @@ export default defineCommand({
   positionals: ['[ID]'],
   options: {
     ...outputOptions,
-    table: { type: 'string', value: 'NAME', help: 'Only this table: one item type, requests or invalid_items.' },
+    table: {
+      type: 'string',
+      value: 'NAME',
+      help: 'Only this table: one item type, or a system table such as requests.',
+    },
     ...stackOption,
   },
   examples: ['dragline export -o books.csv', 'dragline export monday --table requests -O requests.parquet'],

@@ -5,6 +5,7 @@ import { withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { stackOption } from '../options.ts';
 import { note } from '../terminal.ts';
+import { counted } from '../wording.ts';
 
 export default defineCommand({
   summary: 'Clear what incremental crawls remember of some URLs, or of a whole spider',
@@ -21,7 +22,7 @@ export default defineCommand({
       const spiders = new Set((await listCrawls(ledger)).map((crawl) => crawl.spider));
       if (!spiders.has(spider)) throw new UsageError(`No spider ${spider} has crawled.${suggest(spider, spiders)}`);
       const count = await forget(ledger, spider, urls.length > 0 ? urls : undefined);
-      note(`Spider ${spider} forgot ${count} ${count === 1 ? 'page' : 'pages'}.`);
+      note(`Spider ${spider} forgot ${counted(count, 'page')}.`);
     });
   },
 });

@@ -3,6 +3,7 @@ import { scaffold, stackNameOf } from '../../project/scaffold.ts';
 import { defineCommand } from '../command.ts';
 import { Failed } from '../explain.ts';
 import { note } from '../terminal.ts';
+import { shellWord } from '../wording.ts';
 
 export default defineCommand({
   summary: 'Make a project with a spider, its test and a CDK app',
@@ -15,7 +16,7 @@ export default defineCommand({
       throw new Failed(`npm install failed. The project is written: mend the cause and run it again in ${folder}.`);
     }
     const steps = [
-      ...(folder === '.' ? [] : [`cd ${folder}`]),
+      ...(folder === '.' ? [] : [`cd ${shellWord(folder)}`]),
       ...(skipInstall ? ['npm install'] : []),
       'npm test',
       'npx dragline crawl headings -a start=https://your.site/',

@@ -12,7 +12,8 @@ import { commandLine } from '../wording.ts';
 export default defineCommand({
   summary: 'Continue a paused or interrupted crawl',
   description:
-    'Without an ID, the one crawl that is open. A local crawl that no process is running is run by this command.',
+    'Without an ID, the one crawl that is open. A local crawl that no process is running is run by this command. ' +
+    'It writes no output file: use "dragline crawl --crawl ID -o FILE" for that, or "dragline export" afterwards.',
   positionals: ['[ID]'],
   options: stackOption,
   examples: ['dragline resume poetry'],

@@ -1,3 +1,4 @@
+import { shorten } from '../../export/text.ts';
 import { defineCommand } from '../command.ts';
 import { jsonOption, settingOption, spiderOption } from '../options.ts';
 import { formatTable } from '../table.ts';
@@ -32,9 +33,8 @@ export default defineCommand({
         JSON.stringify(Object.fromEntries(names.map((name) => [scrapyName(name), values[name] ?? null])), null, 2),
       );
     const rows = names.map((name) => {
-      const text = asText(values[name]);
       const source = checked.findLast(({ layer }) => name in layer)?.source ?? 'default';
-      return [scrapyName(name), text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN - 1)}…` : text, source];
+      return [scrapyName(name), shorten(asText(values[name]), MAX_SHOWN), source];
     });
     return print(formatTable([['NAME', 'VALUE', 'FROM'], ...rows]));
   },

@@ -48,7 +48,9 @@ async function interact(): Promise<void> {
   const shell = start({
     useGlobal: true,
     ignoreUndefined: true,
-    writer: (value) => printable(inspect(value, { ...writer.options, colors: false })),
+    // The stack of a mistyped selector is all Dragline's, and would push the page's lines off the screen.
+    writer: (value) =>
+      printable(value instanceof Error ? String(value) : inspect(value, { ...writer.options, colors: false })),
   });
   await new Promise((left) => shell.once('exit', left));
 }
