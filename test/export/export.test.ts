@@ -35,7 +35,7 @@ function setUp(files: Record<string, string> = {}) {
     ...state,
     folder,
     read,
-    check: async (name: string, crawl = '') => checkFile(target(name, crawl)),
+    check: async (name: string, crawl = '', results?: CrawlResults) => checkFile(target(name, crawl), results?.tables),
     save: async (results: CrawlResults, name: string, overwrite = false) => {
       const output = target(name, results.crawl.id, overwrite);
       await writeFile(output, results);
@@ -167,11 +167,16 @@ describe('each row once', () => {
   });
 
   test('a CSV file gets one header, and rows only under the same columns', async () => {
-    const { books, save, read } = setUp({ 'other.csv': 'a,b\n1,2\n', 'saved.csv': '\ufeff"title","unitPrice"\nx,\n' });
+    const { books, save, read, check } = setUp({
+      'other.csv': 'a,b\n1,2\n',
+      'saved.csv': '\ufeff"title","unitPrice"\nx,\n',
+    });
     const [one, two] = [await books('one', 'a'), await books('two', 'b')];
     for (const results of [one, two, one]) await save(results, 'a.csv');
     expect(read('a.csv')).toBe('title,unitPrice\r\na,\r\nb,\r\n');
     expect(await save(one, 'saved.csv')).toMatch(/\nx,\na,\r\n$/);
+    await check('saved.csv', 'two', two);
+    await expect(check('other.csv', 'one', one)).rejects.toThrow(/columns title,unitPrice.*Use -O/);
     await expect(save(one, 'other.csv')).rejects.toThrow('does not have the columns title,unitPrice');
     expect(read('other.csv')).toBe('a,b\n1,2\n');
   });
