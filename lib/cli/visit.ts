@@ -1,14 +1,17 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Wait } from '../gate/wait.ts';
 import { localWorker } from '../local/crawl.ts';
 import { openLocalPorts } from '../local/ports.ts';
-import { createDownload } from '../middleware/downloader/chain.ts';
+import type { Download } from '../middleware/downloader/attempt.ts';
 import { followThrough } from '../middleware/downloader/follow.ts';
+import { sleep } from '../ports/clock.ts';
 import { markSeeded } from '../protocol/seeded-hosts.ts';
 import type { Request } from '../spider/request.ts';
 import type { Response } from '../spider/response.ts';
 import { reportOf } from '../stages/failures.ts';
+import { downloadOf } from '../stages/fetch-one.ts';
 import { createSetup, type Setup } from '../stages/run.ts';
 import { Failed } from './explain.ts';
 import { logToTerminal } from './log.ts';
@@ -29,9 +32,22 @@ export interface Visit {
   download(this: void, request: Request): Promise<Response>;
 }
 
+const FORBIDDEN = "The site forbids it. If you have its owner's leave, add -s ROBOTSTXT_OBEY=false.";
+
 function visitWith(setup: Setup): Visit {
-  const { spider, context, ports } = setup;
-  const send = createDownload({ spider, context, ports, privateHosts: 'seeded' });
+  const { context, ports } = setup;
+  const chain = downloadOf(setup);
+  // Between two tries for robots.txt a crawl would park the request.
+  const send: Download = async (...args) => {
+    for (;;) {
+      try {
+        return await chain(...args);
+      } catch (error) {
+        if (!(error instanceof Wait)) throw error;
+        await sleep(ports.clock, error.notBefore - ports.clock.now());
+      }
+    }
+  };
   const start = { ...context, depth: 0, referrer: undefined, retries: 0, redirects: 0 };
   return {
     setup,
@@ -41,7 +57,8 @@ function visitWith(setup: Setup): Visit {
         return await followThrough(send, request, start, { gate: (passed, next) => next(passed) }, ports.clock);
       } catch (cause) {
         const { reason, error } = reportOf(cause, 'middleware error');
-        throw new Failed(`${request.url} was not downloaded (${reason}).${error ? ` ${error}` : ''}`);
+        const detail = reason === 'robots.txt' ? FORBIDDEN : error;
+        throw new Failed(`${request.url} was not downloaded (${reason}).${detail ? ` ${detail}` : ''}`);
       }
     },
   };

@@ -14,11 +14,21 @@ export interface Work {
   fetch(this: void, job: PageJob): Promise<Wait | undefined>;
 }
 
-/** A host with a shorter delay than this gets its parked requests several entries ahead. */
+/** The batch that the holder is a part of. */
+export interface Batch extends Work {
+  /** Its own requests for the host that have not ended. */
+  unfinished(host: string): number;
+  /** Whether to keep a slow host for the whole turn, for a short one, or no longer, as another batch will take it. */
+  turnFor(host: string): Promise<'long' | 'short' | 'handed'>;
+}
+
+/** A host with a shorter delay than this is fast: its worker is not idle, and takes several entries ahead. */
 const FAST_MS = 100;
 const FAST_ENTRIES = 5;
 /** How soon to look again when nothing was parked. */
 const LOOK_AGAIN_MS = 250;
+/** How often a lease that shares its host looks for a pause. */
+const LISTEN_MS = 250;
 
 /**
  * Keeps a lease for as long as there is work for it, and downloads the host's parked requests itself.
@@ -27,8 +37,7 @@ const LOOK_AGAIN_MS = 250;
 export class Holder {
   readonly turn: Turn;
   readonly #run: Run;
-  readonly #work: Work;
-  readonly #ownUnfinished: () => number;
+  readonly #batch: Batch;
   /** The sort keys of entries that are in hand, or done and yet to be deleted. */
   readonly #holds = new Set<string>();
   readonly #tasks: Promise<void>[] = [];
@@ -41,11 +50,10 @@ export class Holder {
   #owed = 0;
   #wake: (() => void) | undefined;
 
-  constructor(run: Run, turn: Turn, work: Work, ownUnfinished: () => number) {
+  constructor(run: Run, turn: Turn, batch: Batch) {
     this.#run = run;
     this.turn = turn;
-    this.#work = work;
-    this.#ownUnfinished = ownUnfinished;
+    this.#batch = batch;
     turn.pacer.onChange = () => this.stir();
   }
 
@@ -60,9 +68,13 @@ export class Holder {
     cancel();
   }
 
+  get #ownUnfinished(): number {
+    return this.#batch.unfinished(this.turn.pacer.host);
+  }
+
   get #isBusy(): boolean {
     const { pacer, isOpen } = this.turn;
-    return pacer.active + pacer.waiting + this.#entries + (isOpen ? this.#ownUnfinished() : 0) > 0;
+    return pacer.active + pacer.waiting + this.#entries + (isOpen ? this.#ownUnfinished : 0) > 0;
   }
 
   /** Whether a request that came now would be let in. */
@@ -76,7 +88,7 @@ export class Holder {
   get #isHungry(): boolean {
     const { pacer, drains } = this.turn;
     const ahead = pacer.delayMs < FAST_MS ? 3 * pacer.slots : 1;
-    const spare = this.#unfinished + this.#ownUnfinished() - pacer.active;
+    const spare = this.#unfinished + this.#ownUnfinished - pacer.active;
     return drains && this.#isTaking && this.#notBefore === 0 && spare < ahead;
   }
 
@@ -94,17 +106,36 @@ export class Holder {
     const { turn } = this;
     const { clock } = this.#run.ports;
     let renewAt = clock.now() + RENEWAL_MS;
+    let listenAt = clock.now() + LISTEN_MS;
     // The request that asked for the lease comes to the pacer first.
     await this.#rest(clock.now());
     for (;;) {
       if (clock.now() >= renewAt || turn.hasNews) {
-        if (turn.isOpen && (this.#isTaking || turn.pacer.waiting > 0)) await turn.renew([...this.#holds]);
+        if (turn.isOpen && (this.#isTaking || turn.pacer.waiting > 0)) await this.#renew();
         else await this.#giveUp();
-        renewAt = clock.now() + RENEWAL_MS;
+        // An open lease that has lost its slots would only keep others out.
+        renewAt = clock.now() + (turn.isOpen && turn.pacer.slots === 0 ? 0 : RENEWAL_MS);
       } else if (this.#isHungry && clock.now() >= this.#lookAt) await this.#feed();
-      else if (this.#isBusy) await this.#rest(this.#isHungry ? Math.min(renewAt, this.#lookAt) : renewAt);
-      else return this.#giveUp();
+      else if (!this.#isBusy) return this.#giveUp();
+      else if (turn.isSharing && clock.now() >= listenAt) {
+        await turn.listen();
+        listenAt = clock.now() + LISTEN_MS;
+      } else {
+        await this.#rest(
+          Math.min(renewAt, this.#isHungry ? this.#lookAt : Infinity, turn.isSharing ? listenAt : Infinity),
+        );
+      }
     }
+  }
+
+  async #renew(): Promise<void> {
+    const { turn } = this;
+    const { host, delayMs } = turn.pacer;
+    const kind = delayMs < FAST_MS ? 'long' : await this.#batch.turnFor(host);
+    if (kind !== 'long') turn.endWithin(kind === 'short' ? RENEWAL_MS : 0);
+    // The other batch looks at its next renewal, and a wake-up before that would take the host first.
+    if (kind === 'handed') this.#notBefore = Math.max(this.#notBefore, this.#run.ports.clock.now() + 2 * RENEWAL_MS);
+    await turn.renew([...this.#holds]);
   }
 
   /** A lease that drained may have used up the host's one wake-up, so it sets the next if anything is still parked. */
@@ -112,7 +143,7 @@ export class Holder {
     const { turn } = this;
     const { host } = turn.pacer;
     turn.close();
-    if (this.#tasks.length > 0) await this.#work.outbox.flush();
+    if (this.#tasks.length > 0) await this.#batch.outbox.flush();
     let backAt: number | undefined;
     if (turn.drains) {
       const held = new Set([...this.#holds, ...turn.heldElsewhere]);
@@ -138,7 +169,7 @@ export class Holder {
       this.#holds.add(entry.sort);
       if (this.#owed >= 1) {
         this.#owed--;
-        for (const job of jobs) this.#work.outbox.send({ message: { type: 'request', crawl: run.crawl.id, job } });
+        for (const job of jobs) this.#batch.outbox.send({ message: { type: 'request', crawl: run.crawl.id, job } });
         this.#start(entry, []);
       } else {
         this.#owed += Math.max(0, spare);
@@ -148,7 +179,7 @@ export class Holder {
   }
 
   #start(entry: Parked, jobs: readonly PageJob[]): void {
-    const { outbox, fetch } = this.#work;
+    const { outbox, fetch } = this.#batch;
     const { pacer } = this.turn;
     const fetchOne = async (job: PageJob): Promise<void> => {
       try {

@@ -1,4 +1,5 @@
 import { performance } from 'node:perf_hooks';
+import { crawlPartition } from '../protocol/partitions.ts';
 import { throughPort } from '../spider/failure.ts';
 import type { Response } from '../spider/response.ts';
 import type { Run, Setup } from '../stages/run.ts';
@@ -60,6 +61,7 @@ export class LocalGate {
   readonly #setup: Setup;
   readonly #hosts = new Map<string, Host>();
   #tidyAtSize = 1000;
+  #resumedAt: Promise<number> | undefined;
 
   constructor(setup: Setup) {
     this.#setup = setup;
@@ -78,10 +80,21 @@ export class LocalGate {
     return host;
   }
 
+  /** When this run took over from an earlier one of the crawl, or 0 if it is the first. */
+  async #takeOver(): Promise<number> {
+    const { ports, context } = this.#setup;
+    const mark = { partition: crawlPartition(context.crawlId, 'alarms'), sort: '#begun', tag: 'begun', value: true };
+    const [result] = await ports.ledger.put([{ ...mark, if: 'absent' }]);
+    return result!.written ? 0 : ports.clock.now();
+  }
+
   /** Takes in what other processes have changed: a throttle, and a pause that was begun or lifted. */
   async #refresh(host: Host): Promise<void> {
     const { ports, context } = this.#setup;
     const { pacer } = host;
+    // A killed run may have sent a request at its last moment. To note each send would cost a write to disk.
+    const resumedAt = await (this.#resumedAt ??= this.#takeOver());
+    pacer.pace.lastAt = Math.max(pacer.pace.lastAt, resumedAt);
     const { pausedUntil } = (await readHost(ports.ledger, pacer.host)).pace;
     if (pausedUntil !== host.savedPause && pacer.pace.pausedUntil === host.savedPause) {
       pacer.pace.pausedUntil = host.savedPause = pausedUntil;

@@ -37,8 +37,10 @@ export class Pacer {
   slots = Infinity;
   /** After this, only patient requests start. */
   openUntil = Infinity;
+  /** False while the lease lets other workers send too. A delay that is learnt meanwhile has to wait for a new one. */
+  isSole = true;
   active = 0;
-  /** Told when a download ends or a request is turned away. */
+  /** Told when a download ends, a request is turned away, or the lease no longer suits. */
   onChange: () => void = () => {};
   readonly #setup: Setup;
   #waiters: Waiter[] = [];
@@ -104,6 +106,7 @@ export class Pacer {
         this.#turnAway(({ passage }) => !this.#canWaitFor(passage, at, now));
       }
       if (this.#waiters.length === 0 || this.#isStarting) return;
+      if (!this.isSole && this.delayMs > 0) return this.onChange();
       if (this.active >= Math.min(this.slots, this.limits.concurrency)) return;
       if (at > now) {
         this.#cancelTimer = clock.after(at - now, () => this.advance());
@@ -144,7 +147,8 @@ export class Pacer {
       throw new Wait(this.host, this.freeAt);
     }
     try {
-      const response = await passage.send(onSent);
+      // It is told just before the write, and the process may be kept from running between the two.
+      const response = await passage.send(() => queueMicrotask(onSent));
       onSent();
       this.#autoThrottle(response.status, clock.now() - sentAt!);
       this.#heedPause(response, sentAt!, passage.refusals);

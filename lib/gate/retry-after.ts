@@ -3,8 +3,9 @@ import type { Response } from '../spider/response.ts';
 /** Refusals that cost a request no retry, so that a page which is always refused still ends. */
 export const FREE_REFUSALS = { timed: 10, untimed: 2 };
 
-/** RFC 9110 has three forms of date, all in GMT, though the oldest does not say so. */
+/** RFC 9110 has three forms of date, all in GMT, though the oldest does not say so. Some APIs send ISO 8601. */
 function parseDate(text: string): number {
+  if (/^\d{4}-.*T.*(Z|[+-]\d\d:\d\d)$/.test(text)) return Date.parse(text);
   return /^[a-z]{3}/i.test(text) ? Date.parse(/GMT|UTC|[+-]\d{4}$/i.test(text) ? text : `${text} GMT`) : NaN;
 }
 

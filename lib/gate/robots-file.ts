@@ -10,12 +10,13 @@ import type { Request } from '../spider/request.ts';
 import type { Setup } from '../stages/run.ts';
 import { hostOf } from '../http/host-name.ts';
 import { robotsText } from './robots-rules.ts';
-import { PATIENCE_MS, Wait } from './wait.ts';
+import { PATIENCE_MS, recheckAt, Wait } from './wait.ts';
 
 /** The file as all workers share it, or the claim of the one that is downloading it. */
 interface Shared {
   readonly deflated?: string;
   readonly claim?: string;
+  readonly claimedAt?: number;
   readonly until: number;
 }
 
@@ -75,14 +76,14 @@ export class RobotsFile {
   async find(next: Next): Promise<Finding> {
     const { ports, worker, settings } = this.#setup;
     const { ledger, clock } = ports;
-    const pollUntil = clock.now() + PATIENCE_MS;
+    const startedAt = clock.now();
     const claim = uniqueToken(clock);
     for (;;) {
       const [shared, stored] = await throughPort(
         ledger.get<Shared & Progress>([this.#sharedKey, this.#progressKey], { consistent: true }),
       );
       const now = clock.now();
-      const { deflated, until = 0 } = shared?.value ?? {};
+      const { deflated, claimedAt = startedAt, until = 0 } = shared?.value ?? {};
       if (deflated !== undefined && until > now) {
         return { text: inflateSync(Buffer.from(deflated, 'base64')).toString(), until };
       }
@@ -96,6 +97,7 @@ export class RobotsFile {
       if (until <= now) {
         const value = {
           claim,
+          claimedAt: now,
           until: now + Math.min(ports.remainingMs(), settings.downloadTimeout * 1000 + PATIENCE_MS),
         };
         const write = { ...this.#sharedKey, tag: claim, value, if: shared ? [shared.tag] : ('absent' as const) };
@@ -104,7 +106,9 @@ export class RobotsFile {
           return this.#download(next, progress).finally(() => this.#release(claim));
         }
       }
-      if (now >= pollUntil) throw new Wait(this.#host, now + PATIENCE_MS);
+      // Counted from the claim, or a host that never answers would keep every batch that came to it waiting.
+      const since = until > now ? Math.min(claimedAt, startedAt) : startedAt;
+      if (now >= since + PATIENCE_MS) throw new Wait(this.#host, recheckAt(since, now));
       await sleep(clock, POLL_MS);
     }
   }

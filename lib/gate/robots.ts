@@ -9,7 +9,7 @@ import { hostLimits } from './limits.ts';
 import { beginWaiting } from './local-gate.ts';
 import { RobotsFile } from './robots-file.ts';
 import { parseRobots, type RobotsRules } from './robots-rules.ts';
-import { PATIENCE_MS, Wait } from './wait.ts';
+import { PATIENCE_MS, recheckAt, Wait } from './wait.ts';
 
 type Next = Parameters<DownloaderMiddleware>[1];
 
@@ -19,12 +19,24 @@ interface Known {
 }
 
 const CACHED_ORIGINS = 2000;
-const LONGEST_RECHECK_MS = 10_000;
+/** Only the file's start is read, but a `DOWNLOAD_MAXSIZE` that is meant for pages must not make it unreadable. */
+const MAX_DOWNLOAD_BYTES = 32 * 1024 * 1024;
 
 /** The file goes through the page's proxy, and takes nothing else from it. */
 function robotsRequest(url: string, { proxy, secrets }: Request): Request {
   const own = secrets?.filter(({ path }) => path[0] === 'proxy');
-  return { url, cookiejar: false, ...(proxy !== undefined && { proxy }), ...(own?.length && { secrets: own }) };
+  return {
+    url,
+    cookiejar: false,
+    downloadMaxsize: MAX_DOWNLOAD_BYTES,
+    ...(proxy !== undefined && { proxy }),
+    ...(own?.length && { secrets: own }),
+  };
+}
+
+/** As in Scrapy, a site can address the crawler by the user agent that it sees. */
+function agentsOf({ robotstxtUserAgent, userAgent, botName }: Setup['settings']): string[] {
+  return robotstxtUserAgent ? [robotstxtUserAgent] : [userAgent ?? botName, botName];
 }
 
 /** Refuses what a host's robots.txt forbids, and tells the gate its Crawl-delay. */
@@ -39,7 +51,7 @@ export function robots(setup: Setup): DownloaderMiddleware | undefined {
     const finding = await new RobotsFile(setup, url).find((target) => next(robotsRequest(target, request)));
     const verdict =
       'text' in finding
-        ? parseRobots(finding.text, settings.robotstxtUserAgent || settings.botName)
+        ? parseRobots(finding.text, agentsOf(settings))
         : new RequestError(finding.failure.reason, finding.failure.message);
     if ('crawlDelayMs' in verdict && verdict.crawlDelayMs > 0) {
       context.log.info(`${url.origin}/robots.txt asks for ${verdict.crawlDelayMs / 1000} s between requests.`);
@@ -56,8 +68,7 @@ export function robots(setup: Setup): DownloaderMiddleware | undefined {
       pending.set(url.origin, { since: clock.now(), answer: own });
       return own;
     }
-    const tooLate = (): Wait =>
-      new Wait(hostOf(url), clock.now() + Math.min((clock.now() - since) / 2, LONGEST_RECHECK_MS));
+    const tooLate = (): Wait => new Wait(hostOf(url), recheckAt(since, clock.now()));
     const leftMs = since + PATIENCE_MS - clock.now();
     if (leftMs <= 0) throw tooLate();
     return within(clock, leftMs, tooLate, () => answer).finally(beginWaiting(worker));

@@ -2,7 +2,7 @@ import { sleep, uniqueToken } from '../ports/clock.ts';
 import { readCrawl } from '../protocol/crawls.ts';
 import type { Run } from '../stages/run.ts';
 import { ALARM_STEP_MS, setAlarm } from './alarms.ts';
-import { freeAt, type HostState, type Lease, mergePace, updateHost } from './host-state.ts';
+import { freeAt, type HostState, type Lease, mergePace, readHost, updateHost } from './host-state.ts';
 import { type Claim, inLine, isOpen, refusedUntil, RESERVED_MS, slotsFor, withoutExpired } from './leases.ts';
 import { Pacer } from './pacer.ts';
 
@@ -29,12 +29,14 @@ export class Turn {
   isOpen = false;
   readonly #run: Run;
   readonly #id: string;
-  readonly #endsAt: number;
+  readonly #ownRequests: () => number;
+  #endsAt: number;
   #savedPause = 0;
   #slots = 0;
   #isPolling = false;
 
-  constructor(run: Run, host: string, endsAt: number) {
+  constructor(run: Run, host: string, endsAt: number, ownRequests = (): number => 0) {
+    this.#ownRequests = ownRequests;
     this.#run = run;
     this.#id = uniqueToken(run.ports.clock);
     this.#endsAt = endsAt;
@@ -42,9 +44,24 @@ export class Turn {
     this.pacer.slots = 0;
   }
 
-  /** The other workers have yet to hear of a pause. */
+  /** The other workers have yet to hear of a pause, or of a delay. */
   get hasNews(): boolean {
-    return this.pacer.pace.pausedUntil > this.#savedPause;
+    const { pace, isSole, delayMs } = this.pacer;
+    return pace.pausedUntil > this.#savedPause || (this.isOpen && !isSole && delayMs > 0);
+  }
+
+  /** Whether another worker may be downloading from the host while this one starts downloads. */
+  get isSharing(): boolean {
+    return this.isOpen && this.#slots < this.pacer.limits.concurrency;
+  }
+
+  /** Takes in a pause that another worker was asked for. */
+  async listen(): Promise<void> {
+    const { pacer } = this;
+    const { pausedUntil } = (await readHost(this.#run.ports.ledger, pacer.host)).pace;
+    if (pausedUntil <= pacer.pace.pausedUntil) return;
+    pacer.pace.pausedUntil = this.#savedPause = pausedUntil;
+    pacer.advance();
   }
 
   #claim(ticket = this.#run.crawl.id): Claim {
@@ -70,6 +87,9 @@ export class Turn {
       !this.#isPolling &&
       (mustDrain || state.line.includes(crawl)) &&
       !others.some((lease) => lease.crawl === crawl && lease.drains);
+    // Where one worker cannot use the whole host, it leaves to the others what its batch is too small for.
+    const isShared = !drains && this.pacer.limits.concurrency > this.#run.settings.concurrentRequests;
+    if (isShared) slots = Math.min(slots, Math.max(this.#ownRequests(), this.pacer.active, 1));
     const lease = { ...this.#lease(now, slots, holds), endsAt: this.#endsAt, drains };
     return { ...state, leases: [...others, lease], line: state.line.filter((ticket) => !drains || ticket !== crawl) };
   }
@@ -89,6 +109,7 @@ export class Turn {
     this.drains = own?.drains ?? false;
     this.heldElsewhere = leases.flatMap(({ id, holds }) => (id === this.#id ? [] : holds));
     pacer.slots = this.isOpen ? Math.min(this.#slots, usable) : 0;
+    pacer.isSole = own?.isPaced ?? false;
     // Should a renewal hang, downloads stop before the lease does.
     pacer.openUntil = Math.min(this.#endsAt, (own?.until ?? 0) - RENEWAL_MS);
     pacer.advance();
@@ -132,6 +153,11 @@ export class Turn {
     this.#adopt(state, usable);
     const current = await readCrawl(ports.ledger, crawl.id);
     if (!current || current.paused || current.stopping) this.close();
+  }
+
+  /** It takes effect at the next renewal. */
+  endWithin(ms: number): void {
+    this.#endsAt = Math.min(this.#endsAt, this.#run.ports.clock.now() + ms);
   }
 
   /** Starts no more downloads, and turns away those that wait. */

@@ -1,6 +1,13 @@
 /** A request whose turn is further off than this is parked. Sleeping is billed, and takes up a place in a batch. */
 export const PATIENCE_MS = 2000;
 
+const LONGEST_RECHECK_MS = 10_000;
+
+/** When to look again for something that another request began at `since`: the longer it has taken, the later. */
+export function recheckAt(since: number, now: number): number {
+  return now + Math.min((now - since) / 2, LONGEST_RECHECK_MS);
+}
+
 /** Thrown through the downloader middleware to park a request. It later goes through the chain from the top. */
 export class Wait extends Error {
   override readonly name = 'Wait';

@@ -34,5 +34,8 @@ export const politenessSettings = {
   autothrottleDebug: z.boolean().default(false).describe("Whether AutoThrottle's delay is logged with each response."),
   retryAfterMax: seconds.default(86_400).describe('The longest pause, in seconds, that one Retry-After can ask for.'),
   robotstxtObey: z.boolean().default(true).describe('Whether robots.txt and its Crawl-delay are obeyed.'),
-  robotstxtUserAgent: z.string().default('').describe('The name to look for in robots.txt, if not BOT_NAME.'),
+  robotstxtUserAgent: z
+    .string()
+    .default('')
+    .describe('The name to look for in robots.txt, in place of those in USER_AGENT and BOT_NAME.'),
 };

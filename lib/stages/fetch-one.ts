@@ -30,7 +30,7 @@ export function downloadOf(setup: Setup): Download {
 }
 
 /** An attempt's ways through the gate. `onSend` is told each time that the network is about to be used. */
-export function attemptAt(
+function attemptAt(
   { ports }: Setup,
   hosts: HostGate,
   refusals: number,

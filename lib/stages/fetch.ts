@@ -19,7 +19,7 @@ const SKIPPED_AT_ONCE = 1000;
 /** Those that go to the solo queue when a wake-up may have killed its worker. */
 const SUSPECTS_AT_ONCE = 10;
 
-export function localGateOf(setup: Setup): LocalGate {
+function localGateOf(setup: Setup): LocalGate {
   return new LocalGate(setup);
 }
 
