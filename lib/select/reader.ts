@@ -1,150 +1,224 @@
 import { decodeHTML, decodeHTMLAttribute, decodeXML } from 'entities/decode';
-import { Tokenizer } from 'htmlparser2';
+import { Tokenizer, type TokenizerCallbacks } from 'htmlparser2';
 import { RequestError } from '../spider/failure.ts';
 import { type Attributes, type MarkupHandler, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
 import { Nesting } from './nesting.ts';
+import { listPlainAttributes, plainNameEnd, plainTagEnd, shortName } from './plain-tags.ts';
 
 const STEP_LENGTH = 64 * 1024;
-const MAX_SHORT_NAMES = 2000;
-const shortNames = new Map<number, string>();
+const [SLASH, LESS] = [0x2f, 0x3c];
+/** The tokenizer reads what follows these tags as text. */
+const TEXT_ELEMENTS = new Set([...RAW_TEXT_ELEMENTS, 'title', 'textarea']);
 
 /**
- * A name of up to six lower-case letters, as most are. Finding it by number saves cutting it out, lowering its case
- * and hashing it, which together cost a third as much as tokenizing.
+ * Reads HTML or XML into a handler. It drives htmlparser2's tokenizer itself: the library's parser cuts out every
+ * attribute and text whether or not it is wanted, and shifts its whole stack at each tag.
  */
-function shortName(source: string, start: number, end: number): string | undefined {
-  if (end - start > 6) return undefined;
-  let key = 0;
-  for (let i = start; i < end; i++) {
-    const letter = source.charCodeAt(i) - 0x60;
-    if (letter < 1 || letter > 26) return undefined;
-    key = (key << 5) | letter;
-  }
-  let name = shortNames.get(key);
-  if (name === undefined && shortNames.size < MAX_SHORT_NAMES) shortNames.set(key, (name = source.slice(start, end)));
-  return name;
-}
-
-function ignore(): void {}
-
-/**
- * Reads HTML or XML into a handler, pausing after each step to give the name of the element that is open.
- * It drives htmlparser2's tokenizer itself: the library's parser cuts out every attribute and text whether or not it
- * is wanted, and shifts its whole stack at each tag.
- */
-function* readInSteps(markup: string, isXml: boolean, handler: MarkupHandler, stepLength: number): Generator<string> {
-  const source = markup.includes('\r') ? markup.replace(/\r\n?/g, '\n') : markup;
-  const nesting = new Nesting(handler, !isXml);
-  let tagName = '';
+class Reader implements TokenizerCallbacks {
+  readonly #source: string;
+  readonly #isXml: boolean;
+  readonly #handler: MarkupHandler;
+  readonly #nesting: Nesting;
+  readonly #tokenizer: Tokenizer;
+  /** The place in the source that the tokenizer's offsets count from. */
+  #base = 0;
+  /** Where plain tags are looked for again, once the tokenizer has been paused. */
+  #resumeAt: number | undefined;
+  #tagName = '';
   /** Four offsets for each attribute of the current tag: the start and end of its name, then of its value. */
-  const offsets: number[] = [];
-  let used = 0;
+  #offsets: number[] = [];
+  #plainNameEnd = 0;
   /** Text is held back until it ends, since a step may stop in the middle of a character reference. */
-  let textStart = 0;
-  let textEnd = 0;
+  #textStart = 0;
+  #textEnd = 0;
 
-  const nameAt = (start: number, end: number): string =>
-    shortName(source, start, end) ?? (isXml ? source.slice(start, end) : source.slice(start, end).toLowerCase());
+  constructor(markup: string, isXml: boolean, handler: MarkupHandler) {
+    this.#source = markup.includes('\r') ? markup.replace(/\r\n?/g, '\n') : markup;
+    this.#isXml = isXml;
+    this.#handler = handler;
+    this.#nesting = new Nesting(handler, !isXml);
+    this.#tokenizer = new Tokenizer({ xmlMode: isXml, decodeEntities: false, recognizeSelfClosing: true }, this);
+  }
 
-  function attributes(): Attributes {
-    if (used === 0) return NO_ATTRIBUTES;
+  /** Pauses after each step to give the name of the element that is open. */
+  *readXml(): Generator<string> {
+    for (let start = 0; start < this.#source.length; start += STEP_LENGTH) {
+      this.#tokenizer.write(this.#source.slice(start, start + STEP_LENGTH));
+      yield this.#nesting.current;
+    }
+    this.#tokenizer.end();
+  }
+
+  /** Runs of plain tags are read directly, and the tokenizer takes over for whatever else comes between them. */
+  readHtml(): void {
+    for (this.#resumeAt = 0; this.#resumeAt !== undefined;) {
+      this.#base = this.#readPlainTags(this.#resumeAt);
+      this.#resumeAt = undefined;
+      this.#tokenizer.reset();
+      this.#tokenizer.write(this.#source.slice(this.#base));
+    }
+    this.#tokenizer.end();
+  }
+
+  /** Gives the place after the last tag that it read. */
+  #readPlainTags(from: number): number {
+    const source = this.#source;
+    const nesting = this.#nesting;
+    for (let at = from; ;) {
+      const start = source.charCodeAt(at) === LESS ? at : source.indexOf('<', at);
+      const end = plainTagEnd(source, start);
+      if (end === 0) return at;
+      const isEndTag = source.charCodeAt(start + 1) === SLASH;
+      const nameStart = start + (isEndTag ? 2 : 1);
+      this.#plainNameEnd = isEndTag ? end - 1 : plainNameEnd(source, nameStart);
+      const name = this.#nameAt(nameStart, this.#plainNameEnd);
+      if (!isEndTag && TEXT_ELEMENTS.has(name)) return at;
+      if (start > at) this.#emitText(at, start);
+      if (isEndTag) nesting.end(name);
+      else nesting.start(name, this.#plainAttributes, source.charCodeAt(end - 2) === SLASH);
+      at = end;
+    }
+  }
+
+  /** Stops the tokenizer after the `>` at this offset of its own. */
+  #takeOverAfter(end: number): void {
+    if (this.#isXml) return;
+    this.#tokenizer.pause();
+    this.#resumeAt = this.#base + end + 1;
+  }
+
+  #nameAt(start: number, end: number): string {
+    const source = this.#source;
+    return (
+      shortName(source, start, end) ?? (this.#isXml ? source.slice(start, end) : source.slice(start, end).toLowerCase())
+    );
+  }
+
+  #attributesAt(offsets: readonly number[]): Attributes {
+    if (offsets.length === 0) return NO_ATTRIBUTES;
     const found = newAttributes();
-    for (let i = 0; i < used; i += 4) {
-      let value = source.slice(offsets[i + 2], offsets[i + 3]);
-      if (isXml) value = value.replace(/[\t\n]/g, ' ');
-      if (value.includes('&')) value = isXml ? decodeXML(value) : decodeHTMLAttribute(value);
-      found[nameAt(offsets[i]!, offsets[i + 1]!)] ??= value;
+    for (let i = 0; i < offsets.length; i += 4) {
+      let value = this.#source.slice(offsets[i + 2], offsets[i + 3]);
+      if (this.#isXml) value = value.replace(/[\t\n]/g, ' ');
+      if (value.includes('&')) value = this.#isXml ? decodeXML(value) : decodeHTMLAttribute(value);
+      found[this.#nameAt(offsets[i]!, offsets[i + 1]!)] ??= value;
     }
     return found;
   }
 
-  function flushText(): void {
-    if (textStart === textEnd) return;
-    if (handler.wantsText || nesting.isOutsideBody) {
-      const text = source.slice(textStart, textEnd);
-      if (!text.includes('&')) nesting.text(text);
-      else if (isXml) nesting.text(decodeXML(text));
-      else nesting.text(RAW_TEXT_ELEMENTS.has(nesting.current) ? text : decodeHTML(text));
+  readonly #attributes = (): Attributes => this.#attributesAt(this.#offsets);
+
+  readonly #plainAttributes = (): Attributes =>
+    this.#attributesAt(listPlainAttributes(this.#source, this.#plainNameEnd));
+
+  #emitText(start: number, end: number): void {
+    const nesting = this.#nesting;
+    if (!this.#handler.wantsText && !nesting.isOutsideBody) return;
+    const text = this.#source.slice(start, end);
+    if (!text.includes('&')) nesting.text(text);
+    else if (this.#isXml) nesting.text(decodeXML(text));
+    else nesting.text(RAW_TEXT_ELEMENTS.has(nesting.current) ? text : decodeHTML(text));
+  }
+
+  #flushText(): void {
+    if (this.#textStart !== this.#textEnd) this.#emitText(this.#textStart, this.#textEnd);
+    this.#textStart = this.#textEnd;
+  }
+
+  #slice(start: number, end: number): string {
+    return this.#source.slice(this.#base + start, this.#base + end);
+  }
+
+  #comment(text: string): void {
+    this.#flushText();
+    this.#handler.comment?.(text);
+  }
+
+  ontext(start: number, end: number): void {
+    // The tokenizer gives this for a document that ends within a tag.
+    if (start < 0) return;
+    if (this.#base + start !== this.#textEnd) {
+      this.#flushText();
+      this.#textStart = this.#base + start;
     }
-    textStart = textEnd;
+    this.#textEnd = this.#base + end;
   }
 
-  function comment(text: string): void {
-    flushText();
-    handler.comment?.(text);
+  onopentagname(start: number, end: number): void {
+    this.#flushText();
+    this.#tagName = this.#nameAt(this.#base + start, this.#base + end);
+    this.#offsets = [];
   }
 
-  const tokenizer = new Tokenizer(
-    { xmlMode: isXml, decodeEntities: false, recognizeSelfClosing: true },
-    {
-      ontext(start, end) {
-        if (start !== textEnd) {
-          flushText();
-          textStart = start;
-        }
-        textEnd = end;
-      },
-      onopentagname(start, end) {
-        flushText();
-        tagName = nameAt(start, end);
-        used = 0;
-      },
-      onattribname(start, end) {
-        offsets[used++] = start;
-        offsets[used++] = end;
-        offsets[used++] = 0;
-        offsets[used++] = 0;
-      },
-      onattribdata(start, end) {
-        offsets[used - 2] ||= start;
-        offsets[used - 1] = end;
-      },
-      onopentagend: () => nesting.start(tagName, attributes, false),
-      onselfclosingtag: () => nesting.start(tagName, attributes, true),
-      onclosetag(start, end) {
-        flushText();
-        nesting.end(nameAt(start, end));
-      },
-      oncomment: (start, end, trailing) => comment(source.slice(start, end - trailing)),
-      oncdata(start, end, trailing) {
-        const text = source.slice(start, end - trailing);
-        if (!isXml && !nesting.isForeign) return comment(`[CDATA[${text}]]`);
-        flushText();
-        if (text) nesting.text(text);
-      },
-      onprocessinginstruction(start, end) {
-        flushText();
-        const [, target = '', text = ''] = /^(\S*)\s*(.*)/s.exec(source.slice(start, end))!;
-        if (target !== 'xml') handler.instruction?.(target, text);
-      },
-      onend() {
-        flushText();
-        nesting.finish();
-      },
-      isInForeignContext: () => nesting.isForeign,
-      onattribend: ignore,
-      onattribentity: ignore,
-      ondeclaration: ignore,
-      ontextentity: ignore,
-    },
-  );
-  for (let start = 0; start < source.length; start += stepLength) {
-    tokenizer.write(source.slice(start, start + stepLength));
-    yield nesting.current;
+  onattribname(start: number, end: number): void {
+    this.#offsets.push(this.#base + start, this.#base + end, 0, 0);
   }
-  tokenizer.end();
+
+  onattribdata(start: number, end: number): void {
+    const offsets = this.#offsets;
+    offsets[offsets.length - 2] ||= this.#base + start;
+    offsets[offsets.length - 1] = this.#base + end;
+  }
+
+  onopentagend(end: number): void {
+    this.#nesting.start(this.#tagName, this.#attributes, false);
+    if (!TEXT_ELEMENTS.has(this.#tagName)) this.#takeOverAfter(end);
+  }
+
+  onselfclosingtag(end: number): void {
+    this.#nesting.start(this.#tagName, this.#attributes, true);
+    this.#takeOverAfter(end);
+  }
+
+  onclosetag(start: number, end: number): void {
+    this.#flushText();
+    this.#nesting.end(this.#nameAt(this.#base + start, this.#base + end));
+    if (this.#source[this.#base + end] === '>') this.#takeOverAfter(end);
+  }
+
+  oncomment(start: number, end: number, trailing: number): void {
+    this.#comment(this.#slice(start, end - trailing));
+  }
+
+  oncdata(start: number, end: number, trailing: number): void {
+    const text = this.#slice(start, end - trailing);
+    if (!this.#isXml && !this.#nesting.isForeign) return this.#comment(`[CDATA[${text}]]`);
+    this.#flushText();
+    if (text) this.#nesting.text(text);
+  }
+
+  onprocessinginstruction(start: number, end: number): void {
+    this.#flushText();
+    const [, target = '', text = ''] = /^(\S*)\s*(.*)/s.exec(this.#slice(start, end))!;
+    if (target !== 'xml') this.#handler.instruction?.(target, text);
+  }
+
+  onend(): void {
+    this.#flushText();
+    this.#nesting.finish();
+  }
+
+  isInForeignContext(): boolean {
+    return this.#nesting.isForeign;
+  }
+
+  onattribend(): void {}
+  onattribentity(): void {}
+  ondeclaration(): void {}
+  ontextentity(): void {}
 }
 
 /** Reads the whole of a document into a handler. */
 export function read(markup: string, isXml: boolean, handler: MarkupHandler): void {
-  const steps = readInSteps(markup, isXml, handler, markup.length);
-  while (!steps.next().done);
+  const reader = new Reader(markup, isXml, handler);
+  if (isXml) Array.from(reader.readXml());
+  else reader.readHtml();
 }
 
 /** Reads XML a part at a time, so that a caller can stream. A document that was cut short throws at its end. */
 export function* streamXml(xml: string, handler: MarkupHandler): Generator<void> {
   let open = '';
-  for (open of readInSteps(xml, true, handler, STEP_LENGTH)) yield;
+  for (open of new Reader(xml, true, handler).readXml()) yield;
   if (open)
     throw new RequestError('truncated xml', `The XML ends inside <${open.slice(0, 50)}>. It may have been cut short.`);
 }

@@ -1,0 +1,70 @@
+// Nearly every tag on the web is written in one plain way. A regular expression passes over such a tag as machine code
+// from the first page on, where a tokenizer takes a step a character and is slow until V8 has optimised it.
+
+const NAME = '[a-z][a-z\\d-]*';
+/** An unquoted value may not end in a slash, which would look like the end of a self-closing tag. */
+const VALUE = `"[^"]*"|'[^']*'|[^\\s"'>]*[^\\s"'>/](?=[ \\t\\n>])`;
+const ATTRIBUTE = `[ \\t\\n]+[\\w:-]+(?:=(?:${VALUE}))?`;
+/** The count bounds the memory that a match takes. */
+const PLAIN_TAG = new RegExp(`<(?:/${NAME}|${NAME}(?:${ATTRIBUTE}){0,64}[ \\t\\n]*/?)>`, 'iy');
+
+const [SPACE, DOUBLE_QUOTE, QUOTE, SLASH, EQUALS, GREATER] = [0x20, 0x22, 0x27, 0x2f, 0x3d, 0x3e];
+const MAX_SHORT_NAMES = 2000;
+const shortNames = new Map<number, string>();
+
+/** The place after the plain tag that starts here, or 0 if none does. */
+export function plainTagEnd(source: string, start: number): number {
+  PLAIN_TAG.lastIndex = start;
+  return start >= 0 && PLAIN_TAG.test(source) ? PLAIN_TAG.lastIndex : 0;
+}
+
+/** Where a name within a plain tag ends. */
+export function plainNameEnd(source: string, start: number): number {
+  for (let at = start; ; at++) {
+    const code = source.charCodeAt(at);
+    if (code <= SPACE || code === GREATER || code === EQUALS || code === SLASH) return at;
+  }
+}
+
+/** Four offsets for each attribute that follows a plain tag's name: the start and end of its name, then of its value. */
+export function listPlainAttributes(source: string, nameEnd: number): number[] {
+  const offsets: number[] = [];
+  for (let at = nameEnd; ;) {
+    while (source.charCodeAt(at) <= SPACE) at++;
+    const start = at;
+    at = plainNameEnd(source, start);
+    if (at === start) return offsets;
+    offsets.push(start, at);
+    const quote = source.charCodeAt(at + 1);
+    if (source.charCodeAt(at) !== EQUALS) offsets.push(0, 0);
+    else if (quote === DOUBLE_QUOTE || quote === QUOTE) {
+      offsets.push(at + 2, (at = source.indexOf(quote === QUOTE ? "'" : '"', at + 2)));
+      at++;
+    } else {
+      offsets.push(++at);
+      while (!' \t\n>'.includes(source[at]!)) at++;
+      offsets.push(at);
+    }
+  }
+}
+
+/**
+ * A name of up to six lower-case letters, as most are. Finding it by number saves cutting it out, lowering its case
+ * and hashing it.
+ */
+export function shortName(source: string, start: number, end: number): string | undefined {
+  if (end - start > 6) return undefined;
+  let key = 0;
+  for (let i = start; i < end; i++) {
+    const letter = source.charCodeAt(i) - 0x60;
+    if (letter < 1 || letter > 26) return undefined;
+    key = (key << 5) | letter;
+  }
+  let name = shortNames.get(key);
+  if (name === undefined && shortNames.size < MAX_SHORT_NAMES) {
+    // V8 keeps one copy of each property name, and compares those by address.
+    [name] = Object.keys({ [source.slice(start, end)]: true });
+    shortNames.set(key, name!);
+  }
+  return name;
+}
