@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { Writable } from 'node:stream';
+import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toError, UsageError } from '../base/errors.ts';
 import { crawlLocally } from '../local/crawl.ts';
@@ -21,14 +21,12 @@ const report = (message: ThreadReport): void => parentPort!.postMessage(message)
 
 // A thread's own streams hold each write until the last is acknowledged, and lose what they hold when the thread ends.
 for (const stream of ['stdout', 'stderr'] as const) {
-  const value = new Writable({
-    write(chunk: Buffer, _encoding, done): void {
-      // Copied, or the whole pool that a small buffer is cut from would be sent.
-      report({ type: 'print', stream, bytes: new Uint8Array(chunk) });
-      done();
-    },
-  });
-  Object.defineProperty(process, stream, { value });
+  process[stream]._writev = (writes, done): void => {
+    // Copied, or the whole pool that a small buffer is cut from would be sent.
+    for (const { chunk, encoding } of writes)
+      report({ type: 'print', stream, bytes: new Uint8Array(Buffer.from(chunk as string, encoding)) });
+    done();
+  };
 }
 
 async function crawl(order: CrawlOrder): Promise<void> {
@@ -46,6 +44,7 @@ async function crawl(order: CrawlOrder): Promise<void> {
     signal: interruption.signal,
     log: (level, message, fields) => report({ type: 'log', level, text: logText(message, fields) }),
     async onStart(worker, started) {
+      for (const f of (process.env.VF ?? '').split(',').filter(Boolean)) setFlagsFromString(f);
       await rememberSpiderFile(ports.ledger, started.id, file);
       const hangMs = createSetup(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;
       report({ type: 'started', isNew, hangMs, ...(await snapshot(ports.ledger, started.id)) });
@@ -61,10 +60,10 @@ async function crawl(order: CrawlOrder): Promise<void> {
   await writeOutputs({ ports }, last.crawl, outputs);
 }
 
-try {
-  await crawl(workerData as CrawlOrder);
-  report({ type: 'ended' });
-} catch (thrown) {
-  const error = toError(thrown);
-  report({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
-}
+crawl(workerData as CrawlOrder).then(
+  () => report({ type: 'ended' }),
+  (thrown: unknown) => {
+    const error = toError(thrown);
+    report({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
+  },
+);

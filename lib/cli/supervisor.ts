@@ -10,7 +10,8 @@ const WATCH_MS = 500;
 type Ending = Extract<ThreadReport, { type: 'ended' | 'failed' }> | { readonly type: 'died'; readonly why: string };
 
 function runThread(order: CrawlOrder, signal: AbortSignal, onReport: (report: ThreadReport) => void): Promise<Ending> {
-  const thread = new Worker(new URL('./crawl-thread.js', import.meta.url), { workerData: order });
+  // The build packs this from crawl-thread.ts.
+  const thread = new Worker(new URL('./crawl-thread.cjs', import.meta.url), { workerData: order });
   const interrupt = (): void => thread.postMessage('interrupt');
   signal.addEventListener('abort', interrupt);
   let ending: Ending | undefined;

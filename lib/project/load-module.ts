@@ -54,6 +54,8 @@ function whyNotLoaded(error: NodeJS.ErrnoException): string {
  * The file gets this very copy of Dragline and of zod, so it needs neither installed beside it.
  */
 export function loadModule(path: string): Record<string, unknown> {
+  // The package's entry point gives this to any other package that imports "dragline".
+  Object.assign(globalThis, { [Symbol.for('dragline')]: dragline });
   const file = resolve(path);
   const userRequire = createRequire(file);
   const require = (name: string): unknown =>

@@ -17,7 +17,15 @@ function events(html: string): unknown[] {
   return seen;
 }
 
-const scrap = fc.constantFrom(...'<>/="\' \n\t\f\v\u00a0&;-!?ax'.split(''), '&amp;', '<!--', '-->', '<![CDATA[', ']]>', '</');
+const scrap = fc.constantFrom(
+  ...'<>/="\' \n\t\f\v\u00a0&;-!?ax'.split(''),
+  '&amp;',
+  '<!--',
+  '-->',
+  '<![CDATA[',
+  ']]>',
+  '</',
+);
 const junk = fc.array(scrap, { maxLength: 3 }).map((scraps) => scraps.join(''));
 const name = fc.constantFrom('a', 'A', 'p', 'h1', 'br', 'x-y', 'svg', 'title', 'SCRIPT', 'textarea', 'td', 'section');
 const attribute = fc

@@ -1,0 +1,39 @@
+// The second half of the build. Packs the thread of a local crawl into one file: to find and link its four hundred
+// modules at each start would take as long as crawling a few hundred pages.
+import { build } from 'esbuild';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+
+const PACKED_FILE = 'dist/lib/cli/crawl-thread.cjs';
+
+const { metafile } = await build({
+  entryPoints: ['dist/lib/cli/crawl-thread.js'],
+  outfile: PACKED_FILE,
+  bundle: true,
+  platform: 'node',
+  format: 'cjs',
+  // Native code, what few crawls load, and what talks to the network, which must take its security fixes.
+  external: ['lmdb', 'esbuild', '@duckdb/*', '@aws-sdk/*', 'tough-cookie', 'undici'],
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'importMetaUrl' },
+  banner: { js: `'use strict'; const importMetaUrl = require('node:url').pathToFileURL(__filename).href;` },
+  minifyWhitespace: true,
+  legalComments: 'none',
+  metafile: true,
+});
+
+const libraries = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+);
+const notices = [...libraries].map((folder) => {
+  const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  const files = readdirSync(folder).filter((file) => /^licen[cs]e/i.test(file));
+  return [`${name} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, 'utf8'))].join('\n\n');
+});
+writeFileSync(`${PACKED_FILE}.LICENSES.txt`, notices.join('\n\n'));
+
+// A package of middleware imports "dragline" by name, and must get the classes of the copy that is running.
+const names = Object.keys(await import('../dist/lib/index.js'));
+writeFileSync(
+  'dist/lib/running-copy.js',
+  `import * as own from './index.js';\nexport const { ${names.join(', ')} } = globalThis[Symbol.for('dragline')] ?? own;\n`,
+);
