@@ -1,9 +1,9 @@
+import { counted } from '../base/counted.ts';
 import { type Output, STDOUT } from '../export/output.ts';
 import type { Crawl } from '../protocol/crawls.ts';
 import type { Backend } from './backend.ts';
 import { writeOutput } from './results.ts';
 import { note } from './terminal.ts';
-import { counted } from './wording.ts';
 
 /** Writes a crawl's items so far. A file is mended when the crawl goes on; stdout cannot be, so it waits for the finish. */
 export async function writeOutputs(backend: Backend, crawl: Crawl, outputs: readonly Output[]): Promise<void> {

@@ -1,8 +1,9 @@
+import { counted } from '../base/counted.ts';
 import type { Stats } from '../spider/context.ts';
 import { formatCount } from './table.ts';
 import { isInteractive, note, setLiveLine } from './terminal.ts';
 import type { Snapshot } from './thread-messages.ts';
-import { counted, formatDuration } from './wording.ts';
+import { formatDuration } from './wording.ts';
 
 /** A log gets a line this often. */
 const PIPED_EVERY_MS = 10_000;

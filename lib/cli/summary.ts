@@ -1,10 +1,11 @@
+import { counted } from '../base/counted.ts';
 import type { Crawl } from '../protocol/crawls.ts';
 import type { Stats } from '../spider/context.ts';
 import { countsLine } from './progress.ts';
 import { formatTable } from './table.ts';
 import { note } from './terminal.ts';
 import type { Snapshot } from './thread-messages.ts';
-import { commandLine, counted, formatDuration } from './wording.ts';
+import { commandLine, formatDuration } from './wording.ts';
 
 const REASON_GROUPS = {
   'failed/': 'Failed',

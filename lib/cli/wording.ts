@@ -1,10 +1,3 @@
-import { formatCount } from './table.ts';
-
-/** "1 item", "1,200 items". */
-export function counted(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 export function formatDuration(durationMs: number): string {
   const seconds = Math.round(durationMs / 1000);
   if (seconds < 60) return `${(durationMs / 1000).toFixed(1)} s`;

@@ -62,12 +62,12 @@ export function virtualHosts({ reply, workers = 8, ...options }: VirtualOptions 
     log,
     at: (host: string) => log.filter((arrival) => arrival.host === host),
     /** Starts a crawl with a page that links to all the URLs. */
-    start(crawl: string, urls: readonly string[], settings?: Settings, delayMs?: number) {
+    start: (crawl: string, urls: readonly string[], settings?: Settings, delayMs?: number) => {
       lists.set(`/${crawl}`, urls.join('\n'));
       cloud.seed({ spider: 'visit', crawl, url: `http://list.test/${crawl}`, settings }, delayMs);
     },
     /** Runs until this many crawls have finished. */
-    async finish(crawls = 1) {
+    finish: async (crawls = 1) => {
       const isOver = () => cloud.bugs.length > 0 || new Set(cloud.events.map(({ crawl }) => crawl)).size >= crawls;
       if (!(await cloud.clock.run(3 * DAY, isOver))) throw new Error('A crawl did not finish.');
       if (cloud.bugs.length > 0) throw cloud.bugs[0];

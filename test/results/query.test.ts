@@ -163,5 +163,5 @@ test.each([
     { url: '/a', depth: 1, ...request },
   ]);
   const { sql } = namedQueries(await readTables(store)).find(({ name }) => name === 'books_changes')!;
-  expect(await query(sql)).toEqual([{ row_change: change, title: 'gone', unitPrice: null }]);
+  expect(await query(sql)).toEqual([{ row_change: change, title: 'gone', unitprice: null }]);
 });

@@ -1,3 +1,4 @@
+import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 import { parseOutput, STDOUT } from '../../export/output.ts';
@@ -8,7 +9,6 @@ import { defineCommand } from '../command.ts';
 import { outputOptions, stackOption } from '../options.ts';
 import { checkOutputs, itemResults, writeOutput } from '../results.ts';
 import { note } from '../terminal.ts';
-import { counted } from '../wording.ts';
 
 async function findTable(backend: Backend, crawl: Crawl, name: string): Promise<Table> {
   const tables = [...(await itemResults(backend, crawl)).tables, ...tablesOf([])];

@@ -1,3 +1,4 @@
+import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { Ledger } from '../../ports/ledger.ts';
 import { isGone } from '../../protocol/retention.ts';
@@ -7,7 +8,7 @@ import { defineCommand } from '../command.ts';
 import { jsonOption, stackOption } from '../options.ts';
 import { formatCount } from '../table.ts';
 import { note, oneLine, print } from '../terminal.ts';
-import { commandLine, counted } from '../wording.ts';
+import { commandLine } from '../wording.ts';
 
 const EXAMPLES = 3;
 

@@ -1,3 +1,4 @@
+import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 import { listCrawls } from '../../protocol/crawls.ts';
@@ -5,7 +6,6 @@ import { withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { stackOption } from '../options.ts';
 import { note } from '../terminal.ts';
-import { counted } from '../wording.ts';
 
 export default defineCommand({
   summary: 'Clear what incremental crawls remember of some URLs, or of a whole spider',

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { counted } from '../../base/counted.ts';
 import { toError, UsageError } from '../../base/errors.ts';
 import { isPlainObject, type JsonObject } from '../../base/json.ts';
 import { defineCommand } from '../command.ts';
@@ -6,7 +7,6 @@ import { jsonOption, spiderInputOptions, spiderOption } from '../options.ts';
 import type { ParsedPage } from '../parse-page.ts';
 import { formatCount } from '../table.ts';
 import { note, oneLine, print, printable } from '../terminal.ts';
-import { counted } from '../wording.ts';
 
 function objectFrom(flag: string, text: string | undefined): JsonObject | undefined {
   if (text === undefined) return undefined;

@@ -1,3 +1,4 @@
+import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 import { cellText, csvLine, jsonText, shorten } from '../../export/text.ts';
@@ -10,7 +11,6 @@ import { stackOption } from '../options.ts';
 import { listTables, runQuery } from '../results.ts';
 import { formatTable } from '../table.ts';
 import { note, print, write } from '../terminal.ts';
-import { counted } from '../wording.ts';
 
 /** One long text would otherwise widen every line of a table. */
 const MAX_CELL_LENGTH = 120;

@@ -1,9 +1,10 @@
+import { counted } from '../../base/counted.ts';
 import { findCrawl, openStackBackend, withLocal } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { stateOf } from '../crawl-state.ts';
 import { spiderInputOptions, stackOption } from '../options.ts';
 import { note, oneLine, print } from '../terminal.ts';
-import { commandLine, counted } from '../wording.ts';
+import { commandLine } from '../wording.ts';
 
 const MAX_SHOWN_REJECTIONS = 20;
 

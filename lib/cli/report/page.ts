@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import { counted } from '../../base/counted.ts';
 import { PAGE_END, pageStart, rowMarkup, ROWS_END, rowsStart } from '../../export/page.ts';
 import { cellText, shorten } from '../../export/text.ts';
 import type { Crawl } from '../../protocol/crawls.ts';
@@ -8,7 +9,7 @@ import type { Stats } from '../../spider/context.ts';
 import type { CrawlState } from '../crawl-state.ts';
 import { ending, reasonRows } from '../summary.ts';
 import { formatCount } from '../table.ts';
-import { counted, formatDuration, formatTime } from '../wording.ts';
+import { formatDuration, formatTime } from '../wording.ts';
 import { OUTCOMES, timelineChart } from './chart.ts';
 import { bar, type Content, Markup, markup, remark, section, table } from './markup.ts';
 import { REPORT_STYLE } from './style.ts';

@@ -1,0 +1,57 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { dragline, startDragline } from '../support/cli.ts';
+import { crawl } from '../support/crawl.ts';
+import { tempFolder } from '../support/folder.ts';
+import { mostActive, pages } from './arrivals.ts';
+import { leastPossibleGap, watchedHost } from './watched-host.ts';
+
+async function host(...args: Parameters<typeof watchedHost>) {
+  const watched = await watchedHost(...args);
+  onTestFinished(watched.close);
+  return watched;
+}
+
+test('a local crawl uses all of a host’s slots and no more', async () => {
+  const { url, log } = await host(30, () => ({ latencyMs: 100 }));
+  const { stats } = await crawl(url, { settings: { concurrentRequestsPerDomain: 3 } });
+  expect([stats.items, mostActive(log)]).toEqual([31, 3]);
+});
+
+test('it keeps the longer of its delay and Crawl-delay, and skips what robots.txt forbids', async () => {
+  const robots = { body: 'User-agent: *\nCrawl-delay: 0.1\nDisallow: /3' };
+  const { url, log } = await host(8, ({ path }) => (path === '/robots.txt' ? robots : undefined));
+  const { rows } = await crawl(url, { settings: { downloadDelay: 0.01 } });
+  expect(log).toHaveLength(9);
+  expect(leastPossibleGap(log)).toBeGreaterThanOrEqual(100);
+  expect((await rows('requests')).filter(({ outcome }) => outcome !== 'done')).toMatchObject([
+    { url: `${url}3`, outcome: 'skipped', reason: 'robots.txt' },
+  ]);
+});
+
+test('it keeps a Retry-After that is long enough to park its requests, and spends no retry', async () => {
+  let count = 0;
+  const { url, log } = await host(6, () => (++count === 4 ? { status: 503, headers: { 'retry-after': '3' } } : {}));
+  const { stats } = await crawl(url, { settings: { concurrentRequestsPerDomain: 1, retryTimes: 0 } });
+  expect(stats.items).toBe(7);
+  expect(log[4]!.at - log[3]!.answeredAt!).toBeGreaterThanOrEqual(3000);
+});
+
+test('it fetches nothing while robots.txt answers 503', async () => {
+  const { url, log } = await host(1, () => ({ status: 503 }));
+  const { rows } = await crawl(url, { settings: { retryDelay: 0.01 } });
+  expect(pages(log)).toEqual([]);
+  expect(await rows('requests')).toMatchObject([{ outcome: 'failed', reason: 'robots.txt http 503' }]);
+});
+
+test('throttle changes the rate of a crawl that another process runs', async () => {
+  const { url, log } = await host(100);
+  const folder = tempFolder();
+  const { child, ended } = startDragline(folder, ['crawl', url, '-s', 'DOWNLOAD_DELAY=1.5']);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  await expect.poll(() => log.length, { timeout: 60_000 }).toBeGreaterThan(1);
+  expect((await dragline(folder, ['throttle', new URL(url).host, '--rate', '50'])).code).toBe(0);
+  expect((await ended).code).toBe(0);
+  expect(pages(log)).toHaveLength(101);
+  expect(leastPossibleGap(log)).toBeGreaterThanOrEqual(20);
+  expect(leastPossibleGap(log)).toBeLessThan(1500);
+});
