@@ -4,11 +4,10 @@ import { RequestError } from '../spider/failure.ts';
 import { type Attributes, type MarkupHandler, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
 import { Nesting } from './nesting.ts';
 import { listPlainAttributes, plainNameEnd, plainTagEnd, shortName } from './plain-tags.ts';
+import { holdsOnlyText, rawTextEnd } from './raw-text.ts';
 
 const STEP_LENGTH = 64 * 1024;
 const [SLASH, LESS] = [0x2f, 0x3c];
-/** The tokenizer reads what follows these tags as text. */
-const TEXT_ELEMENTS = new Set([...RAW_TEXT_ELEMENTS, 'title', 'textarea']);
 
 /**
  * Reads HTML or XML into a handler. It drives htmlparser2's tokenizer itself: the library's parser cuts out every
@@ -67,24 +66,45 @@ class Reader implements TokenizerCallbacks {
     for (let at = from; ;) {
       const start = source.charCodeAt(at) === LESS ? at : source.indexOf('<', at);
       const end = plainTagEnd(source, start);
-      if (end === 0) return at;
+      if (end === 0) {
+        if (start < 0 || !source.startsWith('<![CDATA[', start) || nesting.isForeign) return at;
+        if (start > at) this.#emitText(at, start);
+        at = this.#readBogusComment(start);
+        continue;
+      }
       const isEndTag = source.charCodeAt(start + 1) === SLASH;
       const nameStart = start + (isEndTag ? 2 : 1);
       this.#plainNameEnd = isEndTag ? end - 1 : plainNameEnd(source, nameStart);
       const name = this.#nameAt(nameStart, this.#plainNameEnd);
-      if (!isEndTag && TEXT_ELEMENTS.has(name)) return at;
       if (start > at) this.#emitText(at, start);
       if (isEndTag) nesting.end(name);
-      else nesting.start(name, this.#plainAttributes, source.charCodeAt(end - 2) === SLASH);
-      at = end;
+      at = isEndTag ? end : this.#open(name, this.#plainAttributes, source.charCodeAt(end - 2) === SLASH, end);
     }
   }
 
-  /** Stops the tokenizer after the `>` at this offset of its own. */
-  #takeOverAfter(end: number): void {
+  /** In HTML a CDATA section is a comment that ends at the first `>`. Gives the place after it. */
+  #readBogusComment(start: number): number {
+    const found = this.#source.indexOf('>', start);
+    const end = found < 0 ? this.#source.length : found;
+    this.#comment(this.#source.slice(start + 2, end));
+    return end + 1;
+  }
+
+  /** Opens the element whose tag ends here, reads its content if that is only text, and gives the place to go on from. */
+  #open(name: string, attributes: () => Attributes, isSelfClosing: boolean, end: number): number {
+    const isText = holdsOnlyText(name) && !isSelfClosing && !this.#isXml && !this.#nesting.isForeign;
+    this.#nesting.start(name, attributes, isSelfClosing);
+    if (!isText) return end;
+    const textEnd = rawTextEnd(this.#source, name, end);
+    if (textEnd > end) this.#emitText(end, textEnd);
+    return textEnd;
+  }
+
+  /** Stops the tokenizer, to look for plain tags again from this place. */
+  #takeOverAt(place: number): void {
     if (this.#isXml) return;
     this.#tokenizer.pause();
-    this.#resumeAt = this.#base + end + 1;
+    this.#resumeAt = place;
   }
 
   #nameAt(start: number, end: number): string {
@@ -161,19 +181,17 @@ class Reader implements TokenizerCallbacks {
   }
 
   onopentagend(end: number): void {
-    this.#nesting.start(this.#tagName, this.#attributes, false);
-    if (!TEXT_ELEMENTS.has(this.#tagName)) this.#takeOverAfter(end);
+    this.#takeOverAt(this.#open(this.#tagName, this.#attributes, false, this.#base + end + 1));
   }
 
   onselfclosingtag(end: number): void {
-    this.#nesting.start(this.#tagName, this.#attributes, true);
-    this.#takeOverAfter(end);
+    this.#takeOverAt(this.#open(this.#tagName, this.#attributes, true, this.#base + end + 1));
   }
 
   onclosetag(start: number, end: number): void {
     this.#flushText();
     this.#nesting.end(this.#nameAt(this.#base + start, this.#base + end));
-    if (this.#source[this.#base + end] === '>') this.#takeOverAfter(end);
+    if (this.#source[this.#base + end] === '>') this.#takeOverAt(this.#base + end + 1);
   }
 
   oncomment(start: number, end: number, trailing: number): void {

@@ -33,6 +33,20 @@ describe('the default tree', () => {
     ['<input CHECKED a=1 a=2 b="&quot;&copy=\r\n">&nbsp;&copy', '<input checked a="1" b="&quot;&amp;copy=\n">\xa0©'],
   ])('%s', (html, expected) => expect(body(html)).toBe(expected));
 
+  test.each([
+    '<script><!--<script></script><a href=/no>--></script><a href=/yes>',
+    '<script><!-- a --><script></script><a href=/yes>',
+    '<script><!--><script></script><a href=/yes>',
+    '<script x="\'"y><!-- a</SCRIPT ><a href=/yes>',
+    '<style></styles><a href=/no></style/><a href=/yes>',
+    '<p><![CDATA[ <a href=/no> <a href=/yes> ]]>',
+    '<svg><![CDATA[ > <a href=/no> ]]></svg><a href=/yes>',
+    '<a href=/yes></a><plaintext></plaintext><a href=/no>',
+  ])('%s has the links that a browser finds', (html) => {
+    for (const syntax of ['html', 'html5'] as const)
+      expect(Selection.parse(html, syntax).css('a::attr(href)').getAll()).toEqual(['/yes']);
+  });
+
   test('html, head and body are implied', () => {
     expect(Selection.parse('').get()).toBe('<html></html>');
     expect(Selection.parse('<title>t</title>x').get()).toBe('<html><head><title>t</title></head><body>x</body></html>');
