@@ -22,7 +22,7 @@ const RUNNERS = [
   {
     where: 'local',
     crawls: 1,
-    async crawl(url: string, settings: Settings) {
+    crawl: async (url: string, settings: Settings) => {
       const flags = Object.entries(settings).flatMap(([name, value]) => ['-s', `${name}=${JSON.stringify(value)}`]);
       await run(process.execPath, [`${ROOT}/dist/lib/cli/bin.js`, 'crawl', url, ...flags], { cwd: scratch('crawl') });
     },
@@ -30,7 +30,7 @@ const RUNNERS = [
   {
     where: `${WORKERS} workers, 2 crawls`,
     crawls: 2,
-    async crawl(url: string, settings: Settings) {
+    crawl: async (url: string, settings: Settings) => {
       const crawl = crypto.randomUUID();
       await stack.sendSeeds([{ url, crawl, settings }]);
       await lambda.finished(crawl);

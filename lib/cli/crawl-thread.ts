@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toError, UsageError } from '../base/errors.ts';
 import { crawlLocally } from '../local/crawl.ts';
@@ -44,7 +43,6 @@ async function crawl(order: CrawlOrder): Promise<void> {
     signal: interruption.signal,
     log: (level, message, fields) => report({ type: 'log', level, text: logText(message, fields) }),
     async onStart(worker, started) {
-      for (const f of (process.env.VF ?? '').split(',').filter(Boolean)) setFlagsFromString(f);
       await rememberSpiderFile(ports.ledger, started.id, file);
       const hangMs = createSetup(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;
       report({ type: 'started', isNew, hangMs, ...(await snapshot(ports.ledger, started.id)) });

@@ -1,5 +1,4 @@
 import { createServer } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { page } from '../support/site.ts';
 import type { Arrival } from './arrivals.ts';
 import type { Reply } from './virtual.ts';
@@ -21,15 +20,16 @@ export async function watchedHost(count: number, reply: (arrival: Seen) => Reply
   // To accept a connection and then read it takes the event loop two more turns.
   let turns = [performance.now()];
   const ticker = setInterval(() => (turns = [...turns.slice(-2), performance.now()]), 2);
-  const server = createServer(async ({ url: path = '', headers: { host = '' } }, response) => {
+  const server = createServer(({ url: path = '', headers: { host = '' } }, response) => {
     const seen: Seen = { host, path, at: performance.now(), earliestAt: turns[0]!, active: ++active };
     log.push(seen);
     const links = path === '/' ? Array.from({ length: count }, (_, n) => `/${n}`) : [];
     const { latencyMs = 0, status = 200, headers, body = page(path, ...links) } = reply(seen) ?? {};
-    await sleep(latencyMs);
-    active--;
-    Object.assign(seen, { status, answeredAt: performance.now() });
-    response.writeHead(status, { 'content-type': 'text/html', ...headers }).end(body);
+    setTimeout(() => {
+      active--;
+      Object.assign(seen, { status, answeredAt: performance.now() });
+      response.writeHead(status, { 'content-type': 'text/html', ...headers }).end(body);
+    }, latencyMs);
   });
   await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
   const close = () => {
