@@ -1,6 +1,5 @@
-import { counted } from '../base/counted.ts';
+import { counted, formatCount } from '../base/counted.ts';
 import type { Stats } from '../spider/context.ts';
-import { formatCount } from './table.ts';
 import { isInteractive, note, setLiveLine } from './terminal.ts';
 import type { Snapshot } from './thread-messages.ts';
 import { formatDuration } from './wording.ts';

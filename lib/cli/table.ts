@@ -1,6 +1,5 @@
+import { formatCount } from '../base/counted.ts';
 import { oneLine } from './terminal.ts';
-
-export const formatCount = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
 
 /** Aligned columns, a line a row. A column that holds a number is aligned to the right. */
 export function formatTable(rows: readonly (readonly (string | number)[])[]): string {

@@ -1,9 +1,6 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Wait } from '../gate/wait.ts';
 import { localWorker } from '../local/crawl.ts';
-import { openLocalPorts } from '../local/ports.ts';
+import { withTemporaryPorts } from '../local/temporary-ports.ts';
 import type { Download } from '../middleware/downloader/attempt.ts';
 import { followThrough } from '../middleware/downloader/follow.ts';
 import { sleep } from '../ports/clock.ts';
@@ -71,15 +68,7 @@ export async function withVisit<T>(
 ): Promise<T> {
   const { project, spider } = resolveTarget(target);
   const crawl = { id: 'visit', spider: spider.name, args: parsePairs('-a', arg), settings: parseSettings(set) };
-  const folder = mkdtempSync(join(tmpdir(), 'dragline-'));
-  const ports = openLocalPorts(folder);
-  try {
-    const worker = localWorker(ports, project, logToTerminal);
-    return await act(visitWith(createSetup(worker, crawl)));
-  } finally {
-    await ports.disk.close();
-    rmSync(folder, { recursive: true, force: true });
-  }
+  return withTemporaryPorts((ports) => act(visitWith(createSetup(localWorker(ports, project, logToTerminal), crawl))));
 }
 
 /** Downloads one URL through the downloader middleware. */

@@ -1,3 +1,4 @@
+import { counted } from '../base/counted.ts';
 import type { Format } from './format.ts';
 import { writeEach } from './formats.ts';
 import { PAGE_END, pageStart, rowMarkup, ROWS_END, rowsStart } from './page.ts';
@@ -12,7 +13,7 @@ export const html: Format = {
     for (const table of results.tables) {
       await sink.write(`<section>\n<h2>${table.name}</h2>\n${rowsStart(table.columns)}`);
       const count = await writeEach(results, sink, (row) => rowMarkup(table.columns, row), [table]);
-      await sink.write(`${ROWS_END}<p class="dim">${count} ${count === 1 ? 'row' : 'rows'}</p>\n</section>\n`);
+      await sink.write(`${ROWS_END}<p class="dim">${counted(count, 'row')}</p>\n</section>\n`);
       total += count;
     }
     await sink.write(PAGE_END);

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { getBOMEncoding, isomorphicDecode, legacyHookDecode } from '@exodus/bytes/encoding.js';
+import { pathAndQuery } from '../http/url.ts';
 
 /** RFC 9309 asks that at least 500 KiB be read. */
 const MAX_ROBOTS_BYTES = 512 * 1024;
@@ -127,10 +128,9 @@ export function parseRobots(text: string, agents: readonly string[]): RobotsRule
   rules.sort((a, b) => b.length - a.length || Number(b.allows) - Number(a.allows));
   return {
     crawlDelayMs,
-    allows({ pathname, search, href }) {
-      if (rules.length === 0 || pathname === '/robots.txt') return true;
-      // `search` is empty for a bare "?", which a rule can name.
-      const path = normalise(pathname + (search || (href.split('#', 1)[0]!.endsWith('?') ? '?' : '')));
+    allows(url) {
+      if (rules.length === 0 || url.pathname === '/robots.txt') return true;
+      const path = normalise(pathAndQuery(url));
       const plain = withPlainQuery(path);
       return rules.find((rule) => matches(rule, rule.hasQuery ? plain : path))?.allows ?? true;
     },

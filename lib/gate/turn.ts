@@ -115,8 +115,8 @@ export class Turn {
     pacer.advance();
   }
 
-  /** Tries for a lease, and says whether it got one. With `pollUntil` it stands in line and keeps trying. */
-  async begin(mustDrain: boolean, pollUntil?: number): Promise<boolean> {
+  /** Tries for a lease. With `pollUntil` it stands in line and keeps trying. */
+  async begin(mustDrain: boolean, pollUntil?: number): Promise<void> {
     const { ports, crawl } = this.#run;
     this.#isPolling = pollUntil !== undefined;
     const ticket = this.#isPolling ? crawl.id + POLLING : crawl.id;
@@ -133,7 +133,7 @@ export class Turn {
       });
       this.#adopt(state);
       const nextAt = Math.max(ports.clock.now() + POLL_MS, this.pacer.freeAt - ALARM_STEP_MS);
-      if (this.isOpen || pollUntil === undefined || nextAt > pollUntil) return this.isOpen;
+      if (this.isOpen || pollUntil === undefined || nextAt > pollUntil) return;
       await sleep(ports.clock, nextAt - ports.clock.now());
     }
   }

@@ -10,7 +10,7 @@ import { type Answer, exchange, type Limits } from './exchange.ts';
 import { basicAuthOf, headerBytes, headerOf } from './headers.ts';
 import { Pool } from './pool.ts';
 import { withTidyHead } from './tidy-head.ts';
-import { urlProblem } from './url.ts';
+import { pathAndQuery, urlProblem } from './url.ts';
 
 /** One for the process, as descriptors are. */
 const pool = new Pool();
@@ -77,8 +77,7 @@ export function createHttpClient(rules: ConnectRules, settings: ResolvedSettings
       Authorization: basicAuthOf(url),
     });
     const { origin } = url;
-    // `search` does not tell an empty query from none, and a server can.
-    let path = url.pathname + (url.search || (url.href.split('#', 1)[0]!.endsWith('?') ? '?' : ''));
+    let path = pathAndQuery(url);
     if (proxy && url.protocol === 'http:') {
       path = origin + path;
       const credentials = basicAuthOf(proxy);

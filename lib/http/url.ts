@@ -28,3 +28,8 @@ export function urlProblem(url: string): string | undefined {
   if (/^[a-z][a-z\d+.-]*:(?!\d)/i.test(url)) return `${shown} is not an http or https URL.`;
   return `${shown} has no scheme. Start it with https:// or http://.`;
 }
+
+/** What a request line names. `search` does not tell an empty query from none, and a server or a robots.txt can. */
+export function pathAndQuery({ pathname, search, href }: URL): string {
+  return pathname + (search || (href.split('#', 1)[0]!.endsWith('?') ? '?' : ''));
+}

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { localWorker } from '../local/crawl.ts';
+import { withTemporaryPorts } from '../local/temporary-ports.ts';
 import { createScrape } from '../middleware/spider/chain.ts';
 import { listFrom } from '../spider/args.ts';
 import { routingError } from '../spider/invoke.ts';
@@ -11,7 +12,6 @@ import { createSetup } from '../stages/run.ts';
 import { checkItem } from './check-item.ts';
 import { createRecorder, type TestInput, type TestOutput } from './harness.ts';
 import { type Page, responseInit } from './page.ts';
-import { withTemporaryPorts } from './temporary-ports.ts';
 
 export interface CallbackOptions extends TestInput {
   /** Defaults to the page's own, or else to the root of the first allowed domain. */

@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import type { z } from 'zod';
 import { crawlLocally } from '../local/crawl.ts';
+import { withTemporaryPorts } from '../local/temporary-ports.ts';
 import type { Store } from '../ports/store.ts';
 import type { Finish } from '../protocol/crawls.ts';
 import type { SeedBody } from '../protocol/seed-body.ts';
@@ -15,7 +16,6 @@ import { Response } from '../spider/response.ts';
 import type { Spider } from '../spider/spider.ts';
 import { createRecorder, type TestInput, type TestOutput } from './harness.ts';
 import { type Page, responseInit } from './page.ts';
-import { withTemporaryPorts } from './temporary-ports.ts';
 
 type Answer = Page | string | undefined;
 type Handler = (request: Request) => Answer | Promise<Answer>;

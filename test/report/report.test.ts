@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { reportPage } from '../../lib/cli/report/page.ts';
-import { latencyMs, readFigures } from '../../lib/report/figures.ts';
+import { latencyMs, readFigures } from '../../lib/cli/report/figures.ts';
 import { resultsFolder } from '../results/support.ts';
 import { tempFolder } from '../support/folder.ts';
 import { CHROMIUM, openInChromium } from './chromium.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Report } from '../../lib/cli/report/page.ts';
-import { readFigures } from '../../lib/report/figures.ts';
+import { readFigures } from '../../lib/cli/report/figures.ts';
 import { InvalidItem, RequestRow } from '../../lib/results/tables.ts';
 import { defineItem } from '../../lib/spider/item.ts';
 import { resultsFolder, STARTED_AT } from '../results/support.ts';

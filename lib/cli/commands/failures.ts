@@ -1,4 +1,4 @@
-import { counted } from '../../base/counted.ts';
+import { counted, formatCount } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { Ledger } from '../../ports/ledger.ts';
 import { isGone } from '../../protocol/retention.ts';
@@ -6,7 +6,6 @@ import { scanRows } from '../../protocol/rows.ts';
 import { findCrawl, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { jsonOption, stackOption } from '../options.ts';
-import { formatCount } from '../table.ts';
 import { note, oneLine, print } from '../terminal.ts';
 import { commandLine } from '../wording.ts';
 

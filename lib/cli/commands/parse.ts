@@ -1,11 +1,10 @@
 import { inspect } from 'node:util';
-import { counted } from '../../base/counted.ts';
+import { counted, formatCount } from '../../base/counted.ts';
 import { toError, UsageError } from '../../base/errors.ts';
 import { isPlainObject, type JsonObject } from '../../base/json.ts';
 import { defineCommand } from '../command.ts';
 import { jsonOption, spiderInputOptions, spiderOption } from '../options.ts';
 import type { ParsedPage } from '../parse-page.ts';
-import { formatCount } from '../table.ts';
 import { note, oneLine, print, printable } from '../terminal.ts';
 
 function objectFrom(flag: string, text: string | undefined): JsonObject | undefined {

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { checkWritable } from '../../export/file.ts';
 import { STDOUT } from '../../export/output.ts';
-import { readFigures } from '../../report/figures.ts';
+import { readFigures } from '../report/figures.ts';
 import { findCrawl, snapshotOf, withBackend } from '../backend.ts';
 import { defineCommand } from '../command.ts';
 import { stateOf } from '../crawl-state.ts';

@@ -1,5 +1,5 @@
-import { type Figures, noOutcomes, type Outcome, type Outcomes, TICK_MS } from '../../report/figures.ts';
-import { formatCount } from '../table.ts';
+import { formatCount } from '../../base/counted.ts';
+import { type Figures, noOutcomes, type Outcome, type Outcomes, TICK_MS } from './figures.ts';
 import { type Markup, markup, remark } from './markup.ts';
 
 export const OUTCOMES: readonly Outcome[] = ['done', 'skipped', 'failed'];

@@ -1,14 +1,13 @@
 import { STATUS_CODES } from 'node:http';
-import { counted } from '../../base/counted.ts';
+import { counted, formatCount } from '../../base/counted.ts';
 import { PAGE_END, pageStart, rowMarkup, ROWS_END, rowsStart } from '../../export/page.ts';
 import { cellText, shorten } from '../../export/text.ts';
 import type { Crawl } from '../../protocol/crawls.ts';
-import { type Cause, type Figures, type Host, latencyMs, type TableFigures } from '../../report/figures.ts';
+import { type Cause, type Figures, type Host, latencyMs, type TableFigures } from './figures.ts';
 import { estimateCost, formatDollars, PRICE_BASIS } from '../../results/cost.ts';
 import type { Stats } from '../../spider/context.ts';
 import type { CrawlState } from '../crawl-state.ts';
 import { ending, reasonRows } from '../summary.ts';
-import { formatCount } from '../table.ts';
 import { formatDuration, formatTime } from '../wording.ts';
 import { OUTCOMES, timelineChart } from './chart.ts';
 import { bar, type Content, Markup, markup, remark, section, table } from './markup.ts';

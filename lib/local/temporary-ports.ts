@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type LocalPorts, openLocalPorts } from '../local/ports.ts';
+import { type LocalPorts, openLocalPorts } from './ports.ts';
 
 /** Runs `act` on state that is thrown away afterwards. */
 export async function withTemporaryPorts<T>(act: (ports: LocalPorts) => Promise<T>): Promise<T> {
