@@ -80,6 +80,8 @@ test("the stack's named queries run, and find failures, broken links and changes
       { row_change: 'added', title: 'Tuesday' },
     ],
   });
+  // The saved queries have made each view again.
+  expect(await select(stack.config.database, namedQueries(stack).pages_changes!)).toEqual(answers.pages_changes);
 });
 
 test('a query that is asked again for its nested values keeps its order', async () => {

@@ -14,6 +14,7 @@ from moto.core.authorization import ActionAuthenticatorMixin
 from moto.dynamodb.responses import DynamoHandler
 from moto.events.models import Rule
 from moto.events.responses import EventsHandler
+from moto.glue.models import GlueBackend
 from moto.iam.access_control import IAMRequestBase
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from moto.secretsmanager.responses import SecretsManagerResponse
@@ -116,6 +117,13 @@ def leave_polling_to_the_tests(original, backend, spec):
     for queue in sqs_backends[backend.account_id][backend.region_name].queues.values():
         queue.lambda_event_source_mappings = {}
     return mapping
+
+
+@wraps(GlueBackend, "update_table")
+def fill_in_buckets(original, backend, database, name, table):
+    """Trino writes a view with no number of buckets, and cannot read one back without."""
+    table["StorageDescriptor"].setdefault("NumberOfBuckets", 0)
+    original(backend, database, name, table)
 
 
 @wraps(Rule, "send_to_targets")
