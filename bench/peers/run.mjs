@@ -49,12 +49,15 @@ function commands(url, fields) {
   };
 }
 
-/** Throws unless every run found the pages of the first, each once. The site spider also follows links to folders. */
+/**
+ * Throws unless every run found the pages of the first, each once. Two kinds are not compared: folders, to which only
+ * the site spider follows links, and the front page, which in Apache's manual is a refresh that only Crawlee stores.
+ */
 function checkSamePages(runs) {
   const pagesOf = ({ rows }) =>
     rows
       .map(({ url }) => url)
-      .filter((url) => url.endsWith('.html'))
+      .filter((url) => url.endsWith('.html') && new URL(url).pathname !== '/index.html')
       .sort((a, b) => a.localeCompare(b));
   const expected = pagesOf(runs.Dragline[0]);
   for (const [name, rounds] of Object.entries(runs)) {
@@ -66,7 +69,7 @@ function checkSamePages(runs) {
       );
     }
   }
-  return expected.length;
+  return runs.Scrapy[0].rows.length;
 }
 
 /** How many times the better peer's figure is Dragline's: the median of the rounds, and their range. */

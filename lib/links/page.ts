@@ -6,6 +6,7 @@ import { replay } from '../select/tree.ts';
 import { RequestError } from '../spider/failure.ts';
 import { type LinkPlaces, Outline, USUAL_PLACES } from './outline.ts';
 import { resolverFor } from './resolver.ts';
+import { type Skim, skim } from './skim.ts';
 
 /** Every relative link repeats the base, and few servers take a longer URL. */
 const MAX_BASE_LENGTH = 8192;
@@ -18,6 +19,7 @@ export class Page {
   readonly syntax: Syntax;
   #root: Selection | undefined;
   #outline: Outline | undefined;
+  #skim: Skim | undefined;
   #resolver: ((href: string) => string | undefined) | undefined;
 
   constructor(url: string, text: string, encoding: string, syntax: Syntax) {
@@ -40,13 +42,22 @@ export class Page {
     return outline;
   }
 
+  /** The title and where the links lead, which is much quicker than their outline. */
+  skim(): Skim {
+    if (this.syntax === 'html' && !this.#outline) this.#skim ??= skim(this.text);
+    if (this.#skim) return this.#skim;
+    const { title, base, anchors } = this.outline();
+    return (this.#skim = { title, base, hrefs: anchors.map(({ href }) => href) });
+  }
+
   /** The absolute URL of a link, or undefined if it is no URL. */
   resolve(href: string): string | undefined {
     return (this.#resolver ??= resolverFor(this.#baseUrl(), this.encoding))(href);
   }
 
   #baseUrl(): string {
-    const href = this.#outline || /<base[\s/]/i.test(this.text) ? this.outline().base : undefined;
+    const known = this.#skim ?? this.#outline;
+    const href = (known ?? (/<base[\s/]/i.test(this.text) ? this.skim() : undefined))?.base;
     const base = href === undefined ? undefined : resolveUrl(href, this.url, this.encoding);
     if (!base || base.protocol === 'javascript:' || base.protocol === 'data:') return this.url;
     if (href!.length <= MAX_BASE_LENGTH) return base.href;

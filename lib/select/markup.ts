@@ -40,6 +40,11 @@ export function newAttributes(): Record<string, string> {
 
 export const NO_ATTRIBUTES: Attributes = Object.freeze(newAttributes());
 
+/** HTML and XML both read each kind of line break as a line feed. */
+export function withLineFeeds(markup: string): string {
+  return markup.includes('\r') ? markup.replace(/\r\n?/g, '\n') : markup;
+}
+
 /** Splits at ASCII white space, as HTML does for `class` and `rel`. */
 export function words(text: string): string[] {
   return text.match(/[^ \t\n\f\r]+/g) ?? [];

@@ -1,12 +1,13 @@
 // Nearly every tag on the web is written in one plain way. A regular expression passes over such a tag as machine code
 // from the first page on, where a tokenizer takes a step a character and is slow until V8 has optimised it.
 
-const NAME = '[a-z][a-z\\d-]*';
+export const NAME = '[a-z][a-z\\d-]*';
 /** An unquoted value may not end in a slash, which would look like the end of a self-closing tag. */
-const VALUE = `"[^"]*"|'[^']*'|[^\\s"'>]*[^\\s"'>/](?=[ \\t\\n>])`;
-const ATTRIBUTE = `[ \\t\\n]+[\\w:-]+(?:=(?:${VALUE}))?`;
-/** The count bounds the memory that a match takes. */
-const PLAIN_TAG = new RegExp(`<(?:/${NAME}|${NAME}(?:${ATTRIBUTE}){0,64}[ \\t\\n]*/?)>`, 'iy');
+export const VALUE = `"[^"]*"|'[^']*'|[^\\s"'>]*[^\\s"'>/](?=[ \\t\\n>])`;
+export const ATTRIBUTE = `[ \\t\\n]+[\\w:-]+(?:=(?:${VALUE}))?`;
+/** It bounds the memory that a match takes. */
+export const MAX_ATTRIBUTES = 64;
+const PLAIN_TAG = new RegExp(`<(?:/${NAME}|${NAME}(?:${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}[ \\t\\n]*/?)>`, 'iy');
 
 const [SPACE, DOUBLE_QUOTE, QUOTE, SLASH, EQUALS, GREATER] = [0x20, 0x22, 0x27, 0x2f, 0x3d, 0x3e];
 const MAX_SHORT_NAMES = 2000;

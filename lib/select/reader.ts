@@ -1,7 +1,14 @@
 import { decodeHTML, decodeHTMLAttribute, decodeXML } from 'entities/decode';
 import { Tokenizer, type TokenizerCallbacks } from 'htmlparser2';
 import { RequestError } from '../spider/failure.ts';
-import { type Attributes, type MarkupHandler, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
+import {
+  type Attributes,
+  type MarkupHandler,
+  newAttributes,
+  NO_ATTRIBUTES,
+  RAW_TEXT_ELEMENTS,
+  withLineFeeds,
+} from './markup.ts';
 import { Nesting } from './nesting.ts';
 import { listPlainAttributes, plainNameEnd, plainTagEnd, shortName } from './plain-tags.ts';
 import { holdsOnlyText, rawTextEnd } from './raw-text.ts';
@@ -32,7 +39,7 @@ class Reader implements TokenizerCallbacks {
   #textEnd = 0;
 
   constructor(markup: string, isXml: boolean, handler: MarkupHandler) {
-    this.#source = markup.includes('\r') ? markup.replace(/\r\n?/g, '\n') : markup;
+    this.#source = withLineFeeds(markup);
     this.#isXml = isXml;
     this.#handler = handler;
     this.#nesting = new Nesting(handler, !isXml);

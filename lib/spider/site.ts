@@ -58,12 +58,12 @@ export const site = defineSpider({
       const { status, headers, body } = response;
       if (status < 200 || status > 299 || markupOf(headers['content-type'], body) !== 'html') return;
       const page = pageOf(response);
-      const { title, anchors } = page.outline();
+      const { title, hrefs } = page.skim();
       yield Page({ url: response.url, status, title });
       if (this.args.sitemap) return;
       // A seed is as it was typed, and links are normalised.
       const home = siteOf(new URL(response.url).href);
-      for (const href of new Set(anchors.map((anchor) => upToFragment(anchor.href)))) {
+      for (const href of new Set(hrefs.map(upToFragment))) {
         const url = withoutFragment(page.resolve(href) ?? '');
         const reason = url ? reasonToDrop(url, home) : 'invalid url';
         if (reason) this.stats.inc(`dropped/${reason}`);
