@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toError, UsageError } from '../base/errors.ts';
 import { crawlLocally } from '../local/crawl.ts';
@@ -28,6 +29,14 @@ for (const stream of ['stdout', 'stderr'] as const) {
   };
 }
 
+/**
+ * Node 20 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is a fifth
+ * of its CPU time. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
+ */
+function optimiseLater(): void {
+  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=800000');
+}
+
 async function crawl(order: CrawlOrder): Promise<void> {
   // The folder is made only once the order is known to be good.
   const opened = existsSync(STATE_FOLDER) ? openLocalPorts(STATE_FOLDER) : undefined;
@@ -43,6 +52,7 @@ async function crawl(order: CrawlOrder): Promise<void> {
     signal: interruption.signal,
     log: (level, message, fields) => report({ type: 'log', level, text: logText(message, fields) }),
     async onStart(worker, started) {
+      optimiseLater();
       await rememberSpiderFile(ports.ledger, started.id, file);
       const hangMs = createSetup(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;
       report({ type: 'started', isNew, hangMs, ...(await snapshot(ports.ledger, started.id)) });

@@ -1,6 +1,5 @@
 import { Cache } from '../base/collections.ts';
 import { resolveUrl } from '../http/url.ts';
-import { detached } from '../select/memo.ts';
 
 const CACHED_LINKS = 5000;
 /** Printable ASCII that has a path or a host of its own: all that it takes from a page is the folder. */
@@ -15,10 +14,10 @@ export function resolverFor(base: string, encoding: string): (href: string) => s
   const folder = isHttp(path) ? `${path.slice(0, path.lastIndexOf('/'))}/ ` : undefined;
   return (href) => {
     if (folder === undefined || !SAME_THROUGHOUT_FOLDER.test(href)) return resolveUrl(href, base, encoding)?.href;
-    let url = resolved.get(folder + href);
-    if (url === undefined && (url = resolveUrl(href, base, encoding)?.href) !== undefined) {
-      resolved.set(detached(folder + href), url);
-    }
+    // Looking the key up makes it a string of its own, so it does not keep the page in memory as `href` would.
+    const key = folder + href;
+    let url = resolved.get(key);
+    if (url === undefined && (url = resolveUrl(href, base, encoding)?.href) !== undefined) resolved.set(key, url);
     return url;
   };
 }

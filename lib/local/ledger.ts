@@ -49,9 +49,12 @@ export function localLedger(disk: Disk): Ledger {
 
     add: async (key, amounts) =>
       disk.change([key], () => {
-        const totals = new Map(Object.entries(read<Record<string, number>>(key)?.value ?? {}));
-        for (const [name, amount] of Object.entries(amounts)) totals.set(name, (totals.get(name) ?? 0) + amount);
-        const value = Object.fromEntries(totals);
+        let value = read<Record<string, number>>(key)?.value ?? {};
+        for (const name of Object.keys(amounts)) {
+          if (Object.hasOwn(value, name)) value[name]! += amounts[name]!;
+          // A counter may be named `__proto__`, which an assignment would lose.
+          else value = { ...value, [name]: amounts[name]! };
+        }
         write({ ...key, tag: 'counters', value });
         return value;
       }),

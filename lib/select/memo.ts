@@ -1,7 +1,7 @@
 import { Cache } from '../base/collections.ts';
 
 /** A copy. V8 makes a substring a view of the whole, so a key cut from a page would keep the page in memory. */
-export function detached(text: string): string {
+function detached(text: string): string {
   return Buffer.from(text, 'utf16le').toString('utf16le');
 }
 
