@@ -10,7 +10,8 @@ import { feedText, gunzipped, inEncoding } from './feed-text.ts';
 
 /** Routes by their parts. TypeScript cannot infer them whole from a spider that has no `cbKwargs` or no errbacks. */
 export interface RoutesFrom<Callbacks, Errbacks> {
-  readonly callbacks: Callbacks;
+  /** In such a spider, each callback's `cbKwargs` are inferred as `never`. */
+  readonly callbacks: { [N in keyof Callbacks]: [Callbacks[N]] extends [never] ? undefined : Callbacks[N] };
   readonly errbacks: Errbacks;
 }
 

@@ -145,3 +145,23 @@ const { items } = await runCallback(spider, 'parse', '<p>');
 export const price: number | undefined = items(Book)[0]?.price;
 // @ts-expect-error a misspelt field
 export const title = items(Book)[0]?.titel;
+
+defineSpider({
+  name: 'feeds-with-no-cbkwargs',
+  items: [Author],
+  callbacks: {
+    nodes: xmlFeed({
+      *parseNode(response, node) {
+        yield response.follow(node, 'page');
+        yield this.request(response.url, 'rows', { errback: 'failed' });
+        // @ts-expect-error a misspelt callback
+        yield response.follow(node, 'pgae');
+      },
+    }),
+    rows: csvFeed({ parseRow: (response) => response.followAll(['/'], 'page') }),
+    *page(response) {
+      yield Author({ name: response.url });
+    },
+  },
+  errbacks: { failed() {} },
+});
