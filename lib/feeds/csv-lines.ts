@@ -18,6 +18,7 @@ export async function* csvLines(text: string, delimiter: string, quote: string, 
   const { parse } = await import('csv-parse');
   const lines: Line[] = [];
   let reached = 0;
+  const isPadded = text.endsWith(' ') || [delimiter, '\n', '\r'].some((end) => text.includes(` ${end}`));
   const parser = parse({
     delimiter,
     quote,
@@ -27,6 +28,8 @@ export async function* csvLines(text: string, delimiter: string, quote: string, 
     relax_quotes: true,
     skip_empty_lines: true,
     ltrim: delimiter.trim() !== '',
+    // `rtrim` would refuse a cell such as `"12" nails`, and this is slow enough to be kept for files that need it.
+    cast: isPadded && ((cell, { quoting }) => (quoting ? cell : cell.trim())),
     on_record(cells: string[], info: Info) {
       if (cells.some(isFilled)) lines.push({ cells, number: (reached = info.lines - 1) });
       return null;

@@ -23,6 +23,7 @@ test.each<[string, string | Uint8Array]>([
   ['tabs', withDelimiter('\t')],
   ['bars', withDelimiter('|')],
   ['spaces after commas', withDelimiter(', ')],
+  ['spaces around cells', CLEAN.replace(/(?<!["\d.])([\d.]+|sku|name|price)/g, ' $1 ')],
   ["Excel's sep line", `sep=;\r\n${withDelimiter(';')}`],
   ['a title', `Price list\n\n${CLEAN}`],
   ['a title padded by a spreadsheet', `Price list,,\n,,\n${CLEAN}`],
@@ -33,6 +34,10 @@ test.each<[string, string | Uint8Array]>([
 ])('a file with %s gives the same rows, with or without headers', async (_, body) => {
   expect(await read(body)).toMatchObject({ values: ROWS, error: undefined });
   expect(await read(body, { headers })).toMatchObject({ values: ROWS, error: undefined });
+});
+
+test('quotes keep the spaces in a cell', async () => {
+  expect((await read('a,b\n" x ", y \n')).values).toEqual([{ a: ' x ', b: 'y' }]);
 });
 
 test('headers are found in any order and letter case, among other columns', async () => {
