@@ -77,8 +77,8 @@ async function oneHost(size) {
   );
 }
 
-async function manyHosts(count) {
-  const [atOnce, delayMs, pagesEach] = [128, 200, 20];
+async function manyHosts(count, atOnce) {
+  const [delayMs, pagesEach] = [200, 20];
   let requests = 0;
   const answer = (send) => {
     requests++;
@@ -90,7 +90,7 @@ async function manyHosts(count) {
   const seeds = join(tmpdir(), `dragline-bench-seeds-${process.pid}.txt`);
   writeFileSync(seeds, hosts.map(({ url }) => url).join('\n'));
   const spider = fileURLToPath(new URL('spider.ts', import.meta.url));
-  const { pages, seconds, samples } = await watchCrawl([
+  const { pages, cpu, seconds, samples } = await watchCrawl([
     spider,
     '-a',
     `seeds=${seeds}`,
@@ -100,9 +100,10 @@ async function manyHosts(count) {
   const share = (requests * delayMs) / atOnce / (seconds * 1000);
   console.log(
     `${count} hosts, ${pages} of ${count * pagesEach} pages and ${requests} requests with robots.txt: ` +
-      `${(100 * share).toFixed(0)}% of what ${atOnce} at once allow, start-up included; at most ${peak(samples, 'descriptors')} descriptors`,
+      `${(100 * share).toFixed(0)}% of what ${atOnce} at once allow, start-up included, in ${(cpu / seconds).toFixed(2)} cores; ` +
+      `at most ${peak(samples, 'descriptors')} descriptors`,
   );
 }
 
 for (const size of options.pages.map(Number).filter(Boolean)) await oneHost(size);
-if (Number(options.hosts) > 0) await manyHosts(Number(options.hosts));
+if (Number(options.hosts) > 0) for (const atOnce of [32, 64, 128]) await manyHosts(Number(options.hosts), atOnce);
