@@ -1,7 +1,7 @@
 import { resolveUrl, urlProblem } from '../http/url.ts';
 import { localName, type MarkupHandler } from '../select/markup.ts';
 import { streamXml } from '../select/reader.ts';
-import { prefixOf } from '../select/tree.ts';
+import { prefixOf } from '../select/namespaces.ts';
 import { RequestError } from '../spider/failure.ts';
 import { refuseHtml } from './feed-text.ts';
 

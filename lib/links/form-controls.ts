@@ -20,11 +20,10 @@ export function isSubmitButton(control: Node): boolean {
 }
 
 /** A page's controls, but for those that are disabled or are only samples. */
-function enabledControls(nodes: readonly Node[]): Node[] {
+function enabledControls(elements: readonly Node[]): Node[] {
   const barred = new Set<Node | undefined>();
   const controls: Node[] = [];
-  for (const node of nodes) {
-    if (node.kind !== 'element') continue;
+  for (const node of elements) {
     if (barred.has(node.parent) || node.name === 'datalist' || node.name === 'template') barred.add(node);
     else if (node.name === 'fieldset' && 'disabled' in node.attributes) {
       const { children } = node;
@@ -51,7 +50,7 @@ export function formsOf(tree: Tree): Forms {
   const outermost: Node[] = [];
   let open: Node[] = [];
   let ended = 0;
-  for (const node of inDocumentOrder([...forms, ...enabledControls(tree.nodes)])) {
+  for (const node of inDocumentOrder([...forms, ...enabledControls(tree.document.elements)])) {
     for (; (tree.formEnds[ended] ?? Infinity) < node.order; ended++) open = [];
     if (node.name === 'form') {
       if (open.length === 0) outermost.push(node);
@@ -65,7 +64,7 @@ export function formsOf(tree: Tree): Forms {
 }
 
 function selectedValues(select: Node): string[] {
-  const options = select.tree.nodes.slice(select.order, select.last + 1).filter((node) => node.name === 'option');
+  const options = select.elements.filter((node) => node.name === 'option');
   const isEnabled = ({ attributes, parent }: Node): boolean =>
     !('disabled' in attributes || 'disabled' in parent!.attributes);
   let selected = options.filter((option) => 'selected' in option.attributes);

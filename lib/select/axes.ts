@@ -16,7 +16,7 @@ function walkLinks(first: Node | undefined, link: 'parent' | 'next' | 'previous'
 }
 
 function walkRun({ tree }: Node, first: number, last: number, visit: Visit): void {
-  for (let i = first; i <= last && visit(tree.nodes[i]!);) i++;
+  for (let i = first; i <= last && visit(tree.node(i));) i++;
 }
 
 function outermost(nodes: readonly Node[]): Node[] {
@@ -54,7 +54,7 @@ export const AXES = {
     cover: (nodes) => firstOfEachParent(nodes.toReversed()),
   },
   following: {
-    walk: (from, visit) => walkRun(from, Math.floor(from.last) + 1, from.tree.nodes.length - 1, visit),
+    walk: (from, visit) => walkRun(from, Math.floor(from.last) + 1, from.tree.table.size - 1, visit),
     cover: (nodes) => [nodes.reduce((earliest, node) => (node.last < earliest.last ? node : earliest))],
   },
   preceding: {
@@ -62,7 +62,7 @@ export const AXES = {
     walk(from, visit) {
       const order = Math.floor(from.order);
       for (let i = order - 1; i > 0; i--) {
-        const node = from.tree.nodes[i]!;
+        const node = from.tree.node(i);
         if (node.last < order && !visit(node)) return;
       }
     },
@@ -78,33 +78,49 @@ export function inDocumentOrder(nodes: Node[]): Node[] {
   return nodes.sort((a, b) => a.order - b.order).filter((node, i) => i === 0 || node !== nodes[i - 1]);
 }
 
-/** How many of some nodes in document order come before this `order`. */
-export function indexFrom(nodes: readonly Node[], order: number): number {
+/** How many of some rows in document order come before this `order`. */
+export function indexFrom(rows: readonly number[], order: number): number {
   let low = 0;
-  for (let high = nodes.length; low < high;) {
+  for (let high = rows.length; low < high;) {
     const middle = (low + high) >>> 1;
-    if (nodes[middle]!.order < order) low = middle + 1;
+    if (rows[middle]! < order) low = middle + 1;
     else high = middle;
   }
   return low;
 }
 
-/** Walks the descendants that have one local name, through the tree's index of names. */
-function namedDescendants(local: string, withSelf: boolean): Axis {
+/** What is known of the elements that a step can accept, so that nodes need not be made for the rest. */
+export interface Wanted {
+  readonly local?: string;
+  /** Text that is within the value of one of their attributes. */
+  readonly mention?: string;
+}
+
+/** Walks the descendants that may be wanted, through the tree's index if they have one name. */
+function wantedDescendants({ local, mention }: Wanted, withSelf: boolean): Axis {
   return {
     cover: outermost,
-    walk(from, visit) {
-      const named = from.tree.named(local);
-      let at = indexFrom(named, withSelf ? from.order : from.order + 1);
-      while (at < named.length && named[at]!.order <= from.last && visit(named[at]!)) at++;
+    walk({ tree, order, last, kind }, visit) {
+      if (kind === 'attribute') return;
+      const { table } = tree;
+      const first = withSelf ? order : order + 1;
+      const goesOn = (row: number): boolean =>
+        (mention !== undefined && !table.mayMention(row, mention)) || visit(tree.node(row));
+      if (local === undefined) {
+        for (let row = first; row <= last && (table.type(row).kind !== 'element' || goesOn(row));) row++;
+      } else {
+        const rows = tree.rowsByName.get(local) ?? [];
+        for (let at = indexFrom(rows, first); at < rows.length && rows[at]! <= last && goesOn(rows[at]!);) at++;
+      }
     },
   };
 }
 
-/** An axis, which may skip nodes other than the elements with this local name. */
-export function axisFor(name: AxisName, local?: string): Axis {
-  const isIndexed = local !== undefined && name.startsWith('descendant');
-  return isIndexed ? namedDescendants(local, name === 'descendant-or-self') : AXES[name];
+/** An axis, which may skip nodes other than the wanted elements. */
+export function axisFor(name: AxisName, wanted?: Wanted): Axis {
+  return wanted && name.startsWith('descendant')
+    ? wantedDescendants(wanted, name === 'descendant-or-self')
+    : AXES[name];
 }
 
 /** What passes the test on the axis of any of the nodes. Both lists are in document order. */

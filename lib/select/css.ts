@@ -1,11 +1,12 @@
 import { compile, type Options } from 'css-select';
-import { isTraversal, parse, type Selector, SelectorType } from 'css-what';
+import { type AttributeSelector, isTraversal, parse, type Selector, SelectorType } from 'css-what';
 import nthCheck from 'nth-check';
-import { along, AXES, axisFor, type AxisName, firstOnAxis, inDocumentOrder } from './axes.ts';
+import { along, AXES, axisFor, type AxisName, firstOnAxis, inDocumentOrder, type Wanted } from './axes.ts';
 import { badQuery } from './bad-query.ts';
 import { localName } from './markup.ts';
 import { memoized, perObject } from './memo.ts';
-import { type Node, prefixOf, uriForPrefix } from './tree.ts';
+import { prefixOf } from './namespaces.ts';
+import { type Node, uriForPrefix } from './tree.ts';
 
 /** One compound selector with the combinator before it, or a pseudo-element. */
 type Step = (nodes: readonly Node[]) => readonly Node[];
@@ -103,20 +104,26 @@ function compileConditions(tokens: readonly Selector[], isXml: boolean): (node: 
   return plain.length > 0 ? compile<Node, Node>([plain], { ...OPTIONS, xmlMode: isXml }) : isElement;
 }
 
+/** `.name` and `#name` are the only selectors whose case is left to quirks mode, which is never on here. */
+function isClassOrId(token: Selector): token is AttributeSelector {
+  return token.type === SelectorType.Attribute && token.ignoreCase === 'quirks';
+}
+
 /** Splits off the type selector, which the tree's index answers and which may have a namespace. */
 function compileCompound(
   tokens: readonly Selector[],
   isXml: boolean,
-): { local?: string; test: (node: Node) => boolean } {
+): { wanted: Wanted; test: (node: Node) => boolean } {
   const [first] = tokens;
   const hasType = first?.type === SelectorType.Tag || first?.type === SelectorType.Universal;
   const matches = compileConditions(tokens.slice(hasType ? 1 : 0), isXml);
-  if (!hasType) return { test: matches };
+  const mention = tokens.find(isClassOrId)?.value;
+  if (!hasType) return { wanted: { mention }, test: matches };
   const name = first.type === SelectorType.Tag ? first.name : undefined;
   const local = name && (isXml ? localName(name) : name.toLowerCase());
   const prefix = isXml ? (first.namespace ?? (prefixOf(name ?? '') || '*')) : '*';
   return {
-    local,
+    wanted: { local, mention },
     test: (node) =>
       (local === undefined || node.local === local) &&
       (prefix === '*' || node.uri === (prefix && uriForPrefix(node.tree, prefix))) &&
@@ -125,9 +132,9 @@ function compileCompound(
 }
 
 function combine(combinator: SelectorType | undefined, tokens: readonly Selector[], isXml: boolean): Step {
-  const { local, test } = compileCompound(tokens, isXml);
+  const { wanted, test } = compileCompound(tokens, isXml);
   const alongAxis = (name: AxisName): Step => {
-    const axis = axisFor(name, local);
+    const axis = axisFor(name, wanted);
     return (nodes) => along(axis, nodes, test);
   };
   switch (combinator) {

@@ -9,10 +9,17 @@ export type Attributes = Readonly<Record<string, string>>;
 export interface MarkupHandler {
   /** While this is false, a reader may skip the work of calling `text`. */
   readonly wantsText: boolean;
-  /** `attributes` costs nothing unless it is called, which must happen before `open` returns. */
-  open(name: string, attributes: () => Attributes): void;
+  /** Gives the HTML that places refer to, for a handler that would rather keep places and decode them later. */
+  begin?(source: string): void;
+  /**
+   * `attributes` costs nothing unless it is called, which must happen before `open` returns.
+   * A plain HTML tag also gives the places where its name ends and where it ends.
+   */
+  open(name: string, attributes: () => Attributes, start?: number, end?: number): void;
   close(name: string): void;
   text(text: string): void;
+  /** Takes the place of `text` wherever a reader need not look at the text. */
+  textAt?(start: number, end: number): void;
   comment?(text: string): void;
   instruction?(target: string, text: string): void;
   /** A `</form>`, wherever it stands. It decides which controls a form has, whatever the tree says. */

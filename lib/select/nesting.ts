@@ -117,10 +117,10 @@ export class Nesting {
     return this.#stack.length === 1 || this.current === 'head';
   }
 
-  start(name: string, attributes: () => Attributes, selfClosing: boolean): void {
+  start(name: string, attributes: () => Attributes, selfClosing: boolean, start = 0, end = 0): void {
     const tag = this.#tag(name);
     if (this.#isHtml && !this.#prepareFor(tag)) return;
-    this.#push(tag, attributes);
+    this.#push(tag, attributes, start, end);
     if ((selfClosing && name !== 'html') || tag.rules.isVoid) this.#closeFrom(tag.innermost);
   }
 
@@ -215,11 +215,11 @@ export class Nesting {
     return position;
   }
 
-  #push(tag: Tag, attributes = noAttributes): void {
+  #push(tag: Tag, attributes = noAttributes, start = 0, end = 0): void {
     assertDepth(this.#stack.length + 1);
     this.#outer.push(tag.innermost);
     tag.innermost = this.#stack.push(tag) - 1;
-    this.#handler.open(tag.name, attributes);
+    this.#handler.open(tag.name, attributes, start, end);
   }
 
   #closeFrom(position: number): void {

@@ -1,16 +1,9 @@
-import { decodeHTML, decodeHTMLAttribute, decodeXML } from 'entities/decode';
 import { Tokenizer, type TokenizerCallbacks } from 'htmlparser2';
 import { RequestError } from '../spider/failure.ts';
-import {
-  type Attributes,
-  type MarkupHandler,
-  newAttributes,
-  NO_ATTRIBUTES,
-  RAW_TEXT_ELEMENTS,
-  withLineFeeds,
-} from './markup.ts';
+import { attributesAt, decodeHtmlText, decodeXmlText, nameAt, plainAttributes } from './decode.ts';
+import { type Attributes, type MarkupHandler, withLineFeeds } from './markup.ts';
 import { Nesting } from './nesting.ts';
-import { listPlainAttributes, plainNameEnd, plainTagEnd, shortName } from './plain-tags.ts';
+import { plainNameEnd, plainTagEnd } from './plain-tags.ts';
 import { holdsOnlyText, rawTextEnd } from './raw-text.ts';
 
 const STEP_LENGTH = 64 * 1024;
@@ -31,7 +24,7 @@ class Reader implements TokenizerCallbacks {
   /** Where plain tags are looked for again, once the tokenizer has been paused. */
   #resumeAt: number | undefined;
   #tagName = '';
-  /** Four offsets for each attribute of the current tag: the start and end of its name, then of its value. */
+  /** Those of the current tag's attributes. */
   #offsets: number[] = [];
   #plainNameEnd = 0;
   /** Text is held back until it ends, since a step may stop in the middle of a character reference. */
@@ -57,6 +50,7 @@ class Reader implements TokenizerCallbacks {
 
   /** Runs of plain tags are read directly, and the tokenizer takes over for whatever else comes between them. */
   readHtml(): void {
+    this.#handler.begin?.(this.#source);
     for (this.#resumeAt = 0; this.#resumeAt !== undefined;) {
       this.#base = this.#readPlainTags(this.#resumeAt);
       this.#resumeAt = undefined;
@@ -85,7 +79,7 @@ class Reader implements TokenizerCallbacks {
       const name = this.#nameAt(nameStart, this.#plainNameEnd);
       if (start > at) this.#emitText(at, start);
       if (isEndTag) nesting.end(name);
-      at = isEndTag ? end : this.#open(name, this.#plainAttributes, source.charCodeAt(end - 2) === SLASH, end);
+      at = isEndTag ? end : this.#open(name, true, source.charCodeAt(end - 2) === SLASH, end);
     }
   }
 
@@ -98,9 +92,10 @@ class Reader implements TokenizerCallbacks {
   }
 
   /** Opens the element whose tag ends here, reads its content if that is only text, and gives the place to go on from. */
-  #open(name: string, attributes: () => Attributes, isSelfClosing: boolean, end: number): number {
+  #open(name: string, isPlain: boolean, isSelfClosing: boolean, end: number): number {
     const isText = holdsOnlyText(name) && !isSelfClosing && !this.#isXml && !this.#nesting.isForeign;
-    this.#nesting.start(name, attributes, isSelfClosing);
+    if (isPlain) this.#nesting.start(name, this.#plainAttributes, isSelfClosing, this.#plainNameEnd, end);
+    else this.#nesting.start(name, this.#attributes, isSelfClosing);
     if (!isText) return end;
     const textEnd = rawTextEnd(this.#source, name, end);
     if (textEnd > end) this.#emitText(end, textEnd);
@@ -115,36 +110,21 @@ class Reader implements TokenizerCallbacks {
   }
 
   #nameAt(start: number, end: number): string {
-    const source = this.#source;
-    return (
-      shortName(source, start, end) ?? (this.#isXml ? source.slice(start, end) : source.slice(start, end).toLowerCase())
-    );
+    return nameAt(this.#source, start, end, this.#isXml);
   }
 
-  #attributesAt(offsets: readonly number[]): Attributes {
-    if (offsets.length === 0) return NO_ATTRIBUTES;
-    const found = newAttributes();
-    for (let i = 0; i < offsets.length; i += 4) {
-      let value = this.#source.slice(offsets[i + 2], offsets[i + 3]);
-      if (this.#isXml) value = value.replace(/[\t\n]/g, ' ');
-      if (value.includes('&')) value = this.#isXml ? decodeXML(value) : decodeHTMLAttribute(value);
-      found[this.#nameAt(offsets[i]!, offsets[i + 1]!)] ??= value;
-    }
-    return found;
-  }
+  readonly #attributes = (): Attributes => attributesAt(this.#source, this.#offsets, this.#isXml);
 
-  readonly #attributes = (): Attributes => this.#attributesAt(this.#offsets);
-
-  readonly #plainAttributes = (): Attributes =>
-    this.#attributesAt(listPlainAttributes(this.#source, this.#plainNameEnd));
+  readonly #plainAttributes = (): Attributes => plainAttributes(this.#source, this.#plainNameEnd);
 
   #emitText(start: number, end: number): void {
     const nesting = this.#nesting;
-    if (!this.#handler.wantsText && !nesting.isOutsideBody) return;
+    if (!nesting.isOutsideBody) {
+      if (!this.#handler.wantsText) return;
+      if (!this.#isXml && this.#handler.textAt) return this.#handler.textAt(start, end);
+    }
     const text = this.#source.slice(start, end);
-    if (!text.includes('&')) nesting.text(text);
-    else if (this.#isXml) nesting.text(decodeXML(text));
-    else nesting.text(RAW_TEXT_ELEMENTS.has(nesting.current) ? text : decodeHTML(text));
+    nesting.text(this.#isXml ? decodeXmlText(text) : decodeHtmlText(text, nesting.current));
   }
 
   #flushText(): void {
@@ -188,11 +168,11 @@ class Reader implements TokenizerCallbacks {
   }
 
   onopentagend(end: number): void {
-    this.#takeOverAt(this.#open(this.#tagName, this.#attributes, false, this.#base + end + 1));
+    this.#takeOverAt(this.#open(this.#tagName, false, false, this.#base + end + 1));
   }
 
   onselfclosingtag(end: number): void {
-    this.#takeOverAt(this.#open(this.#tagName, this.#attributes, true, this.#base + end + 1));
+    this.#takeOverAt(this.#open(this.#tagName, false, true, this.#base + end + 1));
   }
 
   onclosetag(start: number, end: number): void {

@@ -3,7 +3,8 @@ import { readHtml5 } from './html5.ts';
 import type { Syntax } from './markup.ts';
 import { read } from './reader.ts';
 import { serialize } from './serialize.ts';
-import { Node, type Tree, TreeBuilder } from './tree.ts';
+import { TreeBuilder } from './tree-builder.ts';
+import { Node, type Tree } from './tree.ts';
 import { removeNamespaces, streamElements } from './xml.ts';
 import type { XPathVariables } from './xpath/values.ts';
 import { compileXPath } from './xpath/xpath.ts';
@@ -92,9 +93,7 @@ export class Selection implements Iterable<Selection> {
   /** The attributes of the first match. */
   get attrib(): Readonly<Record<string, string>> {
     const [first] = this.#matches;
-    return first instanceof Node
-      ? Object.fromEntries(first.attributeNodes.map(({ name, value }) => [name, value]))
-      : {};
+    return first instanceof Node ? Object.fromEntries(first.attributeNodes.map(({ name, text }) => [name, text])) : {};
   }
 
   /** The number of matches. */

@@ -30,7 +30,7 @@ function withDeclarations(element: Node): Attributes {
 
 /** The value of a text or attribute node, and the markup of any other. */
 export function serialize(node: Node): string {
-  if (node.kind === 'text' || node.kind === 'attribute') return node.value;
+  if (node.kind === 'text' || node.kind === 'attribute') return node.text;
   const { isXml } = node.tree;
   let markup = '';
   let isRaw = false;

@@ -1,41 +1,51 @@
 import { UsageError } from '../base/errors.ts';
 import { type Attributes, localName, type MarkupHandler, NO_ATTRIBUTES } from './markup.ts';
-
-export type NodeKind = 'document' | 'element' | 'attribute' | 'text' | 'comment' | 'instruction';
+import { declaredPrefix, namespaceOf, type Scope } from './namespaces.ts';
+import { type NodeKind, NodeTable, NONE } from './node-table.ts';
 
 /** A parsed document. */
 export class Tree {
   readonly isXml: boolean;
-  /** Every node but attributes, in document order. A node's descendants are the run that follows it. */
-  readonly nodes: Node[] = [];
+  readonly table = new NodeTable();
+  /** The rows of the elements, by local name. */
+  readonly rowsByName = new Map<string, number[]>();
   /** The prefixes that queries may use: the document's own, then those that were registered. */
   readonly namespaces = new Map<string, string>();
   /** For each `</form>`, the `order` of the node before it. */
   readonly formEnds: number[] = [];
-  #byName: Map<string, Node[]> | undefined;
+  #nodes: (Node | undefined)[] = [];
 
   constructor(isXml: boolean) {
     this.isXml = isXml;
-    this.nodes.push(new Node(this, 'document', undefined, '', ''));
+  }
+
+  get document(): Node {
+    return this.node(0);
   }
 
   /** The outermost element, or the document if it has none. */
   get root(): Node {
-    return this.nodes.find((node) => node.kind === 'element') ?? this.nodes[0]!;
+    return this.document.children.find((node) => node.kind === 'element') ?? this.document;
+  }
+
+  /** Made when first asked for, and then kept, since node sets compare nodes by identity. */
+  node(row: number): Node {
+    const known = this.#nodes[row];
+    if (known) return known;
+    // V8 would turn an array with wide gaps into a dictionary, unless its length is set first.
+    if (row >= this.#nodes.length) this.#nodes.length = this.table.size;
+    const { kind, name } = this.table.type(row);
+    return (this.#nodes[row] = new Node(this, kind, row, name));
   }
 
   /** The elements with this local name, in document order. */
-  named(local: string): readonly Node[] {
-    if (!this.#byName) {
-      this.#byName = new Map();
-      for (const node of this.nodes) {
-        if (node.kind !== 'element') continue;
-        const named = this.#byName.get(node.local);
-        if (named) named.push(node);
-        else this.#byName.set(node.local, [node]);
-      }
-    }
-    return this.#byName.get(local) ?? [];
+  named(local: string): Node[] {
+    return this.rowsByName.get(local)?.map((row) => this.node(row)) ?? [];
+  }
+
+  /** The name of an element's row, which its node may have changed. */
+  nameAt(row: number): string {
+    return (this.#nodes[row] ?? this.table.type(row)).name;
   }
 }
 
@@ -43,41 +53,49 @@ export class Tree {
 export class Node {
   readonly tree: Tree;
   readonly kind: NodeKind;
-  readonly parent: Node | undefined;
+  /** The row in the tree's table. An attribute's lies between its element's and the next. */
+  readonly order: number;
   /** As written, with any prefix. */
   name: string;
   local: string;
   /** The namespace, or ''. HTML has none. */
   uri = '';
-  /** The text of any node but an element or the document. */
-  value: string;
-  attributes: Attributes = NO_ATTRIBUTES;
-  /** The index in `tree.nodes`. An attribute's lies between its element's and the next. */
-  order: number;
-  /** The `order` of the last descendant, or its own. */
-  last: number;
-  previous: Node | undefined = undefined;
   /** The prefixes in force at an XML element. */
   scope: Scope | undefined = undefined;
+  #attributes: Attributes | undefined = undefined;
   #attributeNodes: Node[] | undefined = undefined;
+  #value: string | undefined;
 
-  constructor(tree: Tree, kind: NodeKind, parent: Node | undefined, name: string, value: string) {
+  constructor(tree: Tree, kind: NodeKind, order: number, name: string, value?: string) {
     this.tree = tree;
     this.kind = kind;
-    this.parent = parent;
+    this.order = order;
     this.name = this.local = name;
-    this.value = value;
-    this.order = this.last = tree.nodes.length;
+    this.#value = value;
   }
 
-  get firstChild(): Node | undefined {
-    return this.last > this.order ? this.tree.nodes[this.order + 1] : undefined;
+  /** The `order` of the last descendant, or its own. */
+  get last(): number {
+    return this.kind === 'attribute' ? this.order : this.tree.table.last(this.order);
+  }
+
+  get parent(): Node | undefined {
+    return this.#at(this.kind === 'attribute' ? Math.floor(this.order) : this.tree.table.parent(this.order));
+  }
+
+  get previous(): Node | undefined {
+    return this.kind === 'attribute' ? undefined : this.#at(this.tree.table.previous(this.order));
   }
 
   get next(): Node | undefined {
-    return this.kind !== 'attribute' && this.parent && this.last < this.parent.last
-      ? this.tree.nodes[this.last + 1]
-      : undefined;
+    if (this.kind === 'attribute' || this.kind === 'document') return undefined;
+    const { table } = this.tree;
+    const last = table.last(this.order);
+    return last < table.last(table.parent(this.order)) ? this.tree.node(last + 1) : undefined;
+  }
+
+  get firstChild(): Node | undefined {
+    return this.last > this.order ? this.tree.node(this.order + 1) : undefined;
   }
 
   get children(): Node[] {
@@ -86,26 +104,39 @@ export class Node {
     return children;
   }
 
+  /** The elements below this node, in document order. */
+  get elements(): Node[] {
+    const { tree, last } = this;
+    const elements: Node[] = [];
+    for (let row = this.order + 1; row <= last; row++) {
+      if (tree.table.type(row).kind === 'element') elements.push(tree.node(row));
+    }
+    return elements;
+  }
+
+  get attributes(): Attributes {
+    return (this.#attributes ??= this.kind === 'element' ? this.tree.table.attributes(this.order) : NO_ATTRIBUTES);
+  }
+
   /** Made when first asked for, and then kept, since node sets compare nodes by identity. */
   get attributeNodes(): readonly Node[] {
     if (this.#attributeNodes) return this.#attributeNodes;
-    const { isXml } = this.tree;
-    const names = Object.keys(this.attributes).filter((name) => !isXml || declaredPrefix(name) === undefined);
+    const { tree, attributes } = this;
+    const names = Object.keys(attributes).filter((name) => !tree.isXml || declaredPrefix(name) === undefined);
     return (this.#attributeNodes = names.map((name, index) => {
-      const node = new Node(this.tree, 'attribute', this, name, this.attributes[name]!);
-      node.order = node.last = this.order + (index + 1) / (names.length + 1);
-      if (isXml && name.includes(':')) node.qualify(this.scope);
+      const node = new Node(tree, 'attribute', this.order + (index + 1) / (names.length + 1), name, attributes[name]);
+      if (tree.isXml && name.includes(':')) node.qualify(this.scope);
       return node;
     }));
   }
 
   /** XPath's string value: for an element, all the text within it. */
   get text(): string {
-    if (this.kind !== 'element' && this.kind !== 'document') return this.value;
+    const { table } = this.tree;
+    if (this.kind !== 'element' && this.kind !== 'document') return (this.#value ??= table.value(this.order));
     let text = '';
-    for (let i = this.order + 1; i <= this.last; i++) {
-      const node = this.tree.nodes[i]!;
-      if (node.kind === 'text') text += node.value;
+    for (let row = this.order + 1, { last } = this; row <= last; row++) {
+      if (table.type(row).kind === 'text') text += table.value(row);
     }
     return text;
   }
@@ -116,135 +147,36 @@ export class Node {
   }
 
   setAttributes(attributes: Attributes): void {
-    this.attributes = attributes;
-    this.#attributeNodes = undefined;
+    this.tree.table.give(this.order, attributes);
+    this.#attributes = this.#attributeNodes = undefined;
   }
-}
 
-/** The namespaces that one element declares, by prefix ('' for the default), and those around it. */
-export interface Scope {
-  readonly declared: ReadonlyMap<string, string>;
-  readonly outer: Scope | undefined;
-}
-
-const XML_NAMESPACE = 'http://www.w3.org/XML/1998/namespace';
-
-/** The prefix that an attribute of this name declares, if it declares one. */
-export function declaredPrefix(name: string): string | undefined {
-  return name === 'xmlns' || name.startsWith('xmlns:') ? name.slice('xmlns:'.length) : undefined;
-}
-
-export function scopeWithin(outer: Scope | undefined, attributes: Attributes): Scope | undefined {
-  let declared: Map<string, string> | undefined;
-  for (const name in attributes) {
-    const prefix = declaredPrefix(name);
-    if (prefix !== undefined) (declared ??= new Map()).set(prefix, attributes[name]!);
+  #at(row: number): Node | undefined {
+    return row === NONE ? undefined : this.tree.node(row);
   }
-  return declared ? { declared, outer } : outer;
-}
-
-export function prefixOf(name: string): string {
-  return name.slice(0, Math.max(0, name.indexOf(':')));
-}
-
-/** The namespace of an element's name, or ''. */
-export function namespaceOf(name: string, innermost: Scope | undefined): string {
-  const prefix = prefixOf(name);
-  for (let scope = innermost; scope; scope = scope.outer) {
-    const uri = scope.declared.get(prefix);
-    if (uri !== undefined) return uri;
-  }
-  return prefix === 'xml' ? XML_NAMESPACE : '';
 }
 
 /** The namespace that a query means by a prefix. */
 export function uriForPrefix(tree: Tree, prefix: string): string {
-  const uri = tree.namespaces.get(prefix) ?? namespaceOf(`${prefix}:`, tree.nodes[0]!.scope);
+  const uri = tree.namespaces.get(prefix) ?? namespaceOf(`${prefix}:`, tree.document.scope);
   if (uri) return uri;
   throw new UsageError(`The namespace prefix "${prefix}" is unknown. Call registerNamespace('${prefix}', uri).`);
 }
 
-/** Builds a tree from events. */
-export class TreeBuilder implements MarkupHandler {
-  readonly wantsText = true;
-  readonly tree: Tree;
-  #parent: Node;
-  #previous: Node | undefined;
-
-  /** `scope` holds the namespaces declared around a part of a larger document. */
-  constructor(isXml: boolean, scope?: Scope) {
-    this.tree = new Tree(isXml);
-    this.#parent = this.tree.nodes[0]!;
-    this.#parent.scope = scope;
-  }
-
-  /** Whether no element is open. */
-  get isAtTop(): boolean {
-    return this.#parent.kind === 'document';
-  }
-
-  open(name: string, attributes: () => Attributes): void {
-    const element = this.#append('element', name, '');
-    element.attributes = attributes();
-    if (this.tree.isXml) {
-      element.scope = scopeWithin(this.#parent.scope, element.attributes);
-      element.qualify(element.scope);
-      if (element.scope !== this.#parent.scope) {
-        for (const [prefix, uri] of element.scope!.declared) {
-          if (!this.tree.namespaces.has(prefix)) this.tree.namespaces.set(prefix, uri);
-        }
-      }
-    }
-    this.#parent = element;
-    this.#previous = undefined;
-  }
-
-  close(): void {
-    const element = this.#parent;
-    this.#parent = element.parent!;
-    this.#parent.last = element.last = this.tree.nodes.length - 1;
-    this.#previous = element;
-  }
-
-  text(text: string): void {
-    if (this.#previous?.kind === 'text') this.#previous.value += text;
-    else this.#append('text', '', text);
-  }
-
-  comment(text: string): void {
-    this.#append('comment', '', text);
-  }
-
-  instruction(target: string, text: string): void {
-    this.#append('instruction', target, text);
-  }
-
-  formEnd(): void {
-    this.tree.formEnds.push(this.tree.nodes.length - 1);
-  }
-
-  #append(kind: NodeKind, name: string, value: string): Node {
-    const node = new Node(this.tree, kind, this.#parent, name, value);
-    node.previous = this.#previous;
-    this.#parent.last = node.order;
-    this.tree.nodes.push(node);
-    return (this.#previous = node);
-  }
-}
-
 /** Gives a node and its descendants to a handler as the events that would build them. */
-export function replay(top: Node, handler: MarkupHandler): void {
-  const open: Node[] = [];
-  let node = top;
-  const attributes = (): Attributes => node.attributes;
-  for (let i = top.order; i <= top.last && top.kind !== 'attribute'; i++) {
-    node = top.tree.nodes[i]!;
-    if (node.kind === 'element') {
-      handler.open(node.name, attributes);
-      open.push(node);
-    } else if (node.kind === 'text') handler.text(node.value);
-    else if (node.kind === 'comment') handler.comment?.(node.value);
-    else if (node.kind === 'instruction') handler.instruction?.(node.name, node.value);
-    while (open.at(-1)?.last === i) handler.close(open.pop()!.name);
+export function replay({ tree, kind, order, last }: Node, handler: MarkupHandler): void {
+  const { table } = tree;
+  const open: number[] = [];
+  let row = order;
+  const attributes = (): Attributes => table.attributes(row);
+  for (; row <= last && kind !== 'attribute'; row++) {
+    const type = table.type(row);
+    if (type.kind === 'element') {
+      handler.open(tree.nameAt(row), attributes);
+      open.push(row);
+    } else if (type.kind === 'text' && handler.wantsText) handler.text(table.value(row));
+    else if (type.kind === 'comment') handler.comment?.(table.value(row));
+    else if (type.kind === 'instruction') handler.instruction?.(type.name, table.value(row));
+    while (open.length > 0 && table.last(open.at(-1)!) === row) handler.close(tree.nameAt(open.pop()!));
   }
 }

@@ -1,13 +1,15 @@
 import { type Attributes, localName, type MarkupHandler, newAttributes } from './markup.ts';
+import { declaredPrefix, namespaceOf, prefixOf, type Scope, scopeWithin } from './namespaces.ts';
 import { streamXml } from './reader.ts';
-import { declaredPrefix, namespaceOf, prefixOf, type Scope, scopeWithin, type Tree, TreeBuilder } from './tree.ts';
+import { TreeBuilder } from './tree-builder.ts';
+import type { Tree } from './tree.ts';
 
 /** Takes every element and attribute out of its namespace. */
 export function removeNamespaces(tree: Tree): void {
   if (!tree.isXml) return;
-  for (const node of tree.nodes) {
+  tree.document.scope = undefined;
+  for (const node of tree.document.elements) {
     node.scope = undefined;
-    if (node.kind !== 'element') continue;
     node.name = node.local;
     node.uri = '';
     const attributes = newAttributes();
@@ -23,7 +25,7 @@ function applyNamespaces(tree: Tree, namespaces: Readonly<Record<string, string>
   for (const [prefix, uri] of Object.entries(namespaces)) tree.namespaces.set(prefix, uri);
   const uri = namespaceOf('', tree.root.scope);
   if (!uri || Object.values(namespaces).includes(uri)) return;
-  for (const node of tree.nodes) if (node.uri === uri && node.name === node.local) node.uri = '';
+  for (const node of tree.document.elements) if (node.uri === uri && node.name === node.local) node.uri = '';
 }
 
 /** A tree for each outermost element of this name. Only those of the latest step of the reader are in memory. */

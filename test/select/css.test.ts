@@ -67,3 +67,9 @@ test.each([
   expect(() => root.css(query)).toThrow(`Bad CSS query ${JSON.stringify(query)}`);
   expect(() => root.css('nothing').css(query)).toThrow(fault);
 });
+
+test.each(['.ab', 'p.ab', '#ab', 'body #ab'])('%s finds a value however it is written, and nothing else', (query) => {
+  const page = Selection.parse(`<p class="x ab" id=ab>1<p class="a&#98;" id="&#97;b">2<p class = ab id = ab>3
+    <p class=AB id=AB>no<p title=ab>no<p class=abc id=abc>no`);
+  expect(page.css(`${query}::text`).re(/\S+/)).toEqual(['1', '2', '3']);
+});

@@ -2,6 +2,9 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { plainTagEnd } from '../../lib/select/plain-tags.ts';
 import { read } from '../../lib/select/reader.ts';
+import { Selection } from '../../lib/select/selection.ts';
+import { TreeBuilder } from '../../lib/select/tree-builder.ts';
+import { serialize } from '../../lib/select/serialize.ts';
 
 vi.mock('../../lib/select/plain-tags.ts', { spy: true });
 
@@ -51,6 +54,23 @@ test('plain tags are read as the tokenizer would read them', () => {
   );
   fc.assert(property, { seed: 1, numRuns: 3000 });
   expect(plainTags).toBeGreaterThan(3000);
+});
+
+test('a tree that keeps places in the source equals one that is given its text and attributes', () => {
+  const property = fc.property(fc.array(fc.oneof(startTag, endTag, junk), { maxLength: 20 }), (parts) => {
+    vi.mocked(plainTagEnd).mockReset();
+    const given = new TreeBuilder(false);
+    read(parts.join(''), false, {
+      wantsText: true,
+      open: (tag, attributes) => given.open(tag, attributes),
+      close: () => given.close(),
+      text: (text) => given.text(text),
+      comment: (text) => given.comment(text),
+      instruction: (target, text) => given.instruction(target, text),
+    });
+    expect(Selection.parse(parts.join('')).get()).toBe(serialize(given.tree.root));
+  });
+  fc.assert(property, { seed: 2, numRuns: 2000 });
 });
 
 test.each(['</p x', '<br /', '<a href="x'])('a page that ends in %s gives no text for it', (end) => {

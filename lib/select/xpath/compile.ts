@@ -197,7 +197,7 @@ export class Compiler {
 
   #path(from: Path['from'], steps: readonly CompiledStep[]): Evaluate<readonly Node[]> {
     const start: Evaluate<readonly Node[]> =
-      typeof from === 'object' ? this.nodes(from) : (node) => [from === 'root' ? node.tree.nodes[0]! : node];
+      typeof from === 'object' ? this.nodes(from) : (node) => [from === 'root' ? node.tree.document : node];
     const walk: Evaluate<readonly Node[]> = (n, p, s, environment) => {
       let nodes = start(n, p, s, environment);
       for (const step of steps) nodes = step.select(nodes, environment);

@@ -61,7 +61,9 @@ function isInLanguage(context: Node, language: string): boolean {
 
 function byId({ tree }: Node, ids: Value): Nodes {
   const wanted = new Set(words(typeof ids === 'object' ? ids.map((node) => node.text).join(' ') : toText(ids)));
-  return tree.nodes.filter(({ attributes }) => wanted.delete(attributes[tree.isXml ? 'xml:id' : 'id'] ?? ''));
+  return tree.document.elements.filter(({ attributes }) =>
+    wanted.delete(attributes[tree.isXml ? 'xml:id' : 'id'] ?? ''),
+  );
 }
 
 function hasClass(node: Node, ...names: string[]): boolean {

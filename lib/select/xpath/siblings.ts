@@ -27,14 +27,20 @@ export function listedSiblings(
   if (!parent || from.kind === 'attribute' || parent.last - parent.order < FEWEST_DESCENDANTS) return undefined;
   let byParent = (environment.siblings ??= new Map()).get(step);
   if (!byParent) environment.siblings.set(step, (byParent = new Map()));
-  const known: number | readonly Node[] = byParent.get(parent) ?? 0;
-  const listed = typeof known !== 'number' ? known : known < FEWEST_WALKS ? known + 1 : parent.children.filter(test);
+  const known: number | readonly number[] = byParent.get(parent) ?? 0;
+  const listed =
+    typeof known !== 'number'
+      ? known
+      : known < FEWEST_WALKS
+        ? known + 1
+        : parent.children.filter(test).map(({ order }) => order);
   byParent.set(parent, listed);
   if (typeof listed === 'number') return undefined;
+  const nodes = (start: number, end: number): Node[] => listed.slice(start, end).map((row) => from.tree.node(row));
   if (step.axis === 'preceding-sibling') {
     const end = indexFrom(listed, from.order);
-    return { length: end, nearest: (limit) => listed.slice(Math.max(0, end - limit), end).reverse() };
+    return { length: end, nearest: (limit) => nodes(Math.max(0, end - limit), end).reverse() };
   }
   const start = indexFrom(listed, from.order + 1);
-  return { length: listed.length - start, nearest: (limit) => listed.slice(start, start + limit) };
+  return { length: listed.length - start, nearest: (limit) => nodes(start, start + limit) };
 }

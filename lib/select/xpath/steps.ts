@@ -1,6 +1,7 @@
-import { along, axisFor, firstOnAxis, inDocumentOrder } from '../axes.ts';
+import { along, axisFor, firstOnAxis, inDocumentOrder, type Wanted } from '../axes.ts';
 import { localName } from '../markup.ts';
-import { type Node, prefixOf, uriForPrefix } from '../tree.ts';
+import { prefixOf } from '../namespaces.ts';
+import { type Node, uriForPrefix } from '../tree.ts';
 import type { Step } from './parse.ts';
 import { listedSiblings } from './siblings.ts';
 import type { Environment, Evaluate } from './values.ts';
@@ -21,21 +22,21 @@ export interface CompiledStep {
   count(nodes: readonly Node[], environment: Environment): number;
 }
 
-/** The test for a step's nodes, and the local name that they must have, if there is one. */
-function compileTest({ axis, test }: Step, isXml: boolean): { local?: string; matches: (node: Node) => boolean } {
+/** The test for a step's nodes, and what is known of them if they have names. */
+function compileTest({ axis, test }: Step, isXml: boolean): { wanted?: Wanted; matches: (node: Node) => boolean } {
   const { type } = test;
   if (type === 'node') return { matches: () => true };
   if (type !== 'name') return { matches: (node) => node.kind === type && (test.name ?? node.name) === node.name };
   const kind = axis === 'attribute' ? 'attribute' : 'element';
-  if (test.name === '*') return { matches: (node) => node.kind === kind };
+  if (test.name === '*') return { wanted: {}, matches: (node) => node.kind === kind };
   if (!isXml) {
     const local = test.name.toLowerCase();
-    return { local, matches: (node) => node.local === local && node.kind === kind };
+    return { wanted: { local }, matches: (node) => node.local === local && node.kind === kind };
   }
   const prefix = prefixOf(test.name);
   const local = test.name.endsWith('*') ? undefined : localName(test.name);
   return {
-    local,
+    wanted: { local },
     matches(node) {
       const uri = prefix && uriForPrefix(node.tree, prefix);
       return node.kind === kind && (local ?? node.local) === node.local && node.uri === uri;
@@ -55,8 +56,8 @@ export function applyPredicates(
 }
 
 export function compileStep(step: Step, predicates: readonly Predicate[], isXml: boolean): CompiledStep {
-  const { local, matches } = compileTest(step, isXml);
-  const axis = axisFor(step.axis, local);
+  const { wanted, matches } = compileTest(step, isXml);
+  const axis = axisFor(step.axis, wanted);
   // Until the first positional predicate, each is just a further test of the node.
   const firstPositional = predicates.findIndex(({ isPositional }) => isPositional);
   const plain = firstPositional < 0 ? predicates : predicates.slice(0, firstPositional);

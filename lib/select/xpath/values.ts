@@ -13,8 +13,8 @@ export interface Environment {
   readonly variables: XPathVariables;
   /** The results of absolute paths, which a predicate would otherwise work out again for every node. */
   absolute?: Map<object, readonly Node[]>;
-  /** For each step along siblings and each parent: how often it was taken, and then the children that it accepts. */
-  siblings?: Map<object, Map<Node, number | readonly Node[]>>;
+  /** For each step along siblings and each parent: how often it was taken, and then the rows that it accepts. */
+  siblings?: Map<object, Map<Node, number | readonly number[]>>;
 }
 
 export type Evaluate<T = Value> = (node: Node, position: number, size: number, environment: Environment) => T;
