@@ -1,4 +1,5 @@
 import { unescape } from 'node:querystring';
+import { extended } from '../base/extended.ts';
 import { RequestError } from '../spider/failure.ts';
 import type { Request } from '../spider/request.ts';
 
@@ -13,7 +14,7 @@ export function headerOf({ headers }: Request, name: string): Headers[string] | 
 /** Adds a header unless the request has its own. */
 export function withDefaultHeader(request: Request, name: string, value: string): Request {
   if (headerOf(request, name.toLowerCase()) !== undefined) return request;
-  return { ...request, headers: { ...request.headers, [name]: value } };
+  return extended(request, { headers: extended(request.headers, { [name]: value }) });
 }
 
 export function withoutHeaders(request: Request, isDropped: (name: string) => boolean): Request {

@@ -55,7 +55,7 @@ export function localLedger(disk: Disk): Ledger {
           // A counter may be named `__proto__`, which an assignment would lose.
           else value = { ...value, [name]: amounts[name]! };
         }
-        write({ ...key, tag: 'counters', value });
+        write({ tag: 'counters', value, ...key });
         return value;
       }),
   };

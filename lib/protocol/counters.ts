@@ -22,6 +22,10 @@ export class Tally {
     this.#pending.set(name, (this.#pending.get(name) ?? 0) + by);
   }
 
+  get isEmpty(): boolean {
+    return this.#pending.size === 0;
+  }
+
   take(): Record<string, number> {
     const amounts = Object.fromEntries(this.#pending);
     this.#pending = new Map();

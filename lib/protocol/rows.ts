@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import { allFinished } from '../base/concurrency.ts';
 import type { Condition, Entry, Key, Ledger, Write } from '../ports/ledger.ts';
 import type { Crawl } from './crawls.ts';
@@ -39,7 +40,7 @@ function toRow(entry: Entry<RowValue>): Row {
 
 export function rowWrite(crawl: Crawl, { state, ...value }: Row, condition: Condition): Write<RowValue> {
   const expiresAt = UNSETTLED.includes(state) ? undefined : expiryOf(crawl);
-  return { ...rowKey(crawl.id, value.job.id), tag: state, value, expiresAt, if: condition };
+  return extended(rowKey(crawl.id, value.job.id), { tag: state, value, expiresAt, if: condition });
 }
 
 /** The rows that exist, by id. They may be stale, so a missing one may only be new. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { extended } from '../base/extended.ts';
 import { describeIssues } from '../base/errors.ts';
 import { assertJson, isPlainObject, type JsonObject, kindOf } from '../base/json.ts';
 import { suggest } from '../base/suggest.ts';
@@ -101,7 +102,7 @@ export function createRequest<N extends string>(
   callback: N | undefined,
   options?: RequestOptions,
 ): Request<N> {
-  let request = { ...options, url, callback } as Request<N>;
+  let request = (options ? extended(options, { url, callback }) : { url, callback }) as Request<N>;
   if (!options) return request;
   const { body, form, json } = options;
   if (body instanceof Uint8Array) {

@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import { hostOf } from '../http/host-name.ts';
 import type { Passage } from '../gate/pacer.ts';
 import { robots } from '../gate/robots.ts';
@@ -75,7 +76,7 @@ export async function fetchOne(run: Run, hosts: HostGate, job: PageJob, isPatien
   try {
     const unroutable = run.fault ?? routingError(run.spider, job.request);
     if (unroutable) throw unroutable;
-    const context = { ...run.context, depth, referrer, retries, redirects };
+    const context = extended(run.context, { depth, referrer, retries, redirects });
     const result = await run.once(downloadOf)(conditionalRequest(job), context, attempt);
     if (result instanceof Response) {
       const { url, status, headers, body } = result;

@@ -10,7 +10,7 @@ import type { RequestMessage, WakeMessage } from '../protocol/messages.ts';
 import type { Stage } from './deliver.ts';
 import { fetchOne, type HostGate, outcome } from './fetch-one.ts';
 import { inState } from './in-state.ts';
-import { account } from './limits.ts';
+import { account, enforceLimits } from './limits.ts';
 import { Outbox } from './outbox.ts';
 import type { Run, Setup } from './run.ts';
 
@@ -94,7 +94,8 @@ export const fetchStage: Stage<RequestMessage | WakeMessage> = {
     else if (solo) await withLeases(run, (gate, outbox) => jobs.map((job) => fetchSuspect(run, gate, outbox, job)));
     else
       await withLeases(run, (gate) => [...hosts.map((host) => gate.wake(host)), ...jobs.map((job) => gate.fetch(job))]);
-    await account(run, 'fetch');
+    // Alone, the stages share their counts, and the parse that follows adds those of many downloads in one write.
+    await (run.worker.alone && run.tally.isEmpty ? enforceLimits(run, {}) : account(run, 'fetch'));
   },
 
   abandon: (run, message, report) =>

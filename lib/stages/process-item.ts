@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import { describeError, describeIssues, toError } from '../base/errors.ts';
 import { sha1 } from '../base/hash.ts';
 import type { PackedItem } from '../protocol/messages.ts';
@@ -69,7 +70,7 @@ export async function processItem(
     if (error) return { invalid: describeIssues(error.issues) };
     const valid = { table: packed.table, data };
     const item = run.spider.pipelines?.length
-      ? await withCallbackTimeout(run, () => throughPipelines(run, valid, { ...run.context, isFirst }))
+      ? await withCallbackTimeout(run, () => throughPipelines(run, valid, extended(run.context, { isFirst })))
       : valid;
     // A pipeline that caught the port's error has judged the item without the answer.
     if (portFailure) throw portFailure;

@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import { toError, UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
 import type { LogLevel, WorkerPorts } from '../ports/ports.ts';
@@ -96,5 +97,5 @@ export function openRun(worker: Worker, crawl: Crawl): Run {
   const key = `${crawl.id} ${JSON.stringify(crawl.settings)}`;
   let setup = worker.cache.get(key) as Setup | undefined;
   if (!setup) worker.cache.set(key, (setup = setupOrFault(worker, crawl)));
-  return { ...setup, crawl };
+  return extended(setup, { crawl });
 }

@@ -72,10 +72,10 @@ async function scrapeOrThrow(run: Run, message: ResponseMessage): Promise<Scrape
   const unroutable = run.fault ?? routingError(run.spider, job.request);
   if (unroutable) throw unroutable;
   const response = new Response(job.request, {
-    ...page,
     status: report.status,
     depth: job.depth,
     parser: run.spider.parser,
+    ...page,
   });
   const output = await withCallbackTimeout(run, () => run.once(scrapeOf)(response));
   const refusal = output.find((value) => value instanceof HttpError);

@@ -1,3 +1,4 @@
+import { extended } from '../../base/extended.ts';
 import { sha1 } from '../../base/hash.ts';
 import { withDefaultHeader } from '../../http/headers.ts';
 import { matchHosts } from '../../http/host-patterns.ts';
@@ -61,5 +62,5 @@ function environmentProxy(): ((request: Request) => string | undefined) | undefi
 export function proxy({ proxies, httpproxyEnabled }: ResolvedSettings): DownloaderMiddleware | undefined {
   const choose = proxies.length > 0 ? rotation(proxies.map(fromSetting)) : httpproxyEnabled && environmentProxy();
   if (!choose) return undefined;
-  return (request, next, { retries }) => next({ ...request, proxy: request.proxy ?? choose(request, retries) });
+  return (request, next, { retries }) => next(extended(request, { proxy: request.proxy ?? choose(request, retries) }));
 }
