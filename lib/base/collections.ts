@@ -1,3 +1,5 @@
+import { detached } from './detached.ts';
+
 export function groupBy<T>(values: Iterable<T>, keyOf: (value: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const value of values) {
@@ -31,6 +33,6 @@ export class Cache<V> {
 
   set(key: string, value: V): void {
     if (this.#young.size >= this.#size) [this.#old, this.#young] = [this.#young, new Map()];
-    this.#young.set(key, value);
+    this.#young.set(detached(key), value);
   }
 }

@@ -14,7 +14,6 @@ export function resolverFor(base: string, encoding: string): (href: string) => s
   const folder = isHttp(path) ? `${path.slice(0, path.lastIndexOf('/'))}/ ` : undefined;
   return (href) => {
     if (folder === undefined || !SAME_THROUGHOUT_FOLDER.test(href)) return resolveUrl(href, base, encoding)?.href;
-    // Looking the key up makes it a string of its own, so it does not keep the page in memory as `href` would.
     const key = folder + href;
     let url = resolved.get(key);
     if (url === undefined && (url = resolveUrl(href, base, encoding)?.href) !== undefined) resolved.set(key, url);

@@ -1,3 +1,4 @@
+import { detached } from '../base/detached.ts';
 import type { Ledger } from '../ports/ledger.ts';
 import type { Stats } from '../spider/context.ts';
 import { listAll } from './entries.ts';
@@ -16,7 +17,7 @@ export class Tally {
   inc(name: string, by = 1): void {
     if (by === 0 || !Number.isFinite(by)) return;
     if (!this.#names.has(name)) {
-      name = this.#names.size < MAX_NAMES ? name.slice(0, MAX_NAME_LENGTH) || 'other' : 'other';
+      name = this.#names.size < MAX_NAMES ? detached(name.slice(0, MAX_NAME_LENGTH)) || 'other' : 'other';
       this.#names.add(name);
     }
     this.#pending.set(name, (this.#pending.get(name) ?? 0) + by);

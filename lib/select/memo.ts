@@ -1,9 +1,5 @@
 import { Cache } from '../base/collections.ts';
-
-/** A copy. V8 makes a substring a view of the whole, so a key cut from a page would keep the page in memory. */
-function detached(text: string): string {
-  return Buffer.from(text, 'utf16le').toString('utf16le');
-}
+import { detached } from '../base/detached.ts';
 
 const CACHED_QUERIES = 500;
 
@@ -12,10 +8,7 @@ export function memoized<T>(compile: (query: string) => T): (query: string) => T
   const cache = new Cache<T>(CACHED_QUERIES);
   return (query) => {
     let compiled = cache.get(query);
-    if (compiled === undefined) {
-      const copy = detached(query);
-      cache.set(copy, (compiled = compile(copy)));
-    }
+    if (compiled === undefined) cache.set(query, (compiled = compile(detached(query))));
     return compiled;
   };
 }
