@@ -5,6 +5,9 @@ import { crawlPrefix } from '../protocol/partitions.ts';
 import type { Disk } from './disk.ts';
 import { Lane } from './lane.ts';
 
+/** A batch's pages are decoded and parsed side by side. Past this, they outlive the collector's young generation. */
+const BATCH_BYTES = 512 * 1024;
+
 export interface Taken {
   readonly message: Message;
   acknowledge(): void;
@@ -18,7 +21,7 @@ export class LocalQueues implements Queues {
   readonly #disk: Disk;
   readonly #clock: Clock;
   readonly #lanes = new Map<string, Lane>();
-  readonly #pages: Taken[] = [];
+  readonly #pages: (Taken & { readonly bytes: number })[] = [];
   /** For each job whose page is in memory, the acknowledgements that wait for it to be parsed. */
   readonly #deferred = new Map<string, (() => void)[]>();
   /** Told of each send, so that the runner need not poll. */
@@ -51,7 +54,7 @@ export class LocalQueues implements Queues {
       if (this.#deferred.get(id) === deferred) this.#deferred.delete(id);
       for (const remove of deferred) remove();
     };
-    this.#pages.push({ message, acknowledge });
+    this.#pages.push({ message, acknowledge, bytes: message.page!.body.length });
   }
 
   /** The runner sweeps only when it has nothing left to deliver. */
@@ -81,6 +84,12 @@ export class LocalQueues implements Queues {
         };
         return { message, acknowledge };
       });
-    return queue === 'responses' ? [...stored, ...this.#pages.splice(0, limit - stored.length)] : stored;
+    return queue === 'responses' ? [...stored, ...this.#takePages(limit - stored.length)] : stored;
+  }
+
+  #takePages(limit: number): Taken[] {
+    let bytes = 0;
+    const last = this.#pages.findIndex((page) => (bytes += page.bytes) >= BATCH_BYTES);
+    return this.#pages.splice(0, last < 0 ? limit : Math.min(limit, last + 1));
   }
 }
