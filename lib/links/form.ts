@@ -35,7 +35,8 @@ function selectedForm(page: Page, { formCss, formXpath }: FormOptions): Node {
   const selection = formCss === undefined ? page.root.xpath(formXpath!) : page.root.css(formCss);
   let node = nodesOf(selection).at(0);
   while (node && (node.name !== 'form' || node.kind !== 'element')) node = node.parent;
-  const form = node && page.syntax === 'html5' ? formsOn(page).outermost[node.tree.named('form').indexOf(node)] : node;
+  const form =
+    node && page.syntax === 'html5' ? formsOn(page).outermost[node.tree.rowsNamed('form').indexOf(node.order)] : node;
   if (form) return form;
   throw noForm(`${JSON.stringify(formCss ?? formXpath)} selects no form on the page, nor anything in one.`);
 }

@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import type { Entry, Key, Ledger, Write, WriteResult } from '../ports/ledger.ts';
 import type { Disk } from './disk.ts';
 
@@ -55,7 +56,7 @@ export function localLedger(disk: Disk): Ledger {
           // A counter may be named `__proto__`, which an assignment would lose.
           else value = { ...value, [name]: amounts[name]! };
         }
-        write({ tag: 'counters', value, ...key });
+        write(extended(key, { tag: 'counters', value }));
         return value;
       }),
   };

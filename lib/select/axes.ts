@@ -109,7 +109,7 @@ function wantedDescendants({ local, mention }: Wanted, withSelf: boolean): Axis 
       if (local === undefined) {
         for (let row = first; row <= last && (table.type(row).kind !== 'element' || goesOn(row));) row++;
       } else {
-        const rows = tree.rowsByName.get(local) ?? [];
+        const rows = tree.rowsNamed(local);
         for (let at = indexFrom(rows, first); at < rows.length && rows[at]! <= last && goesOn(rows[at]!);) at++;
       }
     },

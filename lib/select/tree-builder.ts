@@ -14,7 +14,7 @@ export class TreeBuilder implements MarkupHandler {
   readonly #text: NodeType;
   readonly #comment: NodeType;
   #source = '';
-  #parent = NONE;
+  #parent: number;
   #previous = NONE;
 
   /** `scope` holds the namespaces declared around a part of a larger document. */

@@ -38,9 +38,9 @@ export class Tree {
     return (this.#nodes[row] = new Node(this, kind, row, name));
   }
 
-  /** The elements with this local name, in document order. */
-  named(local: string): Node[] {
-    return this.rowsByName.get(local)?.map((row) => this.node(row)) ?? [];
+  /** The rows of the elements with this local name, in document order. */
+  rowsNamed(local: string): readonly number[] {
+    return this.rowsByName.get(local) ?? [];
   }
 
   /** The name of an element's row, which its node may have changed. */

@@ -102,8 +102,8 @@ export function createRequest<N extends string>(
   callback: N | undefined,
   options?: RequestOptions,
 ): Request<N> {
-  let request = (options ? extended(options, { url, callback }) : { url, callback }) as Request<N>;
-  if (!options) return request;
+  if (!options) return { url, callback } as Request<N>;
+  let request = extended(options, { url, callback }) as Request<N>;
   const { body, form, json } = options;
   if (body instanceof Uint8Array) {
     request = { ...request, body: undefined, bodyBase64: Buffer.from(body).toString('base64') };

@@ -94,7 +94,7 @@ export const fetchStage: Stage<RequestMessage | WakeMessage> = {
     else if (solo) await withLeases(run, (gate, outbox) => jobs.map((job) => fetchSuspect(run, gate, outbox, job)));
     else
       await withLeases(run, (gate) => [...hosts.map((host) => gate.wake(host)), ...jobs.map((job) => gate.fetch(job))]);
-    // Alone, the stages share their counts, and the parse that follows adds those of many downloads in one write.
+    // Alone, the stages share the spider's stats, so unless a retry was counted they can wait for the next parse's write.
     await (run.worker.alone && run.tally.isEmpty ? enforceLimits(run, {}) : account(run, 'fetch'));
   },
 

@@ -1,4 +1,5 @@
 import { toError } from '../base/errors.ts';
+import { extended } from '../base/extended.ts';
 import { urlProblem } from '../http/url.ts';
 import { withoutConditions } from '../memory/validators.ts';
 import { createScrape, type Scrape } from '../middleware/spider/chain.ts';
@@ -71,12 +72,10 @@ async function scrapeOrThrow(run: Run, message: ResponseMessage): Promise<Scrape
   if (!page) return withErrback(run, message, report);
   const unroutable = run.fault ?? routingError(run.spider, job.request);
   if (unroutable) throw unroutable;
-  const response = new Response(job.request, {
-    status: report.status,
-    depth: job.depth,
-    parser: run.spider.parser,
-    ...page,
-  });
+  const response = new Response(
+    job.request,
+    extended(page, { status: report.status, depth: job.depth, parser: run.spider.parser }),
+  );
   const output = await withCallbackTimeout(run, () => run.once(scrapeOf)(response));
   const refusal = output.find((value) => value instanceof HttpError);
   if (refusal) return withErrback(run, message, { ...report, ...reportOf(refusal, refusal.reason) }, response);
