@@ -1,5 +1,3 @@
-import { detached } from './detached.ts';
-
 export function groupBy<T>(values: Iterable<T>, keyOf: (value: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const value of values) {
@@ -35,4 +33,9 @@ export class Cache<V> {
     if (this.#young.size >= this.#size) [this.#old, this.#young] = [this.#young, new Map()];
     this.#young.set(detached(key), value);
   }
+}
+
+/** A copy. V8 makes a substring a view of the whole, so text cut from a page would keep the page in memory. */
+export function detached(text: string): string {
+  return ` ${text}`.slice(1);
 }

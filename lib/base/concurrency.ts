@@ -1,7 +1,9 @@
 /** Runs at most `limit` tasks at once, in the order that they were given. */
 export class Semaphore {
   #free: number;
-  readonly #waiting: (() => void)[] = [];
+  /** Two stacks make the line, as `shift` takes time in proportion to the length of a long array. */
+  #arriving: (() => void)[] = [];
+  #leaving: (() => void)[] = [];
 
   constructor(limit: number) {
     this.#free = limit;
@@ -9,11 +11,12 @@ export class Semaphore {
 
   async run<T>(task: () => Promise<T>): Promise<T> {
     if (this.#free > 0) this.#free--;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    else await new Promise<void>((resolve) => this.#arriving.push(resolve));
     try {
       return await task();
     } finally {
-      const next = this.#waiting.shift();
+      if (this.#leaving.length === 0) [this.#leaving, this.#arriving] = [this.#arriving.reverse(), this.#leaving];
+      const next = this.#leaving.pop();
       if (next) next();
       else this.#free++;
     }
@@ -26,4 +29,19 @@ export async function allFinished<T>(tasks: readonly Promise<T>[]): Promise<T[]>
     if (result.status === 'rejected') throw result.reason;
     return result.value;
   });
+}
+
+/** Maps with at most `limit` calls under way, and makes no promise for a value until its turn. A failure waits for the rest. */
+export async function mapLimited<T, R>(
+  values: readonly T[],
+  limit: number,
+  map: (value: T, index: number) => Promise<R>,
+): Promise<R[]> {
+  const results: R[] = [];
+  let next = 0;
+  const work = async (): Promise<void> => {
+    for (let index; (index = next++) < values.length;) results[index] = await map(values[index]!, index);
+  };
+  await allFinished(Array.from({ length: Math.min(limit, values.length) }, work));
+  return results;
 }

@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { inspect } from 'node:util';
 
 /** A mistake that the user can mend. Its message names the cause and the remedy, so no stack is shown. */
 export class UsageError extends Error {
@@ -25,7 +26,21 @@ export function describeError(error: Error): string {
   return text;
 }
 
-/** One line from a schema's complaints, each with its path. */
-export function describeIssues(issues: readonly { path: readonly PropertyKey[]; message: string }[]): string {
-  return issues.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message)).join('; ');
+const SHOWN_VALUE = { depth: 1, maxStringLength: 80, maxArrayLength: 5, breakLength: Infinity };
+const MAX_SHOWN_VALUE = 120;
+
+interface Issue {
+  readonly path: readonly PropertyKey[];
+  readonly message: string;
+  readonly input?: unknown;
+}
+
+/** One line from a schema's complaints, each with its path, and with its value if zod was asked to report that. */
+export function describeIssues(issues: readonly Issue[]): string {
+  const describe = ({ path, message, input }: Issue): string => {
+    if (path.length === 0) return message;
+    const value = input === undefined ? '' : ` (got ${inspect(input, SHOWN_VALUE).slice(0, MAX_SHOWN_VALUE)})`;
+    return `${path.join('.')}: ${message}${value}`;
+  };
+  return issues.map(describe).join('; ');
 }

@@ -3,6 +3,10 @@ export type Json = string | number | boolean | null | readonly Json[] | JsonObje
 /** An object of JSON values. */
 export type JsonObject = { readonly [key: string]: Json | undefined };
 
+/** JSON that Dragline hands to the user. With nothing read-only or undefined in it, it fits a `z.json()` field. */
+export type ParsedJson = string | number | boolean | null | ParsedJson[] | ParsedObject;
+export type ParsedObject = { [key: string]: ParsedJson };
+
 /** Far above real data, and low enough to stop a cycle before the stack does. */
 export const MAX_NESTING = 100;
 

@@ -21,3 +21,11 @@ export function suggest(typed: string, names: Iterable<string>): string {
   }
   return best && ` Did you mean ${best}?`;
 }
+
+const MAX_LISTED = 30;
+
+/** Names for a message, which stays short in a project of thousands. */
+export function someOf(names: readonly string[]): string {
+  const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : '';
+  return names.slice(0, MAX_LISTED).join(', ') + more;
+}

@@ -1,13 +1,14 @@
-import type { Command } from './command.ts';
-import { formatTable } from './table.ts';
+import type { Command } from './input/command.ts';
+import { formatTable } from './output/table.ts';
 
 const WIDTH = 100;
 
 /** A command that is not named here is listed last. */
 const GROUPS: Record<string, readonly string[]> = {
   'Write a spider': ['init', 'genspider', 'list', 'settings', 'fetch', 'select', 'parse', 'shell'],
-  'Run crawls': ['crawl', 'seed', 'crawls', 'status', 'pause', 'resume', 'stop', 'throttle'],
-  'Use the results': ['query', 'export', 'report', 'failures', 'retry'],
+  'Run crawls': ['crawl', 'seed', 'crawls', 'status', 'logs', 'pause', 'resume', 'stop', 'throttle', 'keys'],
+  'Use the results': ['query', 'export', 'changes', 'report', 'failures', 'retry', 'reparse'],
+  Deploy: ['cost', 'doctor'],
   'Clean up': ['delete', 'forget'],
 };
 

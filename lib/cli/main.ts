@@ -2,9 +2,9 @@ import { readdirSync } from 'node:fs';
 import { extname } from 'node:path';
 import { toError, UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
-import { type Command, readArguments } from './command.ts';
-import { explain } from './explain.ts';
-import { note, print } from './terminal.ts';
+import { type Command, readArguments } from './input/command.ts';
+import { explain } from './output/explain.ts';
+import { note, print } from './output/terminal.ts';
 
 const FOLDER = new URL('./commands/', import.meta.url);
 /** `.js` once built, and `.ts` under test. */

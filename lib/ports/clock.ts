@@ -32,3 +32,12 @@ export function uniqueToken(clock: Clock): string {
   lastCount = (lastCount + 1) % 36 ** 6;
   return digits(clock.now(), 9) + digits(lastCount, 6) + digits(clock.random() * 36 ** 8, 8);
 }
+
+/** Gives up on work that takes too long. The work itself is not stopped. */
+export function within<T>(clock: Clock, limitMs: number, tooLate: () => Error, work: () => T | Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const started = Promise.resolve(work());
+    const cancel = clock.after(limitMs, () => reject(tooLate()));
+    started.then(resolve, reject).finally(cancel);
+  });
+}

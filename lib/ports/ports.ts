@@ -1,11 +1,20 @@
 import type { JsonObject } from '../base/json.ts';
-import type { FinishEvent } from '../protocol/crawls.ts';
+import type { FinishEvent } from '../model/crawl.ts';
 import type { Clock } from './clock.ts';
 import type { Ledger } from './ledger.ts';
 import type { Queues } from './queues.ts';
 import type { Store } from './store.ts';
 
 export type LogLevel = 'DEBUG' | 'INFO' | 'WARNING' | 'ERROR';
+
+/** A line of a crawl's log, which may have more fields. */
+export interface LogLine {
+  /** Epoch milliseconds. */
+  readonly at: number;
+  readonly level: LogLevel;
+  readonly message: string;
+  readonly crawl: string;
+}
 
 /** What holds a crawl's state. Commands need no more than this. */
 export interface Ports {

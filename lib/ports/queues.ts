@@ -1,4 +1,4 @@
-import type { Message, QueueName } from '../protocol/messages.ts';
+import type { Message, QueueName } from '../model/messages.ts';
 
 /** SQS's longest delay. A longer one is cut to it. */
 export const MAX_DELAY_MS = 900_000;
@@ -6,14 +6,22 @@ export const MAX_DELAY_MS = 900_000;
 export interface Outgoing {
   readonly message: Message;
   readonly delayMs?: number;
+  /** For whoever sends it: to be called once it is sent, or cannot be. Until then its page holds back other downloads. */
+  readonly release?: () => void;
 }
 
 /** Delivery is at least once, in no order. */
 export interface Queues {
+  /** Delays are rounded up to a multiple of this. */
+  readonly delayStepMs: number;
+  /** Set if pages stay in this process's memory. It then calls their `release` itself, once they are parsed. */
+  readonly keepsPages?: boolean;
   /** Takes any number of messages of any size. If it throws, some may have been sent. */
   send(queue: QueueName, messages: readonly Outgoing[]): Promise<void>;
   /** Whether any message is waiting for a worker, as when a stage is overloaded or switched off. */
   backlogged(): Promise<boolean>;
+  /** Has the sweep visit a crawl ahead of its schedule. Absent where there is no schedule to wait for. */
+  sweepSoon?(crawl: string, delayMs: number): Promise<void>;
 }
 
 export interface Delivery {

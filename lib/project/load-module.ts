@@ -1,46 +1,25 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import type { BuildFailure } from 'esbuild';
+import { join } from 'node:path';
 import { describeError, toError, UsageError } from '../base/errors.ts';
+import { sha1 } from '../base/hash.ts';
 import * as dragline from '../index.ts';
+import { compile, type Compiled, type CompiledFile } from './compile.ts';
+import { type Code, COMPILED, type Exports, link, type Runnable } from './link.ts';
 
-const ownRequire = createRequire(import.meta.url);
+/** Runs one of the files that were compiled, and gives its exports. Throws a `UsageError` if it has a fault. */
+export type Load = (path: string) => Exports;
 
-function compile(file: string, outfile: string): string {
-  try {
-    const { outputFiles } = (ownRequire('esbuild') as typeof import('esbuild')).buildSync({
-      entryPoints: [file],
-      outfile,
-      write: false,
-      bundle: true,
-      packages: 'external',
-      external: ['dragline'],
-      platform: 'node',
-      format: 'cjs',
-      sourcemap: 'inline',
-      sourcesContent: false,
-      logLevel: 'silent',
-      define: {
-        'import.meta.url': JSON.stringify(pathToFileURL(file).href),
-        'import.meta.dirname': JSON.stringify(dirname(file)),
-      },
-      banner: { js: 'module.exports = (require, module) => {' },
-      footer: { js: '};' },
-    });
-    return outputFiles[0]!.text;
-  } catch (error) {
-    const [first] = (error as Partial<BuildFailure>).errors ?? [];
-    if (!first) throw error;
-    const place = first.location ? `${first.location.file}:${first.location.line}:${first.location.column + 1}` : file;
-    // esbuild's own sentence speaks of an output format that the user never chose.
-    const text = first.text.startsWith('Top-level await')
-      ? 'This file cannot await at its top level. Await in startRequests, a callback or a pipeline.'
-      : first.text;
-    throw new UsageError(`${place}: ${text}`, { cause: error });
-  }
+/** If `kept` is set, each list of files is compiled once, and another thread can be given the very code that this one runs. */
+export const compilations: { kept?: Map<string, readonly CompiledFile[]> } = {};
+
+function compileOnce(paths: readonly string[], folder: string): Compiled {
+  const key = paths.join('\n');
+  const files = compilations.kept?.get(key);
+  const compiled = files ? { files, faults: new Map() } : compile(paths, folder, sha1);
+  if (compiled.faults.size === 0) compilations.kept?.set(key, compiled.files);
+  return compiled;
 }
 
 function whyNotLoaded(error: NodeJS.ErrnoException): string {
@@ -50,32 +29,41 @@ function whyNotLoaded(error: NodeJS.ErrnoException): string {
 }
 
 /**
- * Runs a user's TypeScript or JavaScript file and gives its exports. It is synchronous, as CDK constructs are.
- * The file gets this very copy of Dragline and of zod, so it needs neither installed beside it.
+ * Compiles a user's TypeScript or JavaScript files together. It is synchronous, as CDK constructs are.
+ * Each call of the function returned starts afresh, as a new process would: only installed packages are shared.
  */
-export function loadModule(path: string): Record<string, unknown> {
+export function compileModules(paths: readonly string[]): () => Load {
   // The package's entry point gives this to any other package that imports "dragline".
   Object.assign(globalThis, { [Symbol.for('dragline')]: dragline });
-  const file = resolve(path);
-  const userRequire = createRequire(file);
-  const require = (name: string): unknown =>
-    name === 'dragline'
-      ? dragline
-      : name === 'zod'
-        ? { ...dragline.z, z: dragline.z, default: dragline.z, __esModule: true }
-        : userRequire(name);
   // Node applies a source map only to a module that it loaded from a file.
   process.setSourceMapsEnabled(true);
-  const folder = mkdtempSync(join(tmpdir(), 'dragline-'));
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'dragline-')));
   try {
-    const outfile = join(folder, 'module.cjs');
-    writeFileSync(outfile, compile(file, outfile));
-    const module = { exports: {} };
-    (ownRequire(outfile) as (require: unknown, module: unknown) => void)(require, module);
-    return module.exports;
-  } catch (error) {
-    if (error instanceof UsageError && error.cause) throw error;
-    throw new UsageError(`${path} could not be loaded. ${whyNotLoaded(toError(error))}`, { cause: error });
+    const real = new Map(paths.map((path) => [path, realpathSync(path)]));
+    const { files, faults } = compileOnce([...real.values()], folder);
+    const require = createRequire(import.meta.url);
+    const runnables = new Map<string, Runnable>();
+    for (const { file, code } of files) {
+      const place = join(folder, sha1(file) + COMPILED);
+      writeFileSync(place, code);
+      runnables.set(file, require(place) as Runnable);
+    }
+    const code: Code = {
+      own: (file) => runnables.get(file) ?? ((_, module) => (module.exports = require(file) as Exports)),
+      installed: (name, importer) => createRequire(importer)(name),
+    };
+    return () => {
+      const load = link(code);
+      return (path) => {
+        const file = real.get(path)!;
+        if (faults.has(file)) throw faults.get(file)!;
+        try {
+          return load(file);
+        } catch (error) {
+          throw new UsageError(`${path} could not be loaded. ${whyNotLoaded(toError(error))}`, { cause: error });
+        }
+      };
+    };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -1,76 +1,112 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
-import { UsageError } from '../base/errors.ts';
+import { toError, UsageError } from '../base/errors.ts';
 import { isPlainObject } from '../base/json.ts';
-import { checkSettings, type Settings } from '../settings/settings.ts';
+import { spelling } from '../base/spelling.ts';
 import { checkSpider } from '../spider/check.ts';
+import { readConfig, type SharedConfig } from '../spider/compose/config.ts';
 import type { Spider } from '../spider/spider.ts';
-import { loadModule } from './load-module.ts';
-
-const SOURCE_FILE = /\.[cm]?[jt]s$/;
+import { compileModules, type Load } from './load-module.ts';
+import { sourceFiles } from './source-files.ts';
 
 export interface SpiderFile {
   readonly file: string;
   readonly spider: Spider;
 }
 
-export function isSourceFile(path: string): boolean {
-  return SOURCE_FILE.test(path);
+/** What some of a project's files hold. The spiders share their imports with each other and with the config. */
+export interface Loaded {
+  readonly config: SharedConfig;
+  readonly spiders: readonly SpiderFile[];
+  /** The files that could not be loaded, each with why. */
+  readonly faults: readonly { readonly file: string; readonly message: string }[];
 }
 
-/** The spider that a file exports by default. */
-export function loadSpider(file: string): Spider {
-  if (!existsSync(file)) throw new UsageError(`There is no file ${file}.`);
-  const { default: spider } = loadModule(file);
+/** The file whose default export is what the project's spiders share, if there is one. */
+export function findConfig(root: string): string | undefined {
+  return ['ts', 'mts', 'js', 'mjs'].map((extension) => join(root, `dragline.config.${extension}`)).find(existsSync);
+}
+
+function open(files: readonly string[], configFile: string | undefined): { config: SharedConfig; load: Load } {
+  const paths = configFile === undefined ? files : [configFile, ...files];
+  // A crawl of a URL has no code of the user's, and is spared the compiler.
+  const load: Load = paths.length > 0 ? compileModules(paths)() : () => ({});
+  return { config: configFile === undefined ? {} : readConfig(load(configFile).default, configFile), load };
+}
+
+/** The spider that a file must export by default. */
+export function spiderIn(load: Load, file: string): Spider {
+  const { default: spider } = load(file);
   if (spider === undefined)
     throw new UsageError(`${file} has no spider. End it with "export default defineSpider({ … })".`);
   return checkSpider(spider);
 }
 
-function sourceFiles(folder: string): string[] {
-  if (!existsSync(folder)) return [];
-  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => isSourceFile(name) && !/\.(?:test|spec|d)\.\w+$|node_modules/.test(name))
-    .sort()
-    .map((name) => join(folder, name));
+/** The spiders of these very files. Any fault is thrown. */
+export function loadFiles(files: readonly string[], configFile?: string): Loaded {
+  const missing = files.find((file) => !existsSync(file));
+  if (missing !== undefined) throw new UsageError(`There is no file ${missing}.`);
+  const { config, load } = open(files, configFile);
+  return { config, spiders: files.map((file) => ({ file, spider: spiderIn(load, file) })), faults: [] };
 }
 
-/** Every spider in a folder and below it. Files that export none by default, such as shared items, are passed over. */
-export function loadSpiders(folder: string): SpiderFile[] {
+export function loadSpider(file: string): Spider {
+  return loadFiles([file]).spiders[0]!.spider;
+}
+
+/** Files that export no spider by default, such as bases and shared items, are passed over. */
+function search(files: readonly string[], configFile: string | undefined): Loaded {
+  const { config, load } = open(files, configFile);
   const found = new Map<string, SpiderFile>();
-  for (const file of sourceFiles(folder)) {
-    const { default: exported } = loadModule(file);
-    if (!isPlainObject(exported) || !('callbacks' in exported)) continue;
-    const spider = checkSpider(exported);
-    const twin = found.get(spider.name);
-    if (twin) throw new UsageError(`${twin.file} and ${file} both have a spider named ${spider.name}. Rename one.`);
-    found.set(spider.name, { file, spider });
+  const faults: Loaded['faults'][number][] = [];
+  for (const file of files) {
+    try {
+      const { default: exported } = load(file);
+      if (!isPlainObject(exported) || !('callbacks' in exported)) continue;
+      const spider = checkSpider(exported);
+      const twin = found.get(spider.name);
+      if (!twin) found.set(spider.name, { file, spider });
+      // A file may pass another's spider on.
+      else if (twin.spider !== spider)
+        throw new UsageError(`${twin.file} and ${file} both have a spider named ${spider.name}. Rename one.`);
+    } catch (error) {
+      const { message } = toError(error);
+      faults.push({ file, message: message.includes(basename(file)) ? message : `${file}: ${message}` });
+    }
   }
-  return [...found.values()];
+  return { config, spiders: [...found.values()], faults };
 }
 
-/** The folder's source file of this name, whatever its extension. */
-export function fileNamed(folder: string, name: string): string | undefined {
-  return sourceFiles(folder).find((path) => basename(path, extname(path)) === name);
+/** Every spider in a folder and below it. A file with a fault spares the rest. */
+export function loadFolder(folder: string, configFile?: string): Loaded {
+  return search(sourceFiles(folder), configFile);
 }
 
-/** The folder's spiders, or only the one wanted if a file of its name has it: a fault in another then does no harm. */
-export function loadSpidersFor(folder: string, name: string): SpiderFile[] {
-  const file = fileNamed(folder, name);
-  const spider = file === undefined ? undefined : loadModule(file).default;
-  return isPlainObject(spider) && spider.name === name
-    ? [{ file: file!, spider: checkSpider(spider) }]
-    : loadSpiders(folder);
+/** Whether a file has this name, whatever its extension, case and separators. */
+export function isNamed(file: string, name: string): boolean {
+  return spelling(basename(file, extname(file))) === spelling(name);
 }
 
-/** The file whose default export is the project's settings, if there is one. */
-export function findConfig(root: string): string | undefined {
-  return ['ts', 'mts', 'js', 'mjs'].map((extension) => join(root, `dragline.config.${extension}`)).find(existsSync);
-}
-
-export function loadSettings(root: string): Settings {
-  const file = findConfig(root);
-  const settings = file === undefined ? {} : loadModule(file).default;
-  if (!isPlainObject(settings)) throw new UsageError(`${file} must export an object of settings by default.`);
-  return checkSettings(settings);
+/**
+ * Loads as little of a folder as finds the spider: the file of its name, or else the files that quote the name, or else
+ * all. So a project's size does not slow a start, and a fault in another spider does no harm.
+ */
+export function loadNamed(folder: string, name: string, configFile?: string): Loaded {
+  let listed: string[] | undefined;
+  const all = (): string[] => (listed ??= sourceFiles(folder));
+  const quotes = (text: string): boolean => ["'", '"', '`'].some((quote) => text.includes(quote + name + quote));
+  const guesses = [
+    () => [join(folder, `${name}.ts`)].filter(existsSync),
+    () => all().filter((file) => isNamed(file, name)),
+    () => all().filter((file) => quotes(readFileSync(file, 'utf8'))),
+  ];
+  let broken: Loaded | undefined;
+  for (const guess of guesses) {
+    const files = guess();
+    if (files.length === 0 || (broken && files.every((file) => isNamed(file, name)))) continue;
+    const loaded = search(files, configFile);
+    if (loaded.spiders.some(({ spider }) => spider.name === name)) return loaded;
+    if (loaded.faults.length > 0) broken ??= loaded;
+  }
+  return broken?.faults.some(({ file }) => isNamed(file, name)) ? broken : search(all(), configFile);
 }

@@ -8,6 +8,8 @@ import { type Manifest, OWN_MANIFEST, PACKAGE_ROOT } from './package.ts';
 const TEMPLATE = join(PACKAGE_ROOT, 'templates/project');
 /** A new project gets the versions that Dragline itself is tested with. */
 const TOOLS = ['@types/node', 'aws-cdk', 'aws-cdk-lib', 'constructs', 'typescript', 'vitest'];
+/** Files that many folders have already. The user's own stay. */
+const KEPT = ['.gitignore', 'AGENTS.md'];
 const TEST_SCRIPT = 'tsc && vitest run';
 
 /** The stack is named after the folder, so that two projects in one account do not replace each other. */
@@ -65,7 +67,7 @@ export function scaffold(folder: string): string[] {
     .map((entry) => join(entry.parentPath, entry.name))
     // A leading _ hides a file from npm and the compiler while it is a template.
     .map((source) => ({ source, name: relative(TEMPLATE, source).replace(/^_/, '') }))
-    .filter(({ name }) => name !== '.gitignore' || !existsSync(join(folder, name)));
+    .filter(({ name }) => !KEPT.includes(name) || !existsSync(join(folder, name)));
   const taken = files.find(({ name }) => existsSync(join(folder, name)));
   if (taken)
     throw new UsageError(

@@ -1,4 +1,4 @@
-import { site } from '../spider/site.ts';
+import { site } from '../spider/generic/site.ts';
 import type { Spider } from '../spider/spider.ts';
 
 /** A project's spiders and the built-in `site`, which gives way to one that has its name or its table. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { describeIssues, UsageError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { suggest } from '../base/suggest.ts';
-import { valueFromText } from '../settings/from-text.ts';
+import { valueFromText } from '../model/settings/from-text.ts';
 import type { FromArgs, Spider } from './spider.ts';
 
 export type Args = Readonly<Record<string, unknown>>;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { describeIssues, UsageError } from '../base/errors.ts';
 import { isPlainObject, kindOf } from '../base/json.ts';
+import { spelling } from '../base/spelling.ts';
 import { suggest } from '../base/suggest.ts';
-import { spelling } from '../settings/spelling.ts';
 
 export const aFunction = z.custom((value) => typeof value === 'function', 'expected a function');
 

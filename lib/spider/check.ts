@@ -2,16 +2,16 @@ import { z } from 'zod';
 import { describeIssues, toError, UsageError } from '../base/errors.ts';
 import { isPlainObject } from '../base/json.ts';
 import { suggest } from '../base/suggest.ts';
-import { onDomains } from '../links/domains.ts';
-import { arrange } from '../middleware/arrange.ts';
-import { SPIDER_MIDDLEWARE } from '../middleware/spider/names.ts';
-import { rememberSchema } from '../memory/remember.ts';
-import { assertChecks } from '../protocol/checks.ts';
-import { checkSettings, scrapyName, settingsShape } from '../settings/settings.ts';
+import { onDomains } from '../content/links/domains.ts';
+import { rememberSchema } from '../model/request/remember.ts';
+import { actionOf } from '../model/request/render.ts';
+import { assertRequest, createRequest, type Request, requestOptionsShape } from '../model/request/request.ts';
+import { checkSettings, scrapyName, settingsShape } from '../model/settings/settings.ts';
+import { arrange } from './arrange.ts';
 import { aFunction, checkOptions, having } from './check-options.ts';
+import { assertChecks } from './checks.ts';
 import { type DownloadOptions, downloadOptionsShape } from './download-options.ts';
-import type { SpiderMiddleware } from './middleware.ts';
-import { assertRequest, createRequest, type Request, requestOptionsShape } from './request.ts';
+import { SPIDER_MIDDLEWARE, type SpiderMiddleware } from './middleware.ts';
 import type { Spider } from './spider.ts';
 
 const functions = z.record(z.string(), aFunction);
@@ -28,16 +28,26 @@ const placement = z.union(
     aFunction,
     z.strictObject({ before: z.string(), use: aFunction }),
     z.strictObject({ after: z.string(), use: aFunction }),
-    z.strictObject({ disable: z.string() }),
+    z.strictObject({ disable: z.union([z.string(), aFunction]) }),
   ],
   'expected a function, { before, use }, { after, use } or { disable }',
 );
+const step = z.union([aFunction, having('processItem', '')]);
 const pipeline = z
-  .union([aFunction, having('processItem', '')], 'expected a function, or an object with processItem')
+  .union(
+    [step, z.strictObject({ disable: step })],
+    'expected a function, or an object with processItem, or { disable } with the pipeline itself',
+  )
   .refine(
     (value) => !['open_spider', 'openSpider', 'close_spider', 'closeSpider'].some((name) => name in Object(value)),
     "Scrapy's open_spider and close_spider would never run. Call them open and close",
   );
+
+export const stepsShape = {
+  middleware: z.array(placement).optional(),
+  spiderMiddleware: z.array(placement).optional(),
+  pipelines: z.array(pipeline).optional(),
+};
 
 /** Request options are checked by making a request, as they take more forms than a request holds. */
 const routeShape = {
@@ -73,14 +83,12 @@ const spiderShape = {
   sitemapFilter: aFunction.optional(),
   settings: z.looseObject({}).optional(),
   parser: z.enum(['default', 'html5']).optional(),
-  middleware: z.array(placement).optional(),
-  spiderMiddleware: z.array(placement).optional(),
-  pipelines: z.array(pipeline).optional(),
+  ...stepsShape,
   fingerprint: aFunction.optional(),
   remember: rememberSchema.optional(),
   checks: z.unknown().optional(),
   closed: aFunction.optional(),
-} satisfies Record<Exclude<keyof Spider, keyof DownloadOptions> | 'middleware', z.ZodType>;
+} satisfies Record<Exclude<keyof Spider, keyof DownloadOptions | 'params' | 'hooks'> | 'middleware', z.ZodType>;
 
 const each = (names: string, advice: string): [string, string][] => names.split(' ').map((name) => [name, advice]);
 
@@ -88,6 +96,8 @@ const each = (names: string, advice: string): [string, string][] => names.split(
 const ADVICE = Object.fromEntries([
   ...Object.keys(settingsShape).map((name) => [name, `${scrapyName(name)} is a setting: settings: { ${name}: … }.`]),
   ...each('custom_settings', 'Use "settings".'),
+  ...each('params hooks', 'Declare them with defineBase, and give them with extendSpider.'),
+  ...each('extends base', 'Use extendSpider(base, { … }).'),
   ...each('start', 'Use "startRequests".'),
   ...each('make_requests_from_url', 'Use "requestFromUrl".'),
   ...each('parse parse_item parse_start_url', 'Callbacks go inside "callbacks", with names in camelCase.'),
@@ -110,7 +120,7 @@ function assertDeclared(subject: string, kind: string, name: string | undefined,
 
 function checkRule(spider: Spider, subject: string, rule: object, ownShape: Record<string, z.ZodType>): void {
   checkOptions(subject, rule, { ...routeShape, ...ownShape }, RULE_ADVICE);
-  const { callback, errback, cbKwargs } = rule as Request;
+  const { callback, errback, cbKwargs, render } = rule as Request;
   const options = Object.entries(rule).filter(([name]) => name in routeShape);
   try {
     assertRequest(createRequest('http://example.com/', callback, Object.fromEntries(options)));
@@ -119,6 +129,7 @@ function checkRule(spider: Spider, subject: string, rule: object, ownShape: Reco
   }
   assertDeclared(subject, 'callback', callback, spider.callbacks);
   assertDeclared(subject, 'errback', errback, spider.errbacks);
+  assertDeclared(subject, 'action', actionOf(render), spider.actions);
   // `processRequest` may supply them.
   if (callback === undefined || 'processRequest' in rule) return;
   const { error } = spider.cbKwargs?.[callback]?.safeParse(cbKwargs ?? {}) ?? {};
@@ -134,6 +145,7 @@ function checkRoutes(spider: Spider): void {
   sitemapRules?.forEach((rule, at) =>
     checkRule(spider, `Sitemap rule ${at + 1} of spider ${name}`, rule, sitemapRuleShape),
   );
+  assertDeclared(`"render" of spider ${name}`, 'action', actionOf(spider.render), spider.actions);
   if (rules && 'parse_start_url' in callbacks) {
     throw new UsageError(`Spider ${name} has a callback "parse_start_url". Call it parseStartUrl.`);
   }
@@ -145,16 +157,29 @@ function checkRoutes(spider: Spider): void {
   }
 }
 
+const extendedShape = { ...spiderShape, params: z.looseObject({}).optional(), hooks: functions.optional() };
+const childShape = { ...extendedShape, items: spiderShape.items.optional(), callbacks: functions.optional() };
+const baseShape = {
+  ...childShape,
+  name: z.undefined('a base has no name. Give it in extendSpider').optional(),
+  params: schemas.optional(),
+};
+
+/** Checks the options of a base or a child by themselves. The whole is checked once it is a spider. */
+export function checkLayer(subject: string, options: unknown, kind: 'base' | 'child'): void {
+  checkOptions(subject, options, kind === 'base' ? baseShape : childShape, ADVICE);
+}
+
 const checked = new WeakSet<object>();
 
 /** Spiders are loaded without a type check, so what the compiler would have caught is caught here. */
-export function checkSpider(value: unknown): Spider {
+export function checkSpider(value: unknown, isExtended = false): Spider {
   if (!isPlainObject(value) || typeof value.name !== 'string' || !/^[A-Za-z\d][\w.-]{0,63}$/.test(value.name)) {
     throw new UsageError('A spider needs a name of up to 64 letters, digits, _, . and -.');
   }
   const spider = value as unknown as Spider;
   if (checked.has(spider)) return spider;
-  checkOptions(`Spider ${spider.name}`, value, spiderShape, ADVICE);
+  checkOptions(`Spider ${spider.name}`, value, isExtended ? extendedShape : spiderShape, ADVICE);
   const twin = spider.items.find((type) => spider.items.some((other) => other !== type && other.table === type.table));
   if (twin) throw new UsageError(`Spider ${spider.name} has two item types named ${twin.table}. Rename one.`);
   checkRoutes(spider);

@@ -1,15 +1,18 @@
 import { describeIssues } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
-import { followSitemap, isSitemapRequest, sitemapRequest, usesSitemaps } from '../feeds/sitemap.ts';
+import { checkExactly } from '../model/exact-json.ts';
+import type { Item } from '../model/item.ts';
+import { unpackCarried } from '../model/request/carried.ts';
+import { RequestError } from '../model/request/errors.ts';
+import { actionOf } from '../model/request/render.ts';
+import type { Request } from '../model/request/request.ts';
 import { listFrom } from './args.ts';
-import { collect } from './collect.ts';
-import type { SpiderContext } from './context.ts';
-import { type Failure, RequestError } from './failure.ts';
-import type { Item } from './item.ts';
+import { collect, type Drain } from './call.ts';
+import type { Failure, SpiderContext } from './context.ts';
 import type { Output } from './middleware.ts';
-import type { Request } from './request.ts';
-import type { Response } from './response.ts';
+import type { Response } from './response/response.ts';
 import { followRules } from './rules.ts';
+import { followSitemap, isSitemapRequest, sitemapRequest, usesSitemaps } from './sitemap.ts';
 import type { Spider, Yields } from './spider.ts';
 
 function unknownName(spider: Spider, kind: string, name: string | undefined, known: object): RequestError | undefined {
@@ -22,7 +25,8 @@ function unknownName(spider: Spider, kind: string, name: string | undefined, kno
 export function routingError(spider: Spider, request: Request): RequestError | undefined {
   return (
     (isSitemapRequest(request) ? undefined : unknownName(spider, 'callback', request.callback, spider.callbacks)) ??
-    unknownName(spider, 'errback', request.errback, spider.errbacks ?? {})
+    unknownName(spider, 'errback', request.errback, spider.errbacks ?? {}) ??
+    unknownName(spider, 'action', actionOf(request.render), spider.actions ?? {})
   );
 }
 
@@ -31,10 +35,12 @@ function outputOf(values: Output[], error: Error | undefined): Output[] {
 }
 
 function callNamed(spider: Spider, context: SpiderContext, response: Response): Yields<Item | Request> {
-  const { callback, cbKwargs } = response.request;
+  const { callback } = response.request;
   if (callback === undefined) return [];
   if (isSitemapRequest(response.request)) return followSitemap(spider, context, response);
-  const checked = spider.cbKwargs?.[callback]?.safeParse(cbKwargs ?? {});
+  const cbKwargs = unpackCarried(response.request.cbKwargs);
+  const schema = spider.cbKwargs?.[callback];
+  const checked = schema && checkExactly(schema, cbKwargs ?? {});
   if (checked?.error) {
     throw new RequestError('bad cbKwargs', `Bad cbKwargs for "${callback}": ${describeIssues(checked.error.issues)}`);
   }
@@ -42,20 +48,25 @@ function callNamed(spider: Spider, context: SpiderContext, response: Response): 
 }
 
 /** Runs the callback that the response's request names, and then the rules if it asks for them. */
-export async function runCallback(spider: Spider, context: SpiderContext, response: Response): Promise<Output[]> {
-  const { values, error } = await collect(() => callNamed(spider, context, response));
+export async function runCallback(
+  spider: Spider,
+  context: SpiderContext,
+  response: Response,
+  drain?: Drain<Output>,
+): Promise<Output[]> {
+  const { values, error } = await collect<Output>(context, () => callNamed(spider, context, response), drain);
   const { rules } = spider;
   if (!rules || !response.request.followRules || !context.settings.crawlspiderFollowLinks)
     return outputOf(values, error);
   // Unlike in Scrapy, a callback that throws does not cost the crawl every page that only this one links to.
-  const links = await collect(() => followRules(rules, context, response));
+  const links = await collect(context, () => followRules(rules, context, response));
   return outputOf(values.concat(links.values), error ?? links.error);
 }
 
 /** Runs the errback that the failed request names, if it names one. */
 export async function runErrback(spider: Spider, context: SpiderContext, failure: Failure): Promise<Output[]> {
   const { errback } = failure.request;
-  const { values, error } = await collect(() =>
+  const { values, error } = await collect(context, () =>
     errback === undefined ? [] : spider.errbacks?.[errback]?.call(context, failure),
   );
   return outputOf(values, error);

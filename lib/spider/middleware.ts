@@ -1,7 +1,7 @@
+import type { Item } from '../model/item.ts';
+import type { Request } from '../model/request/request.ts';
 import type { SpiderContext } from './context.ts';
-import type { Item } from './item.ts';
-import type { Request } from './request.ts';
-import type { Response } from './response.ts';
+import type { Response } from './response/response.ts';
 
 /** The spider, as downloader middleware sees it while handling one request. */
 export interface DownloadContext extends SpiderContext {
@@ -45,9 +45,13 @@ export type SpiderMiddleware = (
   spider: SpiderContext,
 ) => Output[] | Promise<Output[]>;
 
-/** Your middleware in its default place, or next to a built-in one; or a built-in one switched off. */
+/** Your middleware in its default place, or next to a built-in one; or one switched off: a built-in one, the project's or a base's. */
 export type Placement<M, BuiltIn extends string> =
   | M
   | { readonly before: BuiltIn; readonly use: M }
   | { readonly after: BuiltIn; readonly use: M }
-  | { readonly disable: BuiltIn };
+  | { readonly disable: BuiltIn | M };
+
+/** The built-in spider middleware, from the outermost to the nearest the callback. */
+export const SPIDER_MIDDLEWARE = ['httpError', 'offsite', 'urlLength', 'depth', 'robotsTags', 'traps'] as const;
+export type SpiderMiddlewareName = (typeof SPIDER_MIDDLEWARE)[number];

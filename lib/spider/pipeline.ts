@@ -1,5 +1,5 @@
+import type { Item } from '../model/item.ts';
 import type { SpiderContext } from './context.ts';
-import type { Item } from './item.ts';
 
 /** What a pipeline returns to discard an item. */
 export interface Dropped {
@@ -30,6 +30,16 @@ export type Pipeline<I = Item> =
       open?(spider: SpiderContext): void | Promise<void>;
       close?(spider: SpiderContext): void | Promise<void>;
     };
+
+/** A pipeline, or the word that one which the project or a base lists is not to run. */
+export type PipelineEntry<I = Item> =
+  | Pipeline<I>
+  | { readonly disable: ((item: never, spider: never) => unknown) | { processItem: unknown } };
+
+/** The pipelines that run. */
+export function pipelinesIn(entries: readonly PipelineEntry[] = []): Pipeline[] {
+  return entries.filter((entry): entry is Pipeline => !('disable' in entry));
+}
 
 /** A pipeline that keeps one item a key and table, across all workers. Items whose key is undefined all pass. */
 export function dropDuplicates<I extends Item>(keyOf: (item: I) => string | number | undefined): ProcessItem<I> {

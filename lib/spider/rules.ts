@@ -1,9 +1,16 @@
-import type { Link, LinkSource } from '../links/link.ts';
-import { LinkExtractor } from '../links/link-extractor.ts';
+import {
+  type ActionName,
+  type CallbackName,
+  createRequest,
+  type Kwargs,
+  type Request,
+  type RequestOptions,
+  type Routes,
+} from '../model/request/request.ts';
 import type { SpiderContext } from './context.ts';
-import { createRequest, type Request, type RequestOptions, type Routes } from './request.ts';
-import type { Response } from './response.ts';
-import type { Route } from './route.ts';
+import { LinkExtractor } from './response/link-extractor.ts';
+import type { Link, LinkSource } from './response/link.ts';
+import type { Response } from './response/response.ts';
 
 interface RuleOptions<R extends Routes, Args> {
   /** Defaults to one that takes every link. */
@@ -23,7 +30,10 @@ interface RuleOptions<R extends Routes, Args> {
 
 /** Which links to follow, and where their pages go. It also takes the options of a request, such as `errback`. */
 export type Rule<R extends Routes = Routes, Args = Readonly<Record<string, unknown>>> = RuleOptions<R, Args> &
-  (Route<R> | (RequestOptions<R['errbacks']> & { readonly callback?: never; readonly cbKwargs?: never }));
+  (
+    | Route<R>
+    | (RequestOptions<R['errbacks'], ActionName<R>> & { readonly callback?: never; readonly cbKwargs?: never })
+  );
 
 const EVERY_LINK = new LinkExtractor();
 
@@ -43,3 +53,7 @@ export function* followRules(rules: readonly Rule[], context: SpiderContext, res
     }
   }
 }
+
+/** Where a rule sends its pages: a callback, the `cbKwargs` that it takes, and any other option of a request. */
+export type Route<R extends Routes> = RequestOptions<R['errbacks'], ActionName<R>> &
+  { [N in CallbackName<R>]: { readonly callback: N } & Kwargs<R['callbacks'][N]> }[CallbackName<R>];

@@ -1,20 +1,20 @@
 import type { z } from 'zod';
-import type { JsonObject } from '../base/json.ts';
-import type { SitemapOptions } from '../feeds/sitemap.ts';
-import type { Remember } from '../memory/remember.ts';
-import type { SpiderMiddlewareName } from '../middleware/spider/names.ts';
-import type { Checks } from '../protocol/checks.ts';
-import type { Settings } from '../settings/settings.ts';
+import type { Stats } from '../model/crawl.ts';
+import type { AnyItemType, Item } from '../model/item.ts';
+import type { CarriedObject } from '../model/request/carried.ts';
+import type { Remember } from '../model/request/remember.ts';
+import type { CallbackName, Request, Routes } from '../model/request/request.ts';
+import type { Settings } from '../model/settings/settings.ts';
+import type { Functions } from './call.ts';
 import { checkSpider } from './check.ts';
-import type { SpiderContext, Stats } from './context.ts';
-import type { DownloadOptions } from './download-options.ts';
-import type { Failure } from './failure.ts';
-import type { AnyItemType, Item } from './item.ts';
-import type { Placement, SpiderMiddleware } from './middleware.ts';
-import type { Pipeline } from './pipeline.ts';
-import type { CallbackName, Request, Routes } from './request.ts';
-import type { Response } from './response.ts';
+import type { Checks } from './checks.ts';
+import type { Failure, SpiderContext } from './context.ts';
+import type { Action, DownloadOptions } from './download-options.ts';
+import type { Placement, SpiderMiddleware, SpiderMiddlewareName } from './middleware.ts';
+import type { PipelineEntry } from './pipeline.ts';
+import type { Response } from './response/response.ts';
 import type { Rule } from './rules.ts';
+import type { SitemapOptions } from './sitemap.ts';
 
 /** What a spider's function may give: a generator or an array, async or not, or nothing. */
 export type Yields<T> = Iterable<T> | AsyncIterable<T> | Promise<Iterable<T> | void> | void;
@@ -26,7 +26,7 @@ export type Callback<R extends Routes, Args, I, Kwargs> = (
   cbKwargs: Kwargs,
 ) => Yields<I | Request<CallbackName<R>>>;
 
-type Errback<R extends Routes, Args, I> = (
+export type Errback<R extends Routes, Args, I> = (
   this: SpiderContext<R, Args>,
   failure: Failure,
 ) => Yields<I | Request<CallbackName<R>>>;
@@ -35,7 +35,7 @@ type Errback<R extends Routes, Args, I> = (
 export type FromArgs<Args> = readonly string[] | ((args: Args) => readonly string[]);
 
 /** All of a spider but the parts that its types are inferred from. */
-interface SpiderOptions<R extends Routes, Args, I extends Item>
+export interface SpiderOptions<R extends Routes, Args, I extends Item>
   extends DownloadOptions<R, Args>, SitemapOptions<R, Args> {
   /** Up to 64 letters, digits, `_`, `.` and `-`. */
   readonly name: string;
@@ -56,7 +56,7 @@ interface SpiderOptions<R extends Routes, Args, I extends Item>
   /** Wraps callbacks, the first outermost. With no stated place, it goes inside the built-in middleware. */
   readonly spiderMiddleware?: readonly Placement<SpiderMiddleware, SpiderMiddlewareName>[];
   /** The steps that each valid item takes, in order, before it is stored. */
-  readonly pipelines?: readonly Pipeline<I>[];
+  readonly pipelines?: readonly PipelineEntry<I>[];
   /** Whether pages that an earlier crawl stored are skipped or revalidated. A rule or a request may say otherwise. Defaults to false. */
   readonly remember?: Remember;
   /** What a crawl must achieve not to count as failed. */
@@ -72,15 +72,54 @@ type AnyArgs = Readonly<Record<string, unknown>>;
 /** A spider, as `defineSpider` returns it. */
 export interface Spider extends SpiderOptions<Routes, AnyArgs, Item> {
   readonly args?: z.ZodRawShape;
+  /** The values of its base's parameters. */
+  readonly params?: AnyArgs;
+  readonly hooks?: Functions;
   readonly items: readonly AnyItemType[];
   readonly cbKwargs?: Readonly<Record<string, z.ZodType>>;
   readonly callbacks: Readonly<Record<string, Callback<Routes, AnyArgs, Item, unknown>>>;
   readonly errbacks?: Readonly<Record<string, Errback<Routes, AnyArgs, Item>>>;
 }
 
-interface RoutesOf<Name extends string, Schemas, ErrbackName extends string> {
+export type None = Record<never, never>;
+export type KwargsSchemas = Record<string, z.ZodType<CarriedObject<Date>, CarriedObject<Date>>>;
+
+/** The types of a base or a spider that its children build on. */
+export interface Traits<
+  Callbacks extends string = string,
+  Schemas = unknown,
+  Errbacks extends string = string,
+  Shape = unknown,
+  I extends Item = Item,
+  Params = unknown,
+  Hooks = unknown,
+> {
+  readonly callbacks: Callbacks;
+  readonly cbKwargs: Schemas;
+  readonly errbacks: Errbacks;
+  readonly args: Shape;
+  readonly item: I;
+  readonly params: Params;
+  readonly hooks: Hooks;
+}
+
+/** Only the compiler sees this member. */
+export interface Typed<T extends Traits> {
+  readonly '~types'?: T;
+}
+
+export interface RoutesOf<
+  Name extends string,
+  Schemas,
+  ErrbackName extends string,
+  ActionName extends string = string,
+> {
   readonly callbacks: { [N in Name]: N extends keyof Schemas ? z.output<Schemas[N]> : undefined };
   readonly errbacks: ErrbackName;
+  readonly actions: ActionName;
+  readonly params: unknown;
+  readonly hooks: unknown;
+  readonly super: unknown;
 }
 type ArgsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 
@@ -88,9 +127,10 @@ type ArgsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 export function defineSpider<
   Name extends string,
   Items extends AnyItemType,
-  Schemas extends Record<string, z.ZodType<JsonObject, JsonObject>> = Record<never, never>,
+  Schemas extends KwargsSchemas = None,
   ErrbackName extends string = never,
-  Shape extends z.ZodRawShape = Record<never, never>,
+  Shape extends z.ZodRawShape = None,
+  ActionName extends string = never,
 >(
   // Names come from the keys of `callbacks` and `errbacks` alone, never from the bodies, so nothing is circular.
   spider: {
@@ -104,18 +144,24 @@ export function defineSpider<
     readonly callbacks: {
       [N in Name]: NoInfer<
         Callback<
-          RoutesOf<Name, Schemas, ErrbackName>,
+          RoutesOf<Name, Schemas, ErrbackName, ActionName>,
           ArgsOf<Shape>,
           ReturnType<Items>,
-          RoutesOf<Name, Schemas, ErrbackName>['callbacks'][N]
+          RoutesOf<Name, Schemas, ErrbackName, ActionName>['callbacks'][N]
         >
       >;
     };
     /** Each takes a failed request that names it, and yields as a callback does. */
     readonly errbacks?: {
-      [E in ErrbackName]: NoInfer<Errback<RoutesOf<Name, Schemas, ErrbackName>, ArgsOf<Shape>, ReturnType<Items>>>;
+      [E in ErrbackName]: NoInfer<
+        Errback<RoutesOf<Name, Schemas, ErrbackName, ActionName>, ArgsOf<Shape>, ReturnType<Items>>
+      >;
     };
-  } & NoInfer<SpiderOptions<RoutesOf<Name, Schemas, ErrbackName>, ArgsOf<Shape>, ReturnType<Items>>>,
-): Spider {
+    /** What can be done to a rendered page, by the names that `render: { action }` takes. */
+    readonly actions?: { [A in ActionName]: NoInfer<Action<RoutesOf<Name, Schemas, ErrbackName>, ArgsOf<Shape>>> };
+  } & NoInfer<
+    Omit<SpiderOptions<RoutesOf<Name, Schemas, ErrbackName, ActionName>, ArgsOf<Shape>, ReturnType<Items>>, 'actions'>
+  >,
+): Spider & Typed<Traits<Name, Schemas, ErrbackName, Shape, ReturnType<Items>, None, None>> {
   return checkSpider(spider);
 }

@@ -1,7 +1,9 @@
+import { DocumentRow } from '../model/document.ts';
 import { describeIssues, toError } from '../base/errors.ts';
-import { columnsOf } from '../results/columns.ts';
-import { encodeFields } from '../results/values.ts';
-import type { Item } from '../spider/item.ts';
+import { checkExactlyAsync } from '../model/exact-json.ts';
+import type { Item } from '../model/item.ts';
+import { columnsOf } from '../results/tables/columns.ts';
+import { encodeFields } from '../results/tables/values.ts';
 import type { Spider } from '../spider/spider.ts';
 
 /** An item as validation left it, or as it was yielded and with the reason why a crawl would keep it aside. */
@@ -9,9 +11,9 @@ export type CheckedItem = Item & { readonly invalid?: string };
 
 /** Judges an item by its schema and its table's columns. No pipeline runs. */
 export async function checkItem(spider: Spider, item: Item): Promise<CheckedItem> {
-  const type = spider.items.find(({ table }) => table === item.table);
+  const type = [...spider.items, DocumentRow].find(({ table }) => table === item.table);
   if (!type) return { ...item, invalid: `Spider ${spider.name} does not list "${item.table}" in its items.` };
-  const { data, error } = await type.schema.safeParseAsync(item.data);
+  const { data, error } = await checkExactlyAsync(type.schema, item.data);
   if (error) return { ...item, invalid: describeIssues(error.issues) };
   try {
     encodeFields(columnsOf(type), data, type.table);

@@ -1,14 +1,17 @@
 import type { JsonObject } from '../base/json.ts';
+import type { Item } from '../model/item.ts';
+import type { Settings } from '../model/settings/settings.ts';
 import type { WorkerPorts } from '../ports/ports.ts';
-import type { Settings } from '../settings/settings.ts';
-import type { Item } from '../spider/item.ts';
+import type { Config } from '../spider/compose/config.ts';
 
 /** What a crawl would be given on the command line. */
 export interface TestInput {
   /** As with `-a`. */
   readonly args?: JsonObject;
-  /** As with `-s`. The project's `dragline.config.ts` is not read. */
+  /** As with `-s`. */
   readonly settings?: Settings;
+  /** The default export of `dragline.config.ts`, which is not read unless it is given here. */
+  readonly config?: Config;
 }
 
 /** What a test can see of any run. */

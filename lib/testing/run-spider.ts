@@ -1,19 +1,21 @@
 import { gunzipSync } from 'node:zlib';
 import type { z } from 'zod';
-import { crawlLocally } from '../local/crawl.ts';
-import { withTemporaryPorts } from '../local/temporary-ports.ts';
+import type { Finish } from '../model/crawl.ts';
+import type { AnyItemType, Item } from '../model/item.ts';
+import type { Request } from '../model/request/request.ts';
 import type { Store } from '../ports/store.ts';
-import type { Finish } from '../protocol/crawls.ts';
-import type { SeedBody } from '../protocol/seed-body.ts';
-import { columnsOf } from '../results/columns.ts';
-import { tablePrefix } from '../results/stored-rows.ts';
-import { InvalidItem, RequestRow } from '../results/tables.ts';
-import { decodeFields, encodeFields } from '../results/values.ts';
-import type { AnyItemType, Item } from '../spider/item.ts';
+import { columnsOf } from '../results/tables/columns.ts';
+import { tablePrefix } from '../results/files/names.ts';
+import { InvalidItem, RequestRow } from '../results/tables/tables.ts';
+import { decodeFields } from '../results/tables/values.ts';
+import { crawlLocally } from '../runtime/local/crawl.ts';
+import { withTemporaryPorts } from '../runtime/local/ports.ts';
+import { watchItems } from '../runtime/local/watch-items.ts';
+import { readConfig } from '../spider/compose/config.ts';
 import type { Downloader } from '../spider/middleware.ts';
-import type { Request } from '../spider/request.ts';
-import { Response } from '../spider/response.ts';
+import { Response } from '../spider/response/response.ts';
 import type { Spider } from '../spider/spider.ts';
+import type { SeedBody } from '../stages/seed/seed-body.ts';
 import { createRecorder, type TestInput, type TestOutput } from './harness.ts';
 import { type Page, responseInit } from './page.ts';
 
@@ -70,22 +72,17 @@ async function readTable<Row>(
 export function runSpider(
   spider: Spider,
   site: Site,
-  { urls, args, settings }: CrawlOptions = {},
+  { urls, args, settings, config = {} }: CrawlOptions = {},
 ): Promise<CrawlResult> {
   const { output, items, log } = createRecorder();
-  const record = (item: Item): Item => {
-    // What its table cannot hold is about to be kept aside as invalid, so this throws for it.
-    const type = spider.items.find(({ table }) => table === item.table);
-    if (type && encodeFields(columnsOf(type), item.data, type.table)) items.push(item);
-    return item;
-  };
-  const offline = { ...spider, downloader: downloaderOf(site), pipelines: [...(spider.pipelines ?? []), record] };
+  const offline = { ...watchItems(spider, (item) => items.push(item)), downloader: undefined };
   const seed = { crawl: 'test', spider: spider.name, urls, args, settings: { ...NO_WAITING, ...settings } };
   return withTemporaryPorts(async (ports) => {
     const crawl = await crawlLocally(ports, {
-      project: { spiders: [offline] },
+      project: { ...readConfig(config, 'The config'), spiders: [offline] },
       seed: seed as SeedBody & typeof seed,
       log,
+      network: downloaderOf(site),
     });
     const { reason, problems, stats } = crawl.finish!;
     const requests = (await readTable(ports.store, RequestRow)).sort((a, b) =>

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import type { Response } from '../spider/response.ts';
+import type { Response } from '../spider/response/response.ts';
 import type { Page } from './page.ts';
 
 /** Cookies are credentials, and saved pages get committed. The others describe bytes that were since decompressed. */

@@ -1,6 +1,6 @@
-import type { Settings } from 'dragline';
+import type { Config } from 'dragline';
 
-// Settings for every spider. "dragline settings" lists them all.
+// Settings, pipelines and middleware for every spider. "dragline settings" lists the settings.
 export default {
   concurrentRequestsPerDomain: 4,
-} satisfies Settings;
+} satisfies Config;

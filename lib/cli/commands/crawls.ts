@@ -1,22 +1,25 @@
 import { existsSync } from 'node:fs';
-import { listCrawls } from '../../protocol/crawls.ts';
-import { type Backend, snapshotOf, STATE_FOLDER, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { crawlJson } from '../crawl-json.ts';
-import { stateOf } from '../crawl-state.ts';
-import { jsonOption, stackOption } from '../options.ts';
-import { formatTable } from '../table.ts';
-import { note, print } from '../terminal.ts';
-import { commandLine, formatTime } from '../wording.ts';
+import { groupBy } from '../../base/collections.ts';
+import { listCrawls } from '../../state/crawls.ts';
+import { type Backend, snapshotOf, STATE_FOLDER, withBackend } from '../backend/backend.ts';
+import { crawlJson } from '../backend/crawl-json.ts';
+import { stateOf } from '../backend/crawl-state.ts';
+import { defineCommand } from '../input/command.ts';
+import { jsonOption, stackOption } from '../input/options.ts';
+import { formatTable } from '../output/table.ts';
+import { note, print } from '../output/terminal.ts';
+import { commandLine, formatTime } from '../output/wording.ts';
 
 async function showNone(stack: string | undefined, json: boolean): Promise<void> {
   if (json) await print('[]');
   else note(`There are no crawls yet. Start one with "${commandLine({ stack }, 'crawl URL')}".`);
 }
 
-async function show(backend: Backend, json: boolean): Promise<void> {
+async function show(backend: Backend, json: boolean, latest: boolean): Promise<void> {
   const { ledger } = backend.ports;
-  const snapshots = await Promise.all((await listCrawls(ledger)).map((crawl) => snapshotOf(ledger, crawl)));
+  let crawls = await listCrawls(ledger);
+  if (latest) crawls = Array.from(groupBy(crawls, ({ spider }) => spider).values(), ([first]) => first!);
+  const snapshots = await Promise.all(crawls.map((crawl) => snapshotOf(ledger, crawl)));
   if (snapshots.length === 0) return showNone(backend.stack, json);
   if (json)
     return print(
@@ -37,10 +40,10 @@ async function show(backend: Backend, json: boolean): Promise<void> {
 
 export default defineCommand({
   summary: 'List the crawls, the latest first',
-  options: { ...jsonOption, ...stackOption },
-  examples: ['dragline crawls', 'dragline crawls --json --stack Dragline'],
-  async run({ json, stack }) {
+  options: { latest: { type: 'boolean', help: "Only each spider's latest crawl." }, ...jsonOption, ...stackOption },
+  examples: ['dragline crawls', 'dragline crawls --latest', 'dragline crawls --json --stack Dragline'],
+  async run({ latest, json, stack }) {
     if (stack === undefined && !existsSync(STATE_FOLDER)) return showNone(stack, json);
-    return withBackend(stack, (backend) => show(backend, json));
+    return withBackend(stack, (backend) => show(backend, json, latest));
   },
 });

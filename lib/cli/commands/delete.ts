@@ -1,10 +1,11 @@
 import { UsageError } from '../../base/errors.ts';
-import { deleteCrawl } from '../../protocol/retention.ts';
-import { findCrawl, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { stackOption } from '../options.ts';
-import { note } from '../terminal.ts';
-import { commandLine } from '../wording.ts';
+import { deleteCrawl } from '../../state/retention.ts';
+import { findCrawl, withBackend } from '../backend/backend.ts';
+import { deleteLocalLog } from '../backend/local-logs.ts';
+import { defineCommand } from '../input/command.ts';
+import { stackOption } from '../input/options.ts';
+import { note } from '../output/terminal.ts';
+import { commandLine } from '../output/wording.ts';
 
 export default defineCommand({
   summary: "Remove a finished crawl's working state, keeping its results",
@@ -22,6 +23,7 @@ export default defineCommand({
         );
       for (const { id } of crawls) {
         await deleteCrawl(backend.ports, id);
+        if (stack === undefined) deleteLocalLog(id);
         note(`Deleted the working state of crawl ${id}. Its results are kept.`);
       }
     }),

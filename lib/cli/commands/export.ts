@@ -1,28 +1,19 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
-import { suggest } from '../../base/suggest.ts';
-import { parseOutput, STDOUT } from '../../export/output.ts';
-import type { Crawl } from '../../protocol/crawls.ts';
-import { type Table, tablesOf } from '../../results/tables.ts';
-import { type Backend, findCrawl, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { outputOptions, stackOption } from '../options.ts';
-import { checkOutputs, itemResults, writeOutput } from '../results.ts';
-import { note } from '../terminal.ts';
-
-async function findTable(backend: Backend, crawl: Crawl, name: string): Promise<Table> {
-  const tables = [...(await itemResults(backend, crawl)).tables, ...tablesOf([])];
-  const table = tables.find((each) => each.name === name.toLowerCase());
-  if (table) return table;
-  const names = tables.map((each) => each.name);
-  throw new UsageError(
-    `Crawl ${crawl.id} has no table ${name}.${suggest(name, names) || ` It has: ${names.join(', ')}.`}`,
-  );
-}
+import { parseOutput, STDOUT } from '../../results/export/output.ts';
+import { tablesOf } from '../../results/tables/tables.ts';
+import { exportKept } from '../archive/export.ts';
+import { chunkResults, exportMarkdown } from '../backend/documents.ts';
+import { damageOption, findStoredCrawl, withResults } from '../backend/open-results.ts';
+import { checkOutputs, exportedResults, itemResults, pickTable, writeOutput } from '../backend/results.ts';
+import { defineCommand } from '../input/command.ts';
+import { outputOptions, stackOption } from '../input/options.ts';
+import { note } from '../output/terminal.ts';
 
 export default defineCommand({
   summary: "Write a crawl's items to a file",
-  description: 'Without an ID, the latest crawl. Without a file, it prints JSON Lines.',
+  description:
+    "Without an ID, the latest crawl. Without a file, it prints JSON Lines. A .warc.gz file gets the crawl's archive.",
   positionals: ['[ID]'],
   options: {
     ...outputOptions,
@@ -31,18 +22,44 @@ export default defineCommand({
       value: 'NAME',
       help: 'Only this table: one item type, or a system table such as requests.',
     },
+    files: { type: 'string', value: 'FOLDER', help: "Copy the crawl's files into this folder." },
+    markdown: { type: 'string', value: 'FOLDER', help: 'Write a Markdown file for each document, and an llms.txt.' },
+    chunks: { type: 'boolean', help: 'Write the documents in chunks for a search index, in place of the items.' },
+    'chunk-size': { type: 'string', value: 'N', help: 'The most characters in a chunk, in place of 2000.' },
+    ...damageOption,
     ...stackOption,
   },
-  examples: ['dragline export -o books.csv', 'dragline export monday --table requests -O requests.parquet'],
+  examples: [
+    'dragline export -o books.csv',
+    'dragline export monday --table requests -O requests.parquet',
+    'dragline export monday -o monday.warc.gz --files monday',
+    'dragline export --markdown docs',
+    'dragline export --chunks --chunk-size 1000 -O chunks.jsonl',
+  ],
   run: (values, [id]) =>
-    withBackend(values.stack, async (backend) => {
-      const crawl = await findCrawl(backend, id);
-      const table = values.table === undefined ? undefined : await findTable(backend, crawl, values.table);
-      const outputs = await checkOutputs(values, { stack: values.stack, crawl: crawl.id, table: table?.name });
-      for (const output of outputs.length > 0 ? outputs : [parseOutput(STDOUT, false)]) {
-        const count = await writeOutput(backend, crawl, output, table);
-        if (output.path !== STDOUT) note(`Wrote ${counted(count, 'row')} of crawl ${crawl.id} to ${output.path}.`);
+    withResults(values, async (results) => {
+      const crawl = await findStoredCrawl(results, id);
+      const forRows = await exportKept(results.store, crawl, values);
+      const { markdown, 'chunk-size': size, chunks } = values;
+      if (!forRows && markdown === undefined && !chunks) return;
+      const items = await itemResults(results, crawl);
+      const table =
+        values.table === undefined ? undefined : pickTable([...items.tables, ...tablesOf([])], values.table, crawl.id);
+      if (size !== undefined && !chunks) throw new UsageError('--chunk-size goes with --chunks.');
+      const chosen = table ? { ...items, tables: [table] } : await exportedResults(results, crawl);
+      const rows = chunks ? chunkResults(chosen, size) : chosen;
+      const source = { stack: values.stack, crawl: crawl.id, table: chunks ? 'chunks' : table?.name };
+      const outputs = forRows ? await checkOutputs(forRows, source) : [];
+      if (markdown !== undefined) {
+        const count = await exportMarkdown(chosen, markdown);
+        note(`Wrote ${counted(count, 'page')} of crawl ${crawl.id} and llms.txt to ${markdown}.`);
       }
-      if (!crawl.finish) note(`Crawl ${crawl.id} has not finished, so more rows may come.`, 'yellow');
+      if (outputs.length === 0 && (markdown === undefined || chunks)) outputs.push(parseOutput(STDOUT, false));
+      for (const output of outputs) {
+        const count = await writeOutput(rows, output, source);
+        if (output.path !== STDOUT)
+          note(`Wrote ${counted(count, chunks ? 'chunk' : 'row')} of crawl ${crawl.id} to ${output.path}.`);
+      }
+      if (crawl.spider && !crawl.finish) note(`Crawl ${crawl.id} has not finished, so more rows may come.`, 'yellow');
     }),
 });

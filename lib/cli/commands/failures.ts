@@ -1,13 +1,13 @@
 import { counted, formatCount } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { Ledger } from '../../ports/ledger.ts';
-import { isGone } from '../../protocol/retention.ts';
-import { scanRows } from '../../protocol/rows.ts';
-import { findCrawl, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { jsonOption, stackOption } from '../options.ts';
-import { note, oneLine, print } from '../terminal.ts';
-import { commandLine } from '../wording.ts';
+import { isGone } from '../../state/retention.ts';
+import { listRows } from '../../state/rows.ts';
+import { findCrawl, withBackend } from '../backend/backend.ts';
+import { defineCommand } from '../input/command.ts';
+import { jsonOption, stackOption } from '../input/options.ts';
+import { note, oneLine, print } from '../output/terminal.ts';
+import { commandLine } from '../output/wording.ts';
 
 const EXAMPLES = 3;
 
@@ -21,7 +21,7 @@ interface Cause {
 /** Read from the ledger, which costs no query and is right while the crawl still runs. The commonest cause is first. */
 async function readCauses(ledger: Ledger, crawl: string, limit: number): Promise<Cause[]> {
   const causes = new Map<string, Cause>();
-  for await (const rows of scanRows(ledger, crawl)) {
+  for await (const rows of listRows(ledger, crawl)) {
     for (const { state, job, report } of rows) {
       if (state !== 'failed') continue;
       const { reason = 'unknown', error = null } = report ?? {};

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
 import { PACKAGE_ROOT } from '../../project/package.ts';
-import { defineCommand } from '../command.ts';
-import { note, print, write } from '../terminal.ts';
+import { defineCommand } from '../input/command.ts';
+import { note, print, write } from '../output/terminal.ts';
 
 const TEMPLATES = ['basic', 'crawl', 'xmlfeed', 'csvfeed', 'sitemap'] as const;
 

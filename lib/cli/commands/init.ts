@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { scaffold, stackNameOf } from '../../project/scaffold.ts';
-import { defineCommand } from '../command.ts';
-import { Failed } from '../explain.ts';
-import { note } from '../terminal.ts';
-import { shellWord } from '../wording.ts';
+import { defineCommand } from '../input/command.ts';
+import { Failed } from '../output/explain.ts';
+import { note } from '../output/terminal.ts';
+import { shellWord } from '../output/wording.ts';
 
 export default defineCommand({
   summary: 'Make a project with a spider, its test and a CDK app',

@@ -1,18 +1,21 @@
-import { defineCommand } from '../command.ts';
-import { jsonOption } from '../options.ts';
-import { note, print } from '../terminal.ts';
+import { defineCommand } from '../input/command.ts';
+import { jsonOption } from '../input/options.ts';
+import { note, print } from '../output/terminal.ts';
 
 export default defineCommand({
   summary: "List the project's spiders",
-  description: "A name a line. The JSON also has each one's file, tables and arguments.",
+  description:
+    "A name a line. The JSON also has each one's file, tables and arguments. " +
+    'A file that cannot be loaded is reported, the rest are listed, and the exit code is 1.',
   options: jsonOption,
   examples: ['dragline list'],
   async run({ json }) {
-    const [{ loadSpiders }, { SPIDERS_FOLDER }] = await Promise.all([
+    const [{ loadFolder }, { SPIDERS_FOLDER }] = await Promise.all([
       import('../../project/project.ts'),
-      import('../target.ts'),
+      import('../input/target.ts'),
     ]);
-    const spiders = loadSpiders(SPIDERS_FOLDER)
+    const { spiders: found, faults } = loadFolder(SPIDERS_FOLDER);
+    const spiders = found
       .map(({ file, spider: { name, items, args = {} } }) => ({
         name,
         file,
@@ -20,10 +23,13 @@ export default defineCommand({
         args: Object.keys(args),
       }))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
-    if (json) return print(JSON.stringify(spiders, null, 2));
-    if (spiders.length > 0) return print(spiders.map(({ name }) => name).join('\n'));
-    note(
-      `There are no spiders in ${SPIDERS_FOLDER}/ here. Make one with "dragline genspider", or a project with "dragline init".`,
-    );
+    if (json) await print(JSON.stringify(spiders, null, 2));
+    else if (spiders.length > 0) await print(spiders.map(({ name }) => name).join('\n'));
+    else if (faults.length === 0)
+      note(
+        `There are no spiders in ${SPIDERS_FOLDER}/ here. Make one with "dragline genspider", or a project with "dragline init".`,
+      );
+    for (const { message } of faults) note(message, 'red');
+    return faults.length > 0 ? 1 : 0;
   },
 });

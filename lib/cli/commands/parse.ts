@@ -2,15 +2,16 @@ import { inspect } from 'node:util';
 import { counted, formatCount } from '../../base/counted.ts';
 import { toError, UsageError } from '../../base/errors.ts';
 import { isPlainObject, type JsonObject } from '../../base/json.ts';
-import { defineCommand } from '../command.ts';
-import { jsonOption, spiderInputOptions, spiderOption } from '../options.ts';
-import type { ParsedPage } from '../parse-page.ts';
-import { note, oneLine, print, printable } from '../terminal.ts';
+import { parseExactly } from '../../model/exact-json.ts';
+import { defineCommand } from '../input/command.ts';
+import { archiveOptions, jsonOption, spiderInputOptions, spiderOption } from '../input/options.ts';
+import { note, oneLine, print, printable } from '../output/terminal.ts';
+import type { ParsedPage } from '../pages/parse-page.ts';
 
 function objectFrom(flag: string, text: string | undefined): JsonObject | undefined {
   if (text === undefined) return undefined;
   try {
-    const value: unknown = JSON.parse(text);
+    const value = parseExactly(text);
     if (isPlainObject(value)) return value as JsonObject;
     throw new Error('This is no object.');
   } catch (error) {
@@ -23,8 +24,10 @@ function pageText({ url, status, callback, items, requests, dropped }: ParsedPag
     printable(`${table} ${inspect(data, { depth: null, breakLength: 100 })}`),
     ...(invalid === undefined ? [] : [oneLine(`  is invalid: ${invalid}`)]),
   ]);
-  const requestLines = requests.map(({ method = 'GET', url, callback, cbKwargs }) =>
-    oneLine(`${method} ${url} -> ${callback ?? '(no callback)'}${cbKwargs ? ` ${JSON.stringify(cbKwargs)}` : ''}`),
+  const requestLines = requests.map(({ method = 'GET', url, callback, cbKwargs, path }) =>
+    oneLine(
+      `${method} ${url} -> ${[path, callback].filter(Boolean).join(' -> ') || '(no callback)'}${cbKwargs ? ` ${JSON.stringify(cbKwargs)}` : ''}`,
+    ),
   );
   const droppedLines = Object.entries(dropped).map(([reason, count]) => oneLine(`${formatCount(count)} ${reason}`));
   const section = (title: string, lines: string[]): string => [title, ...lines].join('\n').replaceAll('\n', '\n  ');
@@ -52,6 +55,7 @@ export default defineCommand({
     cbkwargs: { type: 'string', value: 'JSON', help: "The callback's arguments." },
     meta: { type: 'string', value: 'JSON', help: "The request's meta." },
     ...spiderInputOptions,
+    ...archiveOptions,
     ...jsonOption,
   },
   examples: [
@@ -60,7 +64,10 @@ export default defineCommand({
   ],
   async run({ callback, cbkwargs, meta, json, ...options }, [url = '']) {
     const given = { callback, cbKwargs: objectFrom('--cbkwargs', cbkwargs), meta: objectFrom('--meta', meta) };
-    const [{ withVisit }, { parsePage }] = await Promise.all([import('../visit.ts'), import('../parse-page.ts')]);
+    const [{ withVisit }, { parsePage }] = await Promise.all([
+      import('../pages/visit.ts'),
+      import('../pages/parse-page.ts'),
+    ]);
     const page = await withVisit(options, (visit) => parsePage(visit, url, given));
     await print(json ? JSON.stringify(page, null, 2) : pageText(page));
     for (const error of page.errors) note(error, 'red');

@@ -1,11 +1,11 @@
 import { UsageError } from '../../base/errors.ts';
-import { pauseCrawl } from '../../protocol/steering.ts';
-import { withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { stackOption } from '../options.ts';
-import { crawlToSteer } from '../steer.ts';
-import { note } from '../terminal.ts';
-import { commandLine } from '../wording.ts';
+import { pauseCrawl } from '../../state/crawls.ts';
+import { withBackend } from '../backend/backend.ts';
+import { crawlToSteer } from '../backend/steer.ts';
+import { defineCommand } from '../input/command.ts';
+import { stackOption } from '../input/options.ts';
+import { note } from '../output/terminal.ts';
+import { commandLine } from '../output/wording.ts';
 
 export default defineCommand({
   summary: "Hold a crawl's downloads until it is resumed",

@@ -1,16 +1,18 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
-import { cellText, csvLine, jsonText, shorten } from '../../export/text.ts';
-import { namedQueries } from '../../results/named-queries.ts';
-import type { QueryResult, Value } from '../../results/query-result.ts';
-import { type Backend, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { withInterrupts } from '../interrupts.ts';
-import { stackOption } from '../options.ts';
-import { listTables, runQuery } from '../results.ts';
-import { formatTable } from '../table.ts';
-import { note, print, write } from '../terminal.ts';
+import { cellText, csvLine, jsonText, shorten } from '../../results/export/text.ts';
+import { readLatest } from '../../results/files/latest.ts';
+import { namedQueries } from '../../results/sql/named-queries.ts';
+import type { QueryResult, Value } from '../../results/sql/query-result.ts';
+import { catchUpLocally } from '../backend/changes.ts';
+import { damageOption, findStoredCrawl, type Results, withResults } from '../backend/open-results.ts';
+import { listTables, runQuery } from '../backend/results.ts';
+import { withInterrupts } from '../crawl/interrupts.ts';
+import { defineCommand } from '../input/command.ts';
+import { stackOption } from '../input/options.ts';
+import { formatTable } from '../output/table.ts';
+import { note, print, write } from '../output/terminal.ts';
 
 /** One long text would otherwise widen every line of a table. */
 const MAX_CELL_LENGTH = 120;
@@ -53,11 +55,21 @@ async function printJson({ columns, pages }: QueryResult): Promise<void> {
 }
 
 /** A single word is no SQL, so it is taken as the name of a query. */
-async function resolveSql(backend: Backend, typed: string): Promise<string> {
-  if (!/^[\w-]*$/.test(typed)) return typed;
-  const queries = namedQueries(await listTables(backend));
+async function resolveSql(results: Results, typed: string, id: string | undefined): Promise<string> {
+  if (!/^[\w-]*$/.test(typed)) {
+    if (id === undefined) return typed;
+    throw new UsageError(`--crawl is for a named query. In SQL, write: WHERE crawl_id = '${id}'`);
+  }
+  const tables = await listTables(results);
+  const queries = namedQueries(tables);
   const named = queries.find(({ name }) => name === typed);
-  if (named) return named.sql;
+  if (named?.table && id === undefined) {
+    const [latest] = await readLatest(results.store, named.table.spiders);
+    return latest ? named.of({ id: latest.crawl_id, startedAt: Date.parse(latest.started_at) }) : named.sql;
+  }
+  // A stack that is yet to be updated has no such column.
+  const hasLinks = tables.some(({ name, columns }) => name === 'requests' && columns.some((c) => c.name === 'links'));
+  if (named) return named.of({ ...(await findStoredCrawl(results, id)), hasLinks });
   const names = queries.map(({ name }) => name);
   throw new UsageError(
     `"${typed}" is neither SQL nor a named query.${suggest(typed, names) || ` There are: ${names.join(', ')}.`}`,
@@ -65,9 +77,9 @@ async function resolveSql(backend: Backend, typed: string): Promise<string> {
 }
 
 /** Gives the exit code instead, if Ctrl-C stopped the query. */
-function runStoppably(backend: Backend, sql: string): Promise<QueryResult | number> {
+function runStoppably(results: Results, sql: string): Promise<QueryResult | number> {
   return withInterrupts(({ signal, exitCode }) =>
-    runQuery(backend, sql, signal).catch((error: unknown) => {
+    runQuery(results, sql, signal).catch((error: unknown) => {
       if (error !== signal.reason) throw error;
       note('The query was stopped.');
       return exitCode();
@@ -78,7 +90,7 @@ function runStoppably(backend: Backend, sql: string): Promise<QueryResult | numb
 export default defineCommand({
   summary: 'Run SQL over the results of every crawl',
   description:
-    'There is a table for each item type, and requests, invalid_items and invalid_seeds. ' +
+    'There is a table and a view <table>_current for each item type, and requests, files, documents, invalid_items and invalid_seeds. ' +
     'The named queries are failures_by_cause, broken_links and <table>_changes.',
   positionals: ['<SQL | named query>'],
   options: {
@@ -89,17 +101,21 @@ export default defineCommand({
       default: 'table',
       help: 'How to print the rows.',
     },
+    crawl: { type: 'string', value: 'ID', help: 'The crawl that a named query is about, instead of the latest.' },
+    ...damageOption,
     ...stackOption,
   },
   examples: [
     'dragline query "SELECT url, title FROM pages LIMIT 10"',
     'dragline query broken_links --format csv --stack Dragline',
   ],
-  run: ({ format, stack }, [typed = '']) =>
-    withBackend(stack, async (backend) => {
-      const sql = await resolveSql(backend, typed.trim());
+  run: (values, [typed = '']) =>
+    withResults(values, async (results) => {
+      const { format, stack, crawl } = values;
+      if (/\w_(?:current|changes)\b/i.test(typed)) await catchUpLocally(results);
+      const sql = await resolveSql(results, typed.trim(), crawl);
       // A local query ends with this process. Athena has to be told.
-      const result = await (stack === undefined ? runQuery(backend, sql) : runStoppably(backend, sql));
+      const result = await (stack === undefined ? runQuery(results, sql) : runStoppably(results, sql));
       if (typeof result === 'number') return result;
       await { table: printTable, csv: printCsv, json: printJson }[format](result);
       if (result.bytesScanned !== undefined)

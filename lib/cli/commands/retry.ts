@@ -1,12 +1,12 @@
 import { UsageError } from '../../base/errors.ts';
-import { readCrawl } from '../../protocol/crawls.ts';
-import { isGone } from '../../protocol/retention.ts';
-import { findCrawl, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { outputOptions, settingOption, stackOption } from '../options.ts';
-import { runCrawl } from '../run-crawl.ts';
-import { note } from '../terminal.ts';
-import { commandLine } from '../wording.ts';
+import { readCrawl } from '../../state/crawls.ts';
+import { isGone } from '../../state/retention.ts';
+import { findCrawl, withBackend } from '../backend/backend.ts';
+import { runCrawl } from '../crawl/run-crawl.ts';
+import { defineCommand } from '../input/command.ts';
+import { outputOptions, settingOption, stackOption } from '../input/options.ts';
+import { note } from '../output/terminal.ts';
+import { commandLine } from '../output/wording.ts';
 
 export default defineCommand({
   summary: 'Run a new crawl from what a finished one failed or left undone',

@@ -1,9 +1,9 @@
 import { UsageError } from '../../base/errors.ts';
-import { RequestError } from '../../spider/failure.ts';
-import { defineCommand } from '../command.ts';
-import { Failed } from '../explain.ts';
-import { settingOption } from '../options.ts';
-import { note, print } from '../terminal.ts';
+import { RequestError } from '../../model/request/errors.ts';
+import { defineCommand } from '../input/command.ts';
+import { settingOption } from '../input/options.ts';
+import { Failed } from '../output/explain.ts';
+import { note, print } from '../output/terminal.ts';
 
 export default defineCommand({
   summary: 'Print what a CSS or XPath query matches in a page',
@@ -30,7 +30,7 @@ export default defineCommand({
   async run({ css, xpath, json, parser, set }, [source = '']) {
     if ((css === undefined) === (xpath === undefined))
       throw new UsageError('Give either --css QUERY or --xpath QUERY.');
-    const response = (await (await import('../select-source.ts')).loadSource(source, set)).replace({ parser });
+    const response = (await (await import('../pages/select-source.ts')).loadSource(source, set)).replace({ parser });
     let matches: string[];
     try {
       matches = (css === undefined ? response.xpath(xpath!) : response.css(css)).getAll();

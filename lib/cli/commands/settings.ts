@@ -1,8 +1,8 @@
-import { shorten } from '../../export/text.ts';
-import { defineCommand } from '../command.ts';
-import { jsonOption, settingOption, spiderOption } from '../options.ts';
-import { formatTable } from '../table.ts';
-import { print } from '../terminal.ts';
+import { shorten } from '../../results/export/text.ts';
+import { defineCommand } from '../input/command.ts';
+import { jsonOption, settingOption, spiderOption } from '../input/options.ts';
+import { formatTable } from '../output/table.ts';
+import { print } from '../output/terminal.ts';
 
 /** Long enough for a user agent. A longer value would push its source off the screen. */
 const MAX_SHOWN = 60;
@@ -16,9 +16,9 @@ export default defineCommand({
   options: { ...spiderOption, ...settingOption, ...jsonOption },
   examples: ['dragline settings --spider books', 'dragline settings DOWNLOAD_DELAY'],
   async run({ spider: target, set, json }, [wanted]) {
-    const { parseSettings, resolveTarget } = await import('../target.ts');
+    const { parseSettings, resolveTarget } = await import('../input/target.ts');
     const { checkSettings, findSetting, resolveSettings, scrapyName, settingsShape } =
-      await import('../../settings/settings.ts');
+      await import('../../model/settings/settings.ts');
     const { project, spider } = resolveTarget(target);
     const layers = Object.entries({ project: project.settings, spider: spider.settings, '-s': parseSettings(set) });
     const checked = layers.map(([source, layer]) => ({ source, layer: checkSettings(layer ?? {}) }));

@@ -2,12 +2,12 @@ import { createInterface } from 'node:readline';
 import { inspect } from 'node:util';
 import { runInThisContext } from 'node:vm';
 import { toError } from '../../base/errors.ts';
-import type { Request } from '../../spider/request.ts';
-import { defineCommand } from '../command.ts';
-import { Failed } from '../explain.ts';
-import { spiderInputOptions, spiderOption } from '../options.ts';
-import { note, print, printable } from '../terminal.ts';
-import type { Visit } from '../visit.ts';
+import type { Request } from '../../model/request/request.ts';
+import { defineCommand } from '../input/command.ts';
+import { archiveOptions, spiderInputOptions, spiderOption } from '../input/options.ts';
+import { Failed } from '../output/explain.ts';
+import { note, print, printable } from '../output/terminal.ts';
+import type { Visit } from '../pages/visit.ts';
 
 const GUIDE = `  response          the page, as in response.css('title::text').get()
   await fetch(url)  go to another URL, which may be relative, or make a request
@@ -15,7 +15,7 @@ const GUIDE = `  response          the page, as in response.css('title::text').g
 Ctrl-D leaves.`;
 
 /** Sets the shell's globals, and gives its `fetch`. */
-function furnish({ setup: { spider, settings }, download }: Visit): (to: string | Request) => Promise<void> {
+function furnish({ ctx: { spider, settings }, download }: Visit): (to: string | Request) => Promise<void> {
   let base: string | undefined;
   async function fetch(to: string | Request): Promise<void> {
     const request = typeof to === 'string' ? { url: URL.parse(to, base)?.href ?? to } : to;
@@ -63,6 +63,7 @@ export default defineCommand({
     code: { type: 'string', short: 'c', value: 'CODE', help: 'Print the value of this code, and leave.' },
     ...spiderOption,
     ...spiderInputOptions,
+    ...archiveOptions,
   },
   examples: [
     'dragline shell https://example.com/',
@@ -70,7 +71,7 @@ export default defineCommand({
   ],
   async run({ code, ...options }, [url]) {
     await (
-      await import('../visit.ts')
+      await import('../pages/visit.ts')
     ).withVisit(options, async (visit) => {
       const fetch = furnish(visit);
       if (url !== undefined) await fetch(url);

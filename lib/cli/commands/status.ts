@@ -1,23 +1,20 @@
-import { type Cost, estimateCost, formatDollars, PRICE_BASIS } from '../../results/cost.ts';
-import { type Backend, findCrawl, snapshotOf, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { crawlJson } from '../crawl-json.ts';
-import { stateOf } from '../crawl-state.ts';
-import { followCrawl } from '../follow.ts';
-import { jsonOption, stackOption } from '../options.ts';
-import { countsLine } from '../progress.ts';
-import { advice, reasonRows } from '../summary.ts';
-import { formatTable } from '../table.ts';
-import { print } from '../terminal.ts';
-import type { Snapshot } from '../thread-messages.ts';
-import { formatDuration, formatTime } from '../wording.ts';
+import { estimateCost } from '../../results/tables/cost.ts';
+import { type Backend, findCrawl, snapshotOf, withBackend } from '../backend/backend.ts';
+import { busiestHosts } from '../backend/busiest-hosts.ts';
+import { crawlJson } from '../backend/crawl-json.ts';
+import { stateOf } from '../backend/crawl-state.ts';
+import { followCrawl } from '../crawl/follow.ts';
+import { defineCommand } from '../input/command.ts';
+import { jsonOption, stackOption } from '../input/options.ts';
+import { costText } from '../output/cost.ts';
+import { type HostStatus, hostsText } from '../output/hosts.ts';
+import { countsLine } from '../output/progress.ts';
+import { advice, reasonRows, type Snapshot } from '../output/summary.ts';
+import { formatTable } from '../output/table.ts';
+import { print } from '../output/terminal.ts';
+import { formatDuration, formatTime } from '../output/wording.ts';
 
-function costText({ dollars, lines }: Cost): string {
-  const rows = lines.map((line) => [line.service, Math.ceil(line.used), line.unit, formatDollars(line.dollars)]);
-  return `${formatTable(rows)}\nEstimated cost: ${formatDollars(dollars)} (${PRICE_BASIS})`;
-}
-
-function statusText(backend: Backend, snapshot: Snapshot): string {
+function statusText(backend: Backend, snapshot: Snapshot, hosts: readonly HostStatus[]): string {
   const { crawl, stats } = snapshot;
   const { finish } = crawl;
   const state = stateOf(backend, crawl);
@@ -42,7 +39,9 @@ function statusText(backend: Backend, snapshot: Snapshot): string {
     ['Counts', countsLine(snapshot)],
   ].filter((row): row is string[] => row[1] !== undefined);
   const cost = estimateCost(stats);
-  return [formatTable(facts), formatTable(reasonRows(stats)), cost && costText(cost)].filter(Boolean).join('\n\n');
+  return [formatTable(facts), formatTable(reasonRows(stats)), hostsText(hosts), cost && costText(cost)]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export default defineCommand({
@@ -65,7 +64,12 @@ export default defineCommand({
       const crawl = await findCrawl(backend, id);
       if (!follow) {
         const snapshot = await snapshotOf(backend.ports.ledger, crawl);
-        return print(json ? JSON.stringify(crawlJson(backend, snapshot), null, 2) : statusText(backend, snapshot));
+        const hosts = await busiestHosts(backend.ports, crawl);
+        return print(
+          json
+            ? JSON.stringify({ ...crawlJson(backend, snapshot), hosts }, null, 2)
+            : statusText(backend, snapshot, hosts),
+        );
       }
       let last = '';
       const printChange = async (snapshot: Snapshot): Promise<void> => {

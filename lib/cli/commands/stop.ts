@@ -1,12 +1,12 @@
-import { stopCrawl } from '../../protocol/steering.ts';
-import { withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { stateOf } from '../crawl-state.ts';
-import { stackOption } from '../options.ts';
-import { runLocalCrawl } from '../run-local.ts';
-import { crawlToSteer } from '../steer.ts';
-import { note } from '../terminal.ts';
-import { commandLine } from '../wording.ts';
+import { stopCrawl } from '../../state/crawls.ts';
+import { withBackend } from '../backend/backend.ts';
+import { stateOf } from '../backend/crawl-state.ts';
+import { crawlToSteer } from '../backend/steer.ts';
+import { runLocalCrawl } from '../crawl/run-local.ts';
+import { defineCommand } from '../input/command.ts';
+import { stackOption } from '../input/options.ts';
+import { note } from '../output/terminal.ts';
+import { commandLine } from '../output/wording.ts';
 
 export default defineCommand({
   summary: 'End a crawl early, keeping what it has stored',

@@ -1,12 +1,12 @@
 import { UsageError } from '../../base/errors.ts';
-import { parseHost } from '../../http/host-name.ts';
-import { readHost, updateHost } from '../../gate/host-state.ts';
-import { listThrottles, type Throttle, writeThrottle } from '../../gate/throttle.ts';
-import { listActive } from '../../protocol/crawls.ts';
-import { type Backend, withBackend } from '../backend.ts';
-import { defineCommand } from '../command.ts';
-import { jsonOption, stackOption } from '../options.ts';
-import { print } from '../terminal.ts';
+import { readHost, updateHost } from '../../frontier/host-state.ts';
+import { listThrottles, type Throttle, writeThrottle } from '../../frontier/throttle.ts';
+import { parseHost } from '../../model/web/host-name.ts';
+import { listActive } from '../../state/crawls.ts';
+import { type Backend, withBackend } from '../backend/backend.ts';
+import { defineCommand } from '../input/command.ts';
+import { jsonOption, stackOption } from '../input/options.ts';
+import { print } from '../output/terminal.ts';
 
 const DAY_SECONDS = 86_400;
 
@@ -31,15 +31,15 @@ function changeFrom({ delay, rate, concurrency }: { delay?: string; rate?: strin
   };
 }
 
-async function unpause({ ports, stack }: Backend, host: string): Promise<void> {
+async function unpause(backend: Backend, host: string): Promise<void> {
+  const { ports } = backend;
   await updateHost(ports, host, (state) => ({ ...state, pace: { ...state.pace, pausedUntil: 0, pauses: 0 } }));
   // A stack's next wake-up may be 15 minutes off. A local crawl looks by itself.
-  if (stack === undefined) return;
+  if (backend.stack === undefined) return;
   const crawls = await listActive(ports.ledger);
-  await ports.queues.send(
-    'requests',
-    crawls.map(({ id }) => ({ message: { type: 'wake', crawl: id, host } })),
-  );
+  const wakeUps = crawls.map(({ id }) => ({ message: { type: 'wake', crawl: id, host } as const }));
+  await ports.queues.send('requests', wakeUps);
+  if ('renders' in backend.config.queues) await ports.queues.send('renders', wakeUps);
 }
 
 function describe({

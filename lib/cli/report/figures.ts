@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { InvalidItem, RequestRow, type Table, tablesOf } from '../../results/tables.ts';
-import { type Fields, isFilled } from '../../results/values.ts';
-import { type CrawlResults, visibleLines, visibleRows } from '../../results/visible-rows.ts';
+import { InvalidItem, RequestRow, type Table, tablesOf } from '../../results/tables/tables.ts';
+import { type Fields, isFilled } from '../../results/tables/values.ts';
+import { type CrawlResults, visibleLines, visibleRows } from '../../results/tables/visible-rows.ts';
 
 type RequestRecord = z.output<typeof RequestRow.schema> & { fetched_at: string };
 export type Outcome = RequestRecord['outcome'];

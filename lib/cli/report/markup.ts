@@ -1,4 +1,4 @@
-import { escapeMarkup } from '../../export/text.ts';
+import { escapeMarkup } from '../../results/export/text.ts';
 
 /** HTML that is ready to be put in a page. Any other value is text, and is escaped. */
 export class Markup {

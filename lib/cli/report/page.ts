@@ -1,15 +1,15 @@
 import { STATUS_CODES } from 'node:http';
 import { counted, formatCount } from '../../base/counted.ts';
-import { PAGE_END, pageStart, rowMarkup, ROWS_END, rowsStart } from '../../export/page.ts';
-import { cellText, shorten } from '../../export/text.ts';
-import type { Crawl } from '../../protocol/crawls.ts';
-import { type Cause, type Figures, type Host, latencyMs, type TableFigures } from './figures.ts';
-import { estimateCost, formatDollars, PRICE_BASIS } from '../../results/cost.ts';
-import type { Stats } from '../../spider/context.ts';
-import type { CrawlState } from '../crawl-state.ts';
-import { ending, reasonRows } from '../summary.ts';
-import { formatDuration, formatTime } from '../wording.ts';
+import type { Crawl, Stats } from '../../model/crawl.ts';
+import { PAGE_END, pageStart, rowMarkup, ROWS_END, rowsStart } from '../../results/export/page.ts';
+import { cellText, shorten } from '../../results/export/text.ts';
+import { estimateCost, formatDollars, PRICE_BASIS } from '../../results/tables/cost.ts';
+import type { CrawlState } from '../backend/crawl-state.ts';
+import { ending, reasonRows } from '../output/summary.ts';
+import { formatDuration, formatTime } from '../output/wording.ts';
+import { type ChangeSamples, changesSection, trendSection } from './changes.ts';
 import { OUTCOMES, timelineChart } from './chart.ts';
+import { type Cause, type Figures, type Host, latencyMs, type TableFigures } from './figures.ts';
 import { bar, type Content, Markup, markup, remark, section, table } from './markup.ts';
 import { REPORT_STYLE } from './style.ts';
 
@@ -19,6 +19,8 @@ export interface Report {
   readonly stack?: string;
   readonly stats: Stats;
   readonly figures: Figures;
+  readonly changes?: ChangeSamples;
+  readonly trend?: readonly Crawl[];
 }
 
 /** These keep the page small whatever the crawl's size. */
@@ -171,6 +173,8 @@ export function reportPage(report: Report): string {
   const body = markup`<main>${[
     heading(report),
     tiles(report),
+    changesSection(crawl, report.changes),
+    trendSection(report.trend),
     section('Pages over time', timelineChart(figures, crawl.startedAt)),
     outcomes(report),
     hostsAndLatency(figures),

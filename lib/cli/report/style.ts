@@ -25,7 +25,8 @@ td.text:first-child { min-width: 7em; }
 td.number + td.text:last-child, th.number + th.text:last-child { padding-left: 8px; }
 td .dim { margin: 0; font-size: 12px; }
 td:has(.bar) { width: 38%; vertical-align: middle; }
-.pair td:has(.bar) { width: 24%; }
+del { color: var(--dim); } ins { text-decoration: none; }
+.pair td:has(.bar), .trend td:has(.bar) { width: 24%; }
 .bar { height: 8px; border-radius: 4px; background: var(--line); overflow: hidden; }
 .bar i { display: block; min-width: 3px; height: 100%; }
 .chart { display: grid; grid-template: 180px auto / auto minmax(0, 1fr); gap: 6px 10px; margin-top: 20px;

@@ -1,0 +1,84 @@
+import { accessSync, constants, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../../base/errors.ts';
+import { suggest } from '../../base/suggest.ts';
+import type { Crawl } from '../../model/crawl.ts';
+import type { Ports } from '../../ports/ports.ts';
+import { type CrawlPlace, storedCrawls } from '../../results/files/names.ts';
+import type { DamagedFiles, Reading } from '../../results/files/reading.ts';
+import type { StackConfig } from '../../runtime/aws/config.ts';
+import { localStore } from '../../runtime/local/store.ts';
+import { note } from '../output/terminal.ts';
+import { type Backend, findCrawl, noCrawlsHere, openStackBackend, STATE_FOLDER, withLocal } from './backend.ts';
+
+/** Where results are read from: a stack, or the local folder, which may be read-only and may have lost its state file. */
+export interface Results extends Reading {
+  readonly stack?: string;
+  readonly config?: StackConfig;
+  /** Absent if the folder's state cannot be opened. */
+  readonly ports?: Ports;
+}
+
+/** Without the state, all that is known of a crawl is where its files are. */
+export type StoredCrawl = CrawlPlace & Partial<Crawl>;
+
+export function resultsOf(backend: Backend): Results {
+  return { ...backend, store: backend.ports.store };
+}
+
+export function canWrite(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const damageOption = {
+  'skip-damaged': { type: 'boolean', help: 'Leave out damaged files, and name them, instead of failing.' },
+} as const;
+
+/** What `--skip-damaged` does about damage. */
+export function leaveOut({ files }: DamagedFiles): void {
+  for (const { key, why } of files) note(`Left out the damaged file ${key} (${why}).`, 'yellow');
+}
+
+/** Runs `act` on a stack's results, or with no stack on the local folder's. */
+export async function withResults<T>(
+  { stack, 'skip-damaged': skipsDamaged }: { stack?: string; 'skip-damaged'?: boolean },
+  act: (results: Results) => Promise<T>,
+): Promise<T> {
+  const onDamage = skipsDamaged ? leaveOut : undefined;
+  if (stack !== undefined) return act({ ...resultsOf(await openStackBackend(stack)), onDamage });
+  if (!existsSync(STATE_FOLDER)) throw noCrawlsHere();
+  let isOpen = false;
+  if (canWrite(STATE_FOLDER) && canWrite(join(STATE_FOLDER, 'state.mdb'))) {
+    try {
+      return await withLocal((backend) => ((isOpen = true), act({ ...resultsOf(backend), onDamage })));
+    } catch (error) {
+      if (isOpen) throw error;
+      note(`Reading the result files alone, as the state cannot be opened. ${(error as Error).message}`, 'yellow');
+    }
+  }
+  return act({ store: localStore(STATE_FOLDER, () => {}), onDamage });
+}
+
+/** The crawl with this id, or with none the latest. One that the state has lost is found by its files. */
+export async function findStoredCrawl({ stack, ports, store }: Results, id: string | undefined): Promise<StoredCrawl> {
+  let unknown: unknown;
+  try {
+    if (ports) return await findCrawl({ stack, ports }, id);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    unknown = error;
+  }
+  const crawls = await storedCrawls(store);
+  const found = crawls.find((crawl) => id === undefined || crawl.id === id);
+  if (found) return found;
+  const ids = crawls.map((crawl) => crawl.id);
+  throw (
+    unknown ??
+    (id === undefined ? noCrawlsHere() : new UsageError(`There are no results of a crawl ${id}.${suggest(id, ids)}`))
+  );
+}

@@ -1,0 +1,126 @@
+import { existsSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { AthenaClient } from '@aws-sdk/client-athena';
+import { UsageError } from '../../base/errors.ts';
+import { suggest } from '../../base/suggest.ts';
+import { DocumentRow } from '../../model/document.ts';
+import { checkFile, type FileExport, writeFile } from '../../results/export/file.ts';
+import { type Output, parseOutput, STDOUT } from '../../results/export/output.ts';
+import { listFiles } from '../../results/files/names.ts';
+import type { Reading } from '../../results/files/reading.ts';
+import type { QueryResult } from '../../results/sql/query-result.ts';
+import { readCrawlTables, readTables } from '../../results/tables/catalog.ts';
+import { aliasesOf, type Table, tablesOf } from '../../results/tables/tables.ts';
+import type { CrawlResults } from '../../results/tables/visible-rows.ts';
+import { CLIENT_OPTIONS } from '../../runtime/aws/client.ts';
+import type { OutputValues } from '../input/options.ts';
+import { note, write } from '../output/terminal.ts';
+import { STATE_FOLDER } from './backend.ts';
+import { canWrite, type Results, type StoredCrawl } from './open-results.ts';
+
+async function openAthena(): Promise<{ client: AthenaClient } & typeof import('../../runtime/aws/athena.ts')> {
+  const { AthenaClient } = await import('@aws-sdk/client-athena');
+  return { client: new AthenaClient(CLIENT_OPTIONS), ...(await import('../../runtime/aws/athena.ts')) };
+}
+
+/** A definition is kept twice, so a damaged one is named and gone without. */
+const forDefinitions = ({ store }: Results): Reading => ({ store, onDamage: ({ message }) => note(message, 'yellow') });
+
+/** Every table that a query can name. */
+export async function listTables(results: Results): Promise<Table[]> {
+  if (!results.config) return readTables(forDefinitions(results));
+  const { client, readStackTables } = await openAthena();
+  return readStackTables(client, results.config);
+}
+
+export async function runQuery(results: Results, sql: string, signal?: AbortSignal): Promise<QueryResult> {
+  if (!results.config) {
+    const { queryLocally } = await import('../../runtime/local/query.ts');
+    return queryLocally({ ...results, folder: STATE_FOLDER, tables: await listTables(results) }, sql);
+  }
+  const { client, queryAthena } = await openAthena();
+  return queryAthena(client, results.config, sql, signal);
+}
+
+/** For a crawl with no record of its own: its spider's tables, or failing that those in which it has files. */
+async function likelyTables(results: Results, crawl: StoredCrawl): Promise<Table[]> {
+  const tables: Table[] = [];
+  for (const table of await listTables(results)) {
+    if (table.spiders.length === 0) continue;
+    if (
+      crawl.spider
+        ? table.spiders.includes(crawl.spider)
+        : (await listFiles(results.store, table.name, crawl)).length > 0
+    )
+      tables.push(table);
+  }
+  return tables;
+}
+
+/** A crawl's item tables, as they were declared when it ran. */
+export async function itemResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
+  const tables = (await readCrawlTables(forDefinitions(results), crawl.id)) ?? (await likelyTables(results, crawl));
+  return { store: results.store, onDamage: results.onDamage, crawl, tables };
+}
+
+/** What an export holds unless it names a table: a crawl's documents, which have all that its pages do, or its items. */
+export async function exportedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
+  const items = await itemResults(results, crawl);
+  if ((await listFiles(results.store, DocumentRow.table, crawl)).length === 0) return items;
+  return { ...items, tables: tablesOf([]).filter(({ name }) => name === DocumentRow.table) };
+}
+
+/** The one of a crawl's tables that `--table` names. */
+export function pickTable(tables: readonly Table[], name: string, crawl: string): Table {
+  const table =
+    tables.find((each) => each.name === name.toLowerCase()) ??
+    aliasesOf(tables).find((alias) => alias.name === name.toLowerCase())?.table;
+  if (table) return table;
+  const names = tables.map((each) => each.name);
+  throw new UsageError(
+    `Crawl ${crawl} has no table ${name}.${suggest(name, names) || ` It has: ${names.join(', ')}.`}`,
+  );
+}
+
+/** Which rows an export holds. A crawl that has no id yet is in no file. */
+export interface Source {
+  readonly stack?: string;
+  readonly crawl?: string;
+  readonly table?: string;
+}
+
+function fileExport(output: Output, { stack = '', crawl = '', table = '' }: Source): FileExport {
+  const canRecord = canWrite(existsSync(STATE_FOLDER) ? STATE_FOLDER : '.');
+  if (!canRecord && !output.overwrite && statSync(output.path, { throwIfNoEntry: false })?.size) {
+    throw new UsageError(
+      `Rows cannot be added to ${output.path} from a read-only folder, which cannot record whose they are. Use -O to replace it, or name another file.`,
+    );
+  }
+  return {
+    ...output,
+    owner: `${stack}/${crawl}/${table}`,
+    records: canRecord ? join(STATE_FOLDER, 'exports') : undefined,
+  };
+}
+
+/** The outputs that -o and -O name. Throws a `UsageError` for any that could not be written after the crawl. */
+export async function checkOutputs(values: OutputValues, source: Source, tables?: readonly Table[]): Promise<Output[]> {
+  const outputs = [
+    ...values.output.map((target) => parseOutput(target, false)),
+    ...values['overwrite-output'].map((target) => parseOutput(target, true)),
+  ];
+  for (const [at, output] of outputs.entries()) {
+    if (outputs.slice(0, at).some(({ path }) => resolve(path) === resolve(output.path))) {
+      throw new UsageError(`${output.path} was given twice as an output. Give it once.`);
+    }
+    if (output.path !== STDOUT) await checkFile(fileExport(output, source), tables);
+  }
+  return outputs;
+}
+
+/** Writes these rows, and gives their number. Doing it again for the same source repeats none in a file. */
+export async function writeOutput(results: CrawlResults, output: Output, source: Source): Promise<number> {
+  if (output.path !== STDOUT) return writeFile(fileExport(output, source), results);
+  await write(output.format.header?.(results) ?? '');
+  return output.format.write(results, { write });
+}

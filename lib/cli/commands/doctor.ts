@@ -1,0 +1,45 @@
+import { counted } from '../../base/counted.ts';
+import { UsageError } from '../../base/errors.ts';
+import type { Finding } from '../../runtime/aws/inspect/doctor.ts';
+import { openStackBackend, partsOf } from '../backend/backend.ts';
+import { defineCommand } from '../input/command.ts';
+import { jsonOption } from '../input/options.ts';
+import { note, oneLine, print } from '../output/terminal.ts';
+
+async function* findings(name: string): AsyncGenerator<Finding> {
+  try {
+    const backend = await openStackBackend(name);
+    yield { check: 'Credentials', found: 'AWS accepts them.' };
+    yield { check: 'Region', found: `Stack ${name} is in ${backend.region}.` };
+    yield* (await import('../../runtime/aws/inspect/doctor.ts')).examine({ ...backend, name, parts: partsOf(backend) });
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    const check = /credentials/.test(error.message) ? 'Credentials' : /region/.test(error.message) ? 'Region' : 'Stack';
+    yield { check, found: 'Nothing more can be checked.', mend: error.message };
+  }
+}
+
+export default defineCommand({
+  summary: 'Check a deployed stack, and say what to mend',
+  description:
+    'It checks credentials, the region, the concurrency quota, the mappings from queues to functions, dead letters and the sweep, ' +
+    'and runs one small Athena query on each view. It changes nothing. The exit code is 1 if there is a problem.',
+  options: { stack: { type: 'string', value: 'NAME', help: 'The stack to check.' }, ...jsonOption },
+  examples: ['dragline doctor --stack Dragline'],
+  async run({ stack, json }) {
+    if (!stack) throw new UsageError('Name the stack to check, as in: dragline doctor --stack Dragline');
+    const all: Finding[] = [];
+    for await (const finding of findings(stack)) {
+      const { check, found, mend } = finding;
+      all.push(finding);
+      if (json) continue;
+      await print(`${(mend ? 'PROBLEM' : 'ok').padEnd(8)}${check}: ${oneLine(found)}`);
+      if (mend) await print(`${' '.repeat(8)}${mend}`);
+    }
+    const problems = all.filter(({ mend }) => mend).length;
+    if (json) await print(JSON.stringify(all, null, 2));
+    else
+      note(problems > 0 ? `There ${problems === 1 ? 'is' : 'are'} ${counted(problems, 'problem')}.` : 'All is well.');
+    return problems > 0 ? 1 : 0;
+  },
+});

@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
+import { parentPort, workerData } from 'node:worker_threads';
+import { toError, UsageError } from '../../base/errors.ts';
+import type { WorkerPorts } from '../../ports/ports.ts';
+import { compilations } from '../../project/load-module.ts';
+import { crawlLocally } from '../../runtime/local/crawl.ts';
+import { openLocalPorts } from '../../runtime/local/ports.ts';
+import { createCrawlContext } from '../../worker/context.ts';
+import { snapshot, STATE_FOLDER } from '../backend/backend.ts';
+import { localLogWriter } from '../backend/local-logs.ts';
+import { writeOutputs } from '../backend/outputs.ts';
+import { rememberSpiderFile } from '../backend/spider-files.ts';
+import { explain } from '../output/explain.ts';
+import { logText } from '../output/log.ts';
+import { planCrawl } from './local-plan.ts';
+import { type ParseOrder, parseThreads, runParseThread } from './parse-threads.ts';
+import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
+
+const PROGRESS_MS = 250;
+/** Lets the stage's own timeout come first, as that needs no restart. */
+const HANG_MARGIN_MS = 2000;
+
+const report = (message: ThreadReport): void => parentPort!.postMessage(message);
+
+function logOf(crawlId: string): WorkerPorts['log'] {
+  const keep = localLogWriter(crawlId);
+  return (level, message, fields) => {
+    keep(level, message, fields);
+    report({ type: 'log', level, text: logText(message, fields) });
+  };
+}
+
+// A thread's own streams hold each write until the last is acknowledged, and lose what they hold when the thread ends.
+for (const stream of ['stdout', 'stderr'] as const) {
+  process[stream]._writev = (writes, done): void => {
+    // Copied, or the whole pool that a small buffer is cut from would be sent.
+    for (const { chunk, encoding } of writes)
+      report({ type: 'print', stream, bytes: new Uint8Array(Buffer.from(chunk as string, encoding)) });
+    done();
+  };
+}
+
+/**
+ * Node 20 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is a fifth
+ * of its CPU time. It also lets the heap grow to four times what is alive before it collects, where twice costs little
+ * more. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
+ */
+function tuneEngine(): void {
+  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=800000 --heap-growing-percent=100');
+}
+
+async function crawl(order: CrawlOrder): Promise<void> {
+  compilations.kept = new Map();
+  // The folder is made only once the order is known to be good.
+  const opened = existsSync(STATE_FOLDER) ? openLocalPorts(STATE_FOLDER) : undefined;
+  const { project, spider, file, typed, seed, outputs, isNew } = await planCrawl(order, opened?.ledger);
+  const ports = opened ?? openLocalPorts(STATE_FOLDER);
+  if (order.replay && isNew) {
+    const { importFiles } = await import('../archive/import-files.ts');
+    await importFiles(ports, seed.crawl, order.replay, (level, text) => report({ type: 'log', level, text }));
+  }
+  const interruption = new AbortController();
+  parentPort!.once('message', () => interruption.abort());
+  let heartbeat: NodeJS.Timeout | undefined;
+  await crawlLocally(ports, {
+    project,
+    seed,
+    crashed: order.crashed,
+    signal: interruption.signal,
+    log: logOf(seed.crawl),
+    threads: parseThreads(typed, seed.crawl, report),
+    async onStart(worker, started, threads) {
+      tuneEngine();
+      await rememberSpiderFile(ports.ledger, started.id, file);
+      const hangMs = createCrawlContext(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;
+      report({ type: 'started', isNew, hangMs, ...(await snapshot(ports.ledger, started.id)) });
+      const beat = async (): Promise<void> => {
+        // A parse thread that hangs silences this one, which the supervisor then ends.
+        await threads?.ping();
+        report({ type: 'progress', ...(await snapshot(ports.ledger, started.id)) });
+      };
+      // A port that fails here fails the crawl too, which reports it.
+      heartbeat = setInterval(() => void beat().catch(() => {}), PROGRESS_MS);
+    },
+  }).finally(() => clearInterval(heartbeat));
+  ports.disk.commit();
+  const last = await snapshot(ports.ledger, seed.crawl);
+  report({ type: 'crawled', tables: spider.items.map(({ table }) => table), ...last });
+  await writeOutputs({ ports }, last.crawl, outputs);
+}
+
+const order = workerData as CrawlOrder | ParseOrder;
+if ('parse' in order) runParseThread(order, logOf(order.crawl));
+else
+  crawl(order).then(
+    () => report({ type: 'ended' }),
+    (thrown: unknown) => {
+      const error = toError(thrown);
+      report({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
+    },
+  );

@@ -1,0 +1,38 @@
+import { parentPort, Worker } from 'node:worker_threads';
+import { compilations } from '../../project/load-module.ts';
+import { changedVariable } from '../../project/module-state.ts';
+import type { WorkerPorts } from '../../ports/ports.ts';
+import { serveParsing } from '../../runtime/local/parse-thread.ts';
+import type { ThreadSource } from '../../runtime/local/threads/pool.ts';
+import { resolveTarget } from '../input/target.ts';
+import type { ThreadReport } from './thread-messages.ts';
+
+/** What a parse thread starts with. It takes the compiled files, since the user may have edited them meanwhile. */
+export interface ParseOrder {
+  readonly parse: string;
+  readonly crawl: string;
+  readonly compiled: typeof compilations.kept;
+}
+
+/** Parse threads for `target`. They run this same packed file, and the crawl's thread passes their reports on. */
+export function parseThreads(target: string, crawl: string, report: (message: ThreadReport) => void): ThreadSource {
+  return {
+    start() {
+      const workerData: ParseOrder = { parse: target, crawl, compiled: compilations.kept };
+      // An error with no listener is thrown here. So whatever ends that thread ends this one, and the supervisor sees it.
+      return new Worker(new URL('./start-thread.cjs', import.meta.url), { workerData })
+        .on('message', (message: ThreadReport | { id: number }) => 'type' in message && report(message))
+        .on('exit', (code) => process.exit(code));
+    },
+    objection() {
+      const files = Array.from(compilations.kept?.values() ?? []).flat();
+      const name = changedVariable(files.map(({ code }) => code));
+      return name && `they would not share the spider's variable "${name}"`;
+    },
+  };
+}
+
+export function runParseThread({ parse, compiled }: ParseOrder, log: WorkerPorts['log']): void {
+  compilations.kept = compiled;
+  serveParsing(parentPort!, resolveTarget(parse).project, log);
+}

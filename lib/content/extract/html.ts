@@ -1,0 +1,71 @@
+import type { ParsedObject } from '../../base/json.ts';
+import type { Node } from '../dom/tree.ts';
+import { toMarkdown } from '../text/markdown.ts';
+import { toText } from '../text/plain-text.ts';
+import { safeUrl } from '../text/targets.ts';
+import { isNeverShown, type Skip } from '../text/walk.ts';
+import { authorOf, nearby, publishedOf } from './byline.ts';
+import { type Extracted, extracted } from './content.ts';
+import { kindOf } from './kind.ts';
+import { findMainContent } from './main-content.ts';
+import { canonicalOf, Declared, descriptionOf, languageOf } from './metadata.ts';
+import { type Box, survey } from './survey.ts';
+import { findTitle } from './title.ts';
+
+/** A parsed page, with what its response says about it. */
+export interface HtmlPage {
+  readonly root: Node;
+  readonly url: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly jsonLd: readonly ParsedObject[];
+}
+
+/** A page that shows less than this is an empty frame for a script to fill. */
+const SHELL_LENGTH = 200;
+
+const isNeverShownUnscripted = (name: string): boolean => name !== 'noscript' && isNeverShown(name);
+
+/** The page as a browser shows it, or, if that is only a frame, as one without scripts would. */
+function surveyPage(root: Node): { boxes: Box[]; isLeftOut: (name: string) => boolean } {
+  const boxes = survey(root, isNeverShown);
+  const { tree } = root;
+  const hasFallback = tree.rowsNamed('noscript').some((row) => tree.table.last(row) - row > boxes.length);
+  const fuller = hasFallback || boxes[0]!.length < SHELL_LENGTH ? survey(root, isNeverShownUnscripted) : boxes;
+  const isShell = fuller[0]!.length > 2 * boxes[0]!.length + SHELL_LENGTH;
+  return isShell ? { boxes: fuller, isLeftOut: isNeverShownUnscripted } : { boxes, isLeftOut: isNeverShown };
+}
+
+export function extractHtml({ root, url, headers, jsonLd }: HtmlPage): Extracted {
+  const { resolve } = root.tree;
+  const declared = new Declared(root.tree, jsonLd);
+  const { boxes, isLeftOut } = surveyPage(root);
+  const { title, headline } = findTitle(boxes, declared, url);
+  const kind = kindOf(declared, url, headline);
+  const { nodes, dropped } = findMainContent(boxes, kind, headline);
+  const skip: Skip = (element) => isLeftOut(element.name) || dropped.has(element);
+  const text = toText(
+    nodes.filter((node) => node !== headline?.node),
+    (element) => element === headline?.node || skip(element),
+  );
+  const { markdown, anchors } = toMarkdown(nodes, resolve, skip);
+  const language = languageOf(declared, headers['content-language']);
+  const near = nearby(boxes, headline ?? boxes.find(({ node }) => node === nodes[0])!, kind === 'discussion');
+  return extracted(
+    {
+      title,
+      text: text
+        .replaceAll('\u00a0', ' ')
+        .replace(/[\u00ad\u200b\ufeff]/g, '')
+        .trim(),
+      markdown,
+      author: authorOf(declared, near),
+      published: publishedOf(declared, near, url, language),
+      language,
+      description: descriptionOf(declared),
+      canonical: canonicalOf(declared, headers.link)
+        .map((href) => safeUrl(href || undefined, resolve))
+        .find(Boolean),
+    },
+    anchors,
+  );
+}

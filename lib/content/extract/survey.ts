@@ -1,0 +1,243 @@
+// One walk over a page, which weighs each paragraph and notes each element's hints.
+import type { Node } from '../dom/tree.ts';
+import { BLOCKS, firstBelow, headingLevel, isNeverShown, PREFORMATTED, type Visitor, walk } from '../text/walk.ts';
+import { hintsOf, UNSEEN } from './hints.ts';
+
+/** An element, with sums over what it holds. Lengths are in letters, without spaces. */
+export class Box {
+  readonly node: Node;
+  readonly name: string;
+  readonly parent: Box | undefined;
+  /** Its place in the list of boxes, and the place after its last descendant. */
+  readonly index: number;
+  end = 0;
+  hints: number;
+  /** Whether it is a block or holds one. */
+  isBlock: boolean;
+  /** All its text, and the part of that in links. */
+  length = 0;
+  linked = 0;
+  /** The same for two boxes with the same text. */
+  hash = 0;
+  /** At least as many as the digits in its text, in any script. */
+  digits = 0;
+  images = 0;
+  headings = 0;
+  linkedHeadings = 0;
+  fields = 0;
+  codeBlocks = 0;
+  /** The terms of definition lists that have an anchor, as those of a manual do. */
+  terms = 0;
+  /** The paragraphs directly in it: those that read as sentences, the short ones, and those that are mostly links. */
+  ownProse = 0;
+  ownShort = 0;
+  ownLinks = 0;
+  /** The same for all within it that is not dropped, as of the last `tally`. */
+  prose = 0;
+  short = 0;
+  links = 0;
+  /** The text within it that is dropped. */
+  noise = 0;
+  isDropped = false;
+
+  constructor(node: Node, parent: Box | undefined, index: number) {
+    this.node = node;
+    this.name = node.name;
+    this.parent = parent;
+    this.index = index;
+    this.hints = hintsOf(node);
+    this.isBlock = BLOCKS.has(node.name);
+  }
+
+  get kept(): number {
+    return this.prose + this.short + this.links;
+  }
+
+  holds(other: Box | undefined): boolean {
+    return other !== undefined && other.index >= this.index && other.index < this.end;
+  }
+}
+
+/** A character of Chinese, Japanese or Korean says about as much as this many letters. */
+const IDEOGRAPH = 3;
+const FIRST_OTHER_DIGIT = 0x660;
+const SENTENCE_END = /[.!?:…。！？：؟।։።]["'”“’»)」]?$/;
+/** A paragraph is prose if it has this many letters outside links, or fewer and ends as a sentence does. */
+const PROSE_LENGTH = 80;
+const SENTENCE_LENGTH = 30;
+const MOSTLY_LINKS = 0.6;
+
+const isDataTable = (node: Node): boolean =>
+  node.name === 'table' && firstBelow(node, 'th') !== undefined && !firstBelow(node, 'table');
+
+class Surveyor implements Visitor {
+  readonly boxes: Box[] = [];
+  #box: Box | undefined;
+  readonly #blocks: Box[] = [];
+  #linkDepth = 0;
+  /** Within a table that has headings, where a link is data like any other. */
+  #dataDepth = 0;
+  #length = 0;
+  #linked = 0;
+  #lastText = '';
+  /** The outermost hinted elements within the paragraph. */
+  #hinted: Box[] = [];
+
+  open(element: Node): boolean {
+    const { name, attributes } = element;
+    if (name === 'br') return false;
+    const box = new Box(element, this.#box, this.boxes.length);
+    this.boxes.push((this.#box = box));
+    if (isDataTable(element)) this.#dataDepth++;
+    if (name === 'img') box.images = 1;
+    if (name === 'pre') box.codeBlocks = 1;
+    if (name === 'dt' && attributes.id !== undefined) box.terms = 1;
+    // What stands in a table of data is data, whatever it is called.
+    if (this.#dataDepth > 0 && name !== 'table') box.hints &= UNSEEN;
+    if (name === 'a' && attributes.href !== undefined) this.#linkDepth++;
+    if (box.isBlock || !box.parent) {
+      this.#endParagraph();
+      this.#blocks.push(box);
+    }
+    // Names within code are a highlighter's, to which a comment is no reader's.
+    if (!PREFORMATTED.has(name) && name !== 'code') return true;
+    this.text(element.text);
+    this.close(element);
+    return false;
+  }
+
+  close(element: Node): void {
+    const { name, attributes } = element;
+    const box = this.#box!;
+    box.end = this.boxes.length;
+    if (box === this.#blocks.at(-1)) {
+      this.#endParagraph();
+      this.#blocks.pop();
+    } else if (box.hints !== 0 && !box.isBlock) {
+      while (box.holds(this.#hinted.at(-1))) this.#hinted.pop();
+      this.#hinted.push(box);
+    }
+    if (name === 'a' && attributes.href !== undefined) this.#linkDepth--;
+    if (isDataTable(element)) this.#dataDepth--;
+    if (headingLevel(name) > 0 && box.length > 0) {
+      box.headings = 1;
+      // A heading that links to itself does not point elsewhere.
+      const isOwnLink = this.boxes[box.index + 1]?.node.attributes.href?.startsWith('#');
+      box.linkedHeadings = Number(box.linked > 0.8 * box.length && !isOwnLink);
+    }
+    const parent = (this.#box = box.parent);
+    if (!parent) return;
+    parent.isBlock ||= box.isBlock;
+    parent.length += box.length;
+    parent.linked += box.linked;
+    parent.hash = (parent.hash + box.hash) | 0;
+    parent.digits += box.digits;
+    parent.images += box.images;
+    parent.headings += box.headings;
+    parent.linkedHeadings += box.linkedHeadings;
+    parent.fields += box.fields;
+    parent.codeBlocks += box.codeBlocks;
+    parent.terms += box.terms;
+  }
+
+  text(text: string): void {
+    let length = 0;
+    let hash = 0;
+    let digits = 0;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code <= 0x20 || code === 0xa0) continue;
+      length += code >= 0x2e80 && code < 0xd7b0 ? IDEOGRAPH : 1;
+      if ((code >= 0x30 && code <= 0x39) || code >= FIRST_OTHER_DIGIT) digits++;
+      hash = (Math.imul(hash, 31) + code) | 0;
+    }
+    if (length === 0) return;
+    const box = this.#box!;
+    box.length += length;
+    box.hash = (box.hash + hash) | 0;
+    box.digits += digits;
+    this.#length += length;
+    this.#lastText = text;
+    if (this.#linkDepth === 0 || this.#dataDepth > 0) return;
+    box.linked += length;
+    this.#linked += length;
+  }
+
+  countField(element: Node): void {
+    const { name } = element;
+    if (name === 'textarea' || (name === 'input' && element.attributes.type !== 'hidden')) this.#box!.fields++;
+  }
+
+  #endParagraph(): void {
+    if (this.#length === 0) return;
+    let length = this.#length;
+    let linked = this.#linked;
+    const isInSentence = length - this.#hinted.reduce((sum, box) => sum + box.length, 0) >= SENTENCE_LENGTH;
+    for (const box of this.#hinted) {
+      // A date or an author's name in a sentence is part of it.
+      if (isInSentence) box.hints &= UNSEEN;
+      if (box.hints === 0) continue;
+      length -= box.length;
+      linked -= box.linked;
+      this.#weigh(box, box.length, box.linked);
+    }
+    this.#weigh(this.#blocks.at(-1)!, length, linked);
+    this.#length = this.#linked = 0;
+    if (this.#hinted.length > 0) this.#hinted = [];
+  }
+
+  #weigh(box: Box, length: number, linked: number): void {
+    const plain = length - linked;
+    const isSentence = plain >= SENTENCE_LENGTH && SENTENCE_END.test(this.#lastText.trimEnd().slice(-2));
+    if (PREFORMATTED.has(box.name)) box.ownProse += length;
+    else if (linked > MOSTLY_LINKS * length && !isSentence) box.ownLinks += length;
+    else if (headingLevel(box.name) === 0 && (plain >= PROSE_LENGTH || isSentence)) box.ownProse += length;
+    else box.ownShort += length;
+  }
+}
+
+/** The boxes of an element and all within it, in document order. `isLeftOut` tells the elements that never show. */
+export function survey(root: Node, isLeftOut: (name: string) => boolean = isNeverShown): Box[] {
+  const surveyor = new Surveyor();
+  const skip = (element: Node): boolean => {
+    surveyor.countField(element);
+    return isLeftOut(element.name);
+  };
+  walk(root, skip, surveyor);
+  return surveyor.boxes;
+}
+
+/** Sums each box's paragraphs again, after some were dropped or brought back. */
+export function tally(boxes: readonly Box[]): void {
+  for (const box of boxes) {
+    box.prose = box.ownProse;
+    box.short = box.ownShort;
+    box.links = box.ownLinks;
+    box.noise = 0;
+  }
+  for (let at = boxes.length - 1; at > 0; at--) {
+    const box = boxes[at]!;
+    const parent = box.parent!;
+    if (box.isDropped) parent.noise += box.hints & UNSEEN ? 0 : box.length;
+    else {
+      parent.prose += box.prose;
+      parent.short += box.short;
+      parent.links += box.links;
+      parent.noise += box.noise;
+    }
+  }
+}
+
+export function childrenOf(boxes: readonly Box[], box: Box): Box[] {
+  const children: Box[] = [];
+  for (let at = box.index + 1; at < box.end; at = boxes[at]!.end) children.push(boxes[at]!);
+  return children;
+}
+
+/** Visits what is kept below a box. What a visit drops, or answers with false, is not entered. */
+export function eachKept(boxes: readonly Box[], root: Box, visit: (box: Box) => boolean | void): void {
+  for (let at = root.index + 1; at < root.end; at++) {
+    const box = boxes[at]!;
+    if (box.isDropped || visit(box) === false || box.isDropped) at = box.end - 1;
+  }
+}

@@ -1,0 +1,72 @@
+import { RequestError } from '../../model/request/errors.ts';
+import { resolveUrl } from '../../model/web/url.ts';
+import type { Syntax } from '../dom/markup.ts';
+import { replay } from '../dom/tree.ts';
+import { read } from '../parser/reader.ts';
+import { nodesOf, Selection } from '../select/selection.ts';
+import { type LinkPlaces, Outline, USUAL_PLACES } from './outline.ts';
+import { resolverFor } from './resolver.ts';
+import { type Skim, skim } from './skim.ts';
+
+/** Every relative link repeats the base, and few servers take a longer URL. */
+const MAX_BASE_LENGTH = 8192;
+
+/** A decoded page. Each view of it is made when first asked for, and links need no tree. */
+export class Document {
+  readonly url: string;
+  readonly text: string;
+  readonly encoding: string;
+  readonly syntax: Syntax;
+  #root: Selection | undefined;
+  #outline: Outline | undefined;
+  /** The table of nodes that the outline was made from, if any. Dropping a node replaces it. */
+  #outlined: object | undefined;
+  #skim: Skim | undefined;
+  #resolver: ((href: string) => string | undefined) | undefined;
+
+  constructor(url: string, text: string, encoding: string, syntax: Syntax) {
+    this.url = url;
+    this.text = text;
+    this.encoding = encoding;
+    this.syntax = syntax;
+  }
+
+  get root(): Selection {
+    if (this.#root) return this.#root;
+    this.#root = Selection.parse(this.text, this.syntax);
+    nodesOf(this.#root)[0]!.tree.resolve = (href) => this.resolve(href);
+    return this.#root;
+  }
+
+  outline(places: LinkPlaces = USUAL_PLACES): Outline {
+    const table = this.#root && nodesOf(this.#root)[0]!.tree.table;
+    if (places === USUAL_PLACES && this.#outline && this.#outlined === table) return this.#outline;
+    const outline = new Outline(places, this.syntax === 'xml');
+    if (this.#root || this.syntax === 'html5') replay(nodesOf(this.root)[0]!, outline);
+    else read(this.text, this.syntax === 'xml', outline);
+    if (places === USUAL_PLACES) [this.#outline, this.#outlined] = [outline, table];
+    return outline;
+  }
+
+  /** The title and where the links lead, which is much quicker than their outline. */
+  skim(): Skim {
+    if (this.syntax === 'html' && !this.#outline) this.#skim ??= skim(this.text);
+    if (this.#skim) return this.#skim;
+    const { title, base, anchors } = this.outline();
+    return (this.#skim = { title, base, hrefs: anchors.map(({ href }) => href) });
+  }
+
+  /** The absolute URL of a link, or undefined if it is no URL. */
+  resolve(href: string): string | undefined {
+    return (this.#resolver ??= resolverFor(this.#baseUrl(), this.encoding))(href);
+  }
+
+  #baseUrl(): string {
+    const known = this.#skim ?? this.#outline;
+    const href = (known ?? (/<base[\s/]/i.test(this.text) ? this.skim() : undefined))?.base;
+    const base = href === undefined ? undefined : resolveUrl(href, this.url, this.encoding);
+    if (!base || base.protocol === 'javascript:' || base.protocol === 'data:') return this.url;
+    if (href!.length <= MAX_BASE_LENGTH) return base.href;
+    throw new RequestError('base too long', `The page's base URL is over ${MAX_BASE_LENGTH} characters, the limit.`);
+  }
+}

@@ -1,0 +1,13 @@
+// All that `#content` loads. The packed thread and the functions get these files apart from their own, so nothing here
+// may rely on a class being the caller's: no `instanceof`, and none of Dragline's errors.
+export { parseDate } from '../data/dates.ts';
+export { parseNumber, parsePrice } from '../data/numbers.ts';
+export { scriptData } from '../data/script-data.ts';
+export { structuredData } from '../data/structured.ts';
+export { tableRows } from '../data/table-rows.ts';
+export { extractText } from '../extract/content.ts';
+export { extractHtml } from '../extract/html.ts';
+export { extractPdf } from '../extract/pdf.ts';
+export { toChunks } from '../text/chunks.ts';
+export { toMarkdown } from '../text/markdown.ts';
+export { toText } from '../text/plain-text.ts';

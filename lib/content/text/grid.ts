@@ -1,0 +1,98 @@
+import type { Node } from '../dom/tree.ts';
+import { isLineNumbers } from './plain-text.ts';
+import { firstBelow, type Skip, walk } from './walk.ts';
+
+/** A row of a table. A cell that spans is at each place that it covers, and a place that nothing covers is empty. */
+export interface GridRow {
+  readonly cells: (Node | undefined)[];
+  readonly isHeader: boolean;
+}
+
+interface WrittenRow {
+  readonly cells: Node[];
+  readonly group: Node | undefined;
+}
+
+/** HTML's own limits. */
+const [MAX_COLSPAN, MAX_ROWSPAN] = [1000, 65_534];
+/** Spans may cover this many places for each cell written. Past that they are ignored, or a few bytes could fill the memory. */
+const PLACES_A_CELL = 50;
+
+/** The rows as they are written, without those of tables within cells. */
+function writtenRows(table: Node, skip: Skip): WrittenRow[] {
+  const rows: WrittenRow[] = [];
+  let row: WrittenRow | undefined;
+  let group: Node | undefined;
+  const isGroup = ({ name }: Node): boolean => name === 'thead' || name === 'tbody' || name === 'tfoot';
+  walk(table, skip, {
+    open(element) {
+      const { name } = element;
+      if (isGroup(element)) group = element;
+      if (name === 'tr' || isGroup(element)) row = undefined;
+      const isCell = name === 'td' || name === 'th';
+      if (!row && (isCell || name === 'tr')) rows.push((row = { cells: [], group }));
+      if (isCell) row!.cells.push(element);
+      return !isCell && (name !== 'table' || element === table);
+    },
+    close(element) {
+      if (element.name === 'tr') row = undefined;
+      if (element === group) group = row = undefined;
+    },
+    text() {},
+  });
+  const isFooter = (each: WrittenRow): boolean => each.group?.name === 'tfoot';
+  return [...rows.filter((each) => !isFooter(each)), ...rows.filter(isFooter)];
+}
+
+function spanOf(text: string | undefined, most: number): number {
+  const span = Number.parseInt(text ?? '', 10);
+  return span >= 0 ? Math.min(span, most) : 1;
+}
+
+function spread(rows: readonly WrittenRow[]): (Node | undefined)[][] | undefined {
+  let placesLeft = MAX_COLSPAN + PLACES_A_CELL * rows.reduce((sum, { cells }) => sum + cells.length, 0);
+  const grid = rows.map((): (Node | undefined)[] => []);
+  for (const [top, { cells, group }] of rows.entries()) {
+    let left = 0;
+    for (const cell of cells) {
+      while (grid[top]![left]) left++;
+      const right = left + (spanOf(cell.attributes.colspan, MAX_COLSPAN) || 1);
+      const bottom = Math.min(rows.length, top + (spanOf(cell.attributes.rowspan, MAX_ROWSPAN) || MAX_ROWSPAN));
+      for (let y = top; y < bottom && rows[y]!.group === group; y++) {
+        const places = grid[y]!;
+        if ((placesLeft -= right - Math.min(left, places.length)) < 0) return undefined;
+        while (places.length < left) places.push(undefined);
+        for (let x = left; x < right; x++) places[x] ??= cell;
+      }
+      left = right;
+    }
+  }
+  return grid;
+}
+
+/** A table's rows with their spans filled in. The header is its `thead`, or else the rows of `th` at its top. */
+export function gridOf(table: Node, skip: Skip): GridRow[] {
+  const rows = writtenRows(table, skip);
+  const grid = spread(rows) ?? rows.map(({ cells }) => cells);
+  const hasHead = rows[0]?.group?.name === 'thead';
+  let isHeader = true;
+  return rows.flatMap(({ cells, group }, at) => {
+    if (grid[at]!.length === 0) return [];
+    // The corner above a column of row headings is often an empty `td`.
+    const isHeadings = (): boolean =>
+      cells.some(({ name }) => name === 'th') &&
+      cells.every((cell, x) => cell.name === 'th' || (x === 0 && cell.text.trim() === ''));
+    isHeader &&= hasHead ? group?.name === 'thead' : isHeadings();
+    return [{ cells: grid[at]!, isHeader }];
+  });
+}
+
+/** Whether a table only places things on the page, so that its cells are better read as blocks. */
+export function isLayoutTable(table: Node, skip: Skip): boolean {
+  if (/^(?:presentation|none)$/.test(table.attributes.role ?? '')) return true;
+  const rows = writtenRows(table, skip);
+  if (rows.some(({ cells, group }) => group?.name === 'thead' || cells.some(({ name }) => name === 'th'))) return false;
+  const cells = rows.flatMap((row) => row.cells);
+  if (cells.length < 2 || isLineNumbers(cells[0]!)) return true;
+  return ['table', 'h1', 'h2', 'h3', 'pre', 'blockquote', 'form'].some((name) => firstBelow(table, name));
+}

@@ -1,0 +1,197 @@
+import { describeError, toError } from '../../base/errors.ts';
+import { methodOf } from '../../model/request/encode-body.ts';
+import { IgnoreRequest, RequestError } from '../../model/request/errors.ts';
+import { createRequest, type Request } from '../../model/request/request.ts';
+import { newCall, withDeadline } from '../../spider/call.ts';
+import type { Login, LoginFetch } from '../../spider/download-options.ts';
+import type { DownloadContext } from '../../spider/middleware.ts';
+import { filesOf, Response } from '../../spider/response/response.ts';
+import type { CrawlContext } from '../../worker/context.ts';
+import type { Attempt, BuiltIn, Download } from '../middleware/attempt.ts';
+import { followThrough } from '../middleware/follow.ts';
+import { refreshTarget } from '../middleware/meta-refresh.ts';
+import { redirectTarget } from '../middleware/redirect.ts';
+import { BuiltInRetry } from '../middleware/retry.ts';
+import { Redactor } from '../transport/secrets.ts';
+import { loginHeadersOf, withLoginHeaders } from './login-headers.ts';
+import { type LoginOutcome, type Session, Sessions } from './sessions.ts';
+import { jarId, type SharedJars } from './shared-jars.ts';
+import type { SharedReads } from './shared-reads.ts';
+
+/** Sites lock an account after a few wrong passwords, so this many logins that do not help are followed by a rest. */
+const MAX_UNPROVEN = 2;
+const REST_MS = 60_000;
+/** Times that one request is made again, whoever logged in. */
+const MAX_REPLAYS = 10;
+/** How many hops of a redirect are followed to see whether it ends at a login page. */
+const MAX_PEEKED_HOPS = 5;
+
+/** How long a request goes by the session that it read, unless this worker has seen one turned away since. */
+const TRUSTED_MS = 100;
+
+/** Sends a request back through the middleware inside this one, for the new session's cookies. */
+class SessionEnded extends BuiltInRetry {}
+
+const isVerdict = (error: unknown): error is RequestError | IgnoreRequest =>
+  error instanceof RequestError || error instanceof IgnoreRequest;
+
+/** Logs in when a response is logged out, and makes the request again. `download` is the chain without this. */
+export function login(
+  { ports, context: spider, spiderTally }: CrawlContext,
+  options: Login,
+  { reads, jars, download }: { reads: SharedReads; jars: SharedJars; download: Download },
+): BuiltIn {
+  const { clock } = ports;
+  const { settings } = spider;
+  const sessions = new Sessions(ports, spider.crawlId, reads);
+  let turnedAwayAt = -Infinity;
+  const isLoggedOut = (response: Response): boolean =>
+    !filesOf(response).file && options.isLoggedOut.call(spider, response);
+
+  /** Runs the spider's function. */
+  async function logIn(
+    cookiejar: string,
+    id: string,
+    { gate, refusals, login, onExchange }: Attempt,
+  ): Promise<LoginOutcome> {
+    await jars.copy(jarId(cookiejar, login), jarId(cookiejar, id));
+    const attempt = { gate, refusals, onExchange, isPatient: true, login: id, redactor: new Redactor() };
+    let referrer: string | undefined;
+    let interruption: unknown;
+    const origins = new Set<string>();
+    const fetch: LoginFetch = async (target, more) => {
+      const given = typeof target === 'string' ? { url: target } : target;
+      const request = createRequest(given.url, undefined, { ...given, ...more, cookiejar, dontCache: true });
+      const context = newCall(spider, { depth: 0, referrer, retries: 0, redirects: 0 });
+      try {
+        const response = await followThrough(download, request, context, attempt, clock);
+        referrer = response.url;
+        // Not where a redirect led, which is the site's choice and not the spider's.
+        origins.add(new URL(request.url).origin);
+        return response;
+      } catch (error) {
+        if (!isVerdict(error)) interruption = error;
+        throw error;
+      }
+    };
+    spider.log.info('Logging in.');
+    spiderTally.inc('logins');
+    const limit = settings.downloadTimeout + settings.callbackTimeout;
+    try {
+      const tooLate = (): Error => new Error(`logIn did not end within ${limit} s.`);
+      const result = await withDeadline(
+        clock,
+        newCall(spider),
+        (call) => options.logIn.call(call, fetch),
+        limit * 1000,
+        tooLate,
+      );
+      if (interruption) throw interruption;
+      return { headers: loginHeadersOf(result, [...origins]) };
+    } catch (error) {
+      // A paused host or a failed port is not the login's fault, even if it caught the error.
+      if (interruption) throw interruption;
+      const redacted = attempt.redactor.error(error);
+      return { error: isVerdict(redacted) ? redacted.message : describeError(toError(redacted)) };
+    }
+  }
+
+  /**
+   * The response to go on with, or undefined if it is logged out. A redirect has to be followed here to tell: once
+   * queued, the redirects of many pages to the login page would be duplicates, and those pages would be lost.
+   */
+  async function judge(
+    request: Request,
+    response: Response,
+    context: DownloadContext,
+    attempt: Attempt,
+  ): Promise<Response | undefined> {
+    if (isLoggedOut(response)) return undefined;
+    const target =
+      (settings.redirectEnabled && redirectTarget(request, response)) ||
+      (settings.metarefreshEnabled && refreshTarget(request, response, settings));
+    if (!target) return response;
+    const isGet = methodOf(request) === 'GET';
+    const redirects = context.redirects + 1;
+    const redirectMaxTimes = Math.min(settings.redirectMaxTimes, isGet ? redirects + MAX_PEEKED_HOPS : Infinity);
+    const onward = newCall(context, { redirects, settings: { ...settings, redirectMaxTimes } });
+    try {
+      const page = await followThrough(download, target, onward, { ...attempt, isPatient: true }, clock);
+      if (isLoggedOut(page)) return undefined;
+      // The target of a GET is queued as usual, so that it is a duplicate if it has been seen. A POST must not be repeated.
+      return isGet ? response : page;
+    } catch (error) {
+      if (isGet && isVerdict(error)) return response;
+      throw error;
+    }
+  }
+
+  function refuseWhileResting({ unproven, endedAt, hasWorked, error }: Session, retries: number): void {
+    const delayMs = endedAt + REST_MS - clock.now();
+    if (unproven < MAX_UNPROVEN || delayMs <= 0) return;
+    if (hasWorked && retries < settings.retryTimes) throw new BuiltInRetry('logged out', { delayMs });
+    throw new RequestError(
+      'login failed',
+      error ?? 'Pages are still logged out after logIn. Check the credentials, and isLoggedOut.',
+    );
+  }
+
+  /** A request may wait seconds at the gate with its cookies chosen, so its session is looked at again as it leaves. */
+  function sender(jar: string, session: Session): Attempt['atSend'] {
+    const chosenAt = clock.now();
+    return async (request, { isPatient }) => {
+      const isInDoubt = !isPatient && (clock.now() - chosenAt > TRUSTED_MS || turnedAwayAt >= chosenAt);
+      if (isInDoubt && (await sessions.isOutdated(jar, session))) throw new SessionEnded('login');
+      return withLoginHeaders(request, session.headers);
+    };
+  }
+
+  return async (request, next, context, attempt) => {
+    const { cookiejar: jar = '' } = request;
+    if (jar === false) return next(request);
+    let session = await sessions.settled(jar);
+
+    for (let replays = 0, ownLogins = 0; ; replays++) {
+      let result: Awaited<ReturnType<typeof next>> | undefined;
+      while (!result) {
+        attempt.login = session.login;
+        attempt.atSend = sender(jar, session);
+        try {
+          result = await next(request);
+        } catch (error) {
+          if (!(error instanceof SessionEnded)) throw error;
+          session = await sessions.settled(jar);
+        }
+      }
+      const accepted = result instanceof Response ? await judge(request, result, context, attempt) : result;
+      if (accepted) {
+        if (replays > 0)
+          await sessions.update(jar, session.id, ({ unproven }) =>
+            unproven > 0 ? { unproven: 0, hasWorked: true } : undefined,
+          );
+        return accepted;
+      }
+      turnedAwayAt = clock.now();
+      if (ownLogins === MAX_UNPROVEN || replays === MAX_REPLAYS) {
+        throw new RequestError(
+          'login failed',
+          session.error ?? 'The page is still logged out after logIn. Check the credentials, and isLoggedOut.',
+        );
+      }
+      const current = await sessions.read(jar);
+      if (current.id === session.id) {
+        refuseWhileResting(current, context.retries);
+        const renewal = await sessions.renew(jar, current, (id) => logIn(jar, id, attempt));
+        session = renewal.session;
+        if (renewal.isOwn) {
+          ownLogins++;
+          // This replay tells whether the login worked, so it must not be parked.
+          attempt.isPatient = true;
+        }
+      } else {
+        session = await sessions.settled(jar, current);
+      }
+      attempt.refreshCache = true;
+    }
+  };
+}

@@ -1,0 +1,71 @@
+import type { WakeMessage } from '../model/messages.ts';
+import { uniqueToken } from '../ports/clock.ts';
+import type { Key } from '../ports/ledger.ts';
+import { MAX_DELAY_MS } from '../ports/queues.ts';
+import { readEntry } from '../state/entries.ts';
+import { crawlPartition } from '../state/partitions.ts';
+import type { BatchContext, CrawlContext } from '../worker/context.ts';
+import { inLane, laneQueue, outOfLane } from './lanes.ts';
+import { unpark } from './parking.ts';
+
+type Alarm = NonNullable<WakeMessage['alarm']>;
+
+/** SQS delays by whole seconds. */
+export const ALARM_STEP_MS = 1000;
+
+/** Parked requests that one wake-up hands back when the crawl is stopping. */
+const SKIPPED_AT_ONCE = 1000;
+
+function alarmKey(crawl: string, host: string, queue: string): Key {
+  return { partition: crawlPartition(crawl, 'alarms'), sort: queue === 'requests' ? host : `${host} ${queue}` };
+}
+
+/**
+ * Makes sure that a wake-up for the host reaches the crawl at about `at` or sooner, and after this call began.
+ * `ticket` is the crawl's id, in the lane that is to be woken.
+ *
+ * The message is sent before it is recorded, and a record counts only until its time. So a record that counts proves a
+ * message on its way, nothing has to be disarmed, and a crash between the two only costs a spare wake-up.
+ */
+export async function setAlarm({ ports }: CrawlContext, ticket: string, host: string, at: number): Promise<void> {
+  const { name: crawl, queue } = outOfLane(ticket);
+  const { ledger, queues, clock } = ports;
+  const stepMs = queues.delayStepMs;
+  // An alarm this near may already have gone off, by another machine's clock.
+  const skewMs = Math.floor(stepMs / 4);
+  const delayMs = Math.min(Math.ceil((at - clock.now()) / stepMs) * stepMs, MAX_DELAY_MS);
+  if (delayMs <= 0) return queues.send(queue, [{ message: { type: 'wake', crawl, host } }]);
+  const key = alarmKey(crawl, host, queue);
+  const set = (await readEntry<Alarm>(ledger, key))?.value;
+  const now = clock.now();
+  if (set && set.at > now + skewMs && set.at < now + delayMs + stepMs) return;
+  const alarm = { token: uniqueToken(clock), at: now + delayMs };
+  await queues.send(queue, [{ message: { type: 'wake', crawl, host, alarm }, delayMs }]);
+  await ledger.put([{ ...key, tag: 'alarm', value: alarm }]);
+}
+
+/** Whether another wake-up, at most `withinMs` later, does this one's work. Workers that raced leave several. */
+async function isSuperseded(
+  batch: BatchContext,
+  { crawl, host, alarm }: WakeMessage,
+  withinMs: number,
+): Promise<boolean> {
+  const set = alarm && (await readEntry<Alarm>(batch.ports.ledger, alarmKey(crawl, host, laneQueue(batch))))?.value;
+  return !!set && set.token !== alarm.token && set.at >= alarm.at && set.at < alarm.at + withinMs;
+}
+
+/** The hosts whose parked requests are to be tried now. In a crawl that is stopping, they are sent to be skipped instead. */
+export async function hostsToWake(
+  batch: BatchContext,
+  wakeUps: readonly WakeMessage[],
+  withinMs: number,
+): Promise<Set<string>> {
+  const hosts = new Set<string>();
+  for (const message of wakeUps) {
+    const { crawl, host } = message;
+    if (hosts.has(host) || (await isSuperseded(batch, message, withinMs))) continue;
+    if (!batch.crawl.stopping) hosts.add(host);
+    else if (await unpark(batch, host, SKIPPED_AT_ONCE)) await setAlarm(batch, inLane(batch, crawl), host, 0);
+  }
+  return hosts;
+}

@@ -1,0 +1,165 @@
+import { Cache } from '../../base/collections.ts';
+import { throughPort } from '../../model/request/errors.ts';
+import { updateCrawl } from '../../state/crawls.ts';
+import { readEntry, updateEntry } from '../../state/entries.ts';
+import type { CrawlContext } from '../../worker/context.ts';
+import { type GoodUrl, goodUrlKey, type Outage, type Trouble, troubleKey } from './entries.ts';
+
+const CACHED_ORIGINS = 5000;
+/** How long a worker may go without hearing of an outage that another has found, or of its end. */
+const REFRESH_MS = 1000;
+/** The wait between probes doubles from the first to the longest. */
+const WAIT_MS = { first: 1000, longest: 15_000, givenUp: 60_000 };
+/** Time for a worker to record how its probe went. */
+const PROBE_MARGIN_MS = 5000;
+
+/** What one worker knows of whether an origin is answering one crawl. Workers share it through the ledger. */
+export class Health {
+  readonly origin: string;
+  outage: Outage | undefined;
+  /** Failures since the last answer. */
+  failures = 0;
+  /** When the last of them was known, and when the latest request that got an answer was sent. */
+  failedAt = 0;
+  answeredAt = 0;
+  /** The test, under way in this worker, of whether failures mean an outage. */
+  checking: Promise<void> | undefined;
+  readonly #ctx: CrawlContext;
+  #good: GoodUrl | undefined;
+  #staleAt = 0;
+  #refreshing: Promise<void> | undefined;
+
+  constructor(ctx: CrawlContext, origin: string) {
+    this.#ctx = ctx;
+    this.origin = origin;
+  }
+
+  get isStale(): boolean {
+    return this.#ctx.ports.clock.now() >= this.#staleAt;
+  }
+
+  refresh(): Promise<void> {
+    const { ports, context } = this.#ctx;
+    const before = this.outage;
+    return (this.#refreshing ??= throughPort(readEntry<Trouble>(ports.ledger, troubleKey(context.crawlId, this.origin)))
+      .then((entry) => {
+        // This worker may have written it since the read began.
+        if (this.outage === before) this.outage = entry?.value.outage;
+        this.#staleAt = ports.clock.now() + REFRESH_MS;
+      })
+      .finally(() => (this.#refreshing = undefined)));
+  }
+
+  /** Undefined if the origin has never answered this crawl. */
+  async goodUrl(): Promise<GoodUrl | undefined> {
+    if (this.#good) return this.#good;
+    const { ports, context } = this.#ctx;
+    return (await throughPort(readEntry<GoodUrl>(ports.ledger, goodUrlKey(context.crawlId, this.origin))))?.value;
+  }
+
+  /** The ledger hears of an origin's first answer and first page only, so a healthy crawl pays by the host. */
+  async noteGood(good: GoodUrl): Promise<void> {
+    const known = this.#good;
+    if (known?.isPage && !good.isPage) return;
+    this.#good = good;
+    if (known?.isPage === good.isPage) return;
+    const { ports, context } = this.#ctx;
+    const key = goodUrlKey(context.crawlId, this.origin);
+    try {
+      const [stored] = await throughPort(ports.ledger.get<GoodUrl>([key]));
+      if (!stored || (good.isPage && !stored.value.isPage))
+        await throughPort(ports.ledger.put([{ ...key, tag: 'answered', value: good }]));
+    } catch (error) {
+      this.#good = known;
+      throw error;
+    }
+  }
+
+  /** Says whether the change was made. */
+  async #update(change: (trouble: Trouble, now: number) => Trouble | undefined): Promise<boolean> {
+    const { ports, context } = this.#ctx;
+    let made: Trouble | undefined;
+    const stands = await throughPort(
+      updateEntry<Trouble>(
+        ports,
+        troubleKey(context.crawlId, this.origin),
+        (trouble = { outages: 0 }) => (made = change(trouble, ports.clock.now())),
+      ),
+    );
+    this.outage = stands?.outage;
+    return made !== undefined;
+  }
+
+  /** Stops all requests, until a probe at `probeAt` shows whether that was needed. */
+  async suspect(since: number, cause: string, probeAt = 0): Promise<void> {
+    const { ports, context } = this.#ctx;
+    // First, as workers look for outages only in a crawl that has had one.
+    await throughPort(
+      updateCrawl(ports, context.crawlId, ({ hasOutages }) => (hasOutages ? undefined : { hasOutages: true })),
+    );
+    await this.#update((trouble) =>
+      trouble.outage ? undefined : { ...trouble, outage: { since, cause, probes: 0, probeAt } },
+    );
+  }
+
+  /** Whether the caller is the one to probe. Should its worker die, another probes once the time is up. */
+  claimProbe(timeoutMs: number): Promise<boolean> {
+    return this.#update(({ outage, ...rest }, now) =>
+      outage && outage.probeAt <= now
+        ? { ...rest, outage: { ...outage, probingSince: now, probeAt: now + timeoutMs + PROBE_MARGIN_MS } }
+        : undefined,
+    );
+  }
+
+  /** When the crawl gives up on this outage. */
+  deadlineOf({ since }: Outage): number {
+    return since + this.#ctx.settings.outageTimeout * 1000;
+  }
+
+  /** Only the failure of a URL that is known to be good can make the crawl give up. */
+  async probeFailed(cause: string, wasGoodUrl: boolean): Promise<void> {
+    const { context, settings, spiderTally } = this.#ctx;
+    let before!: Outage;
+    const isMade = await this.#update(({ outage, outages, gaveUp }, now) => {
+      if (!outage) return undefined;
+      before = outage;
+      const { since, probes } = outage;
+      const leftMs = this.deadlineOf(outage) - now;
+      const isGivenUp = outage.isGivenUp || (wasGoodUrl && leftMs <= 0 && probes > 0);
+      const waitMs = isGivenUp
+        ? WAIT_MS.givenUp
+        : Math.min(WAIT_MS.first * 2 ** probes, WAIT_MS.longest, Math.max(leftMs, WAIT_MS.first));
+      return {
+        outage: { since, cause, probes: probes + 1, probeAt: now + waitMs, isGivenUp },
+        outages: probes === 0 ? outages + 1 : outages,
+        gaveUp: isGivenUp ? cause : gaveUp,
+      };
+    });
+    if (!isMade) return;
+    const limit = `${settings.outageTimeout} s (OUTAGE_TIMEOUT)`;
+    if (before.probes === 0) {
+      spiderTally.inc('host_outages');
+      context.log.warning(`${this.origin} has stopped answering (${cause}). Its requests wait for up to ${limit}.`);
+    } else if (this.outage?.isGivenUp && !before.isGivenUp) {
+      context.log.error(`${this.origin} has not come back within ${limit}, so its requests fail.`);
+    }
+  }
+
+  async probeAnswered(): Promise<void> {
+    const { context, ports } = this.#ctx;
+    let ended: Outage | undefined;
+    await this.#update(({ outage, ...rest }) => (ended = outage) && rest);
+    if (!ended?.probes) return;
+    context.log.info(`${this.origin} answers again, after ${Math.round((ports.clock.now() - ended.since) / 1000)} s.`);
+  }
+}
+
+/** Gives each origin's health for one crawl. */
+export function healthOf(ctx: CrawlContext): (origin: string) => Health {
+  const known = new Cache<Health>(CACHED_ORIGINS);
+  return (origin) => {
+    let health = known.get(origin);
+    if (!health) known.set(origin, (health = new Health(ctx, origin)));
+    return health;
+  };
+}

@@ -1,0 +1,235 @@
+import { HOST_DOWN, type PageJob } from '../../model/jobs.ts';
+import { PortError, RequestError } from '../../model/request/errors.ts';
+import type { Response } from '../../spider/response/response.ts';
+import type { BatchContext } from '../../worker/context.ts';
+import { type HostGate, type Passage, recheckAt, Wait } from '../../worker/frontier.ts';
+import type { GoodUrl } from './entries.ts';
+import { type Health, healthOf } from './health.ts';
+import { goodUrlOf, probeRequest, probeTimeout, troubleInError, troubleInStatus } from './probe.ts';
+
+/** So many failures in a row, and the host is tested. */
+const SUSPICIOUS = 3;
+/** Outages that may begin under one request at no cost to it. It may be what brings the host down. */
+const FREE_OUTAGES = 5;
+/** The other probes are requests that wait, as the good URL may itself have broken. */
+const GOOD_URL_EVERY = 3;
+/** How long a test of the host may wait for its turn at the gate. */
+const CHECK_PATIENCE_MS = 10_000;
+/** What a function must have left, beyond a probe's timeout, for the probe's failure to mean anything. */
+const SPARE_MS = 10_000;
+const LEAST_RECHECK_MS = 250;
+
+/** One use of the gate. */
+interface Try {
+  /** Absent if nothing was sent. */
+  sentAt?: number;
+  latencyMs?: number;
+  status?: number;
+  /** Set if it failed as it would in an outage. */
+  cause?: string;
+  response?: Response;
+  error?: unknown;
+}
+
+function resultOf({ response, error }: Try): Response {
+  if (!response) throw error;
+  return response;
+}
+
+/**
+ * The gate as one job sees it, with its hosts watched for outages.
+ *
+ * Failures alone cannot tell a host that is down from a few broken pages, so a URL that has answered is asked for again:
+ * after several failures in a row, and after each of a request's last two. If that fails too, requests wait and one
+ * probe goes at a time.
+ */
+export class WatchedGate implements HostGate {
+  readonly #batch: BatchContext;
+  readonly #gate: HostGate;
+  readonly #job: PageJob;
+
+  constructor(batch: BatchContext, gate: HostGate, job: PageJob) {
+    this.#batch = batch;
+    this.#gate = gate;
+    this.#job = job;
+  }
+
+  async admit(host: string, origin: string): Promise<() => void> {
+    const health = this.#batch.once(healthOf)(origin);
+    if (this.#needsNews(health)) await health.refresh();
+    // A failure is left to `pass`, where the user's middleware can see it.
+    const obstacle = this.#obstacle(health, host);
+    if (obstacle instanceof Wait) throw obstacle;
+    return obstacle ? () => {} : this.#gate.admit(host, origin);
+  }
+
+  async pass(host: string, passage: Passage): Promise<Response> {
+    const health = this.#batch.once(healthOf)(passage.origin);
+    for (;;) {
+      if (this.#needsNews(health)) await health.refresh();
+      const obstacle = this.#obstacle(health, host);
+      if (obstacle) throw obstacle;
+      if (health.outage) {
+        const response = await this.#probe(health, host, passage);
+        if (response) return response;
+        continue;
+      }
+      const tried = await this.#try(health, host, passage, (onSent) => {
+        // It may have stood in line since before the host was in doubt.
+        if (health.outage || (health.checking && health.failures >= SUSPICIOUS))
+          throw this.#obstacle(health, host) ?? new Wait(host);
+        return passage.send(onSent);
+      });
+      if (tried.cause !== undefined) await this.#holdIfDown(health, host, passage, tried);
+      else await this.#noteAnswer(health, passage, tried);
+      return resultOf(tried);
+    }
+  }
+
+  #needsNews(health: Health): boolean {
+    return (this.#batch.crawl.hasOutages === true || health.outage !== undefined) && health.isStale;
+  }
+
+  /** Why nothing may be sent now, if that is so. */
+  #obstacle({ outage, origin }: Health, host: string): Wait | RequestError | undefined {
+    const now = this.#batch.ports.clock.now();
+    if (!outage || outage.probeAt <= now) return undefined;
+    const { probingSince, probeAt, since, cause } = outage;
+    if (probingSince !== undefined)
+      return new Wait(host, Math.max(recheckAt(probingSince, now), now + LEAST_RECHECK_MS));
+    if (!outage.isGivenUp) return new Wait(host, probeAt);
+    return new RequestError(HOST_DOWN, `${origin} has not answered since ${new Date(since).toISOString()} (${cause}).`);
+  }
+
+  async #try(health: Health, host: string, passage: Passage, send: Passage['send']): Promise<Try> {
+    const { clock } = this.#batch.ports;
+    const tried: Try = {};
+    const watched: Passage['send'] = async (onSent) => {
+      const sentAt = clock.now();
+      try {
+        const response = await send(onSent);
+        tried.cause = troubleInStatus((tried.status = response.status));
+        return response;
+      } catch (error) {
+        tried.cause = troubleInError(error);
+        throw error;
+      } finally {
+        if (tried.status !== undefined || tried.cause !== undefined) this.#count(health, tried, sentAt);
+      }
+    };
+    try {
+      tried.response = await this.#gate.pass(host, { ...passage, send: watched });
+    } catch (error) {
+      if (error instanceof PortError) throw error;
+      tried.error = error;
+    }
+    return tried;
+  }
+
+  #count(health: Health, tried: Try, sentAt: number): void {
+    const now = this.#batch.ports.clock.now();
+    tried.sentAt = sentAt;
+    tried.latencyMs = now - sentAt;
+    if (tried.cause === undefined) {
+      health.failures = 0;
+      health.answeredAt = Math.max(health.answeredAt, sentAt);
+      return;
+    }
+    // A rate limit refuses all that is under way at once. Only if it does so twice running is that suspicious.
+    if (tried.status !== 429) health.failures++;
+    else if (sentAt >= health.failedAt) health.failures += SUSPICIOUS / 2;
+    health.failedAt = now;
+  }
+
+  #noteAnswer(health: Health, { request, isForRobots }: Passage, { status, latencyMs }: Try): Promise<void> | void {
+    // Its robots.txt says little of whether a site works.
+    if (status === undefined || isForRobots) return;
+    return health.noteGood(goodUrlOf(request, health.origin, status, latencyMs!));
+  }
+
+  /**
+   * Whether the request ends on this failure or the next, unless it is held. A test after the last alone could come just
+   * as an outage ended, and blame the page for all of it.
+   */
+  #isNearItsEnd({ request, isForRobots }: Passage, { status, error }: Try): boolean {
+    const { retryTimes, retryHttpCodes } = this.#batch.settings;
+    if (error instanceof Wait) return false;
+    if (isForRobots || (status !== undefined && !retryHttpCodes.includes(status))) return true;
+    return (this.#job.retries ?? 0) + 1 >= (request.maxRetryTimes ?? retryTimes);
+  }
+
+  /** Throws `Wait` if the failure was the host's and not the page's. */
+  async #holdIfDown(health: Health, host: string, passage: Passage, failed: Try): Promise<void> {
+    const isInDoubt = health.failures >= SUSPICIOUS || this.#isNearItsEnd(passage, failed);
+    if (!health.outage && isInDoubt) {
+      // A test that began before this failure may have been answered before the outage did.
+      await health.checking;
+      if (!health.outage && health.answeredAt < failed.sentAt! + failed.latencyMs!)
+        await (health.checking ??= this.#check(health, host, passage, failed).finally(() => {
+          health.checking = undefined;
+        }));
+    }
+    const { outage } = health;
+    if (!outage || outage.isGivenUp || passage.request.maxRetryTimes === 0) return;
+    const { outages = 0 } = this.#job;
+    // Where a host cannot be tested at once, each failure would raise a suspicion, so only the first holds the request.
+    const isSure = outage.probes > 0;
+    if (isSure ? outages >= FREE_OUTAGES : outages > 0 || passage.isForRobots || failed.error instanceof Wait) return;
+    throw new Wait(host, outage.probeAt, undefined, isSure ? 'begun' : 'suspected');
+  }
+
+  /** Asks for the good URL, and begins an outage if that fails or cannot be done now. */
+  async #check(health: Health, host: string, passage: Passage, failed: Try): Promise<void> {
+    const { ports, settings } = this.#batch;
+    const good = await health.goodUrl();
+    if (!good) return;
+    await health.refresh();
+    if (health.outage) return;
+    const timeout = probeTimeout(passage.request, settings, good);
+    const patienceMs = Math.min(CHECK_PATIENCE_MS, ports.remainingMs() - timeout * 1000 - SPARE_MS);
+    if (patienceMs < 0) return health.suspect(failed.sentAt!, failed.cause!);
+    const patient = { ...passage, refusals: 0, patientUntil: ports.clock.now() + patienceMs };
+    const { cause, error } = await this.#try(health, host, patient, (onSent) => this.#ask(good, passage, onSent));
+    if (cause === undefined && !(error instanceof Wait)) return;
+    await health.suspect(failed.sentAt!, cause ?? failed.cause!, cause === undefined ? 0 : ports.clock.now() + 1000);
+    if (cause !== undefined) await health.probeFailed(cause, true);
+  }
+
+  #ask(good: GoodUrl, { request, send }: Passage, onSent: () => void): Promise<Response> {
+    const { settings, spiderTally } = this.#batch;
+    spiderTally.inc('host_probes');
+    return send(onSent, probeRequest(good, request, probeTimeout(request, settings, good)), true);
+  }
+
+  /** Probes with the request itself or with the good URL. Gives the request's own response, if it got one that stands. */
+  async #probe(health: Health, host: string, passage: Passage): Promise<Response | undefined> {
+    const { ports, settings } = this.#batch;
+    const { request } = passage;
+    const good = (await health.goodUrl())!;
+    const downloadTimeout = probeTimeout(request, settings, good);
+    let sent: 'good URL' | 'itself' | undefined;
+    // The probe is claimed when the gate lets it go, which under a pause may be hours away.
+    const tried = await this.#try(health, host, passage, async (onSent) => {
+      if (this.#obstacle(health, host) || !(await health.claimProbe(downloadTimeout * 1000)))
+        throw this.#obstacle(health, host) ?? new Wait(host);
+      const outage = health.outage!;
+      const isDecisive = !outage.isGivenUp && ports.clock.now() >= health.deadlineOf(outage);
+      const isSpared = passage.isForRobots || request.maxRetryTimes === 0;
+      sent = isDecisive || isSpared || outage.probes % GOOD_URL_EVERY === 0 ? 'good URL' : 'itself';
+      return sent === 'itself'
+        ? passage.send(onSent, { ...request, downloadTimeout })
+        : this.#ask(good, passage, onSent);
+    });
+    // One that was broken off proves nothing, and its claim runs out.
+    if (!sent || (tried.error instanceof Wait && tried.status === undefined)) throw tried.error;
+    if (tried.cause === undefined) {
+      await health.probeAnswered();
+      return sent === 'itself' ? resultOf(tried) : undefined;
+    }
+    await health.probeFailed(tried.cause, sent === 'good URL');
+    const obstacle = this.#obstacle(health, host) ?? new Wait(host);
+    throw sent === 'itself' && obstacle instanceof Wait
+      ? new Wait(host, obstacle.notBefore, undefined, 'lasting')
+      : obstacle;
+  }
+}

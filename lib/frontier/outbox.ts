@@ -1,0 +1,110 @@
+import { groupBy } from '../base/collections.ts';
+import type { PageJob } from '../model/jobs.ts';
+import type { QueueName } from '../model/messages.ts';
+import type { Key } from '../ports/ledger.ts';
+import type { Outgoing } from '../ports/queues.ts';
+import type { BatchContext } from '../worker/context.ts';
+import { Wait } from '../worker/frontier.ts';
+import { laneQueue } from './lanes.ts';
+import { park } from './parking.ts';
+
+/** SQS takes ten messages a call. */
+const FULL = 10;
+
+export function afterWait(job: PageJob, { refusal, outage }: Wait): PageJob {
+  const { retries = 0, refusals = 0, outages = 0 } = job;
+  if (!outage) return refusal ? { ...job, refusals: refusals + 1 } : job;
+  // It may have spent its retries on the outage before that was known.
+  const refunded = outage === 'suspected' ? 0 : retries;
+  return {
+    ...job,
+    retries: retries - refunded,
+    refusals: refusals + refunded + 1,
+    outages: outage === 'lasting' ? outages : outages + 1,
+  };
+}
+
+/** Gathers what a fetch batch hands on, so that calls are shared but no page waits long for a slower one. */
+export class Outbox {
+  readonly #batch: BatchContext;
+  readonly #onParked: (host: string, notBefore: number) => Promise<void>;
+  readonly #lingerMs: number | undefined;
+  #messages: { queue: QueueName; outgoing: Outgoing }[] = [];
+  #waits: { job: PageJob; wait: Wait }[] = [];
+  #discards: { key: Key; onDeleted: () => void }[] = [];
+  #cancelTimer: (() => void) | undefined;
+  /** Flushes run in order, and none after a failure: an entry must not go unless all before it was handed on. */
+  #flushed = Promise.resolve();
+
+  /** `lingerMs` is the longest that a page waits for others to share its call. Without it, it waits for `flush`. */
+  constructor(batch: BatchContext, onParked: (host: string, notBefore: number) => Promise<void>, lingerMs?: number) {
+    this.#lingerMs = lingerMs;
+    this.#batch = batch;
+    this.#onParked = onParked;
+  }
+
+  #queueFor({ message }: Outgoing): QueueName {
+    if (message.type === 'response') return 'responses';
+    return 'needsBrowser' in message ? 'renders' : laneQueue(this.#batch);
+  }
+
+  send(outgoing: Outgoing, queue = this.#queueFor(outgoing)): void {
+    this.#messages.push({ queue, outgoing });
+    const { release } = outgoing;
+    if (release) this.flush().then(this.#batch.ports.queues.keepsPages ? undefined : release, release);
+    else this.#schedule();
+  }
+
+  /** Parks a job that has to wait and gives the reason, or else sends its outcome. */
+  add(job: PageJob, result: Outgoing | Wait | undefined): Wait | undefined {
+    if (!(result instanceof Wait)) {
+      if (result) this.send(result);
+      return undefined;
+    }
+    this.#waits.push({ job: afterWait(job, result), wait: result });
+    this.#schedule();
+    return result;
+  }
+
+  /** Deletes a parked entry once the outcomes of its requests are safe. */
+  discard(key: Key, onDeleted: () => void): void {
+    this.#discards.push({ key, onDeleted });
+    this.#schedule();
+  }
+
+  /** A flush that starts here may fail unseen, as the batch ends with one that reports it. */
+  #schedule(): void {
+    const flush = (): void => void this.flush().catch(() => {});
+    if (this.#messages.length >= FULL) flush();
+    else if (this.#lingerMs) this.#cancelTimer ??= this.#batch.ports.clock.after(this.#lingerMs, flush);
+  }
+
+  flush(): Promise<void> {
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
+    return (this.#flushed = this.#flushed.then(() => this.#handOn()));
+  }
+
+  async #handOn(): Promise<void> {
+    const { queues, ledger } = this.#batch.ports;
+    const [messages, waits, discards] = [this.#messages, this.#waits, this.#discards];
+    [this.#messages, this.#waits, this.#discards] = [[], [], []];
+    for (const [queue, group] of groupBy(messages, ({ queue }) => queue)) {
+      await queues.send(
+        queue as QueueName,
+        group.map(({ outgoing }) => outgoing),
+      );
+    }
+    for (const [host, group] of groupBy(waits, ({ wait }) => wait.host)) {
+      await park(
+        this.#batch,
+        host,
+        group.map(({ job }) => job),
+      );
+      await this.#onParked(host, Math.max(...group.map(({ wait }) => wait.notBefore)));
+    }
+    if (discards.length === 0) return;
+    await ledger.delete(discards.map(({ key }) => key));
+    for (const { onDeleted } of discards) onDeleted();
+  }
+}

@@ -1,0 +1,99 @@
+import type { Clock } from '../ports/clock.ts';
+
+/** A download that has taken this long is overdue. */
+export const OVERDUE_MS = 3000;
+
+/** One host's part in the slots, for as long as it has a download under way or waiting. */
+interface Share {
+  active: number;
+  /** Its last download ended before it was overdue. */
+  isPrompt: boolean;
+  readonly waiting: ((download: Download) => void)[];
+}
+
+interface Download {
+  readonly startedAt: number;
+}
+
+/**
+ * A worker's `CONCURRENT_REQUESTS` downloads, shared among hosts. A free slot goes to the host that has fewest.
+ *
+ * Slots cannot be taken back, so hosts that hang would come to hold them all. The slot of an overdue download is
+ * therefore lent: to a host that has none, or to one that answers promptly.
+ */
+export class Slots {
+  readonly #limit: number;
+  readonly #clock: Clock;
+  readonly #shares = new Map<string, Share>();
+  /** Those with a download that waits, the longest unserved first. */
+  readonly #line = new Set<Share>();
+  /** The oldest first. */
+  readonly #running = new Set<Download>();
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(limit: number, clock: Clock) {
+    this.#limit = limit;
+    this.#clock = clock;
+  }
+
+  async run<T>(host: string, task: () => Promise<T>): Promise<T> {
+    let share = this.#shares.get(host);
+    if (!share) this.#shares.set(host, (share = { active: 0, isPrompt: false, waiting: [] }));
+    const download =
+      this.#running.size < this.#limit
+        ? this.#start(share)
+        : await new Promise<Download>((resolve) => {
+            share.waiting.push(resolve);
+            this.#line.add(share);
+            this.#grant();
+          });
+    try {
+      return await task();
+    } finally {
+      this.#running.delete(download);
+      share.isPrompt = this.#clock.now() - download.startedAt < OVERDUE_MS;
+      if (--share.active + share.waiting.length === 0) this.#shares.delete(host);
+      this.#grant();
+    }
+  }
+
+  #start(share: Share): Download {
+    const download = { startedAt: this.#clock.now() };
+    this.#running.add(download);
+    share.active++;
+    return download;
+  }
+
+  /** When fewer than `limit` of the downloads will be prompt ones, so that a slot can be lent. */
+  #lendableAt(): number {
+    let older = this.#running.size - this.#limit;
+    for (const { startedAt } of this.#running) if (older-- === 0) return startedAt + OVERDUE_MS;
+    return 0;
+  }
+
+  #next(): Share | undefined {
+    const isLoan = this.#running.size >= this.#limit;
+    let next: Share | undefined;
+    for (const share of this.#line) {
+      if (share.active === 0) return share;
+      if (isLoan && !(share.isPrompt && share.active < this.#limit)) continue;
+      if (!next || share.active < next.active) next = share;
+    }
+    return next;
+  }
+
+  #grant(): void {
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
+    for (let share; (share = this.#next());) {
+      const waitMs = this.#lendableAt() - this.#clock.now();
+      if (waitMs > 0) {
+        this.#cancelTimer = this.#clock.after(waitMs, () => this.#grant());
+        return;
+      }
+      this.#line.delete(share);
+      share.waiting.shift()!(this.#start(share));
+      if (share.waiting.length > 0) this.#line.add(share);
+    }
+  }
+}

@@ -1,0 +1,69 @@
+import { isUtf8 } from 'node:buffer';
+import { getBOMEncoding, isomorphicDecode, legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
+import { guessEncoding } from './guess-encoding.ts';
+import { mediaTypeOf } from './media-type.ts';
+import { markupOf } from './sniff.ts';
+import sniff from 'html-encoding-sniffer';
+
+/** Most pages declare their encoding where the standard asks, but browsers obey a `meta` at any point of a long head. */
+const PRESCAN_BYTES = 1024;
+const HEAD_BYTES = 1024 * 1024;
+const XML_DECLARATION = /^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)/;
+const META_OR_DECOY = /<!--[^]*?(?:-->|$)|<(script|style|title|textarea)\b[^]*?(?:<\/\1|$)|(<meta[\s/][^<>]*>)/gi;
+
+function declaredInMeta(head: Uint8Array): string | undefined {
+  const text = isomorphicDecode(head);
+  for (const [, , meta = ''] of /charset/i.test(text) ? text.matchAll(META_OR_DECOY) : []) {
+    const encoding = /charset/i.test(meta) && sniff(Buffer.from(meta, 'latin1'), { defaultEncoding: '' });
+    if (encoding) return encoding.toLowerCase();
+  }
+  return undefined;
+}
+
+function declaredInXml(head: Uint8Array): string | undefined {
+  const text = isomorphicDecode(head);
+  if (text.startsWith('<\0?\0x\0')) return 'utf-16le';
+  if (text.startsWith('\0<\0?\0x')) return 'utf-16be';
+  const encoding = normalizeEncoding(XML_DECLARATION.exec(text)?.[1] ?? '');
+  // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+  return encoding && !encoding.startsWith('utf-16') ? encoding : undefined;
+}
+
+function encodingOfContent(body: Uint8Array, contentType: string | undefined): string {
+  const start = body.subarray(0, PRESCAN_BYTES);
+  const type = mediaTypeOf(contentType).essence;
+  const markup = markupOf(contentType, body);
+  const inMeta =
+    markup === 'html' && !type.endsWith('xml')
+      ? (declaredInMeta(start) ?? declaredInMeta(body.subarray(0, HEAD_BYTES)))
+      : undefined;
+  const declared = inMeta ?? declaredInXml(start);
+  if (declared) return declared;
+  // JSON is UTF-8 by definition, and other types are no text at all.
+  const isText = markup !== undefined || type === '' || (type.startsWith('text/') && !type.endsWith('json'));
+  return isText && !isUtf8(body) ? guessEncoding(body) : 'utf-8';
+}
+
+/**
+ * The WHATWG name of a body's encoding, in lower case. A byte order mark wins, then the header, a `meta` element and an
+ * XML declaration. With none it is UTF-8, or a guess if it is text and cannot be that.
+ */
+export function encodingOf(body: Uint8Array, contentType: string | undefined): string {
+  return (
+    getBOMEncoding(body) ??
+    normalizeEncoding(mediaTypeOf(contentType).charset ?? '') ??
+    encodingOfContent(body, contentType)
+  );
+}
+
+/** The text of a body, and its encoding. */
+export function decodeBody(body: Uint8Array, contentType: string | undefined): { text: string; encoding: string } {
+  const encoding = encodingOf(body, contentType);
+  return { text: legacyHookDecode(body, encoding), encoding };
+}
+
+/** The encoding of the queries and forms of a page in this one. */
+export function outputEncoding(label = 'utf-8'): string {
+  const encoding = normalizeEncoding(label);
+  return !encoding || encoding === 'replacement' || encoding.startsWith('utf-16') ? 'utf-8' : encoding;
+}

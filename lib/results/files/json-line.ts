@@ -1,0 +1,8 @@
+/** Some readers take these for the end of a line or of the file, though JSON allows them unescaped. */
+const RISKY_CHARACTERS = /[\u0085\u2028\u2029\uffff]/g;
+
+const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+export function jsonLine(row: object): string {
+  return JSON.stringify(row).replace(RISKY_CHARACTERS, escape);
+}

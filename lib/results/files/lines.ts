@@ -1,0 +1,119 @@
+import { pipeline } from 'node:stream';
+import { createGunzip, gunzipSync } from 'node:zlib';
+import { slices } from '../../base/collections.ts';
+import { allFinished } from '../../base/concurrency.ts';
+import { UsageError } from '../../base/errors.ts';
+import type { Store } from '../../ports/store.ts';
+import { digestOf, parseName } from './names.ts';
+import { DamagedFiles, type Reading } from './reading.ts';
+
+/** Hides S3's latency. Only the first part of each is read ahead. */
+const FILES_AHEAD = 16;
+const PART_BYTES = 2 ** 21;
+/** A page of lines is about this large, or one line. */
+const PAGE_BYTES = 2 ** 21;
+
+export interface StoredFile {
+  readonly key: string;
+  /** Read it once. A `DamagedFiles` may come after some lines, as gzip's checksum is at the end. */
+  lines(): AsyncIterable<string[]>;
+  /** Reads it to the end, for its checksum alone. */
+  verify(): Promise<void>;
+}
+
+async function readPart(store: Store, key: string, offset: number): Promise<Uint8Array> {
+  // A byte more than a part, so that no read starts past the end.
+  const bytes = await store.get(key, { offset, length: PART_BYTES + 1 });
+  if (!bytes) throw new UsageError(`${key} was removed while it was being read. Try again.`);
+  return bytes;
+}
+
+async function* partsOf(store: Store, key: string, first: Uint8Array): AsyncGenerator<Uint8Array> {
+  for (let [part, offset] = [first, 0]; ; part = await readPart(store, key, (offset += PART_BYTES))) {
+    yield part.subarray(0, PART_BYTES);
+    if (part.length <= PART_BYTES) return;
+  }
+}
+
+async function* unzipped(store: Store, key: string, first: Uint8Array): AsyncGenerator<Buffer> {
+  try {
+    // gzip ends with the size of what it holds, and a stream is slow to set up for a small file.
+    const isSmall =
+      first.length < 4 ||
+      (first.length <= PART_BYTES && Buffer.from(first.subarray(-4)).readUInt32LE() < 4 * PAGE_BYTES);
+    if (isSmall) yield gunzipSync(first);
+    else yield* pipeline(partsOf(store, key, first), createGunzip({ chunkSize: 2 ** 18 }), () => {});
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw code?.startsWith('Z_') ? new DamagedFiles([{ key, why: message }]) : error;
+  }
+}
+
+async function* pagesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
+  let [held, bytes]: [Buffer[], number] = [[], 0];
+  const linesOf = (parts: Buffer[]): string[] => Buffer.concat(parts).toString().split('\n').slice(0, -1);
+  for await (const chunk of chunks) {
+    const end = (bytes += chunk.length) < PAGE_BYTES ? 0 : chunk.lastIndexOf('\n') + 1;
+    if (end > 0) {
+      yield linesOf([...held, chunk.subarray(0, end)]);
+      [held, bytes] = [[], chunk.length - end];
+    }
+    held.push(chunk.subarray(end));
+  }
+  if (bytes > 0) yield linesOf(held);
+}
+
+function open(store: Store, key: string, first: Uint8Array): StoredFile {
+  const digest = parseName(key)?.digest;
+  if (digest === undefined) {
+    return {
+      key,
+      lines: () => pagesOf(unzipped(store, key, first)),
+      async verify() {
+        for await (const _ of unzipped(store, key, first));
+      },
+    };
+  }
+  const whole = async (): Promise<Uint8Array> => {
+    const parts: Uint8Array[] = [];
+    for await (const part of partsOf(store, key, first)) parts.push(part);
+    const bytes = Buffer.concat(parts);
+    if (digestOf(bytes) !== digest) throw new DamagedFiles([{ key, why: 'its content does not match its name' }]);
+    return bytes;
+  };
+  return {
+    key,
+    async *lines() {
+      yield* (await import('./parquet-lines.ts')).parquetLines(await whole());
+    },
+    verify: () => whole().then(() => {}),
+  };
+}
+
+/** Each of these files, gzipped or Parquet, in bounded memory. */
+export async function* openFiles(store: Store, keys: readonly string[]): AsyncGenerator<StoredFile> {
+  for (const slice of slices(keys, FILES_AHEAD))
+    yield* await allFinished(slice.map(async (key) => open(store, key, await readPart(store, key, 0))));
+}
+
+/** Reads each file with `read`, and gives the keys of those that are sound. All that are not are named together. */
+export async function soundFiles(
+  { store, onDamage }: Reading,
+  keys: readonly string[],
+  read = (file: StoredFile): Promise<void> => file.verify(),
+): Promise<string[]> {
+  const sound: string[] = [];
+  const damaged: DamagedFiles['files'][number][] = [];
+  for await (const file of openFiles(store, keys)) {
+    try {
+      await read(file);
+      sound.push(file.key);
+    } catch (error) {
+      if (!(error instanceof DamagedFiles)) throw error;
+      damaged.push(...error.files);
+    }
+  }
+  if (damaged.length > 0 && !onDamage) throw new DamagedFiles(damaged);
+  if (damaged.length > 0) onDamage!(new DamagedFiles(damaged));
+  return sound;
+}

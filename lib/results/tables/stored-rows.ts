@@ -1,0 +1,86 @@
+import { allFinished } from '../../base/concurrency.ts';
+import { GzippedLines } from '../../base/gzipped-lines.ts';
+import { DocumentRow } from '../../model/document.ts';
+import { FORMATS } from '../../model/formats.ts';
+import type { AnyItemType } from '../../model/item.ts';
+import type { Trace } from '../../model/messages.ts';
+import { uniqueToken } from '../../ports/clock.ts';
+import type { Ports } from '../../ports/ports.ts';
+import { jsonLine } from '../files/json-line.ts';
+import { resultsPrefix } from '../files/names.ts';
+import { columnsOf } from './columns.ts';
+import { RequestRow, systemTables } from './tables.ts';
+import { encodeFields, encodeWhatFits, timestampText } from './values.ts';
+
+/** What ties a row to the handling of one message. Of a request's rows, users see those of the lowest `writeId`. */
+export interface Provenance {
+  readonly crawl: string;
+  readonly request: string;
+  readonly writeId: string;
+  readonly fetchedAt: number;
+  /** What is known of the page, for finding what has changed. SQL does not see it. */
+  readonly trace?: Trace;
+}
+
+export interface StoredRow {
+  readonly table: string;
+  readonly line: string;
+}
+
+/** Half of Athena's limit for a row. */
+export const MAX_ROW_BYTES = 16_000_000;
+
+/**
+ * A row's line in its table's files. One mistyped value would fail every query of the table, and pipelines can change
+ * an item after its validation, so this throws if the columns cannot hold the data. For a system table it never does,
+ * save `documents`, whose text must not be cut.
+ */
+export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance): StoredRow {
+  const columns = columnsOf(type);
+  const line = jsonLine({
+    // These come first, in this order, where readers find them without parsing the line.
+    request_id: from.request,
+    write_id: from.writeId,
+    crawl_id: from.crawl,
+    fetched_at: timestampText(new Date(from.fetchedAt)),
+    format_version: FORMATS.row,
+    dragline_page: from.trace?.page,
+    dragline_memory: type === RequestRow ? from.trace?.memory : undefined,
+    dragline_stored: from.trace?.storedAt,
+    ...(systemTables.includes(type) && type !== DocumentRow
+      ? encodeWhatFits(columns, data)
+      : encodeFields(columns, data, type.table)),
+  });
+  const bytes = Buffer.byteLength(line);
+  if (bytes > MAX_ROW_BYTES) {
+    throw new RangeError(`The ${type.table} item takes ${bytes} bytes, and a row may take ${MAX_ROW_BYTES}`);
+  }
+  return { table: type.table, line };
+}
+
+/** Rows on their way to one file for each table. */
+export class RowFiles {
+  readonly #tables = new Map<string, GzippedLines>();
+
+  add({ table, line }: StoredRow): void {
+    if (!this.#tables.has(table)) this.#tables.set(table, new GzippedLines());
+    this.#tables.get(table)!.add(line);
+  }
+
+  async write({ store, clock }: Ports, crawl: { id: string; startedAt: number }): Promise<void> {
+    const name = `${uniqueToken(clock)}.jsonl.gz`;
+    await allFinished(
+      Array.from(this.#tables, ([table, lines]) => store.put(resultsPrefix(table, crawl) + name, lines.end())),
+    );
+  }
+}
+
+export function writeRows(
+  ports: Ports,
+  crawl: { id: string; startedAt: number },
+  rows: readonly StoredRow[],
+): Promise<void> {
+  const files = new RowFiles();
+  for (const row of rows) files.add(row);
+  return files.write(ports, crawl);
+}

@@ -1,0 +1,1 @@
+export { crawl, type Run, type RunOptions, type RunResult } from './crawl.ts';

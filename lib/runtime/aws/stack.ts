@@ -1,0 +1,77 @@
+import { CloudFormationClient, DescribeStacksCommand, type Output } from '@aws-sdk/client-cloudformation';
+import { toError, UsageError } from '../../base/errors.ts';
+import type { Ports } from '../../ports/ports.ts';
+import type { SeedBody } from '../../stages/seed/seed-body.ts';
+import { CLIENT_OPTIONS } from './client.ts';
+import { CONFIG_OUTPUT, parseConfig, PARTS_OUTPUT, type StackConfig, type StackParts } from './config.ts';
+import { escapeForSqs } from './message-body.ts';
+import { openAwsPorts } from './ports.ts';
+import { MAX_SQS_BYTES } from './queues.ts';
+
+/** A deployed crawler, as the command line sees it. */
+export interface Stack {
+  readonly ports: Ports;
+  readonly config: StackConfig;
+  readonly region: string;
+  /** Absent in a stack of the first release. */
+  readonly parts?: StackParts;
+  /** Sends each body as one message. If one is too large, none is sent. */
+  sendSeeds(bodies: readonly SeedBody[]): Promise<void>;
+}
+
+const SIGN_IN = 'Set AWS_PROFILE, or sign in with "aws sso login" or "aws configure".';
+
+function explain(error: Error, stack: string, region: string): string {
+  switch (error.name) {
+    case 'CredentialsProviderError':
+    case 'TokenProviderError':
+      return `--stack needs AWS credentials. ${SIGN_IN} (${error.message})`;
+    case 'ExpiredToken':
+    case 'InvalidClientTokenId':
+    case 'SignatureDoesNotMatch':
+      return `AWS did not accept your credentials. ${SIGN_IN} (${error.message})`;
+    case 'ValidationError':
+      return `There is no stack ${stack} in ${region}. "cdk list" gives its name, and AWS_REGION chooses the region.`;
+    default:
+      return `Stack ${stack} in ${region} could not be read. ${error.name}: ${error.message}`;
+  }
+}
+
+async function readOutputs(stack: string): Promise<{ outputs: Output[]; region: string }> {
+  const client = new CloudFormationClient(CLIENT_OPTIONS);
+  const region = await client.config.region().catch((cause: unknown) => {
+    throw new UsageError('--stack needs a region. Set AWS_REGION, or AWS_PROFILE to a profile that has one.', {
+      cause,
+    });
+  });
+  try {
+    const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: stack }));
+    return { outputs: Stacks?.[0]?.Outputs ?? [], region };
+  } catch (cause) {
+    throw new UsageError(explain(toError(cause), stack, region), { cause });
+  }
+}
+
+/** Finds the crawler in the stack of this name. */
+export async function openStack(name: string): Promise<Stack> {
+  // With no name, CloudFormation would describe every stack.
+  if (!name) throw new UsageError('--stack needs the name of a stack.');
+  const { outputs, region } = await readOutputs(name);
+  const parts = outputs.find(({ OutputKey }) => OutputKey?.includes(PARTS_OUTPUT))?.OutputValue;
+  const output = outputs.find(({ OutputKey }) => OutputKey?.includes(CONFIG_OUTPUT));
+  if (!output) throw new UsageError(`Stack ${name} has no Crawler, or has not finished deploying.`);
+  const config = parseConfig(output.OutputValue!);
+  const { ports, send } = openAwsPorts(config);
+  return {
+    ports,
+    config,
+    region,
+    parts: parts === undefined ? undefined : (JSON.parse(parts) as StackParts),
+    async sendSeeds(bodies) {
+      const seeds = bodies.map((body) => ({ text: escapeForSqs(JSON.stringify(body)) }));
+      if (seeds.some(({ text }) => Buffer.byteLength(text) > MAX_SQS_BYTES))
+        throw new UsageError('A seed is over the 1 MiB that a message can hold. Send fewer URLs in each.');
+      await send(config.queues.seeds, seeds);
+    },
+  };
+}

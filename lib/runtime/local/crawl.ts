@@ -1,0 +1,141 @@
+import { UsageError } from '../../base/errors.ts';
+import { sha1 } from '../../base/hash.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { installedBrowser } from '../../download/browser/chromium/installed.ts';
+import { localFrontier } from '../../frontier/local/index.ts';
+import type { Crawl } from '../../model/crawl.ts';
+import { assertReadable } from '../../model/formats.ts';
+import type { Ports, WorkerPorts } from '../../ports/ports.ts';
+import { assertUnusedId, checkTables, saveTables } from '../../results/tables/catalog.ts';
+import { tablesOf } from '../../results/tables/tables.ts';
+import { acceptSeed } from '../../stages/seed/index.ts';
+import type { SeedBody } from '../../stages/seed/seed-body.ts';
+import { assertSameArgs } from '../../stages/seed/seeding.ts';
+import { dueCompactions } from '../../state/compactions.ts';
+import { crawlKey, readCrawl, resumeCrawl, updateCrawl } from '../../state/crawls.ts';
+import { assertCanRender } from '../../worker/browser.ts';
+import { createCrawlContext } from '../../worker/context.ts';
+import { createWorker, findSpider, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
+import { hasCompany, lockCrawl } from './lock.ts';
+import type { LocalPorts } from './ports.ts';
+import { ReceiveCounts } from './receive-counts.ts';
+import { LocalRunner } from './runner.ts';
+import { ParseThreads, type ThreadSource } from './threads/pool.ts';
+
+/** Less than a function holds, as a local run of sorted lines costs little to write and to read. */
+const SORT_BYTES = 3 * 1024 * 1024;
+
+export interface LocalCrawl {
+  readonly project: Project;
+  /** If its crawl exists, that crawl is continued. */
+  readonly seed: SeedBody & { readonly crawl: string };
+  readonly log: WorkerPorts['log'];
+  /** Whether the last run of this crawl was seen to die by its own hand. */
+  readonly crashed?: boolean;
+  readonly network?: WorkerOptions['network'];
+  /** Without it, callbacks run on this thread alone. */
+  readonly threads?: ThreadSource;
+  /** Ends the run early, leaving the crawl to be resumed. */
+  readonly signal?: AbortSignal;
+  /** Called once the crawl is seeded and this process's to run. */
+  readonly onStart?: (worker: Worker, crawl: Crawl, threads?: ParseThreads) => void | Promise<void>;
+}
+
+/** With every stage in one process, an idle moment proves that nothing is in flight: finish and repair need not wait. */
+export function localWorker(
+  ports: Ports,
+  project: Project,
+  log: WorkerPorts['log'],
+  options?: Partial<WorkerOptions>,
+): Worker {
+  const own = {
+    log,
+    publish: async () => {},
+    secret: async (name: string) => process.env[name],
+    remainingMs: () => Infinity,
+  };
+  const frontier = localFrontier(() => false);
+  return createWorker(
+    { ...ports, ...own },
+    {
+      project,
+      frontier,
+      privateHosts: 'seeded',
+      graceMs: 0,
+      stallMs: 0,
+      poolsStats: true,
+      marksSendersOnly: true,
+      sortBytes: SORT_BYTES,
+      recordsTables: false,
+      ...options,
+    },
+  );
+}
+
+/** Starts the crawl, or readies an existing one to go on with any settings newly given. */
+async function begin(worker: Worker, seed: LocalCrawl['seed']): Promise<Crawl> {
+  const { ports } = worker;
+  const existing = await readCrawl(ports.ledger, seed.crawl);
+  if (existing) assertReadable('entry', existing.format, `Crawl ${seed.crawl}`);
+  if (existing && seed.spider !== undefined && seed.spider !== existing.spider) {
+    throw new UsageError(
+      `Crawl ${seed.crawl} belongs to spider ${existing.spider}, not ${seed.spider}. Use another crawl id.`,
+    );
+  }
+  if (existing) assertSameArgs(seed.crawl, existing.args, seed.args as JsonObject);
+  if (!existing || seed.url !== undefined || seed.urls) {
+    // The same command gives the same id, so running it again adds nothing.
+    const id = sha1(JSON.stringify([seed.url, seed.urls]));
+    const { rejections } = await acceptSeed(worker, { id, body: JSON.stringify(seed) });
+    if (rejections[0]) throw new UsageError(rejections[0].reason);
+  }
+  if (existing && !existing.finish) {
+    const settings = { ...existing.settings, ...seed.settings };
+    assertCanRender(createCrawlContext(worker, { ...existing, settings }));
+    await updateCrawl(ports, seed.crawl, () => ({ settings }));
+    await resumeCrawl(ports, seed.crawl);
+  }
+  return (await readCrawl(ports.ledger, seed.crawl))!;
+}
+
+/** Runs one crawl in this process, and gives it as it stands at the end. */
+export async function crawlLocally(
+  ports: LocalPorts,
+  { project, seed, log, crashed = false, signal, onStart, network, threads: source }: LocalCrawl,
+): Promise<Crawl> {
+  const frontier = localFrontier(() => hasCompany(ports.disk));
+  const browser = installedBrowser();
+  let threads: ParseThreads | undefined;
+  const onParsed: Worker['onParsed'] = (startedAt) => threads?.parsedHere(startedAt);
+  const worker = localWorker(ports, project, log, { frontier, network, browser, onParsed });
+  // What Athena could not hold is refused here too, before anything is stored.
+  tablesOf(project.spiders.filter(({ name }) => name === seed.spider));
+  const unlock = lockCrawl(ports.disk, crawlKey(seed.crawl).sort);
+  try {
+    const existing = await readCrawl(ports.ledger, seed.crawl);
+    const spider = findSpider(project, existing?.spider ?? seed.spider ?? 'site');
+    if (!existing) await assertUnusedId(ports.store, seed.crawl);
+    // A stopped crawl runs no callback, and a finished one keeps the definitions that it ran with.
+    const runs = spider && !existing?.finish && !existing?.stopping;
+    const since = runs && (await checkTables(ports, spider, existing, (message) => log('WARNING', message)));
+    const crawl = await begin(worker, seed);
+    const ctx = createCrawlContext(worker, crawl);
+    if (since) await saveTables(ports, crawl.id, ctx.spider, since);
+    ports.disk.commit();
+    if (source && !crawl.finish) threads = new ParseThreads(ctx, source);
+    await onStart?.(worker, crawl, threads);
+    const receives = new ReceiveCounts(ports, crawl.id, crashed);
+    const ended = await new LocalRunner(worker, ports, receives, ctx.settings, crawl.id, threads)
+      .run(signal)
+      .finally(() => receives.clear());
+    // Nothing runs between local crawls, so each does what has come due, for whichever crawl.
+    if (ended.notified && (await dueCompactions(ports.ledger, ports.clock.now())).length > 0)
+      await (await import('../../stages/sweep/compaction.ts')).compactDue(worker, Infinity);
+    return ended;
+  } finally {
+    await threads?.close();
+    await browser.close();
+    await frontier.close();
+    unlock();
+  }
+}

@@ -1,0 +1,108 @@
+import { join } from 'node:path';
+import { open, type RootDatabase } from 'lmdb';
+import type { Key } from '../../ports/ledger.ts';
+import { assertSound, Seal } from './state-file.ts';
+
+/** What is held is committed once it is this long, as a commit makes two more copies of it. */
+const MAX_HELD_LENGTH = 4 * 1024 * 1024;
+
+const keyText = ({ partition, sort }: Key): string => `${partition}\t${sort}`;
+
+/**
+ * Ordered text entries in LMDB, shared by every process in the project folder.
+ *
+ * A commit waits for the disk, so writes to the partitions of the crawl that this process runs are held back and
+ * committed together. No other process changes those entries. Any commit takes all that is held with it, so what
+ * survives a kill or a power cut is always the state between two calls, which the protocol is built to resume from.
+ */
+export class Disk {
+  readonly path: string;
+  readonly #seal: Seal;
+  readonly #db: RootDatabase<string, string>;
+  readonly #held = new Map<string, string | undefined>();
+  #heldLength = 0;
+  #ownPrefix: string | undefined;
+  #isWriting = false;
+  /** Makes durable the files that the entries about to be committed may name. */
+  beforeCommit: () => void = () => {};
+
+  constructor(folder: string) {
+    const path = (this.path = join(folder, 'state.mdb'));
+    assertSound(path);
+    this.#db = open({ path, encoding: 'string', overlappingSync: false });
+    this.#seal = new Seal(path);
+  }
+
+  /** From now on, writes to partitions that start with `prefix` are held until the next commit. */
+  own(prefix: string): void {
+    this.#ownPrefix = prefix;
+  }
+
+  get(key: Key): string | undefined {
+    const text = keyText(key);
+    return this.#held.has(text) ? this.#held.get(text) : this.#db.get(text);
+  }
+
+  /** Only within `change`. Undefined removes the entry. */
+  set(key: Key, value: string | undefined): void {
+    this.#held.set(keyText(key), value);
+    this.#heldLength += value?.length ?? 0;
+  }
+
+  /** Runs `act`, which reads and sets these keys, as one step that no other process can come between. */
+  change<T>(keys: readonly Key[], act: () => T): T {
+    const prefix = this.#ownPrefix;
+    const isOwn = keys.every(({ partition }) => prefix !== undefined && partition.startsWith(prefix));
+    return this.#isWriting || (isOwn && this.#heldLength < MAX_HELD_LENGTH) ? act() : this.#commitWith(act);
+  }
+
+  commit(): void {
+    if (this.#held.size > 0) this.#commitWith(() => {});
+  }
+
+  #commitWith<T>(act: () => T): T {
+    this.beforeCommit();
+    this.#isWriting = true;
+    try {
+      let result!: T;
+      this.#db.transactionSync(() => {
+        result = act();
+        for (const [key, value] of this.#held) {
+          if (value === undefined) this.#db.removeSync(key);
+          else this.#db.putSync(key, value);
+        }
+      });
+      this.#seal.renew();
+      this.#held.clear();
+      this.#heldLength = 0;
+      return result;
+    } finally {
+      this.#isWriting = false;
+    }
+  }
+
+  /** Up to `limit` of a partition's committed entries, in order. */
+  range(partition: string, limit: number, after?: string): { sort: string; value: string }[] {
+    const start = keyText({ partition, sort: after ?? '' });
+    const entries = this.#db.getRange({ start, exclusiveStart: true, end: `${partition}\n`, limit });
+    return Array.from(entries, ({ key, value }) => ({ sort: key.slice(partition.length + 1), value }));
+  }
+
+  /** The sort keys of a partition's first `limit` committed entries. */
+  sortKeys(partition: string, limit: number): string[] {
+    const keys = this.#db.getKeys({ start: `${partition}\t`, end: `${partition}\n`, limit });
+    return Array.from(keys, (key) => key.slice(partition.length + 1));
+  }
+
+  /** The processes that have this store open. LMDB knows by a file lock, which the system frees however a process ends. */
+  processes(): number[] {
+    this.#db.readerCheck();
+    return Array.from(this.#db.readerList().matchAll(/^\s*(\d+)\s/gm), ([, pid]) => Number(pid));
+  }
+
+  async close(): Promise<void> {
+    this.commit();
+    await this.#db.close();
+    this.#seal.close();
+  }
+}

@@ -1,0 +1,106 @@
+import { spawnSync } from 'node:child_process';
+import { closeSync, constants, existsSync, openSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { UsageError } from '../../base/errors.ts';
+
+// LMDB maps its file into memory and trusts it, so a damaged one ends the process with a signal that cannot be caught.
+// Each commit therefore notes the file's size and time in a seal. A file that differs from its seal has been copied, cut
+// or changed by something else, and another process reads all of it first.
+
+export class DamagedState extends UsageError {
+  constructor(path: string, why: string) {
+    super(
+      `${path} is damaged: ${why}. Put back a copy of it, or move it away with: mv ${path} ${path}.damaged\n` +
+        'Results are in other files, and can still be queried and exported. You lose the list of crawls, the progress ' +
+        'of unfinished ones, throttles and remembered pages, so the next crawl downloads everything.',
+    );
+  }
+}
+
+const DAMAGE_EXIT_CODE = 3;
+const SEAL_LENGTH = 64;
+/** Every size of page is a multiple of this. */
+const PAGE_BYTES = 4096;
+
+/** Reads every entry, and then makes a write and undoes it, as only a write reads the list of free pages. */
+const READ_ALL = `
+const { isUtf8 } = require('node:buffer');
+try {
+  const [, lmdb, path] = process.argv;
+  const db = require(lmdb).open({ path, encoding: 'binary', keyEncoding: 'binary', overlappingSync: false });
+  db.transactionSync(() => {
+    let [count, last] = [0, Buffer.alloc(0)];
+    for (const { key, value } of db.getRange()) {
+      if (Buffer.compare(last, key) >= 0 || !isUtf8(key) || !isUtf8(value)) throw new SyntaxError();
+      JSON.parse(value.toString());
+      [count, last] = [count + 1, Buffer.from(key)];
+    }
+    if (count !== db.getStats().entryCount) throw new SyntaxError();
+    db.putSync(Buffer.from('#trial'), Buffer.alloc(100000));
+    return require(lmdb).ABORT;
+  });
+} catch (error) {
+  // LMDB's own codes are negative. An error of the system's, such as a read-only folder, is no damage.
+  process.exit(error instanceof SyntaxError || error instanceof RangeError || error.code < 0 ? ${DAMAGE_EXIT_CODE} : 0);
+}
+process.exit(0);
+`;
+
+const sealPath = (path: string): string => `${path}-seal`;
+
+function sealOf(path: string): string {
+  const { ino, size, mtimeNs } = statSync(path, { bigint: true });
+  return `${ino} ${size} ${mtimeNs}`.padEnd(SEAL_LENGTH);
+}
+
+function damageIn(path: string): string | undefined {
+  if (!existsSync(path)) return undefined;
+  const sealed = existsSync(sealPath(path)) ? readFileSync(sealPath(path), 'latin1') : '';
+  const found = sealOf(path);
+  if (found === sealed) return undefined;
+  const [[inode, size], [sealedInode, sealedSize]] = [found.split(' '), sealed.split(' ')];
+  // LMDB would take an empty file for a new one. In a folder with no crawl, another process may just be making it.
+  if (size === '0') return existsSync(join(dirname(path), 'definitions')) ? 'it is empty' : undefined;
+  const hasShrunk = inode === sealedInode && Number(size) < Number(sealedSize);
+  if (Number(size) % PAGE_BYTES > 0) return 'its end is missing';
+  const lmdb = createRequire(import.meta.url).resolve('lmdb');
+  const { status, signal } = spawnSync(process.execPath, ['-e', READ_ALL, lmdb, path], {
+    stdio: 'ignore',
+    env: { ...process.env, NODE_OPTIONS: '' },
+  });
+  const hasCrashed = signal !== null && ['SIGBUS', 'SIGSEGV', 'SIGABRT', 'SIGFPE', 'SIGTRAP'].includes(signal);
+  if (!hasCrashed && status !== DAMAGE_EXIT_CODE) return undefined;
+  return hasShrunk || signal === 'SIGBUS' ? 'its end is missing' : 'some of its entries cannot be read';
+}
+
+/** Throws `DamagedState` unless LMDB can open the file safely, or there is none yet. */
+export function assertSound(path: string): void {
+  const why = damageIn(path);
+  if (why) throw new DamagedState(path, why);
+}
+
+/** Notes the state file as this process's commits leave it. Losing a note costs only a read of the whole file. */
+export class Seal {
+  readonly #path: string;
+  #descriptor: number | undefined;
+
+  constructor(path: string) {
+    this.#path = path;
+    this.#descriptor = openSync(sealPath(path), constants.O_WRONLY | constants.O_CREAT);
+    this.renew();
+  }
+
+  renew(): void {
+    try {
+      writeSync(this.#descriptor!, sealOf(this.#path), 0);
+    } catch {
+      // A full disk is the next commit's to report.
+    }
+  }
+
+  close(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+  }
+}

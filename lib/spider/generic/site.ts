@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { looksLikeFile, SURE_EXTENSIONS } from '../../content/links/extensions.ts';
+import { isHttp, siteOf, upToFragment, withoutFragment } from '../../content/links/resolver.ts';
+import { defineItem } from '../../model/item.ts';
+import { IgnoreRequest } from '../../model/request/errors.ts';
+import type { Request } from '../../model/request/request.ts';
+import { markupOf, mayBeHtml } from '../../model/web/sniff.ts';
+import { dropRequests } from '../middleware/drop-requests.ts';
+import { documentOf, type Response } from '../response/response.ts';
+import { routeReader } from '../response/routes.ts';
+import { firstSitemapUrl, isRobotsRequest, isSitemapRequest, sitemapRequest } from '../sitemap.ts';
+import { defineSpider } from '../spider.ts';
+import { collectLinkedFiles, collectUnnamedFiles, downloadArg, isCollected, leaveIfFile } from './site-files.ts';
+import { hasPdfName, mayBePdf, storeDocuments } from './site-content.ts';
+import { scopeArgs, scopedStart, scopeLinks, scopeRedirects } from './site-scope.ts';
+
+const PageRow = defineItem('pages', { url: z.string(), status: z.int(), title: z.string() });
+
+const isFile = looksLikeFile(SURE_EXTENSIONS);
+
+function reasonToDrop(url: string, home: string | undefined, skipsFiles: boolean): string | undefined {
+  if (!isHttp(url)) return 'not http';
+  if (siteOf(url) !== home) return 'offsite';
+  return skipsFiles && isFile(url) ? 'file extension' : undefined;
+}
+
+/** To read a body up to this size costs less than the new connection that refusing it would. */
+const SMALL_BODY_BYTES = 64 * 1024;
+
+function isWorthReading(headers: Readonly<Record<string, string>>): boolean {
+  if (Number(headers['content-length']) <= SMALL_BODY_BYTES || headers.refresh) return true;
+  // Old radio servers send no media type.
+  return mayBeHtml(headers['content-type']) && !('icy-name' in headers || 'icy-br' in headers);
+}
+
+/** A robots.txt may name a sitemap on any host. What that lists must be on its own site, or on the seed's. */
+function leavesSitemap({ url }: Request, response: Response): boolean {
+  if (!isSitemapRequest(response.request) || isRobotsRequest(response.request)) return false;
+  return [response.url, firstSitemapUrl(response)].every(
+    (home) => siteOf(URL.parse(url)?.href ?? url) !== siteOf(new URL(home).href),
+  );
+}
+
+/** The built-in spider: a row for each HTML page of the site on which a seed lands. */
+export const site = defineSpider({
+  name: 'site',
+  // With `sitemap`, a seed is a sitemap, and the pages that it lists are fetched in place of following links.
+  // Without `skipFiles`, links that end like a file's name are asked for too, and the answer's headers decide.
+  args: {
+    sitemap: z.boolean().default(false),
+    skipFiles: z.boolean().default(true),
+    download: downloadArg,
+    ...scopeArgs,
+  },
+  items: [PageRow],
+  requestFromUrl(url) {
+    return scopedStart(this.args.sitemap ? sitemapRequest(url) : this.request(url, 'parse'), url, this.args);
+  },
+  wantsBody(request, headers) {
+    leaveIfFile(this, request, headers);
+    return (
+      isSitemapRequest(request) || isWorthReading(headers) || (this.settings.content && mayBePdf(request.url, headers))
+    );
+  },
+  spiderMiddleware: [dropRequests('offsite', leavesSitemap), collectLinkedFiles, scopeLinks, storeDocuments],
+  middleware: [
+    {
+      before: 'offsite',
+      use(request, next, context) {
+        if (request.file) return next(request);
+        const { redirects, referrer, args } = context;
+        const leaves = redirects > 0 && referrer !== undefined && siteOf(request.url) !== siteOf(referrer);
+        if (leaves) throw new IgnoreRequest('offsite');
+        return args.download ? collectUnnamedFiles(request, next, context) : next(request);
+      },
+    },
+    { before: 'offsite', use: scopeRedirects },
+  ],
+  callbacks: {
+    *parse(response) {
+      const { status, headers, body } = response;
+      if (status < 200 || status > 299 || markupOf(headers['content-type'], body) !== 'html') return;
+      const page = documentOf(response);
+      const { title, hrefs } = page.skim();
+      yield PageRow({ url: response.url, status, title });
+      if (this.args.sitemap) return;
+      // A seed is as it was typed, and links are normalised.
+      const home = siteOf(new URL(response.url).href);
+      const routeOf = routeReader(response);
+      for (const href of new Set(
+        hrefs.map(routeOf ? (href) => (routeOf(href) ? href : upToFragment(href)) : upToFragment),
+      )) {
+        const url = withoutFragment(page.resolve(href) ?? '');
+        if (isCollected(this, url)) continue;
+        const reason = url
+          ? reasonToDrop(url, home, this.args.skipFiles && !(this.settings.content && hasPdfName(url)))
+          : 'invalid url';
+        if (reason) this.stats.inc(`dropped/${reason}`);
+        else yield this.request(routeOf ? url + routeOf(href) : url, 'parse');
+      }
+    },
+  },
+});

@@ -1,0 +1,83 @@
+import { Cache } from '../../base/collections.ts';
+import { sha1 } from '../../base/hash.ts';
+import type { Job, PageJob } from '../../model/jobs.ts';
+import { hasBody } from '../../model/request/encode-body.ts';
+import { fingerprint } from '../../model/request/fingerprint.ts';
+import { priorityAt } from '../../model/request/priority.ts';
+import type { Request } from '../../model/request/request.ts';
+import { routeOf } from '../../model/web/rendered.ts';
+import { sessionIdRemover } from '../../model/web/session-ids.ts';
+import { renderPlanOf } from '../../worker/render-plan.ts';
+import type { BatchContext, CrawlContext } from '../../worker/context.ts';
+
+const CACHED_FINGERPRINTS = 10_000;
+/** Enough of a fingerprint to tell the hops of one chain apart, while twenty of them leave a row small. */
+const CHAIN_DIGITS = 12;
+
+export function sessionIdRemoverOf({ settings }: CrawlContext): (url: string) => string {
+  return sessionIdRemover(settings.dupefilterSessionParams);
+}
+
+function pageFingerprinterOf(ctx: CrawlContext): (request: Request) => string {
+  const { spider, settings } = ctx;
+  const custom = spider.fingerprint;
+  if (custom) return (request) => sha1(custom(request));
+  const withoutSessionId = sessionIdRemoverOf(ctx);
+  // Most links are plain GETs that the last few pages had too.
+  const byUrl = new Cache<string>(CACHED_FINGERPRINTS);
+  return (request) => {
+    const isPlain = request.method === undefined && !hasBody(request);
+    let print = isPlain ? byUrl.get(request.url) : undefined;
+    if (print === undefined) {
+      const url = withoutSessionId(request.url);
+      print = fingerprint(url === request.url ? request : { ...request, url }, settings.dupefilterIgnoreParams);
+      if (isPlain) byUrl.set(request.url, print);
+    }
+    // In a browser, a fragment may name another page.
+    const route = renderPlanOf(request, spider, settings) && routeOf(request.url);
+    return route ? sha1(print, route) : print;
+  };
+}
+
+/** A file is no duplicate of the page at its URL. Each call of a callback is a job, and they share one download. */
+function fingerprinterOf(ctx: CrawlContext): (request: Request) => string {
+  const ofPage = pageFingerprinterOf(ctx);
+  return (request) => {
+    if (!request.file) return ofPage(request);
+    const { path, callback, cbKwargs, meta } = request;
+    return sha1(ofPage(request), JSON.stringify(callback === undefined ? [path] : [path, callback, cbKwargs, meta]));
+  };
+}
+
+export function fingerprintOf(batch: BatchContext, request: Request): string {
+  return batch.once(fingerprinterOf)(request);
+}
+
+/**
+ * Turns one job's requests into jobs. An id is the request's fingerprint, or with `dontFilter` a hash of the parent,
+ * the fingerprint and its occurrence, so that parsing the page again gives the same ids.
+ */
+export function childMaker(batch: BatchContext, parent: Job, referrer?: string): (request: Request) => PageJob {
+  const printOf = batch.once(fingerprinterOf);
+  const depth = parent.kind === 'page' ? parent.depth + 1 : 0;
+  const occurrences = new Map<string, number>();
+  return (request) => {
+    let id = printOf(request);
+    if (request.dontFilter) {
+      occurrences.set(id, (occurrences.get(id) ?? 0) + 1);
+      id = sha1(parent.id, id, occurrences.get(id)!);
+    }
+    const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
+    return { kind: 'page', id, owner: parent.id, request, depth, referrer, priority };
+  };
+}
+
+/** The job for a redirect's target. One that is already in its own chain is fetched again: a cookie may have been set. */
+export function redirectChild(batch: BatchContext, parent: PageJob, request: Request): PageJob {
+  const chain = [...(parent.chain ?? []), fingerprintOf(batch, parent.request).slice(0, CHAIN_DIGITS)];
+  const print = fingerprintOf(batch, request);
+  const id = request.dontFilter || chain.includes(print.slice(0, CHAIN_DIGITS)) ? sha1(parent.id, print, 1) : print;
+  const { depth, referrer } = parent;
+  const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
+  return { kind: 'page', id, owner: parent.id, request, depth, referrer, chain, priority };
+}

@@ -1,0 +1,154 @@
+import { allFinished } from '../../base/concurrency.ts';
+import { HOST_DOWN, type Job, type Report } from '../../model/jobs.ts';
+import type { ExpandMessage, ResponseMessage, Scraped, Trace } from '../../model/messages.ts';
+import type { Queues } from '../../ports/queues.ts';
+import { readBody } from '../../ports/store.ts';
+import { inState, moveRows } from '../../state/rows.ts';
+import { sendJobs } from '../../state/send.ts';
+import type { BatchContext } from '../../worker/context.ts';
+import type { Stage } from '../shared/deliver.ts';
+import { isError } from '../shared/failures.ts';
+import { account } from '../shared/limits.ts';
+import { whileSettling } from '../shared/settling.ts';
+import { chunked } from './chunks.ts';
+import { expand } from './expand.ts';
+import { ItemParts } from './item-parts.ts';
+import { isAsRemembered, replay, traceOf, withoutRequests } from './incremental.ts';
+import { itemsQueueOf } from './items-queue.ts';
+import { enqueue, schedule } from './schedule.ts';
+import { scrape } from './scrape.ts';
+
+type ParseMessage = ResponseMessage | ExpandMessage;
+
+export interface Parsed extends Omit<Scraped, 'children'> {
+  readonly job: Job;
+  readonly children: readonly Job[];
+  readonly trace?: Trace;
+}
+
+/** The files that the fetch stage stored for a job, and then those of its callback. */
+function storedFiles({ page, files }: ResponseMessage, own?: Scraped['files']): Scraped['files'] {
+  return page?.file || files || own ? [page?.file ?? [], files ?? [], own ?? []].flat() : undefined;
+}
+
+export async function parseOne(batch: BatchContext, message: ParseMessage): Promise<Parsed | undefined> {
+  const { job } = message;
+  if (message.type === 'expand') {
+    const expansion = await expand(batch, message.job);
+    // With no time to finish, its row stays open and another invocation goes on.
+    if (!expansion) await sendJobs(batch.ports.queues, batch.crawl.id, [job]);
+    return expansion && { job, items: [], ...expansion };
+  }
+  const parts = new ItemParts();
+  const body = message.page && (await readBody(batch.ports.store, message.page.body));
+  const scraped = await (isAsRemembered(message) ? replay(batch, message) : scrape(batch, message, parts, body));
+  if (scraped === 'retried') return undefined;
+  // Its row stays open, and it is downloaded whole.
+  if (!scraped)
+    return sendJobs(batch.ports.queues, batch.crawl.id, [withoutRequests(message.job)]).then(() => undefined);
+  await parts.store(batch, job.id, scraped.items);
+  return {
+    job,
+    ...scraped,
+    files: storedFiles(message, scraped.files),
+    trace: traceOf(batch, message.job, scraped),
+    children: await chunked(batch, scraped.children),
+  };
+}
+
+function count({ tally, context }: BatchContext, job: Job, report: Report): void {
+  const { outcome, reason, error, status = 0, bytes, unchanged = {} } = report;
+  if (job.kind === 'page') tally.inc(outcome);
+  if (job.kind === 'page' && outcome !== 'done') context.stats.inc(`${outcome}/${reason}`);
+  for (const items of Object.values(unchanged)) tally.inc('items_unchanged', items);
+  if (bytes !== undefined) {
+    tally.inc('responses');
+    tally.inc('bytes', bytes);
+    tally.inc(`status/${status}`);
+  } else if (job.kind === 'page' && !report.unchanged) {
+    tally.inc('unanswered');
+  }
+  if (outcome !== 'failed') return;
+  if (isError(report)) tally.inc('errors');
+  // A host that is given up has been logged once, and may have a million requests.
+  context.log[isError(report) && reason !== HOST_DOWN ? 'error' : 'debug'](
+    `${job.kind === 'page' ? job.request.url : 'Start'} failed: ${error ?? reason}`,
+  );
+}
+
+/**
+ * The order matters. Children are sent before items and items before the mark, so a crash at any point leaves the row
+ * open and the redelivered message does the rest. Were the mark first, that message would be skipped and they lost.
+ */
+async function handOn(batch: BatchContext, parsed: readonly Parsed[]): Promise<void> {
+  const senders = new Set<string>();
+  await schedule(
+    batch,
+    parsed.flatMap(({ children }) => children),
+    (jobs) => {
+      for (const { owner } of jobs) senders.add(owner);
+      return enqueue(batch, jobs);
+    },
+  );
+  await handOnResults(batch, parsed, batch.worker.marksSendersOnly ? senders : undefined);
+}
+
+/** The rest of `handOn`, once the children are sent. With `toMark`, no other page is marked `parsed`. */
+export async function handOnResults(
+  batch: BatchContext,
+  parsed: readonly Parsed[],
+  toMark?: ReadonlySet<string>,
+  send: Queues['send'] = (queue, outgoing) => batch.ports.queues.send(queue, outgoing),
+): Promise<void> {
+  const { ledger } = batch.ports;
+  const crawl = batch.crawl.id;
+  // A seed or chunk that did not fail is no request and has nothing to store, so it settles here.
+  const isStored = ({ job, report }: Parsed): boolean => job.kind === 'page' || report.outcome === 'failed';
+  await send(
+    await itemsQueueOf(batch, parsed.length),
+    parsed.filter(isStored).map(({ job, report, items, note, files, trace }) => ({
+      message: { type: items[0]?.partBytes ? 'parts' : 'items', crawl, job, report, items, note, files, trace },
+    })),
+  );
+  const rows = parsed
+    .filter((one) => !isStored(one) || (toMark?.has(one.job.id) ?? true))
+    .map((one) => ({
+      state: isStored(one) ? ('parsed' as const) : one.report.outcome,
+      job: one.job,
+      report: one.report,
+    }));
+  const mark = async (): Promise<void> => {
+    await moveRows(ledger, batch.crawl, ['open'], rows);
+    for (const { job, report } of parsed) count(batch, job, report);
+    await account(batch, 'parse');
+  };
+  await (parsed.every(isStored) ? mark() : whileSettling(batch, mark));
+}
+
+/** Runs callbacks, schedules the requests that they yield, and sends each page's items on in one message. */
+export const parseStage: Stage<ParseMessage> = {
+  name: 'parse',
+  queue: 'responses',
+  types: ['response', 'expand'],
+  batchSize: 10,
+
+  async handle(batch, messages) {
+    const open = await inState(batch, ['open'], messages);
+    const startedAt = batch.ports.clock.now();
+    const parsed = await allFinished(open.map((message) => parseOne(batch, message)));
+    if (open[0]?.type === 'response') await batch.worker.onParsed?.(startedAt);
+    await handOn(
+      batch,
+      parsed.filter((one) => one !== undefined),
+    );
+  },
+
+  async abandon(batch, message, report) {
+    const known = message.type === 'response' ? message.report : undefined;
+    const open = await inState(batch, ['open'], [message]);
+    await handOn(
+      batch,
+      open.map(({ job }) => ({ job, children: [], items: [], report: { ...known, ...report } })),
+    );
+  },
+};

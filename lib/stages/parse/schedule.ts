@@ -1,0 +1,139 @@
+import { Cache } from '../../base/collections.ts';
+import { sha1 } from '../../base/hash.ts';
+import type { Job, PageJob, Report } from '../../model/jobs.ts';
+import { updateCrawl } from '../../state/crawls.ts';
+import { claimRows, readRows, type Row } from '../../state/rows.ts';
+import { sendJobs } from '../../state/send.ts';
+import type { BatchContext } from '../../worker/context.ts';
+import { sessionIdRemoverOf } from './children.ts';
+import { storeChunks } from './chunks.ts';
+import { recall } from './incremental.ts';
+
+const REMEMBERED_CLAIMS = 25_000;
+
+/** The owner of each id that this worker has lately seen claimed. A claim is for good, so this cannot go stale. */
+function knownOwners(): Cache<string> {
+  return new Cache(REMEMBERED_CLAIMS);
+}
+
+function isStart(job: Job | undefined): boolean {
+  return job?.kind === 'page' && job.depth === 0 && job.chain === undefined;
+}
+
+/** A start request is always fetched. If a link to another callback took its id first, it gets an id of its own. */
+function displacedStart(job: Job, row: Row): Job[] {
+  const isDisplaced =
+    job.kind === 'page' &&
+    row.job.kind === 'page' &&
+    isStart(job) &&
+    !isStart(row.job) &&
+    row.job.request.callback !== job.request.callback;
+  return isDisplaced ? [{ ...job, id: sha1(job.id, 'start') }] : [];
+}
+
+async function withoutEarlierWork(batch: BatchContext, jobs: readonly Job[]): Promise<readonly Job[]> {
+  for (const earlier of batch.crawl.retryOf ?? []) {
+    const rows = await readRows(
+      batch.ports.ledger,
+      earlier,
+      jobs.map(({ id }) => id),
+    );
+    jobs = jobs.filter((job) => job.kind !== 'page' || rows.get(job.id)?.state !== 'done');
+  }
+  return jobs;
+}
+
+function countDuplicates(batch: BatchContext, jobs: readonly Job[], fresh: readonly Job[]): void {
+  const withoutSessionId = batch.once(sessionIdRemoverOf);
+  const ids = new Set(fresh.map(({ id }) => id));
+  let inSession = 0;
+  for (const job of jobs) {
+    if (job.kind !== 'page' || ids.delete(job.id)) continue;
+    const { url } = job.request;
+    if (withoutSessionId(url) !== url) inSession++;
+    if (batch.settings.dupefilterDebug) batch.context.log.info(`Duplicate: ${url}`, { referrer: job.referrer });
+  }
+  if (inSession > 0) batch.tally.inc('dropped/session id', inSession);
+  batch.tally.inc('dropped/duplicate', Math.max(0, jobs.length - fresh.length - inSession));
+}
+
+/** Keeps what a stop cuts off as skipped chunks. It costs no row a link, and a retry can go on from there. */
+async function shelve(batch: BatchContext, jobs: readonly Job[], reason: string): Promise<void> {
+  const pages = jobs.filter((job) => job.kind === 'page');
+  const chunks = [...jobs.filter((job) => job.kind === 'chunk'), ...(await storeChunks(batch, pages))];
+  const report: Report = { outcome: 'skipped', reason, at: batch.ports.clock.now() };
+  await claimRows(
+    batch.ports.ledger,
+    batch.crawl,
+    chunks.map((job) => ({ state: 'skipped', job, report })),
+  );
+  for (const { size } of chunks) batch.tally.inc(`dropped/${reason}`, size);
+}
+
+/** From a crawl's first priority on, the frontier may keep its requests in an order that a queue would not. */
+export async function enqueue(batch: BatchContext, jobs: readonly Job[]): Promise<void> {
+  const { ports, crawl, worker } = batch;
+  const isRanked = crawl.isRanked || jobs.some(({ priority }) => priority !== undefined);
+  if (isRanked && !crawl.isRanked)
+    await updateCrawl(ports, crawl.id, (current) => (current.isRanked ? undefined : { isRanked }));
+  if (!isRanked || !worker.frontier.lineUp) return sendJobs(ports.queues, crawl.id, jobs);
+  const isDownload = (job: Job): job is PageJob => job.kind === 'page' && job.skippedAt === undefined;
+  await worker.frontier.lineUp(batch, jobs.filter(isDownload));
+  await sendJobs(
+    ports.queues,
+    crawl.id,
+    jobs.filter((job) => !isDownload(job)),
+  );
+}
+
+/** `areNew` says that all were claimed just now, so that no other worker can have sent them. */
+type Send = (jobs: readonly Job[], areNew: boolean) => Promise<void>;
+
+/** Claims each job in the ledger, and sends those that belong to the owners in hand. */
+export async function schedule(
+  batch: BatchContext,
+  jobs: readonly Job[],
+  send: Send = (toSend) => enqueue(batch, toSend),
+): Promise<void> {
+  const { ledger } = batch.ports;
+  const { stopping } = batch.crawl;
+  const known = batch.once(knownOwners);
+  const owners = new Set(jobs.map(({ owner }) => owner));
+  const wanted = new Map<string, Job>();
+  for (const job of jobs) {
+    const owner = known.get(job.id);
+    if (isStart(job) || ((owner === undefined || owners.has(owner)) && !wanted.has(job.id))) {
+      if (!isStart(wanted.get(job.id))) wanted.set(job.id, job);
+    }
+  }
+
+  // Read first: a conditional write that fails costs ten reads.
+  const rows = await readRows(ledger, batch.crawl.id, wanted.keys());
+  const missing = await withoutEarlierWork(
+    batch,
+    [...wanted.values()].filter(({ id }) => !rows.has(id)),
+  );
+  const claimed = new Set<Job>();
+  if (stopping) {
+    await shelve(batch, missing, stopping);
+  } else {
+    const claims = (await recall(batch, missing)).map((job): Row => ({ state: 'open', job }));
+    for (const { job } of claims) claimed.add(job);
+    for (const row of await claimRows(ledger, batch.crawl, claims)) rows.set(row.job.id, row);
+  }
+
+  // A crash between the claim and the send leaves a row that is open under our owner, so that is sent too.
+  const toSend = [...rows.values()]
+    .filter(({ state, job }) => state === 'open' && owners.has(job.owner))
+    .map(({ job }) => job);
+  for (const { job } of rows.values()) known.set(job.id, job.owner);
+  await send(
+    toSend,
+    toSend.every((job) => claimed.has(job)),
+  );
+
+  batch.tally.inc('scheduled', toSend.filter(({ kind }) => kind === 'page').length);
+  countDuplicates(batch, jobs, stopping ? [...toSend, ...missing] : toSend);
+  const displaced = [...rows.values()].flatMap((row) => displacedStart(wanted.get(row.job.id)!, row));
+  if (displaced.length > 0) await schedule(batch, displaced);
+}

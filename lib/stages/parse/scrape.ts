@@ -1,0 +1,132 @@
+import { toError } from '../../base/errors.ts';
+import { merged } from '../../base/merged.ts';
+import { saveFiles } from '../../download/files/save.ts';
+import { OutOfRetries } from '../../download/middleware/retry.ts';
+import { withoutConditions } from '../../model/conditional.ts';
+import { isItem } from '../../model/item.ts';
+import type { PageJob, Report } from '../../model/jobs.ts';
+import type { ResponseMessage, Scraped } from '../../model/messages.ts';
+import { packCarried, withUnpacked } from '../../model/request/carried.ts';
+import { PortError, RetryRequest } from '../../model/request/errors.ts';
+import { assertRequest } from '../../model/request/request.ts';
+import { urlProblem } from '../../model/web/url.ts';
+import type { SpiderContext } from '../../spider/context.ts';
+import { routingError, runErrback } from '../../spider/invoke.ts';
+import type { Output } from '../../spider/middleware.ts';
+import { createScrape, type Scrape } from '../../spider/middleware/chain.ts';
+import { HttpError } from '../../spider/middleware/http-error.ts';
+import { filesOf, Response } from '../../spider/response/response.ts';
+import { type BatchContext, type CrawlContext, withCallbackTimeout } from '../../worker/context.ts';
+import { reportOf } from '../shared/failures.ts';
+import { childMaker, redirectChild } from './children.ts';
+import { downloadAgain, obey } from './control.ts';
+import { compareWithRemembered } from './incremental.ts';
+import type { ItemParts } from './item-parts.ts';
+
+function scrapeOf({ spider, context }: CrawlContext): Scrape {
+  return createScrape(spider, context);
+}
+
+async function run(
+  batch: BatchContext,
+  message: ResponseMessage,
+  work: (call: SpiderContext) => Promise<Output[]>,
+): Promise<Output[]> {
+  return obey(batch, message, await withCallbackTimeout(batch, work, message.job.id));
+}
+
+/** Sorts a callback's output. What came before an error is kept, as in Scrapy, and the first error fails the request. */
+function sortOutput(
+  batch: BatchContext,
+  { job, page }: ResponseMessage,
+  output: readonly Output[],
+  report: Report,
+  reason: string,
+  parts: ItemParts,
+): Scraped {
+  const toJob = childMaker(batch, job, page?.url ?? job.request.url);
+  const children: PageJob[] = [];
+  let failure: Error | undefined;
+  for (const value of output) {
+    try {
+      if (value instanceof Error) failure ??= value;
+      else if (isItem(value)) parts.add(value);
+      else if (value !== undefined && value !== null) {
+        // It may be a copy that the spider has changed, or the request that an errback was shown.
+        const request = packCarried(value);
+        assertRequest(request);
+        const unroutable = routingError(batch.spider, request);
+        if (unroutable) failure ??= unroutable;
+        else if (urlProblem(request.url)) batch.tally.inc('dropped/invalid url');
+        else children.push(toJob(request));
+      }
+    } catch (error) {
+      failure ??= toError(error);
+    }
+  }
+  return { children, items: parts.items, report: failure ? { ...report, ...reportOf(failure, reason) } : report };
+}
+
+async function withErrback(
+  batch: BatchContext,
+  message: ResponseMessage,
+  report: Report,
+  parts: ItemParts,
+  response?: Response,
+): Promise<Scraped> {
+  const { reason = report.outcome, error = reason } = report;
+  // A request that a stop swept away has not failed, and its errback could schedule nothing anyway.
+  const output =
+    reason === batch.crawl.stopping
+      ? []
+      : await run(batch, message, (call) =>
+          runErrback(batch.spider, call, {
+            request: withUnpacked(message.request ?? message.job.request),
+            reason,
+            message: error,
+            response,
+          }),
+        );
+  return sortOutput(batch, message, output, report, 'errback error', parts);
+}
+
+async function scrapeOrThrow(
+  batch: BatchContext,
+  message: ResponseMessage,
+  parts: ItemParts,
+  body?: Uint8Array,
+): Promise<Scraped> {
+  const { job, page, report, replacement, request = job.request } = message;
+  if (replacement)
+    return { children: [redirectChild(batch, job, withoutConditions(job, replacement))], items: [], report };
+  if (!page) return withErrback(batch, message, report, parts);
+  const unroutable = batch.fault ?? routingError(batch.spider, request);
+  if (unroutable) throw unroutable;
+  const response = new Response(
+    request,
+    merged(page, { body, status: report.status, depth: job.depth, parser: batch.spider.parser }),
+  );
+  const output = await run(batch, message, (call) => batch.once(scrapeOf)(response, call, parts.drain));
+  const refusal = output.find((value) => value instanceof HttpError || value instanceof OutOfRetries);
+  const scraped = refusal
+    ? await withErrback(batch, message, { ...report, ...reportOf(refusal, refusal.reason) }, parts, response)
+    : compareWithRemembered(batch, job, response, sortOutput(batch, message, output, report, 'callback error', parts));
+  const { unsaved } = filesOf(response);
+  return unsaved.length > 0 ? { ...scraped, files: await saveFiles(batch.ports.store, unsaved) } : scraped;
+}
+
+/**
+ * Runs the user's code on one outcome of the fetch stage. It throws only if a port does: any other fault fails the request.
+ */
+export function scrape(
+  batch: BatchContext,
+  message: ResponseMessage,
+  parts: ItemParts,
+  body?: Uint8Array,
+): Promise<Scraped | 'retried'> {
+  return scrapeOrThrow(batch, message, parts, body).catch(async (error: unknown) => {
+    if (error instanceof RetryRequest) return downloadAgain(batch, message, error).then(() => 'retried' as const);
+    if (error instanceof PortError) throw error;
+    return { children: [], items: [], report: { ...message.report, ...reportOf(error, 'callback error') } };
+  });
+}

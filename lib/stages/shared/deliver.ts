@@ -1,0 +1,120 @@
+import { groupBy } from '../../base/collections.ts';
+import { describeError, toError, UsageError } from '../../base/errors.ts';
+import type { Report } from '../../model/jobs.ts';
+import type { Message, QueueName, StageName, StageQueue } from '../../model/messages.ts';
+import type { Delivery, Outgoing } from '../../ports/queues.ts';
+import { readCrawl } from '../../state/crawls.ts';
+import { type BatchContext, openBatch } from '../../worker/context.ts';
+import type { Worker } from '../../worker/worker.ts';
+
+/** All that the local runner, the Lambda handlers and the construct need to know of a stage. */
+export interface Stage<M extends Message = Message> {
+  /** Names its function and its counters. */
+  readonly name: StageName;
+  readonly queue: StageQueue;
+  /** The types of message that it reads. */
+  readonly types: readonly M['type'][];
+  /** The most messages in a batch from SQS. */
+  readonly batchSize: number;
+  /** How long SQS's messages may wait for a batch to fill. With any window, a quiet queue may wait 20 s at each hop. */
+  readonly batchWindowMs?: number;
+  /** Times that a message is tried in a batch before it is tried on the solo queue. Defaults to 1. */
+  readonly batchTries?: number;
+  /** Takes a batch of one crawl's messages. If it throws, they are all delivered again. */
+  handle(batch: BatchContext, messages: readonly M[], solo: boolean): Promise<void>;
+  /** Records a message as failed, running none of the user's code. */
+  abandon(batch: BatchContext, message: M, report: Report): Promise<void>;
+}
+
+export interface Undelivered {
+  readonly ids: readonly string[];
+  readonly error: unknown;
+}
+
+/** The receive, on a solo queue, at which a message is taken to be what kills its worker. */
+const LAST_SOLO_RECEIVE = 3;
+/** With the wait doubling up to SQS's longest delay, an outage of 45 minutes fails nothing. */
+const MAX_SETBACKS = 12;
+const FIRST_SETBACK_MS = 1000;
+
+/** A copy of a message that met an error, to come after a wait that doubles each time. */
+export function setBack(message: Message): Outgoing {
+  const { setbacks = 0 } = message;
+  return { message: { ...message, setbacks: setbacks + 1 }, delayMs: FIRST_SETBACK_MS * 2 ** setbacks };
+}
+
+/** Undefined for a message that has outlived its crawl. */
+async function batchOf(worker: Worker, message: Message): Promise<BatchContext | undefined> {
+  const crawl = await readCrawl(worker.ports.ledger, message.crawl);
+  return crawl && !crawl.finish ? openBatch(worker, crawl) : undefined;
+}
+
+async function deliverBatch<M extends Message>(
+  worker: Worker,
+  stage: Stage<M>,
+  deliveries: readonly Delivery[],
+): Promise<void> {
+  const batch = await batchOf(worker, deliveries[0]!.message);
+  if (!batch) return;
+  const suspects = deliveries.filter(({ receives }) => receives > (stage.batchTries ?? 1));
+  // One of a batch that came back may have killed the worker. Alone, it can take no other page with it.
+  if (suspects.length > 0) {
+    await batch.ports.queues.send(
+      `${stage.queue}-solo`,
+      suspects.map(({ message }) => ({ message })),
+    );
+  }
+  const rest = deliveries.filter((delivery) => !suspects.includes(delivery)).map(({ message }) => message as M);
+  if (rest.length > 0) await stage.handle(batch, rest, false);
+}
+
+async function deliverAlone<M extends Message>(worker: Worker, stage: Stage<M>, delivery: Delivery): Promise<void> {
+  const { queues, clock } = worker.ports;
+  const message = delivery.message as M;
+  const isKiller = delivery.receives >= LAST_SOLO_RECEIVE;
+  const abandon = async (batch: BatchContext, reason: string, error: string): Promise<void> =>
+    stage.abandon(batch, message, { outcome: 'failed', reason, error, at: clock.now() });
+  let batch: BatchContext | undefined;
+  try {
+    batch = await batchOf(worker, message);
+    if (!batch) return;
+    if (!isKiller) return await stage.handle(batch, [message], true);
+    const error = `It ended or hung its worker each time that it was taken from the ${stage.queue} queue.`;
+    await abandon(batch, 'killed its worker', error);
+  } catch (thrown) {
+    if (isKiller) throw thrown;
+    // The worker lives, so this receive must not count against the message: a copy starts again from none.
+    const { setbacks = 0 } = message;
+    const error = describeError(toError(thrown));
+    if (batch && setbacks >= MAX_SETBACKS) return abandon(batch, 'stage error', error);
+    batch?.context.log.warning(`A message on the ${stage.queue} queue will be tried again. ${error}`);
+    await queues.send(`${stage.queue}-solo`, [setBack(message)]);
+  }
+}
+
+/** Hands a batch from `queue` to its stage, and gives the deliveries that must not be acknowledged. */
+export async function deliver<M extends Message>(
+  worker: Worker,
+  stage: Stage<M>,
+  queue: QueueName,
+  deliveries: readonly Delivery[],
+): Promise<Undelivered[]> {
+  const solo = queue !== stage.queue;
+  const undelivered: Undelivered[] = [];
+  // A later version may have sent it. Left unacknowledged, it waits for that version, in the end among the dead letters.
+  const known = deliveries.filter(({ id, message }) => {
+    if (stage.types.includes(message.type)) return true;
+    const error = new UsageError(
+      `This version of Dragline does not know the message "${message.type}" on the ${queue} queue.`,
+    );
+    return !undelivered.push({ ids: [id], error });
+  });
+  await Promise.all(
+    Array.from(groupBy(known, ({ id, message }) => (solo ? id : message.crawl)).values(), (group) =>
+      (solo ? deliverAlone(worker, stage, group[0]!) : deliverBatch(worker, stage, group)).catch((error: unknown) => {
+        undelivered.push({ ids: group.map(({ id }) => id), error });
+      }),
+    ),
+  );
+  return undelivered;
+}

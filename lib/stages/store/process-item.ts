@@ -1,0 +1,91 @@
+import { describeError, describeIssues, toError } from '../../base/errors.ts';
+import { sha1 } from '../../base/hash.ts';
+import { checkExactlyAsync } from '../../model/exact-json.ts';
+import { itemTypes } from '../../model/document.ts';
+import { type AnyItemType, isItem, type Item } from '../../model/item.ts';
+import type { PackedItem } from '../../model/messages.ts';
+import { unpackData } from '../../model/packed-items.ts';
+import { CloseSpider } from '../../model/request/errors.ts';
+import { type Provenance, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
+import { Call, newCall, withDeadline } from '../../spider/call.ts';
+import { type Dropped, type PipelineContext, pipelinesIn } from '../../spider/pipeline.ts';
+import { shardPartition } from '../../state/partitions.ts';
+import { expiryOf } from '../../state/retention.ts';
+import type { CallState } from '../../worker/call-state.ts';
+import type { BatchContext, CrawlContext } from '../../worker/context.ts';
+import { closeSpider } from '../shared/limits.ts';
+
+export type ItemResult = { readonly row: StoredRow; readonly item: Item } | Dropped | { readonly invalid: string };
+
+/** Whether the item at `index` of a message is the crawl's first with this key. */
+type KeyClaimer = (key: string, index: number) => Promise<boolean>;
+
+/**
+ * Like a request's claim, a key's has an owner that survives redelivery: the request. Not the item's place in it,
+ * which can differ when the page is fetched again.
+ */
+export function keyClaimer(batch: BatchContext, owner: string): KeyClaimer {
+  const firstAskers = new Map<string, number>();
+  return async (key, index) => {
+    if (!firstAskers.has(key)) firstAskers.set(key, index);
+    if (firstAskers.get(key) !== index) return false;
+    const sort = sha1(key);
+    const partition = shardPartition(batch.crawl.id, 'keys', sort);
+    const [result] = await batch.ports.ledger.put([
+      { partition, sort, tag: owner, value: true, expiresAt: expiryOf(batch.crawl), if: 'absent' },
+    ]);
+    return result!.written || result!.current?.tag === owner;
+  };
+}
+
+function typeOf(ctx: CrawlContext, table: string): AnyItemType {
+  const type = itemTypes(ctx).find((declared) => declared.table === table);
+  if (!type) throw new TypeError(`Spider ${ctx.spider.name} does not list the item type "${table}" in its items`);
+  return type;
+}
+
+async function throughPipelines(batch: CrawlContext, item: Item, context: PipelineContext): Promise<Item | Dropped> {
+  for (const pipeline of pipelinesIn(batch.spider.pipelines)) {
+    if (Call.hasTimedOut(context)) break;
+    const result: unknown = await (typeof pipeline === 'function'
+      ? pipeline(item, context)
+      : pipeline.processItem(item, context));
+    if (typeof (result as Partial<Dropped> | undefined)?.dropped === 'string') return result as Dropped;
+    if (!isItem(result)) throw new TypeError('A pipeline must return an item or drop(reason)');
+    item = result;
+  }
+  return item;
+}
+
+/** Validates an item and runs the pipelines. Throws only if a port does. */
+export async function processItem(
+  batch: BatchContext,
+  packed: PackedItem,
+  from: Provenance,
+  claim: (key: string) => Promise<boolean>,
+  state: CallState,
+): Promise<ItemResult> {
+  if (packed.invalid !== undefined) return { invalid: packed.invalid };
+  let portFailure: Error | undefined;
+  const isFirst = (key: string): Promise<boolean> =>
+    claim(key).catch((error: unknown) => {
+      throw (portFailure = toError(error));
+    });
+  try {
+    const { data, error } = await checkExactlyAsync(typeOf(batch, packed.table).schema, unpackData(packed.data));
+    if (error) return { invalid: describeIssues(error.issues) };
+    const valid = { table: packed.table, data };
+    const item = batch.spider.pipelines?.length
+      ? await withDeadline(batch.ports.clock, newCall(batch.context, { isFirst, state }), (call) =>
+          throughPipelines(batch, valid, call),
+        )
+      : valid;
+    // A pipeline that caught the port's error has judged the item without the answer.
+    if (portFailure) throw portFailure;
+    return 'dropped' in item ? item : { item, row: toStoredRow(typeOf(batch, item.table), item.data, from) };
+  } catch (error) {
+    if (portFailure) throw portFailure;
+    if (error instanceof CloseSpider) return closeSpider(batch, error).then(() => ({ dropped: error.reason }));
+    return { invalid: describeError(toError(error)) };
+  }
+}

@@ -1,0 +1,40 @@
+import type { PageToRemember } from '../../model/jobs.ts';
+import type { ItemsMessage } from '../../model/messages.ts';
+import { saveTables } from '../../results/tables/catalog.ts';
+import { forgetPages, writeRemembered } from '../../state/incremental.ts';
+import type { Row } from '../../state/rows.ts';
+import type { BatchContext } from '../../worker/context.ts';
+
+const tablesRecord = (): { isWritten?: boolean } => ({});
+
+/** Comes before a worker's first rows of a crawl, as a deploy may have changed the definitions since the crawl began. */
+export async function recordTables(batch: BatchContext): Promise<void> {
+  const record = batch.once(tablesRecord);
+  if (record.isWritten || batch.worker.recordsTables === false) return;
+  await saveTables(batch.ports, batch.crawl.id, batch.spider);
+  record.isWritten = true;
+}
+
+/** Whether a page's rows are no longer those that are remembered: it is gone, has moved, or gave others before it failed. */
+function isOutdated({ report, tables = {} }: Row): boolean {
+  return (
+    report!.status === 404 || report!.status === 410 || report!.location !== undefined || Object.keys(tables).length > 0
+  );
+}
+
+/** Brings the spider's memory up to date with these stored pages. One with an invalid item is left to be tried again. */
+export async function remember(
+  { ports, crawl }: BatchContext,
+  pages: readonly (readonly [ItemsMessage, Row])[],
+): Promise<void> {
+  const notes: PageToRemember[] = [];
+  const outdated: string[] = [];
+  for (const [{ job, report, note, trace }, row] of pages) {
+    const { state, tables = {}, invalid } = row;
+    if (note && report.unchanged) notes.push(note);
+    else if (note && state === 'done' && !invalid) notes.push({ ...note, memory: { ...note.memory, tables } });
+    else if (trace?.memory && job.kind === 'page' && job.known && isOutdated(row)) outdated.push(trace.memory);
+  }
+  await forgetPages(ports.ledger, crawl.spider, outdated);
+  await writeRemembered(ports.ledger, crawl.spider, notes);
+}

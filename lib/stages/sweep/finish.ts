@@ -1,0 +1,87 @@
+import { describeError, toError } from '../../base/errors.ts';
+import type { Closing, Finish } from '../../model/crawl.ts';
+import { FORMATS } from '../../model/formats.ts';
+import { uniqueToken } from '../../ports/clock.ts';
+import { readCounters } from '../../state/counters.ts';
+import { activeKey, askForSweep, updateCrawl } from '../../state/crawls.ts';
+import { scheduleExpiry } from '../../state/retention.ts';
+import { type BatchContext, withCallbackTimeout } from '../../worker/context.ts';
+import { belowUsual, concludeResults } from './changes.ts';
+import { failureProblems } from './failures.ts';
+import { isAnyoneSettling } from '../shared/settling.ts';
+import { problemsOf } from './quality.ts';
+import type { RowTotals } from './totals.ts';
+
+/**
+ * Begins a closing, or goes on with the one that stands. Undefined if a worker that may not have seen it is still at work.
+ * From then on no row settles without calling it off, so one pass that finds every row settled proves that none was open.
+ */
+export async function beginClosing(batch: BatchContext): Promise<Closing | undefined> {
+  const { ports, worker, crawl } = batch;
+  const { closing, fenced, finish } = await updateCrawl(ports, crawl.id, ({ closing, epoch, finish }) =>
+    finish || closing?.epoch === epoch
+      ? undefined
+      : { closing: { token: uniqueToken(ports.clock), epoch, at: ports.clock.now() } },
+  );
+  // The release that began this crawl had workers that did not sign in, so they are waited out.
+  if (finish || (!fenced && ports.clock.now() - closing!.at < worker.graceMs)) return undefined;
+  return (await isAnyoneSettling(batch)) ? undefined : closing;
+}
+
+/** Records the finish and announces it, unless a worker has called off the closing or a seed has raised the epoch. */
+export async function close(batch: BatchContext, closing: Closing, totals: RowTotals): Promise<void> {
+  const { ports, worker, crawl } = batch;
+  const counters = await readCounters(ports.ledger, crawl.id);
+  const at = ports.clock.now();
+  const stats = { ...counters, ...totals.stats };
+  const finish: Finish = {
+    reason: crawl.stopping ?? 'finished',
+    problems: [
+      ...(await failureProblems(batch, stats, totals.pages)),
+      ...problemsOf(batch, totals, counters),
+      ...(await belowUsual(batch, totals)),
+    ],
+    stats,
+    found: totals.found,
+    at,
+  };
+  // Whoever closes the crawl takes the lease afresh to announce it, as a long pass may have outlasted the first.
+  const lease = { ...crawl.sweeping!, until: at + worker.graceMs };
+  const closed = await updateCrawl(ports, crawl.id, (current) =>
+    current.finish ||
+    current.closing?.token !== closing.token ||
+    current.epoch !== closing.epoch ||
+    current.stopping !== crawl.stopping
+      ? undefined
+      : { finish, closing: undefined, sweeping: lease },
+  );
+  if (closed.finish === finish) await notify({ ...batch, crawl: closed }, finish);
+}
+
+/** Announces a finish. A crash before `notified` is set announces it again, which is better than never. */
+export async function notify(batch: BatchContext, { reason, stats, at }: Finish): Promise<void> {
+  const { crawl, ports, spider, context } = batch;
+  if (!crawl.notified) {
+    const concluded = await concludeResults(batch);
+    if (!concluded) return askForSweep(ports, crawl);
+    const { problems } = concluded.finish!;
+    await withCallbackTimeout(batch, (call) => spider.closed?.call(call, reason, stats)).catch((error: unknown) => {
+      context.log.error(`The spider's closed() failed: ${describeError(toError(error))}`);
+    });
+    await ports.publish({
+      format: FORMATS.event,
+      crawl: crawl.id,
+      spider: crawl.spider,
+      status: problems.length > 0 ? 'failed' : 'succeeded',
+      reason,
+      problems,
+      stats,
+      changes: concluded.changes ?? undefined,
+      startedAt: new Date(crawl.startedAt).toISOString(),
+      finishedAt: new Date(at).toISOString(),
+    });
+    await updateCrawl(ports, crawl.id, () => ({ notified: true }));
+  }
+  await scheduleExpiry(ports, crawl);
+  await ports.ledger.delete([activeKey(crawl.id)]);
+}

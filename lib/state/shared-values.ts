@@ -1,0 +1,116 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { Cache } from '../base/collections.ts';
+import { sha1 } from '../base/hash.ts';
+import { unpackData } from '../model/packed-items.ts';
+import type { Condition, Entry, Key, Ledger } from '../ports/ledger.ts';
+import { listPages } from './entries.ts';
+import { crawlPartition } from './partitions.ts';
+
+/** A value's entry: its JSON, or the number of parts that hold it. Its tag is the JSON's hash. */
+export type Head = Entry<string | number>;
+
+/** With its key, this much is one read unit. */
+const MAX_INLINE_BYTES = 3500;
+const PART_LENGTH = 300_000;
+const CACHED_VALUES = 8;
+
+function frozen(value: unknown): unknown {
+  if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(frozen);
+  return value;
+}
+
+/**
+ * A crawl's shared state as ledger entries. A large value is in parts that are named by its hash, so a worker reads them
+ * once and afterwards only the small head. A retry also sees what the crawls before it wrote.
+ */
+export class SharedValues {
+  readonly #ledger: Ledger;
+  /** This crawl's, and then those of the crawls that it retries. */
+  readonly #partitions: readonly string[];
+  readonly #large = new Cache<Promise<unknown> | undefined>(CACHED_VALUES);
+
+  constructor(ledger: Ledger, crawls: readonly string[]) {
+    this.#ledger = ledger;
+    this.#partitions = crawls.map((crawl) => crawlPartition(crawl, 'state'));
+  }
+
+  async #find<V>(sort: string, partitions = this.#partitions): Promise<Entry<V> | undefined> {
+    if (partitions.length === 0) return undefined;
+    const keys = partitions.map((partition) => ({ partition, sort }));
+    return (await this.#ledger.get<V>(keys, { consistent: true })).find(Boolean);
+  }
+
+  /** Gives the entry that stands. */
+  async #put<V>(sort: string, tag: string, value: V, condition?: Condition): Promise<Entry<V>> {
+    const entry = { partition: this.#partitions[0]!, sort, tag, value };
+    const [result] = await this.#ledger.put([{ ...entry, if: condition }]);
+    return result!.written ? entry : result!.current!;
+  }
+
+  #partKeys({ partition, tag }: Pick<Head, 'partition' | 'tag'>, count: number): Key[] {
+    return Array.from({ length: count }, (_, index) => ({ partition, sort: `part ${tag} ${index}` }));
+  }
+
+  head(name: string): Promise<Head | undefined> {
+    return this.#find(`value ${sha1(name)}`);
+  }
+
+  /** Frozen, as other calls on this worker get the same object. */
+  async valueOf(head: Head): Promise<unknown> {
+    const decode = (json: string): unknown => frozen(unpackData(JSON.parse(json)));
+    if (typeof head.value === 'string') return decode(head.value);
+    let value = this.#large.get(head.tag);
+    if (!value) {
+      value = this.#ledger.get<string>(this.#partKeys(head, head.value), { consistent: true }).then((parts) => {
+        const zipped = Buffer.from(parts.map((part) => part!.value).join(''), 'base64');
+        return decode(gunzipSync(zipped).toString());
+      });
+      this.#large.set(head.tag, value);
+      value.catch(() => this.#large.set(head.tag, undefined));
+    }
+    return value;
+  }
+
+  /** The parts go first, so a crash leaves no head without them. Gives the head that stands. */
+  async write(name: string, json: string, condition?: 'absent'): Promise<Head> {
+    const tag = sha1(json);
+    let value: Head['value'] = json;
+    if (Buffer.byteLength(json) > MAX_INLINE_BYTES) {
+      const text = gzipSync(json).toString('base64');
+      value = Math.ceil(text.length / PART_LENGTH);
+      const parts = this.#partKeys({ partition: this.#partitions[0]!, tag }, value);
+      await this.#ledger.put(
+        parts.map((key, at) => ({ ...key, tag, value: text.slice(at * PART_LENGTH, (at + 1) * PART_LENGTH) })),
+      );
+    }
+    return this.#put(`value ${sha1(name)}`, tag, value, condition);
+  }
+
+  /** The sort key of a set's member. With none, what all of the set's keys start with. */
+  #memberSort(name: string, json?: string): string {
+    return `member ${sha1(name)} ${json === undefined ? '' : sha1(json)}`;
+  }
+
+  /** Gives the member's owner. As with a request's claim, the owner survives a redelivery. */
+  async claim(name: string, json: string, owner: string): Promise<string> {
+    const sort = this.#memberSort(name, json);
+    return ((await this.#find(sort, this.#partitions.slice(1))) ?? (await this.#put(sort, owner, json, 'absent'))).tag;
+  }
+
+  async has(name: string, json: string): Promise<boolean> {
+    return (await this.#find(this.#memberSort(name, json))) !== undefined;
+  }
+
+  async members(name: string): Promise<unknown[]> {
+    const prefix = this.#memberSort(name);
+    const members: unknown[] = [];
+    for (const partition of this.#partitions) {
+      for await (const page of listPages<string>(this.#ledger, partition, prefix)) {
+        const own = page.filter(({ sort }) => sort.startsWith(prefix));
+        members.push(...own.map(({ value }) => unpackData(JSON.parse(value))));
+        if (own.length < page.length) break;
+      }
+    }
+    return members;
+  }
+}

@@ -1,0 +1,83 @@
+import type { PageJob } from '../model/jobs.ts';
+import type { WakeMessage } from '../model/messages.ts';
+import type { Request } from '../model/request/request.ts';
+import type { Outgoing } from '../ports/queues.ts';
+import type { Response } from '../spider/response/response.ts';
+import type { BatchContext } from './context.ts';
+
+/** A request whose turn is further off than this is parked. Sleeping is billed, and takes up a place in a batch. */
+export const PATIENCE_MS = 2000;
+
+const LONGEST_RECHECK_MS = 10_000;
+
+/** When to look again for something that another request began at `since`: the longer it has taken, the later. */
+export function recheckAt(since: number, now: number): number {
+  return now + Math.min((now - since) / 2, LONGEST_RECHECK_MS);
+}
+
+/** Parks a request, which later starts again from the top. Built-in middleware lets it through, and users' never meets it. */
+export class Wait extends Error {
+  override readonly name = 'Wait';
+  readonly host: string;
+  /** Epoch milliseconds before which another try is of no use. */
+  readonly notBefore: number;
+  /** Set if the request was sent and the host asked for a pause: its status, and how many such answers cost no retry. */
+  readonly refusal: { readonly status: number; readonly free: number } | undefined;
+  /** Set if the request was sent and failed in an outage: one that may have begun, has begun, or was known before. */
+  readonly outage: 'suspected' | 'begun' | 'lasting' | undefined;
+
+  constructor(host: string, notBefore = 0, refusal?: Wait['refusal'], outage?: Wait['outage']) {
+    super(`It has to wait for ${host}.`);
+    this.host = host;
+    this.notBefore = notBefore;
+    this.refusal = refusal;
+    this.outage = outage;
+  }
+}
+
+/** One request at the gate. */
+export interface Passage {
+  readonly request: Request;
+  readonly origin: string;
+  readonly isForRobots?: boolean;
+  /** Times that the host has refused it before. */
+  readonly refusals: number;
+  /** Set for one that should not be parked: it goes first, and waits for any start up to this time. */
+  readonly patientUntil?: number;
+  /** Whether `admit` has given it a place. */
+  readonly isAdmitted?: boolean;
+  /** `onSent` is called as the request is written to a connected socket. It is sent `instead` as a probe changes it, or replaces it. */
+  send(this: void, onSent: () => void, instead?: Request, isProbe?: boolean): Promise<Response>;
+  /** Breaks off what `send` is doing, which then throws this error. */
+  cancel(this: void, error: Error): void;
+}
+
+/** Keeps each host's limits. Both methods throw `Wait` for a request that is to be parked. */
+export interface HostGate {
+  /** Gives a request a place in the host's line, until the function returned is called. */
+  admit(host: string, origin: string): Promise<() => void>;
+  /** Sends a request when the limits allow. */
+  pass(host: string, passage: Passage): Promise<Response>;
+}
+
+/** What a batch from the requests queue asks of the frontier. */
+export interface FetchWork {
+  readonly jobs: readonly PageJob[];
+  readonly wakeUps: readonly WakeMessage[];
+  /** It comes from the solo queue, so it may be what killed a worker. */
+  readonly solo: boolean;
+  /** Gives the message that follows a job, if any, or why it has to wait. A patient job waits for longer before it is parked. */
+  fetch(this: void, job: PageJob, gate: HostGate, isPatient?: boolean): Promise<Outgoing | Wait | undefined>;
+}
+
+/** Decides what may be downloaded now. Each runtime brings its own from `lib/frontier/`. */
+export interface Frontier {
+  /** The longest pause for a host that asks for one and names no time. */
+  readonly maxBackoffMs: number;
+  /** Whether workers and crawls share one download of each robots.txt. */
+  readonly sharesRobots: boolean;
+  /** Fetches what may go now, parked requests included, parks the rest, and sends the outcomes on. */
+  dispatch(batch: BatchContext, work: FetchWork): Promise<void>;
+  /** Takes the new requests of a crawl that has priorities, in the place of a queue that keeps no order. */
+  lineUp?(batch: BatchContext, jobs: readonly PageJob[]): Promise<void>;
+}

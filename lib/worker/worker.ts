@@ -1,0 +1,83 @@
+import { Cache } from '../base/collections.ts';
+import type { Settings } from '../model/settings/settings.ts';
+import type { WorkerPorts } from '../ports/ports.ts';
+import { type SharedConfig, withSteps } from '../spider/compose/config.ts';
+import { site } from '../spider/generic/site.ts';
+import type { Downloader } from '../spider/middleware.ts';
+import type { Spider } from '../spider/spider.ts';
+import type { Browser } from './browser.ts';
+import type { Frontier } from './frontier.ts';
+import { batchBytes } from './memory.ts';
+import { BodyBudget } from './transfer.ts';
+
+/** The user's code: spiders, and what they share. */
+export interface Project extends SharedConfig {
+  readonly spiders: readonly Spider[];
+  /** More spiders by name, each loaded when a crawl first needs it. */
+  readonly unloaded?: ReadonlyMap<string, () => Spider>;
+}
+
+/** How one place of running differs from another, ports aside. */
+export interface WorkerOptions {
+  readonly project: Project;
+  /** Settings under the project's, such as a stack's page cap. */
+  readonly defaults?: Settings;
+  /** Where a seed that names no spider goes. Defaults to `site`. */
+  readonly defaultSpider?: string;
+  /** The hosts that may have private addresses: a list, or whichever the user seeded. */
+  readonly privateHosts: readonly string[] | 'seeded';
+  /** Longer than any stage can run. It is 0 where the sweep only runs while no stage does. */
+  readonly graceMs: number;
+  /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */
+  readonly stallMs: number;
+  readonly frontier: Frontier;
+  /** In the fetch stage of a stack, how many batches it can run at once. Slow downloads are kept from taking them all. */
+  readonly fetchWorkers?: number;
+  /** The memory that the process may use, from which its budgets of bytes follow. */
+  readonly memoryMb?: number;
+  /** While a crawl has no more requests than this, its items do not wait for a batch to fill. */
+  readonly tinyCrawl?: number;
+  /** The depth from which the fetch stage follows a chain of links itself. By default it never does. */
+  readonly chainDepth?: number;
+  /**
+   * Saves a write: a page that sent no request is then not marked `parsed`. Until it is stored, a repeat of its message
+   * repeats that page alone.
+   */
+  readonly marksSendersOnly?: boolean;
+  /** Set if one worker runs every stage: a batch with no counts of its own then leaves the spider's to a later batch. */
+  readonly poolsStats?: boolean;
+  /** Told that a batch's callbacks have run, and when they began. That is the work which another thread could take. */
+  readonly onParsed?: (startedAt: number) => Promise<void> | undefined;
+  /** False if a crawl's definitions are recorded before it runs, so that the pipeline stage need not. */
+  readonly recordsTables?: boolean;
+  /** How much of a crawl's lines is held at once, to find its changes. By default it follows from `memoryMb`. */
+  readonly sortBytes?: number;
+  /** What renders pages: this worker's browser, or a stage that has one. With neither, a page to render fails. */
+  readonly browser?: Browser | 'render stage';
+  /** Set if it is that stage's worker. */
+  readonly isRenderStage?: boolean;
+  /** Stands in for the network in tests, for robots.txt too. */
+  readonly network?: Downloader;
+  /** The least time for which a finished crawl's working state is kept. By default it stays until it is deleted. */
+  readonly retentionMs?: number;
+}
+
+/** One process's means of running stages. It keeps only caches, so it may die at any moment. */
+export interface Worker extends WorkerOptions {
+  readonly ports: WorkerPorts;
+  readonly cache: Cache<unknown>;
+  readonly bodies: BodyBudget;
+}
+
+const CACHED_CRAWLS = 20;
+
+export function createWorker(ports: WorkerPorts, options: WorkerOptions): Worker {
+  return { ...options, ports, cache: new Cache(CACHED_CRAWLS), bodies: new BodyBudget(2 * batchBytes(options)) };
+}
+
+/** A project's spider by name, with the project's steps. The built-in `site` is there unless the project has its own. */
+export function findSpider({ spiders, unloaded, steps }: Project, name: string): Spider | undefined {
+  const named = (spider: Spider): boolean => spider.name === name;
+  const spider = spiders.find(named) ?? unloaded?.get(name)?.() ?? [site].find(named);
+  return spider && withSteps(spider, steps);
+}
