@@ -1,8 +1,8 @@
-import { type Handler, stageHandler } from '../lib/aws/handlers.ts';
-import { fetchStage } from '../lib/stages/fetch.ts';
-import type { Project } from '../lib/stages/worker.ts';
+import { type Handler, stageHandler } from '../lib/runtime/aws/lambda/handlers.ts';
+import { fetchStage } from '../lib/stages/fetch/index.ts';
+import type { Project } from '../lib/worker/worker.ts';
 
 /** Downloads what is on the requests queues. */
 export function createHandler(project: Project): Handler {
-  return stageHandler('fetch', fetchStage, project);
+  return stageHandler(fetchStage, project);
 }

@@ -1,82 +1,103 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join, relative, resolve } from 'node:path';
+import { mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type BuildOptions, buildSync } from 'esbuild';
+import { buildSync } from 'esbuild';
+import { type Manifest, PACKAGES_FILE } from '../lib/project/bundled.ts';
+import { compile } from '../lib/project/compile.ts';
+import { COMPILED } from '../lib/project/link.ts';
+import { addBrowser, DRIVER } from './bundle/browser.ts';
+import { dataFiles, placeOf } from './bundle/data-files.ts';
+import { onDemandFiles, OWN_PLACE } from './bundle/on-demand.ts';
+import { BUNDLE_OPTIONS, bundlePackages } from './bundle/packages.ts';
+import { tryBundles } from './bundle/trial.ts';
 import type { FunctionName } from './props.ts';
 
 /** The folder of `lib/` and `functions/`: `dist/` in the package, and the repository's root when run from source. */
 const CODE_ROOT = fileURLToPath(new URL('..', import.meta.url));
 
-// CommonJS, as an ES module bundle cannot load the dependencies that call require().
-const COMMON = {
-  bundle: true,
-  platform: 'node',
-  target: 'node24',
-  format: 'cjs',
-  write: false,
-  logLevel: 'error',
-} satisfies BuildOptions;
-
 /** The user's code that the functions run. */
 export interface Sources {
-  readonly spiderFiles: readonly string[];
-  readonly configFile: string | undefined;
+  /** Each spider's file, by its name. */
+  readonly spiders: Readonly<Record<string, string>>;
+  /** The folder of spiders, whose data files go with them. */
+  readonly folder?: string;
+  readonly configFile?: string;
+  /** Packages that are left for a layer to bring. */
+  readonly externals?: readonly string[];
+  /** The variables that the user's code is loaded with. */
+  readonly environment?: Readonly<Record<string, string>>;
 }
 
-function importPath(file: string): string {
-  return JSON.stringify(`./${relative('.', file).replaceAll('\\', '/')}`);
+interface BundleFile {
+  readonly path: string;
+  readonly contents: string | Uint8Array;
 }
 
-/** The user's code, unminified and with a source map, so that an error names the spider's file and line. */
-function bundleProject({ spiderFiles, configFile }: Sources): { path: string; contents: Uint8Array }[] {
-  const contents = [
-    `import { createHandler } from 'dragline';`,
-    ...spiderFiles.map((file, index) => `import spider${index} from ${importPath(file)};`),
-    configFile ? `import settings from ${importPath(configFile)};` : 'const settings = {};',
-    `export const handler = createHandler({ spiders: [${spiderFiles.map((_, index) => `spider${index}`).join()}], settings });`,
-  ].join('\n');
-  const { outputFiles } = buildSync({
-    ...COMMON,
-    stdin: { contents, resolveDir: resolve('.'), sourcefile: 'handler.js' },
-    // Nothing is written there: it makes the map's paths relative to the project, and so the same on every machine.
-    outfile: 'index.js',
-    sourcemap: true,
-    sourcesContent: false,
-    external: ['dragline'],
-    // A spider may import zod without installing it, as it may locally.
-    nodePaths: [dirname(dirname(createRequire(import.meta.url).resolve('zod/package.json')))],
-    define: { 'import.meta.url': 'importMetaUrl', 'import.meta.dirname': '__dirname' },
-    banner: { js: `const importMetaUrl = require('node:url').pathToFileURL(__filename).href;` },
-  });
-  return outputFiles.map(({ path, contents }) => ({ path: relative('.', path), contents }));
+function entryFile({ spiders, configFile }: Sources): BundleFile {
+  const place = (file: string): string => placeOf(realpathSync(file));
+  const manifest: Manifest = {
+    spiders: Object.fromEntries(Object.entries(spiders).map(([name, file]) => [name, place(file)])),
+    config: configFile && place(configFile),
+  };
+  const contents = `const { bundledProject, createHandler } = require('dragline');
+exports.project = bundledProject(__filename, ${JSON.stringify(manifest)});
+exports.handler = createHandler(exports.project);
+`;
+  return { path: 'index.js', contents };
 }
+
+// Dragline's own code is the same in every stack of an app.
+const runtimes: Partial<Record<FunctionName, Uint8Array>> = {};
+let onDemand: ReturnType<typeof onDemandFiles> | undefined;
 
 /** Dragline with one function's handler and the AWS SDK, whose version in the Lambda runtime varies by Region. */
 function bundleRuntime(name: FunctionName): Uint8Array {
-  const contents = `export * from './lib/index'; export { createHandler } from './functions/${name}';`;
+  return (runtimes[name] ??= bundleOwn(
+    `export * from './lib/index'; export { bundledProject } from './lib/project/bundled'; export { createHandler } from './functions/${name}';`,
+  ));
+}
+
+/** Bundles an entry file whose imports are Dragline's own code. */
+export function bundleOwn(contents: string): Uint8Array {
   const { outputFiles } = buildSync({
-    ...COMMON,
+    ...BUNDLE_OPTIONS,
     stdin: { contents, resolveDir: CODE_ROOT },
     minify: true,
+    external: [DRIVER],
+    define: OWN_PLACE,
     // The SDK's ES modules can be pruned of what is not used; its CommonJS build cannot.
     mainFields: ['module', 'main'],
   });
   return outputFiles[0]!.contents;
 }
 
-/** Writes each function's code into a folder of its name under `folder`. It needs neither Docker nor a lock file. */
+/**
+ * Writes each function's code into a folder of its name under `folder`, and sees that it loads. It needs neither Docker
+ * nor a lock file. The user's files keep their paths, with source maps, so that an error names a file and line.
+ */
 export function bundleFunctions(folder: string, names: readonly FunctionName[], sources: Sources): void {
+  const { spiders, configFile, externals = [], environment = {} } = sources;
   rmSync(folder, { recursive: true, force: true });
-  const project = bundleProject(sources);
+  const entries = [...Object.values(spiders), ...(configFile ? [configFile] : [])].map((file) => realpathSync(file));
+  const { files, faults } = compile(entries, resolve('.'), placeOf);
+  for (const fault of faults.values()) throw fault;
+  const packages = bundlePackages(files, externals);
+  const data = dataFiles(files, sources.folder && realpathSync(sources.folder), resolve(folder));
+  const project: BundleFile[] = [
+    ...data.map((file) => ({ path: placeOf(file), contents: readFileSync(file) })),
+    ...files.map(({ file, code }) => ({ path: placeOf(file) + COMPILED, contents: code })),
+    { path: PACKAGES_FILE, contents: packages.code },
+    { path: 'package.json', contents: '{"type":"commonjs"}' },
+    entryFile(sources),
+  ];
+  onDemand ??= onDemandFiles(CODE_ROOT);
   for (const name of names) {
-    const own = [
-      { path: 'node_modules/dragline/index.js', contents: bundleRuntime(name) },
-      { path: 'package.json', contents: '{"type":"commonjs"}' },
-    ];
+    if (name === 'render') addBrowser(join(folder, name));
+    const own = [{ path: 'node_modules/dragline/index.js', contents: bundleRuntime(name) }, ...onDemand(name)];
     for (const { path, contents } of [...project, ...own]) {
       mkdirSync(dirname(join(folder, name, path)), { recursive: true });
       writeFileSync(join(folder, name, path), contents);
     }
   }
+  tryBundles(folder, names, packages, environment);
 }

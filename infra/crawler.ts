@@ -1,30 +1,54 @@
 import { join } from 'node:path';
-import { CfnOutput, Duration, Stack, Stage, Token } from 'aws-cdk-lib';
+import { CfnOutput, Duration, Lazy, Stack, Stage, Token } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { type EventPattern, Rule, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { IGrantable } from 'aws-cdk-lib/aws-iam';
-import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
+import { Architecture, type EventSourceMapping, type Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { CONFIG_OUTPUT, FINISH_EVENT, type StackConfig } from '../lib/aws/config.ts';
 import { UsageError } from '../lib/base/errors.ts';
-import { findConfig, loadSettings } from '../lib/project/project.ts';
-import { FORMAT } from '../lib/protocol/messages.ts';
-import { tablesOf } from '../lib/results/tables.ts';
+import { FORMATS } from '../lib/model/formats.ts';
+import type { QueueName } from '../lib/model/messages.ts';
+import { findConfig } from '../lib/project/project.ts';
 import { withSite } from '../lib/project/with-site.ts';
+import { tablesOf } from '../lib/results/tables/tables.ts';
+import {
+  CHAINS_VARIABLE,
+  CONFIG_OUTPUT,
+  CONFIG_VARIABLE,
+  FINISH_EVENT,
+  PARTS_OUTPUT,
+  RESTING_VARIABLE,
+  type StackConfig,
+  type StackParts,
+} from '../lib/runtime/aws/config.ts';
+import { STAGES } from '../lib/stages/index.ts';
+import { renderStage } from '../lib/stages/render/index.ts';
 import { bundleFunctions } from './bundle.ts';
+import { withEarlierTables } from './parts/table-history.ts';
 import { Catalog } from './catalog.ts';
-import { checkProps, loadSpiderFiles } from './check-props.ts';
-import { Monitoring } from './monitoring.ts';
-import { grantQuery, grantStage, type Resources } from './permissions.ts';
-import type { CrawlerProps, FunctionName, StageName } from './props.ts';
+import { checkProps, checkVariables, loadSpiderFiles } from './check-props.ts';
+import { Monitoring } from './parts/monitoring.ts';
+import { grantQuery, grantResting, grantSeed, grantStage, type Resources } from './permissions.ts';
+import type { ByFunction, CrawlerProps, FunctionName, StageName } from './props.ts';
 import { addSchedules } from './schedules.ts';
-import { FUNCTIONS, GRACE, mapFunctions, MIN_CONCURRENCY, STALL, visibilityTimeout } from './sizing.ts';
-import { StageFunction } from './stage-function.ts';
-import { StageQueues } from './stage-queues.ts';
-import { createBucket, createLedgerTable } from './storage.ts';
+import { describeSecrets } from './secrets.ts';
+import {
+  constructId,
+  functionNames,
+  FUNCTIONS,
+  GRACE,
+  mapFunctions,
+  MIN_CONCURRENCY,
+  soloVisibilityTimeout,
+  STALL,
+  visibilityTimeout,
+} from './sizing.ts';
+import { StageFunction } from './parts/stage-function.ts';
+import { StageQueues } from './parts/stage-queues.ts';
+import { addKeepingRules, createBucket, createLedgerTable } from './storage.ts';
 
 const DEFAULT_MAX_PAGES = 10_000;
 const DEFAULT_RETENTION = Duration.days(7);
@@ -63,82 +87,130 @@ export class Crawler extends Construct {
   readonly bucket: IBucket;
   readonly ledgerTable: ITable;
   /** For the grants and environment variables that your own middleware, callbacks, pipelines and `closed` hook need. */
-  readonly functions: Readonly<Record<FunctionName, Lambda>>;
+  readonly functions: Readonly<ByFunction<Lambda>>;
   /** Matches the event that this crawler sends to the default bus when a crawl finishes. */
   readonly finishEventPattern: EventPattern;
   readonly #resources: Resources;
+  readonly #resting: EventSourceMapping[] = [];
 
   constructor(scope: Construct, id: string, props: CrawlerProps = {}) {
     super(scope, id);
     const name = (this.name = nameOf(this, props.name));
-    const files = loadSpiderFiles(props.spiders ?? 'spiders');
+    const { spiders: source = 'spiders' } = props;
+    const files = loadSpiderFiles(source, props.render);
     const spiders = withSite(files.map(({ spider }) => spider));
     const defaultSpider = props.defaultSpider ?? (spiders.find((spider) => spider.name === 'site') ?? spiders[0]!).name;
-    checkProps(props, spiders);
-    loadSettings('.');
-    const tables = tablesOf(spiders);
+    const ownNames = files.map(({ spider }) => spider.name);
+    checkProps(props, spiders, ownNames);
+    const tables = withEarlierTables(name, tablesOf(spiders), props.tablesFile);
 
+    const names = functionNames(props.render);
     const stageQueues = mapFunctions(
+      names,
       (stage, { id: stageId }) => new StageQueues(this, `${stageId}Queues`, visibilityTimeout(stage)),
     );
-    const queues = {
-      seeds: stageQueues.control.add('Seeds'),
-      requests: stageQueues.fetch.add('Requests'),
-      'requests-solo': stageQueues.fetch.add('Solo'),
-      responses: stageQueues.parse.add('Responses'),
-      'responses-solo': stageQueues.parse.add('Solo'),
-      items: stageQueues.pipeline.add('Items'),
-      'items-solo': stageQueues.pipeline.add('Solo'),
-    };
+    const queues = { seeds: stageQueues.control.add('Seeds') } as Record<QueueName | 'seeds', IQueue>;
+    for (const { name, queue } of props.render ? [...STAGES, renderStage] : STAGES) {
+      queues[queue] = stageQueues[name]!.add(constructId(queue));
+      queues[`${queue}-solo`] = stageQueues[name]!.add('Solo', soloVisibilityTimeout(name));
+    }
     this.seedsQueue = queues.seeds;
     this.ledgerTable = createLedgerTable(this);
     this.bucket = props.bucket ?? createBucket(this);
-    const prefix = props.bucket ? `${name}/` : '';
-    this.#resources = { queues, table: this.ledgerTable, bucket: this.bucket, prefix, name };
+    const prefix = props.bucket ? (props.bucketPrefix ?? `${name}/`) : '';
+    addKeepingRules(this.bucket, prefix, props);
+    this.#resources = {
+      queues,
+      table: this.ledgerTable,
+      bucket: this.bucket,
+      prefix,
+      name,
+      seedBuckets: props.seedBuckets ?? [],
+    };
     this.finishEventPattern = {
       source: [FINISH_EVENT.source],
       detailType: [FINISH_EVENT.detailType],
       detail: { crawler: [name] },
     };
 
-    const config = Stack.of(this).toJsonString(this.#config(props, defaultSpider));
+    const secrets = describeSecrets(this, name, props.secrets);
+    const description = { ...this.#config(props, defaultSpider), ...secrets.config };
+    checkVariables(description, props.environment);
+    const config = Stack.of(this).toJsonString(description);
     const folder = join(Stage.of(this)!.outdir, 'dragline', this.node.addr);
-    const sources = { spiderFiles: files.map(({ file }) => file), configFile: findConfig('.') };
-    bundleFunctions(folder, Object.keys(FUNCTIONS) as FunctionName[], sources);
-    this.functions = mapFunctions((stage) => this.#addFunction(stage, props, join(folder, stage), config));
+    const sources = {
+      spiders: Object.fromEntries(files.map(({ file, spider }) => [spider.name, file])),
+      folder: typeof source === 'string' ? source : undefined,
+      configFile: findConfig('.'),
+      externals: props.externals,
+      environment: props.environment,
+    };
+    if (Stack.of(this).bundlingRequired) bundleFunctions(folder, names, sources);
+    const functions = mapFunctions(names, (stage) => this.#addFunction(stage, props, join(folder, stage), config));
 
-    for (const secret of Object.values(props.secrets ?? {})) secret.grantRead(this.functions.fetch);
+    // Who reaches for the parse function gives it rights or variables, which callbacks would lack in the fetch function.
+    let isParseSpecial = props.memorySize?.parse !== undefined;
+    this.functions = {
+      ...functions,
+      get parse() {
+        isParseSpecial = true;
+        return functions.parse;
+      },
+    };
+    functions.fetch.addEnvironment(
+      CHAINS_VARIABLE,
+      Lazy.uncachedString({ produce: () => String(props.chains ?? !isParseSpecial) }),
+    );
+
+    secrets.grantRead(functions.fetch);
+    if (functions.render) secrets.grantRead(functions.render);
+    const resting = this.#resting.map(({ eventSourceMappingId }) => eventSourceMappingId);
+    functions.control.addEnvironment(RESTING_VARIABLE, resting.join(','));
+    grantResting(functions.control, this.#resting);
     new Rule(this, 'Sweep', {
       description: 'Finishes and repairs crawls',
       schedule: Schedule.rate(Duration.minutes(1)),
-      targets: [new LambdaFunction(this.functions.control, { retryAttempts: 0 })],
+      targets: [new LambdaFunction(functions.control, { retryAttempts: 0 })],
     });
     // The next sweep is a minute away, so a failed one is not worth Lambda's retries.
-    this.functions.control.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
-    addSchedules(this, queues.seeds, props.schedules ?? []);
-    new Catalog(this, 'Catalog', { name, location: `s3://${this.bucket.bucketName}/${prefix}`, tables });
+    functions.control.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+    addSchedules(this, queues.seeds, props.schedules ?? [], ownNames);
+    new Catalog(this, 'Catalog', {
+      name,
+      location: `s3://${this.bucket.bucketName}/${prefix}`,
+      tables,
+      key: this.bucket.encryptionKey,
+      maxQueryBytes: props.maxQueryBytes,
+      byFunction: props.catalogFunction,
+    });
     const deadLetters = Object.values(stageQueues).map((group) => group.deadLetters);
     new Monitoring(this, 'Monitoring', {
       name,
       queues,
       deadLetters,
-      functions: this.functions,
+      functions: functions,
       topic: props.alarmTopic,
     });
 
+    const stages = mapFunctions(names, (stage) => ({
+      function: functions[stage]!.functionName,
+      logGroup: functions[stage]!.logGroup.logGroupName,
+      deadLetters: stageQueues[stage]!.deadLetters.queueUrl,
+    }));
     const outputs = {
       SeedsQueueUrl: queues.seeds.queueUrl,
       BucketName: this.bucket.bucketName,
       Database: name,
       WorkGroup: name,
       [CONFIG_OUTPUT]: config,
+      [PARTS_OUTPUT]: Stack.of(this).toJsonString({ stages, resting } satisfies StackParts),
     };
     for (const [key, value] of Object.entries(outputs)) new CfnOutput(this, key, { key, value });
   }
 
   /** Lets `grantee` start crawls and add to them. */
   grantSeed(grantee: IGrantable): void {
-    this.seedsQueue.grantSendMessages(grantee);
+    grantSeed(grantee, this.#resources);
   }
 
   /** Lets `grantee` query the results with Athena. */
@@ -146,14 +218,10 @@ export class Crawler extends Construct {
     grantQuery(grantee, this.#resources);
   }
 
-  #config(props: CrawlerProps, defaultSpider: string): StackConfig {
+  #config(props: CrawlerProps, defaultSpider: string): Omit<StackConfig, 'secrets'> {
     const { queues, table, bucket, prefix, name } = this.#resources;
-    const secrets = Object.entries(props.secrets ?? {}).map(([key, source]) => [
-      key,
-      'secretArn' in source ? source.secretArn : source.parameterArn,
-    ]);
     return {
-      format: FORMAT,
+      format: FORMATS.stack,
       queues: Object.fromEntries(
         Object.entries(queues).map(([key, queue]) => [key, queue.queueUrl]),
       ) as StackConfig['queues'],
@@ -165,8 +233,8 @@ export class Crawler extends Construct {
       name,
       defaultSpider,
       maxPages: props.maxPages ?? DEFAULT_MAX_PAGES,
+      fetchWorkers: props.concurrency?.fetch ?? MIN_CONCURRENCY,
       privateHosts: props.privateHosts ?? [],
-      secrets: Object.fromEntries(secrets) as StackConfig['secrets'],
       graceMs: GRACE.toMilliseconds(),
       stallMs: STALL.toMilliseconds(),
       retentionMs: (props.retention ?? DEFAULT_RETENTION).toMilliseconds(),
@@ -179,14 +247,20 @@ export class Crawler extends Construct {
     const stage = new StageFunction(this, id, {
       codeFolder,
       timeout,
-      config,
+      // Chromium is packaged only for x64.
+      architecture: name === 'render' ? Architecture.X86_64 : Architecture.ARM_64,
       vpc: props.vpc,
+      layers: props.layers,
+      environment: { ...props.environment, [CONFIG_VARIABLE]: config },
       memorySize: props.memorySize?.[name as StageName] ?? memorySize,
     });
     const maxConcurrency = props.concurrency?.[name as StageName] ?? MIN_CONCURRENCY;
     stage.consume('Main', queues[queue], { batchSize, maxBatchingWindow: window, maxConcurrency });
-    if (queue !== 'seeds')
-      stage.consume('Solo', queues[`${queue}-solo`], { batchSize: 1, maxConcurrency: MIN_CONCURRENCY });
+    if (queue !== 'seeds') {
+      const solo = stage.consume('Solo', queues[`${queue}-solo`], { batchSize: 1, maxConcurrency: MIN_CONCURRENCY });
+      // A tiny crawl's items take the solo queue, and cannot wait for it to wake.
+      if (queue !== 'items') this.#resting.push(solo);
+    }
     grantStage(stage.handler, name, this.#resources);
     return stage.handler;
   }

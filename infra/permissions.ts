@@ -1,15 +1,19 @@
 import { Stack } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { EventSourceMapping } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
-import { SPILL_PREFIX } from '../lib/aws/config.ts';
-import type { QueueName } from '../lib/protocol/messages.ts';
-import { WORK_PREFIX } from '../lib/protocol/partitions.ts';
-import { RESULTS_PREFIX } from '../lib/results/stored-rows.ts';
-import { QUERY_RESULTS_PREFIX } from './catalog.ts';
+import { ARCHIVE_PREFIX, HTTP_CACHE_PREFIX } from '../lib/model/archive.ts';
+import { FILES_PREFIX } from '../lib/model/files/file.ts';
+import type { QueueName } from '../lib/model/messages.ts';
+import { RESULTS_PREFIX, tablePrefix } from '../lib/results/files/names.ts';
+import { DEFINITIONS_PREFIX } from '../lib/results/tables/catalog.ts';
+import { InvalidSeed } from '../lib/results/tables/tables.ts';
+import { SEEDS_PREFIX, SPILL_PREFIX } from '../lib/runtime/aws/config.ts';
+import { WORK_PREFIX } from '../lib/state/partitions.ts';
 import type { FunctionName } from './props.ts';
-import { HTTP_CACHE_PREFIX } from './storage.ts';
+import { QUERY_RESULTS_PREFIX } from './storage.ts';
 
 export interface Resources {
   readonly queues: Readonly<Record<QueueName | 'seeds', IQueue>>;
@@ -18,30 +22,43 @@ export interface Resources {
   readonly prefix: string;
   /** Of the Glue database and the Athena workgroup. */
   readonly name: string;
+  readonly seedBuckets: readonly IBucket[];
 }
 
 interface Needs {
-  readonly sends: readonly QueueName[];
+  readonly sends: readonly (QueueName | 'seeds')[];
   readonly reads: readonly string[];
   readonly writes: readonly string[];
 }
 
-/** Fetch meets the open web, so it can neither read nor write results. */
+const DOWNLOADS = [SPILL_PREFIX, HTTP_CACHE_PREFIX, ARCHIVE_PREFIX, FILES_PREFIX];
+
+/** Fetch and render meet the open web, so they can neither read nor write results. Each wakes the other for a host. */
 const NEEDS: Record<FunctionName, Needs> = {
   fetch: {
-    sends: ['requests', 'requests-solo', 'responses'],
-    reads: [SPILL_PREFIX, HTTP_CACHE_PREFIX],
-    writes: [SPILL_PREFIX, HTTP_CACHE_PREFIX],
+    // In a chain it does the parse stage's work too.
+    sends: ['requests', 'requests-solo', 'renders', 'responses', 'items', 'items-solo'],
+    reads: DOWNLOADS,
+    writes: [...DOWNLOADS, WORK_PREFIX],
+  },
+  render: {
+    sends: ['renders', 'renders-solo', 'requests', 'responses'],
+    reads: DOWNLOADS,
+    writes: DOWNLOADS,
   },
   parse: {
-    sends: ['requests', 'responses', 'responses-solo', 'items'],
-    reads: [SPILL_PREFIX, WORK_PREFIX],
-    writes: [SPILL_PREFIX, WORK_PREFIX],
+    sends: ['requests', 'responses', 'responses-solo', 'items', 'items-solo', 'seeds'],
+    reads: [SPILL_PREFIX, WORK_PREFIX, ARCHIVE_PREFIX],
+    writes: [SPILL_PREFIX, WORK_PREFIX, `${ARCHIVE_PREFIX}*/seeds/`, FILES_PREFIX],
   },
-  pipeline: { sends: ['items', 'items-solo'], reads: [SPILL_PREFIX], writes: [SPILL_PREFIX, RESULTS_PREFIX] },
+  pipeline: {
+    sends: ['items', 'items-solo', 'seeds'],
+    reads: [SPILL_PREFIX, WORK_PREFIX],
+    writes: [SPILL_PREFIX, RESULTS_PREFIX, DEFINITIONS_PREFIX],
+  },
   control: {
-    sends: ['requests', 'responses', 'items'],
-    reads: [],
+    sends: ['requests', 'renders', 'responses', 'items', 'seeds'],
+    reads: [WORK_PREFIX, RESULTS_PREFIX, DEFINITIONS_PREFIX],
     writes: [SPILL_PREFIX, WORK_PREFIX, RESULTS_PREFIX],
   },
 };
@@ -61,7 +78,7 @@ export function grantStage(grantee: IGrantable, name: FunctionName, resources: R
   allow(
     grantee,
     ['sqs:SendMessage'],
-    sends.map((queue) => queues[queue].queueArn),
+    sends.filter((queue) => queue in queues).map((queue) => queues[queue].queueArn),
   );
   allow(
     grantee,
@@ -73,13 +90,33 @@ export function grantStage(grantee: IGrantable, name: FunctionName, resources: R
   // Without it, S3 answers 403 for a key that is merely missing.
   allow(grantee, ['s3:ListBucket'], [bucket.bucketArn]);
   bucket.encryptionKey?.grantEncryptDecrypt(grantee);
+  if (name === 'fetch' || name === 'render') {
+    allow(grantee, ['s3:AbortMultipartUpload'], folders(resources, [FILES_PREFIX]));
+    allow(grantee, ['s3:ListBucketMultipartUploads'], [bucket.bucketArn]);
+  }
+  if (name === 'pipeline') allow(grantee, ['s3:DeleteObject'], folders(resources, [WORK_PREFIX]));
+  if (name === 'parse' || name === 'control') {
+    allow(
+      grantee,
+      ['s3:GetObject'],
+      [...folders(resources, [SEEDS_PREFIX]), ...resources.seedBuckets.map((from) => from.arnForObjects('*'))],
+    );
+    allow(
+      grantee,
+      ['s3:ListBucket'],
+      resources.seedBuckets.map(({ bucketArn }) => bucketArn),
+    );
+    for (const { encryptionKey } of resources.seedBuckets) encryptionKey?.grantDecrypt(grantee);
+  }
+  // The bad lines of a list.
+  if (name === 'parse') allow(grantee, ['s3:PutObject'], folders(resources, [tablePrefix(InvalidSeed.table)]));
   if (name !== 'control') return;
   allow(
     grantee,
     ['sqs:GetQueueAttributes'],
     Object.values(queues).map(({ queueArn }) => queueArn),
   );
-  allow(grantee, ['s3:DeleteObject'], folders(resources, [WORK_PREFIX]));
+  allow(grantee, ['s3:DeleteObject'], folders(resources, [WORK_PREFIX, RESULTS_PREFIX]));
   allow(
     grantee,
     ['events:PutEvents'],
@@ -87,11 +124,56 @@ export function grantStage(grantee: IGrantable, name: FunctionName, resources: R
   );
 }
 
+/** Lets the sweep switch these mappings off and on. */
+export function grantResting(grantee: IGrantable, mappings: readonly EventSourceMapping[]): void {
+  allow(
+    grantee,
+    ['lambda:GetEventSourceMapping', 'lambda:UpdateEventSourceMapping'],
+    mappings.map(({ eventSourceMappingArn }) => eventSourceMappingArn),
+  );
+}
+
+function catalogArns(stack: Stack, name: string): { workGroup: string; glue: string[] } {
+  const arn = (service: string, resource: string, resourceName?: string): string =>
+    stack.formatArn({ service, resource, resourceName });
+  return {
+    workGroup: arn('athena', 'workgroup', name),
+    glue: [arn('glue', 'catalog'), arn('glue', 'database', name), arn('glue', 'table', `${name}/*`)],
+  };
+}
+
+/** Lets `grantee` set the tables of the database and the saved queries of the workgroup. */
+export function grantCatalog(grantee: IGrantable, stack: Stack, name: string): void {
+  const { workGroup, glue } = catalogArns(stack, name);
+  allow(grantee, ['glue:GetTables', 'glue:CreateTable', 'glue:UpdateTable', 'glue:DeleteTable'], glue);
+  const changes = ['BatchGet', 'Create', 'Update', 'Delete'].map((verb) => `athena:${verb}NamedQuery`);
+  allow(grantee, ['athena:ListNamedQueries', ...changes], [workGroup]);
+}
+
+/** `--stack` finds everything through the stack's outputs. */
+function grantDescribe(grantee: IGrantable, { table }: Resources): void {
+  allow(grantee, ['cloudformation:DescribeStacks'], [Stack.of(table).stackId]);
+}
+
+/** Lets `grantee` send seeds, by hand or with `dragline seed`, which uploads a long list and waits for the answer. */
+export function grantSeed(grantee: IGrantable, resources: Resources): void {
+  resources.queues.seeds.grantSendMessages(grantee);
+  grantDescribe(grantee, resources);
+  allow(grantee, ['s3:PutObject', 's3:AbortMultipartUpload'], folders(resources, [SEEDS_PREFIX]));
+  resources.bucket.encryptionKey?.grantEncryptDecrypt(grantee);
+  Grant.addToPrincipal({
+    grantee,
+    actions: ['dynamodb:BatchGetItem'],
+    resourceArns: [resources.table.tableArn],
+    conditions: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['answer/*'] } },
+  });
+}
+
 /** Lets `grantee` run queries in the workgroup over the results. */
 export function grantQuery(grantee: IGrantable, resources: Resources): void {
   const { bucket, table, name } = resources;
-  const arn = (service: string, resource: string, resourceName?: string): string =>
-    Stack.of(table).formatArn({ service, resource, resourceName });
+  const { workGroup, glue } = catalogArns(Stack.of(table), name);
+  grantDescribe(grantee, resources);
   const athena = [
     'StartQueryExecution',
     'StopQueryExecution',
@@ -105,16 +187,16 @@ export function grantQuery(grantee: IGrantable, resources: Resources): void {
   allow(
     grantee,
     athena.map((action) => `athena:${action}`),
-    [arn('athena', 'workgroup', name)],
+    [workGroup],
   );
-  allow(grantee, ['athena:ListTableMetadata'], [arn('athena', 'datacatalog', 'AwsDataCatalog')]);
   allow(
     grantee,
-    ['glue:GetDatabase', 'glue:GetTable', 'glue:GetTables', 'glue:GetPartitions'],
-    [arn('glue', 'catalog'), arn('glue', 'database', name), arn('glue', 'table', `${name}/*`)],
+    ['athena:ListTableMetadata'],
+    [Stack.of(table).formatArn({ service: 'athena', resource: 'datacatalog', resourceName: 'AwsDataCatalog' })],
   );
+  allow(grantee, ['glue:GetDatabase', 'glue:GetTable', 'glue:GetTables', 'glue:GetPartitions'], glue);
   allow(grantee, ['s3:GetBucketLocation', 's3:ListBucket'], [bucket.bucketArn]);
-  allow(grantee, ['s3:GetObject'], folders(resources, [RESULTS_PREFIX, QUERY_RESULTS_PREFIX]));
+  allow(grantee, ['s3:GetObject'], folders(resources, [RESULTS_PREFIX, DEFINITIONS_PREFIX, QUERY_RESULTS_PREFIX]));
   allow(
     grantee,
     ['s3:PutObject', 's3:AbortMultipartUpload', 's3:ListMultipartUploadParts'],

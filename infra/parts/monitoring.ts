@@ -1,27 +1,29 @@
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Stack } from 'aws-cdk-lib';
 import {
   Alarm,
+  type AlarmProps,
   AlarmStatusWidget,
   ComparisonOperator,
   Dashboard,
   GraphWidget,
   type IMetric,
+  LogQueryWidget,
   MathExpression,
   Metric,
   TreatMissingData,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { Function as Lambda, IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { type MetricName, METRICS } from '../lib/aws/config.ts';
+import { FAILED_CRAWL, type MetricName, METRICS } from '../../lib/runtime/aws/config.ts';
 
 export interface MonitoringProps {
   readonly name: string;
   readonly queues: Readonly<Record<string, IQueue>>;
   readonly deadLetters: readonly IQueue[];
-  readonly functions: Readonly<Record<string, IFunction>>;
+  readonly functions: Readonly<Record<string, Lambda>>;
   readonly topic: ITopic | undefined;
 }
 
@@ -37,6 +39,7 @@ function largest(label: string, metrics: readonly IMetric[]): IMetric {
 export class Monitoring extends Construct {
   constructor(scope: Construct, id: string, { name, queues, deadLetters, functions, topic }: MonitoringProps) {
     super(scope, id);
+    const { stackName } = Stack.of(this);
     const own = (metricName: MetricName): IMetric =>
       new Metric({
         namespace: METRICS.namespace,
@@ -44,7 +47,13 @@ export class Monitoring extends Construct {
         dimensionsMap: { [METRICS.dimension]: name },
         statistic: 'Sum',
       });
-    const alarm = (alarmId: string, alarmDescription: string, metric: IMetric, threshold: number): Alarm => {
+    const alarm = (
+      alarmId: string,
+      alarmDescription: string,
+      metric: IMetric,
+      threshold: number,
+      rest?: Partial<AlarmProps>,
+    ): Alarm => {
       const created = new Alarm(this, alarmId, {
         alarmDescription,
         metric,
@@ -52,6 +61,7 @@ export class Monitoring extends Construct {
         evaluationPeriods: 1,
         comparisonOperator: ComparisonOperator.GREATER_THAN_THRESHOLD,
         treatMissingData: TreatMissingData.NOT_BREACHING,
+        ...rest,
       });
       if (topic) created.addAlarmAction(new SnsAction(topic));
       return created;
@@ -75,14 +85,29 @@ export class Monitoring extends Construct {
       alarm(
         'OldMessages',
         'A stage is switched off or far behind.',
-        largest('Oldest message', ages),
+        // Ten metrics' worth of alarms are free, and a solo queue is not polled while the stack is idle.
+        largest(
+          'Oldest message',
+          ages.filter((_, index) => !Object.keys(queues)[index]!.endsWith('-solo')),
+        ),
         OLD_MESSAGE.toSeconds(),
       ),
       alarm(
         'FailedCrawls',
-        'A crawl finished as failed. "dragline crawls --stack" shows which.',
+        `A crawl finished as failed. The dashboard's "Failed crawls" names its spider, and so does: dragline crawls --stack ${stackName}`,
         own('CrawlsFailed'),
         0,
+      ),
+      alarm(
+        'Sweep',
+        `For 15 minutes the sweep has failed, not run or made no progress, so crawls may not finish. Run: dragline doctor --stack ${stackName}`,
+        own('Sweeps'),
+        1,
+        {
+          evaluationPeriods: 3,
+          comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+          treatMissingData: TreatMissingData.BREACHING,
+        },
       ),
     ];
     const graph = (title: string, left: IMetric[], right?: IMetric[]): GraphWidget =>
@@ -106,6 +131,18 @@ export class Monitoring extends Construct {
             perFunction((handler, label) => handler.metricDuration({ label })),
             perFunction((handler, label) => handler.metricThrottles({ label: `${label} throttles` })),
           ),
+        ],
+        [
+          new LogQueryWidget({
+            title: 'Failed crawls',
+            logGroupNames: [functions.control!.logGroup.logGroupName],
+            queryLines: [
+              'fields @timestamp, spider, crawl, problems.0',
+              `filter message = '${FAILED_CRAWL}'`,
+              'sort @timestamp desc',
+            ],
+            width: 24,
+          }),
         ],
       ],
     });

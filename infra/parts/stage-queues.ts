@@ -2,8 +2,8 @@ import { Duration } from 'aws-cdk-lib';
 import { type IQueue, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 
-/** Above the receive at which a solo queue records a page as failed, so that only a fault of the stack's gets this far. */
-const MAX_RECEIVES = 6;
+/** With the waits between them, most of an hour. A page fails long before, so only a fault of the stack's gets this far. */
+const MAX_RECEIVES = 10;
 /** A dead letter keeps its first enqueue time, so its queue must keep messages for longer than the source does. */
 const RETENTION = Duration.days(12);
 export const DEAD_LETTER_RETENTION = Duration.days(14);
@@ -23,9 +23,9 @@ export class StageQueues extends Construct {
     });
   }
 
-  add(id: string): IQueue {
+  add(id: string, visibilityTimeout = this.#visibilityTimeout): IQueue {
     return new Queue(this, id, {
-      visibilityTimeout: this.#visibilityTimeout,
+      visibilityTimeout,
       retentionPeriod: RETENTION,
       encryption: QueueEncryption.SQS_MANAGED,
       enforceSSL: true,
