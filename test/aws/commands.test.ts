@@ -1,7 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { CloudWatchLogsClient, CreateLogStreamCommand, PutLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
+import { LambdaClient, ListEventSourceMappingsCommand, UpdateEventSourceMappingCommand } from '@aws-sdk/client-lambda';
+import { PurgeQueueCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
-import { scanRows } from '../../lib/protocol/rows.ts';
+import { listRows } from '../../lib/state/rows.ts';
+import { serveAthena } from '../results/tables/athena-server.ts';
 import { dragline } from '../support/cli.ts';
 import { tempFolder } from '../support/folder.ts';
 import { type Handler, page, serve } from '../support/site.ts';
@@ -60,9 +65,20 @@ test('crawl, status, crawls, query, report, failures, retry, export and delete w
   expect(titlesIn('retried.jsonl')).toEqual(['Late']);
 
   await run('delete', 'by-command');
-  expect(await scanRows(stack.ports.ledger, 'by-command').next()).toMatchObject({ done: true });
+  expect(await listRows(stack.ports.ledger, 'by-command').next()).toMatchObject({ done: true });
   expect(await json('query', sql, '--format', 'json')).toHaveLength(2);
   expect(await attempt('retry', 'by-command')).toMatchObject({ code: 2, stderr: expect.stringContaining('deleted') });
+});
+
+test('several spiders run on a stack by one command, and each fails alone', async () => {
+  const { origin } = await serve({ '/': page('Home', '/a'), '/a': page('A') });
+  const { attempt, read, titlesIn } = await start();
+  const urls = `urls=["${origin}/"]`;
+  const { code, stderr } = await attempt('crawl', 'shop', 'absent', 'fragile', '-a', urls, '-O', '%(name)s.jsonl');
+  expect(stderr).toMatch(/^shop +finished +2 +0 +1 .*\nabsent +failed .*\nfragile +finished +2 +0 +4 /m);
+  expect(code).toBe(1);
+  expect(titlesIn('shop.jsonl')).toEqual(['A']);
+  expect(read('fragile.jsonl').trim().split('\n')).toHaveLength(4);
 });
 
 test('seed, pause, resume and stop steer a crawl that has no end', async () => {
@@ -119,4 +135,60 @@ test('an unknown spider or stack is refused by name', async () => {
     code: 2,
     stderr: expect.stringContaining('There is no stack Missing in us-east-1'),
   });
+});
+
+test('seed takes a gzipped list from S3, and logs shows what the crawl logged', async () => {
+  const { origin } = await serve({ '/a': page('A'), '/b': page('B') });
+  const { stack, lambda, attempt, run } = await start();
+  await stack.ports.store.put(
+    'seeds/shops.csv.gz',
+    gzipSync(`name;url\nA;${origin}/a\nB;${origin}/b\nC;ftp://c.test/\n`),
+  );
+  const folder = `s3://${stack.config.bucket}/seeds`;
+  expect(await attempt('seed', `${folder}/missing`)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('no such object'),
+  });
+  await run('seed', `${folder}/shops.csv.gz`, '--crawl', 'listed');
+  expect((await lambda.finished('listed')).finish).toMatchObject({
+    problems: [],
+    stats: { items: 2, 'dropped/bad seed': 1 },
+  });
+
+  // Lambda's part: what the functions wrote goes to a log group.
+  const [logs, logGroupName] = [new CloudWatchLogsClient(), stack.parts!.stages.parse!.logGroup];
+  const logEvents = ['START RequestId', ...lambda.logs].map((message) => ({ message, timestamp: Date.now() }));
+  await logs.send(new CreateLogStreamCommand({ logGroupName, logStreamName: 'listed' }));
+  await logs.send(new PutLogEventsCommand({ logGroupName, logStreamName: 'listed', logEvents }));
+  expect(await run('logs', 'listed', '--follow')).toMatch(/^\S+ WARNING: 1 bad seed went to .*line 4.*\n$/);
+});
+
+test('doctor finds a sound stack sound, and names a mapping that is off and a dead letter', async () => {
+  const { stack, attempt } = await start();
+  const sound = await attempt('doctor');
+  expect(sound, sound.stdout).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/ok +Views: Athena ran a query on each/),
+  });
+
+  const [lambda, sqs] = [new LambdaClient(), new SQSClient({ useQueueUrlAsEndpoint: false })];
+  const { function: FunctionName, deadLetters: QueueUrl } = stack.parts!.stages.control!;
+  const { UUID } = (await lambda.send(new ListEventSourceMappingsCommand({ FunctionName }))).EventSourceMappings![0]!;
+  await lambda.send(new UpdateEventSourceMappingCommand({ UUID, Enabled: false }));
+  await sqs.send(new SendMessageCommand({ QueueUrl, MessageBody: 'dead' }));
+  const { code, stdout } = await dragline(tempFolder(), ['doctor', '--stack', stack.name], {
+    env: {
+      AWS_ENDPOINT_URL_ATHENA: (
+        await serveAthena(() => Promise.reject(new Error('View is stale')), {
+          tables: [{ Name: 'pages', TableType: 'VIRTUAL_VIEW' } as any],
+        })
+      ).endpoint,
+    },
+  });
+  await lambda.send(new UpdateEventSourceMappingCommand({ UUID, Enabled: true }));
+  await sqs.send(new PurgeQueueCommand({ QueueUrl }));
+  expect(code).toBe(1);
+  expect(stdout).toMatch(
+    /seeds queue is Disabled[^]*--enabled[^]*gave up on 1 message[^]*start-message-move-task[^]*pages_create_view/,
+  );
 });

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { SendMessageBatchCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
-import { FINISH_EVENT, SPILL_PREFIX } from '../../lib/aws/config.ts';
-import { readCounters } from '../../lib/protocol/counters.ts';
-import { listActive } from '../../lib/protocol/crawls.ts';
+import { FINISH_EVENT, SPILL_PREFIX } from '../../lib/runtime/aws/config.ts';
+import { readCounters } from '../../lib/state/counters.ts';
+import { listActive } from '../../lib/state/crawls.ts';
 import { crawl } from '../support/crawl.ts';
 import { page, serve } from '../support/site.ts';
 import { rawRows } from '../support/stored.ts';
@@ -103,8 +103,10 @@ test('a bad seed is kept with its reason, and holds up no other', async () => {
   await sqs().send(new SendMessageBatchCommand({ QueueUrl: stack.config.queues.seeds, Entries }));
   const lambda = await runFunctions(stack);
   expect((await lambda.finished('beside-bad')).finish!.stats.items).toBe(1);
-  await lambda.waitFor('the bad seeds', async () => (await rawRows(stack.ports.store, 'invalid_seeds')).length >= 2);
-  expect(await select(stack.config.database, 'SELECT body, reason FROM invalid_seeds ORDER BY body')).toEqual([
+  // Other tests share the stack, and send bad seeds too.
+  const ours = (rows) => rows.filter(({ body }) => bodies.includes(body));
+  await lambda.waitFor('the bad seeds', async () => ours(await rawRows(stack.ports.store, 'invalid_seeds')).length > 1);
+  expect(ours(await select(stack.config.database, 'SELECT body, reason FROM invalid_seeds ORDER BY body'))).toEqual([
     { body: bodies[0], reason: expect.stringContaining('URL') },
     { body: bodies[2], reason: expect.stringContaining('Did you mean fragile?') },
   ]);

@@ -1,7 +1,7 @@
 import { PurgeQueueCommand, SendMessageBatchCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, onTestFinished, test } from 'vitest';
-import { activeKey } from '../../lib/protocol/crawls.ts';
-import { readEntry } from '../../lib/protocol/entries.ts';
+import { activeKey } from '../../lib/state/crawls.ts';
+import { readEntry } from '../../lib/state/entries.ts';
 import { page, serve } from '../support/site.ts';
 import { rawRows } from '../support/stored.ts';
 import type { Batch, Lambda } from './support/lambda.ts';
@@ -51,10 +51,11 @@ test('with workers killed at random and messages repeated, each row shows once a
         repeats += Entries.length;
       }
       if (kills[queue] && (kills[queue] >= 4 || Math.random() > 0.3)) return invoke();
-      // The first kill of the pipeline comes between its file and its marks, so that there is something for the view to hide.
+      // The first kill of the pipeline comes between its file of rows and its marks, so that the view has something to hide.
       const isAimed = queue === 'items' && !kills[queue];
       let calls = 1 + Math.floor(Math.random() * 8);
-      sandbox.killAfter = (action) => (isAimed ? action === 'S3 PUT' : --calls === 0);
+      sandbox.killAfter = (action, path) =>
+        isAimed ? action === 'S3 PUT' && path.includes('/results/parts/') : --calls === 0;
       const outcome = await invoke();
       sandbox.killAfter = undefined;
       // Otherwise it dies with its work done and its messages not yet deleted.
@@ -64,7 +65,9 @@ test('with workers killed at random and messages repeated, each row shows once a
       return { died: true };
     },
   });
-  await stack.sendSeeds([{ spider: 'fragile', url: `${origin}/0`, crawl: 'killed' }]);
+  // A worker that dies while it fetches robots.txt keeps its claim on the file for as long as a download may take.
+  const settings = { DOWNLOAD_TIMEOUT: 20 };
+  await stack.sendSeeds([{ spider: 'fragile', url: `${origin}/0`, crawl: 'killed', settings }]);
   const { finish } = await lambda.finished('killed');
 
   expect(Object.keys(kills).sort()).toEqual(['items', 'requests', 'responses', 'seeds']);
@@ -113,7 +116,7 @@ test('the sweep sends again what a queue has lost', async () => {
   let isLost = false;
   const lossy = await runFunctions(stack, {
     around: async ({ queue }, invoke) =>
-      queue === 'items' && (isLost = true) ? { response: { batchItemFailures: [] } } : invoke(),
+      queue.startsWith('items') && (isLost = true) ? { response: { batchItemFailures: [] } } : invoke(),
   });
   await stack.sendSeeds([{ spider: 'fragile', url: `${origin}/0`, crawl: 'lossy' }]);
   await lossy.waitFor('a message to be lost', () => isLost);

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import type { Settings } from '../../lib/index.ts';
-import { mostActive, pages } from '../gate/arrivals.ts';
-import { leastPossibleGap, watchedHost } from '../gate/watched-host.ts';
+import { mostActive, pages } from '../frontier/arrivals.ts';
+import { leastPossibleGap, watchedHost } from '../frontier/watched-host.ts';
 import { runFunctions, sharedStack } from './support/shared-stack.ts';
 
 const WORKERS = 8;

@@ -2,9 +2,9 @@ import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
-import { type StackConfig, TABLE_ATTRIBUTES } from '../../lib/aws/config.ts';
-import { fromBody } from '../../lib/aws/message-body.ts';
-import { openAwsPorts } from '../../lib/aws/ports.ts';
+import { type StackConfig, TABLE_ATTRIBUTES } from '../../lib/runtime/aws/config.ts';
+import { fromBody } from '../../lib/runtime/aws/message-body.ts';
+import { openAwsPorts } from '../../lib/runtime/aws/ports.ts';
 import { portsContract, type Subject } from '../ports/contract.ts';
 import { useMoto } from './support/moto.ts';
 

@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { withLocal } from '../../lib/cli/backend.ts';
-import { visibleRows } from '../support/stored.ts';
+import { withLocal } from '../../lib/cli/backend/backend.ts';
 import { crawl } from '../support/crawl.ts';
 import { page, serve } from '../support/site.ts';
+import { visibleRows } from '../support/stored.ts';
 import { enterFolder, run } from './run.ts';
 
 /** Leaves the finished crawl `shop`, with four missing pages and one that is forbidden. */

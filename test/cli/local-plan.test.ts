@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { UsageError } from '../../lib/base/errors.ts';
-import { planCrawl } from '../../lib/cli/local-plan.ts';
-import type { CrawlOrder } from '../../lib/cli/thread-messages.ts';
+import { planCrawl } from '../../lib/cli/crawl/local-plan.ts';
+import type { CrawlOrder } from '../../lib/cli/crawl/thread-messages.ts';
 import { enterFolder, spiderSource } from './run.ts';
 
 const target = 'https://books.example/';

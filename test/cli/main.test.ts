@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect, test } from 'vitest';
-import { defineCommand, readArguments } from '../../lib/cli/command.ts';
-import { explain } from '../../lib/cli/explain.ts';
+import { defineCommand, readArguments } from '../../lib/cli/input/command.ts';
 import { commandNames, loadCommand } from '../../lib/cli/main.ts';
+import { explain } from '../../lib/cli/output/explain.ts';
 import { run } from './run.ts';
 
 const manual = readFileSync(new URL('../../docs/command-line.md', import.meta.url), 'utf8');

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readSeeds } from '../../lib/cli/seed-input.ts';
+import { readSeeds } from '../../lib/cli/input/seed-input.ts';
 import { enterFolder, run, runWithInput, spiderSource } from './run.ts';
 
 const urls = ['https://books.example/a', 'https://books.example/café'];

@@ -1,16 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test, vi } from 'vitest';
-import { openStack } from '../../lib/aws/stack.ts';
-import { crawlLocally, localWorker } from '../../lib/local/crawl.ts';
-import { addCounters } from '../../lib/protocol/counters.ts';
-import { listActive, listCrawls } from '../../lib/protocol/crawls.ts';
-import type { SeedBody } from '../../lib/protocol/seed-body.ts';
-import { controlStage } from '../../lib/stages/control.ts';
+import { openStackBackend } from '../../lib/cli/backend/backend.ts';
+import { followCrawl } from '../../lib/cli/crawl/follow.ts';
+import { openStack } from '../../lib/runtime/aws/stack.ts';
+import { crawlLocally, localWorker } from '../../lib/runtime/local/crawl.ts';
+import { controlStage } from '../../lib/stages/seed/index.ts';
+import type { SeedBody } from '../../lib/stages/seed/seed-body.ts';
+import { addCounters } from '../../lib/state/counters.ts';
+import { listActive, listCrawls, updateCrawl } from '../../lib/state/crawls.ts';
 import { tempPorts } from '../support/crawl.ts';
 import { page, serve } from '../support/site.ts';
-import { enterFolder, run } from './run.ts';
+import { captured, enterFolder, run } from './run.ts';
 
-vi.mock('../../lib/aws/stack.ts', () => ({ openStack: vi.fn() }));
+vi.mock('../../lib/runtime/aws/stack.ts', () => ({ openStack: vi.fn() }));
 
 /** The real control stage behind the seeds queue. With `works`, each crawl then runs to its finish. */
 function fakeStack({ works = false } = {}) {
@@ -28,6 +30,18 @@ function fakeStack({ works = false } = {}) {
   vi.mocked(openStack).mockResolvedValue({ ports, sendSeeds, config: {} as never });
   return { ports, sent };
 }
+
+test('a crawl on a stack is followed until its changes are known', async () => {
+  const { origin } = await serve({ '/': page('Home') });
+  const { ports } = fakeStack({ works: true });
+  enterFolder();
+  await run('crawl', `${origin}/`, '--stack', 'Prod', '--crawl', 'c');
+  await updateCrawl(ports, 'c', () => ({ changes: undefined, notified: undefined }));
+  const changes = { added: 0, changed: 0, removed: 7, complete: true, tables: {} };
+  const show = () => updateCrawl(ports, 'c', () => ({ changes })).then(() => {});
+  const { stderr } = await captured(async () => followCrawl(await openStackBackend('Prod'), 'c', { show }));
+  expect(stderr).toContain('7 removed');
+});
 
 test('crawl --stack seeds and follows, and the same command again only reports', async () => {
   const { origin } = await serve({ '/': page('Home', '/gone') });

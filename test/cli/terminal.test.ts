@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createProgress } from '../../lib/cli/progress.ts';
-import { summarize } from '../../lib/cli/summary.ts';
-import { formatTable } from '../../lib/cli/table.ts';
-import { note, print, printable, setLiveLine } from '../../lib/cli/terminal.ts';
-import type { Crawl } from '../../lib/protocol/crawls.ts';
+import { createProgress } from '../../lib/cli/output/progress.ts';
+import { summarize } from '../../lib/cli/output/summary.ts';
+import { formatTable } from '../../lib/cli/output/table.ts';
+import { note, print, printable, setLiveLine } from '../../lib/cli/output/terminal.ts';
+import type { Crawl } from '../../lib/model/crawl.ts';
 import { captured } from './run.ts';
 
 const crawl: Crawl = { format: 1, id: 'c', spider: 'books', args: {}, settings: {}, startedAt: 0, epoch: 1 };

@@ -1,15 +1,18 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { toEntry } from '../../lib/aws/ledger-items.ts';
-import { fromBody } from '../../lib/aws/message-body.ts';
-import shelf from '../fixtures/format-1/project/spiders/shelf.ts';
+import { toEntry } from '../../lib/runtime/aws/ledger-items.ts';
+import { fromBody } from '../../lib/runtime/aws/message-body.ts';
 import { Cloud } from '../simulation/cloud.ts';
 import { dragline } from '../support/cli.ts';
 import { crawl } from '../support/crawl.ts';
 import { tempFolder } from '../support/folder.ts';
+import shelf from '../fixtures/format-1/project/spiders/shelf.ts';
 
 const FIXTURES = 'test/fixtures/format-1';
 const BOOKS = Array.from({ length: 20 }, (_, n) => ({ n, title: `Böok ${n} 📚`, tags: ['a', 'b'] }));
+
+/** The spider's downloader invents its site, whose name must not go to a name server. */
+const NO_LOOK_UP = ['-s', 'ROBOTSTXT_OBEY=false'];
 
 function savedProject() {
   const folder = tempFolder();
@@ -30,21 +33,21 @@ test("a saved folder's finished crawl can be queried, its failures listed and it
   expect(await books('finished')).toEqual(BOOKS);
   expect(await json('status', 'finished', '--json')).toMatchObject({ status: 'succeeded', stats: { items: 20 } });
   expect(await run('failures', 'finished')).toContain('http://shelf.test/gone');
-  await run('crawl', 'shelf', '--crawl', 'later', '-s', 'REMEMBER=skip');
+  await run('crawl', 'shelf', '--crawl', 'later', '-s', 'REMEMBER=skip', ...NO_LOOK_UP);
   expect((await json('status', 'later', '--json')).stats).toMatchObject({ items: 0, items_unchanged: 20 });
 });
 
 test("a saved folder's killed crawl goes on, with its cookies, to each row once", async () => {
   const { run, books } = savedProject();
   expect((await books('killed')).length).toBeLessThan(20);
-  await run('crawl', '--crawl', 'killed', '-s', 'DOWNLOAD_DELAY=0');
+  await run('crawl', '--crawl', 'killed', '-s', 'DOWNLOAD_DELAY=0', ...NO_LOOK_UP);
   expect(await books('killed')).toEqual(BOOKS);
 });
 
 test("a stack's saved messages, items and files carry its open crawl to the end", async () => {
   const { savedAt, sqs, dynamodb, s3 } = JSON.parse(readFileSync(`${FIXTURES}/stack.json`, 'utf8'));
   // Virtual time would run on while the cookie library was being loaded.
-  await crawl(shelf);
+  await crawl(shelf, { settings: { robotstxtObey: false } });
   // With repair off, only the saved messages can move it on.
   const cloud = new Cloud({ spiders: [shelf], repair: false });
   await cloud.clock.run(savedAt - cloud.clock.now());

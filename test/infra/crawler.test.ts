@@ -1,5 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Duration, Validations } from 'aws-cdk-lib';
@@ -7,14 +6,16 @@ import { Match, Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Schedule } from 'aws-cdk-lib/aws-events';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
+import { Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { seedsOfStarts } from '../../lib/runtime/aws/lambda/starts.ts';
 import { tempFolder } from '../support/folder.ts';
-import { BOOKS, crawlerStack } from './synth.ts';
+import { BOOKS, crawlerStack, synthesize } from './synth.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'dragline-test-'));
 beforeAll(() => {
@@ -52,15 +53,15 @@ describe('with the defaults', () => {
     });
   });
 
-  test('every mapping reports partial failures, and hides messages for six timeouts and its window', () => {
+  test('every mapping reports partial failures, and hides messages for longer than a worker can hold them', () => {
     const mappings = all('AWS::Lambda::EventSourceMapping');
     expect(mappings).toHaveLength(7);
     for (const mapping of mappings) {
       const queue = all('AWS::SQS::Queue').find(({ id }) => id === mapping.EventSourceArn['Fn::GetAtt'][0]);
       const { Timeout } = all('AWS::Lambda::Function').find(({ id }) => id === mapping.FunctionName.Ref);
       expect(mapping.FunctionResponseTypes).toEqual(['ReportBatchItemFailures']);
-      expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(
-        6 * Timeout + (mapping.MaximumBatchingWindowInSeconds ?? 0),
+      expect(queue.VisibilityTimeout).toBe(
+        mapping.id.includes('Solo') ? 6 * Timeout : Timeout + (mapping.MaximumBatchingWindowInSeconds ?? 0) + 30,
       );
       expect(queue.RedrivePolicy.maxReceiveCount).toBeGreaterThanOrEqual(5);
       const deadLetters = all('AWS::SQS::Queue').find(
@@ -91,7 +92,11 @@ describe('with the defaults', () => {
     const days = Object.fromEntries(
       bucket.LifecycleConfiguration.Rules.map((rule: any) => [rule.Prefix, rule.ExpirationInDays]),
     );
-    expect(days).toEqual({ 'spill/': 28, 'httpcache/': 30, 'athena/': 7 });
+    const expiryOf = (key: string) =>
+      Object.entries(days).find(([prefix, count]) => count && key.startsWith(prefix))?.[1];
+    const results = ['0', '9', 'a', 'f'].map((start) => `athena/${start}1b2.csv`);
+    expect(['spill/a', 'httpcache/a', ...results].map(expiryOf)).toEqual([28, 30, 7, 7, 7, 7]);
+    expect(['athena/tables/1b2/0', 'results/a', 'definitions/a'].filter(expiryOf)).toEqual([]);
   });
 
   test('no role has a wildcard action or resource, and fetch cannot touch results', () => {
@@ -106,7 +111,7 @@ describe('with the defaults', () => {
     expect(resourcesFor('Pipeline', 'sqs:SendMessage')).not.toContain('Requests');
   });
 
-  test("each item has a view and a raw table that Hive's JSON reader reads", () => {
+  test("each item has views over tables that Hive's JSON and Parquet readers read", () => {
     const tables = all('AWS::Glue::Table').map(({ TableInput }) => TableInput);
     expect(tables.map(({ Name }) => Name)).toEqual(
       expect.arrayContaining(['books', 'books_raw', 'pages', 'pages_raw', 'requests']),
@@ -114,7 +119,12 @@ describe('with the defaults', () => {
     const readers = tables
       .filter(({ TableType }) => TableType === 'EXTERNAL_TABLE')
       .map((table) => table.StorageDescriptor.SerdeInfo.SerializationLibrary);
-    expect(new Set(readers)).toEqual(new Set(['org.apache.hive.hcatalog.data.JsonSerDe']));
+    expect(new Set(readers)).toEqual(
+      new Set([
+        'org.apache.hive.hcatalog.data.JsonSerDe',
+        'org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe',
+      ]),
+    );
     template.hasResourceProperties('AWS::Glue::Database', { DatabaseInput: { Name: 'shop_watch' } });
     template.hasResourceProperties('AWS::Athena::WorkGroup', {
       RecursiveDeleteOption: true,
@@ -122,10 +132,10 @@ describe('with the defaults', () => {
     });
   });
 
-  test('the sweep runs each minute, logs expire, and three alarms watch', () => {
+  test('the sweep runs each minute, logs expire, and four alarms watch', () => {
     template.hasResourceProperties('AWS::Events::Rule', { ScheduleExpression: 'rate(1 minute)', State: 'ENABLED' });
     template.allResourcesProperties('AWS::Logs::LogGroup', { RetentionInDays: 14 });
-    template.resourceCountIs('AWS::CloudWatch::Alarm', 3);
+    template.resourceCountIs('AWS::CloudWatch::Alarm', 4);
     template.resourceCountIs('AWS::CloudWatch::Dashboard', 1);
   });
 
@@ -156,29 +166,6 @@ describe('with the defaults', () => {
     `);
   });
 
-  test('each bundle is under 3 MB, has no CDK or native code, and loads as Lambda would load it', () => {
-    const out = join(folder, 'cdk.out');
-    const assets = readdirSync(out).filter((name) => name.startsWith('asset.'));
-    expect(assets).toHaveLength(4);
-    for (const asset of assets) {
-      const files = readdirSync(join(out, asset), { recursive: true, withFileTypes: true }).filter((file) =>
-        file.isFile(),
-      );
-      const code = Buffer.concat(files.map((file) => readFileSync(join(file.parentPath, file.name))));
-      expect(code.length).toBeLessThan(3_000_000);
-      expect(/aws-cdk-lib|lmdb|@duckdb|ESBUILD_BINARY_PATH/.exec(code.toString())?.[0]).toBeUndefined();
-      const script = `const { handler } = require('./index.js'); console.log(typeof handler, handler.length <= 2)`;
-      const flags = ['--no-experimental-require-module', '--no-experimental-detect-module'];
-      expect(
-        execFileSync(process.execPath, [...flags, '-e', script], {
-          cwd: join(out, asset),
-          encoding: 'utf8',
-          stdio: 'pipe',
-        }),
-      ).toBe('function true\n');
-    }
-  });
-
   test("cdk-nag's AwsSolutions pack finds nothing but what is acknowledged here", () => {
     const { app, stack, crawler } = built;
     const findings = () => new AwsSolutionsChecks(app).validateScope(stack).violations.map(({ ruleName }) => ruleName);
@@ -198,7 +185,18 @@ describe('with the defaults', () => {
         reason: 'Node 24 is the runtime that the bundles are tested on, and is supported until April 2028.',
       });
     }
-    for (const prefix of ['spill', 'httpcache', 'work', 'results']) {
+    for (const prefix of [
+      'spill',
+      'seeds',
+      'results/invalid_seeds',
+      'httpcache',
+      'archive',
+      'archive/*/seeds',
+      'files',
+      'work',
+      'results',
+      'definitions',
+    ]) {
       Validations.of(crawler).acknowledge({
         id: `AwsSolutions-IAM5[Resource::<CrawlerBucket032E9EDE.Arn>/${prefix}/*]`,
         reason: 'Object keys are made at run time, so one folder is the narrowest grant there is.',
@@ -238,7 +236,7 @@ describe('with every prop', () => {
 
   test("an existing bucket is used under the crawler's name alone", () => {
     template.resourceCountIs('AWS::S3::Bucket', 0);
-    const { TableInput } = all('AWS::Glue::Table').find((table) => table.TableInput.Name === 'books_raw');
+    const { TableInput } = all('AWS::Glue::Table').find((table) => table.TableInput.Name === 'dragline_lines_books');
     expect(TableInput.StorageDescriptor.Location).toBe('s3://lake/shop/results/books/');
     expect(resourcesFor('Pipeline', 's3:PutObject')).toContain('lake/shop/results/*');
     expect(resourcesFor('Analyst', 's3:PutObject')).not.toContain('results/');
@@ -252,13 +250,17 @@ describe('with every prop', () => {
     expect(JSON.stringify(template.toJSON())).not.toContain('{{resolve:');
   });
 
-  test('a schedule sends a seed that cannot overlap the last run', () => {
-    const rule = all('AWS::Events::Rule').find(({ ScheduleExpression }) => ScheduleExpression === 'cron(0 3 * * ? *)');
-    expect(JSON.parse(rule.Targets[0].Input)).toEqual({
-      spider: 'books',
-      args: { genre: '<crime> "noir"' },
-      overlap: false,
-    });
+  test("a schedule sends its start under a role, and leaves the queue's policy alone", () => {
+    const [schedule] = all('AWS::Scheduler::Schedule');
+    expect(schedule).toMatchObject({ ScheduleExpression: 'cron(0 3 * * ? *)', ScheduleExpressionTimezone: 'UTC' });
+    expect(JSON.parse(schedule.Target.Input).starts).toEqual([
+      [0, { spider: 'books', args: { genre: '<crime> "noir"' } }],
+    ]);
+    expect(resourcesFor('Schedules', 'sqs:SendMessage')).toContain('Seeds');
+  });
+
+  test('who may query can find the stack', () => {
+    expect(resourcesFor('Analyst', 'cloudformation:DescribeStacks')).toContain('AWS::StackId');
   });
 });
 
@@ -270,6 +272,10 @@ test.each([
     'has no argument gnre',
   ],
   [{ retention: Duration.minutes(5) }, 'retention is 5 minutes. It must be at least 1 day.'],
+  [{ schedules: [{ schedule: Schedule.expression('rate(1 day)') }] }, 'needs either "spider", or "spiders"'],
+  [{ maxQueryBytes: 1000 }, 'maxQueryBytes is 1000'],
+  [{ bucketPrefix: 'shop' }, 'It needs a "bucket"'],
+  [{ privateHosts: Array.from({ length: 200 }, (_, n) => `host${n}.internal`) }, 'Shorten "privateHosts"'],
   [{ name: 'My-Shop' }, '"My-Shop" cannot name a Crawler'],
   [{ spiders: 'nowhere' }, 'There is no folder'],
 ])('%j is refused at synthesis', (props, message) => {
@@ -285,4 +291,52 @@ test('a schedule too long for EventBridge is refused at synthesis', () => {
 test("a field that clashes with one of Dragline's columns is refused by name", () => {
   const clashing = tempFolder({ 'spiders/books.ts': BOOKS.replace('order:', 'crawl_id:') });
   expect(() => crawlerStack(clashing)).toThrow(/crawl_id/);
+});
+
+test('one schedule spreads its spiders over a period, in a time zone, and a repeat of it starts none twice', () => {
+  const shops = [0, 1, 2, 3, 4, 5];
+  const files = shops.map((n) => [`spiders/shop${n}.ts`, BOOKS.replace("'books',\n", `'shop${n}',\n`)]);
+  const { all } = synthesize(tempFolder(Object.fromEntries(files)), {
+    schedules: [
+      {
+        spiders: 'all',
+        schedule: Schedule.cron({ minute: '0', hour: '3' }),
+        timeZone: 'europe/paris',
+        spread: Duration.hours(1),
+      },
+    ],
+  });
+  const [schedule, ...others] = all('AWS::Scheduler::Schedule');
+  expect([schedule.ScheduleExpressionTimezone, others]).toEqual(['Europe/Paris', []]);
+  const at = Date.UTC(2030, 0, 1, 2);
+  const follow = (body: string, now: number): any[] =>
+    seedsOfStarts(body, now).flatMap(({ text, delayMs }) => {
+      expect(delayMs).toBeLessThanOrEqual(900_000);
+      const sent = JSON.parse(text);
+      return sent.starts ? follow(text, now + delayMs) : [{ ...sent, minute: (now + delayMs - at) / 60_000 }];
+    });
+  const body = schedule.Target.Input.replace('<aws.scheduler.scheduled-time>', new Date(at).toISOString());
+  expect(follow(body, at)).toEqual(
+    shops.map((n) => ({ spider: `shop${n}`, minute: 10 * n, overlap: false, id: expect.any(String) })),
+  );
+  expect(follow(body, at + 5000)).toEqual(follow(body, at));
+});
+
+test("an earlier stack's bucket is used from its root, with its key, and a secret's name is not taken for a suffix", () => {
+  const { all } = synthesize(tempFolder({ 'spiders/books.ts': BOOKS }), (stack) => {
+    const encryptionKey = Key.fromKeyArn(stack, 'Key', 'arn:aws:kms:us-east-1:123456789012:key/mine');
+    return {
+      bucket: Bucket.fromBucketAttributes(stack, 'Old', { bucketName: 'old', encryptionKey }),
+      bucketPrefix: '',
+      secrets: { PASSWORD: Secret.fromSecretNameV2(stack, 'Password', 'shop-secret') },
+    };
+  });
+  const raw = all('AWS::Glue::Table').find(({ TableInput }) => TableInput.Name === 'dragline_lines_books');
+  expect(raw.TableInput.StorageDescriptor.Location).toBe('s3://old/results/books/');
+  expect(all('AWS::Athena::WorkGroup')[0].WorkGroupConfiguration.ResultConfiguration.EncryptionConfiguration).toEqual({
+    EncryptionOption: 'SSE_KMS',
+    KmsKey: 'arn:aws:kms:us-east-1:123456789012:key/mine',
+  });
+  const config = JSON.parse(all('AWS::Lambda::Function')[0].Environment.Variables.DRAGLINE_CONFIG);
+  expect(config.secrets).toEqual({ PASSWORD: 'shop-secret' });
 });

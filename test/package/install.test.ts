@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { tempFolder } from '../support/folder.ts';
 import { serve } from '../support/site.ts';
+import { expectManualToWork } from './manual.ts';
 
 const env = {
   // The outer npm's variables would point the inner one at this repository.
@@ -15,6 +16,8 @@ const env = {
     ),
   ),
   npm_config_prefer_offline: 'true',
+  // Or npx would install a stranger's package if ours were missing.
+  npm_config_yes: 'false',
   AWS_ACCESS_KEY_ID: 'test',
   AWS_SECRET_ACCESS_KEY: 'test',
   AWS_REGION: 'us-east-1',
@@ -51,6 +54,7 @@ async function expectWorkingProject(folder: string, stack: string) {
     AWS_ENDPOINT_URL_STS: origin,
   });
   expect(readFileSync(join(folder, `cdk.out/${stack}.template.json`), 'utf8')).toContain('"headings_raw"');
+  await expectManualToWork(folder, (command) => sh(folder, command));
 }
 
 test('installed from a tarball, it crawls, and makes a project in a new folder that tests, crawls and synthesizes', async () => {

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import type { Message, QueueName } from '../../lib/model/messages.ts';
 import type { Ports } from '../../lib/ports/ports.ts';
-import type { Message, QueueName } from '../../lib/protocol/messages.ts';
 
 export interface Subject {
   readonly ports: Ports;
@@ -157,7 +157,25 @@ export function portsContract(open: () => Promise<Subject>): void {
       for (const bytes of [randomBytes(100_000).subarray(7), Buffer.alloc(0)]) {
         await store.put(key, bytes);
         expect(bytes.equals((await store.get(key))!)).toBe(true);
+        if (bytes.length > 3)
+          expect([...(await store.get(key, { offset: 1, length: 2 }))!]).toEqual([...bytes.subarray(1, 3)]);
       }
+    });
+
+    test('takes a stream, of which one that fails leaves what was there', async () => {
+      const { store } = (await open()).ports;
+      const key = `files/${randomUUID()}`;
+      const chunks = [5_000_000, 0, 1_500_000, 7].map((size) => randomBytes(size));
+      async function* stream(failure?: Error) {
+        yield* failure ? chunks.toReversed() : chunks;
+        if (failure) throw failure;
+      }
+      await store.put(key, stream());
+      await expect(store.put(key, stream(new Error('cut')))).rejects.toThrow('cut');
+      const whole = Buffer.concat(chunks);
+      expect(whole.equals((await store.get(key))!)).toBe(true);
+      for (const left of [2, 0])
+        expect(await store.get(key, { offset: whole.length - left, length: 9 })).toHaveLength(left);
     });
 
     test('lists by prefix in order, and deletes keys present or not', async () => {

@@ -28,6 +28,7 @@ test('every TypeScript example in the manual compiles against the built package'
     paths: {
       dragline: [resolve('dist/lib/index.d.ts')],
       'dragline/cdk': [resolve('dist/infra/index.d.ts')],
+      'dragline/run': [resolve('dist/lib/run/index.d.ts')],
       'dragline/testing': [resolve('dist/lib/testing/index.d.ts')],
     },
   };

@@ -1,19 +1,21 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { FINISH_EVENT, METRICS } from '../../lib/aws/config.ts';
 import { commandNames, loadCommand } from '../../lib/cli/main.ts';
-import { FORMAT } from '../../lib/protocol/messages.ts';
-import { seedBodySchema } from '../../lib/protocol/seed-body.ts';
-import { sqlName } from '../../lib/results/columns.ts';
-import { namedQueries } from '../../lib/results/named-queries.ts';
-import { sqlType, viewColumns } from '../../lib/results/sql.ts';
-import { tablesOf } from '../../lib/results/tables.ts';
-import { resolveSettings, scrapyName, settingsShape } from '../../lib/settings/settings.ts';
-import { site } from '../../lib/spider/site.ts';
+import { FORMATS } from '../../lib/model/formats.ts';
+import { resolveSettings, scrapyName, settingsShape } from '../../lib/model/settings/settings.ts';
+import { sqlName } from '../../lib/results/tables/columns.ts';
+import { namedQueries } from '../../lib/results/sql/named-queries.ts';
+import { sqlType } from '../../lib/results/sql/dialects.ts';
+import { viewsOf } from '../../lib/results/sql/relations.ts';
+import { tablesOf } from '../../lib/results/tables/tables.ts';
+import { FINISH_EVENT, METRICS } from '../../lib/runtime/aws/config.ts';
+import { site } from '../../lib/spider/generic/site.ts';
+import { seedBodySchema } from '../../lib/stages/seed/seed-body.ts';
 import { declarationOf, surfaceOf } from './declarations.ts';
 
 const ENTRY_POINTS = {
   dragline: 'dist/lib/index.d.ts',
+  'dragline/run': 'dist/lib/run/index.d.ts',
   'dragline/testing': 'dist/lib/testing/index.d.ts',
   'dragline/cdk': 'dist/infra/index.d.ts',
 };
@@ -50,23 +52,25 @@ test('the public surface is the one in the committed report', async () => {
       'Finish event and metrics',
       [
         JSON.stringify(FINISH_EVENT),
-        declarationOf('dist/lib/protocol/crawls.d.ts', 'FinishEvent'),
+        declarationOf('dist/lib/model/crawl.d.ts', 'FinishEvent'),
+        declarationOf('dist/lib/model/crawl.d.ts', 'Changes'),
+        declarationOf('dist/lib/model/crawl.d.ts', 'ChangeCounts'),
         JSON.stringify(METRICS),
-        declarationOf('dist/lib/aws/config.d.ts', 'MetricName'),
+        declarationOf('dist/lib/runtime/aws/config.d.ts', 'MetricName'),
       ],
     ],
     [
       'Tables',
-      tablesOf([site]).map(
-        (table) =>
-          `${table.name} (${viewColumns(table)
+      viewsOf(tablesOf([site])).map(
+        (view) =>
+          `${view.name} (${view.columns
             .map((column) => `${sqlName(column)} ${sqlType(column.type, 'trino')}`)
             .join(', ')})`,
       ),
     ],
     ['Named queries', namedQueries(tablesOf([site])).map(({ name }) => name)],
-    ['A crawl in --json', [declarationOf('dist/lib/cli/crawl-json.d.ts', 'CrawlJson')]],
-    ['Stored format', [String(FORMAT)]],
+    ['A crawl in --json', [declarationOf('dist/lib/cli/backend/crawl-json.d.ts', 'CrawlJson')]],
+    ['Stored formats', [JSON.stringify(FORMATS)]],
     ...entries.map(({ name, declarations }): [string, string[]] => [`Declarations behind ${name}`, declarations]),
   ];
   const report = sections

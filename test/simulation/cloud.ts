@@ -1,17 +1,22 @@
+import { leasedFrontier } from '../../lib/frontier/leased/index.ts';
+import type { FinishEvent } from '../../lib/model/crawl.ts';
+import { decodeMessage, encodeMessage, type Message, type QueueName } from '../../lib/model/messages.ts';
+import type { Settings } from '../../lib/model/settings/settings.ts';
 import { sleep } from '../../lib/ports/clock.ts';
+import type { WorkerPorts } from '../../lib/ports/ports.ts';
 import { MAX_DELAY_MS, type Queues } from '../../lib/ports/queues.ts';
-import type { FinishEvent } from '../../lib/protocol/crawls.ts';
-import { decodeMessage, encodeMessage, type Message, type QueueName } from '../../lib/protocol/messages.ts';
-import type { SeedBody } from '../../lib/protocol/seed-body.ts';
-import type { Settings } from '../../lib/settings/settings.ts';
+import { SWEEP_MARK } from '../../lib/runtime/aws/config.ts';
 import type { Spider } from '../../lib/spider/spider.ts';
-import { controlStage } from '../../lib/stages/control.ts';
-import { deliver, type Stage, type Undelivered } from '../../lib/stages/deliver.ts';
-import { fetchStage } from '../../lib/stages/fetch.ts';
-import { parseStage } from '../../lib/stages/parse.ts';
-import { pipelineStage } from '../../lib/stages/pipeline.ts';
-import { sweep } from '../../lib/stages/sweep.ts';
-import type { Worker, WorkerOptions } from '../../lib/stages/worker.ts';
+import { fetchStage } from '../../lib/stages/fetch/index.ts';
+import { parseStage } from '../../lib/stages/parse/index.ts';
+import { controlStage } from '../../lib/stages/seed/index.ts';
+import type { SeedBody } from '../../lib/stages/seed/seed-body.ts';
+import type { Stage, Undelivered } from '../../lib/stages/shared/deliver.ts';
+import { deliverOrPutBack } from '../../lib/stages/shared/put-back.ts';
+import { pipelineStage } from '../../lib/stages/store/index.ts';
+import { compactDue } from '../../lib/stages/sweep/compaction.ts';
+import { sweep, sweepCrawls } from '../../lib/stages/sweep/index.ts';
+import type { Worker, WorkerOptions } from '../../lib/worker/worker.ts';
 import { visibleRows } from '../support/stored.ts';
 import { VirtualClock } from './clock.ts';
 import { type Fault, type Faults, isInjected } from './faults.ts';
@@ -42,7 +47,19 @@ export interface CloudOptions {
   /** The longest that a call usually takes. */
   readonly latencyMs?: number;
   readonly sweepMs?: number;
+  readonly compactionTurnMs?: number;
   readonly worker?: Partial<WorkerOptions>;
+  /** Changes each worker's ports, to switch off a clause of the protocol. */
+  readonly sabotage?: (ports: WorkerPorts) => WorkerPorts;
+}
+
+/** Each spider's `downloader` becomes the network, so that it also answers for robots.txt. */
+function withNetwork(spiders: readonly Spider[], settings?: Settings): Pick<WorkerOptions, 'project' | 'network'> {
+  return {
+    project: { spiders: spiders.map((spider) => ({ ...spider, downloader: undefined })), settings },
+    network: (request, context, next) =>
+      spiders.find(({ name }) => name === context.name)!.downloader!(request, context, next),
+  };
 }
 
 /** A deployed stack in virtual time: the real stages, behind queues, on workers that fail. It is a `Ports` that never does. */
@@ -50,7 +67,7 @@ export class Cloud {
   readonly clock: VirtualClock;
   readonly ledger: MemoryLedger;
   readonly store = new MemoryStore();
-  readonly queues: Queues;
+  readonly queues: Required<Queues>;
   readonly queue = {} as Record<QueueName | 'seeds', Queue>;
   readonly timeoutMs: number;
   readonly latencyMs: number;
@@ -61,11 +78,16 @@ export class Cloud {
   /** By port method: keys for the ledger, batches of ten for a queue. */
   readonly calls: Record<string, number> = {};
   readonly faultsMet: Partial<Record<Fault, number>> = {};
+  /** What wakes the workers that oversleep. */
+  readonly alarms = { pass: [] as (() => void)[], finish: [] as (() => void)[] };
+  readonly sabotage: NonNullable<CloudOptions['sabotage']>;
   faults: Faults;
+  areFileReadsSpared = false;
   workerOptions: WorkerOptions;
   /** The worker whose code is running. */
   current: Lambda | undefined;
   onCall: (name: string, lambda: Lambda, batch: readonly any[]) => void = () => {};
+  onInvoked: (name: string, ms: number, batch: readonly Queued[]) => void = () => {};
   onPublish: (event: FinishEvent) => void = () => {};
   /** Says whether a message that the `lose` or `late` fault picked may suffer it. */
   mayMislay: (message: Message) => boolean = () => true;
@@ -81,19 +103,27 @@ export class Cloud {
     this.ledger = new MemoryLedger(clock, () => (this.meets('stale') ? clock.random() * MAX_LAG_MS : 0));
     const visibilityMs = this.timeoutMs + 10_000;
     this.workerOptions = {
-      project: { spiders, settings },
+      ...withNetwork(spiders, settings),
+      frontier: leasedFrontier,
+      fetchWorkers: (options.mappings?.requests ?? MAPPINGS.requests).concurrency,
       privateHosts: [],
+      marksSendersOnly: true,
       graceMs: visibilityMs,
       stallMs: repair ? 5 * visibilityMs : Infinity,
       ...options.worker,
     };
+    this.sabotage = options.sabotage ?? ((ports) => ports);
     this.queues = {
+      delayStepMs: 1000,
       send: async (queue, messages) => {
         for (const { message, delayMs = 0 } of messages) {
           if (this.meets('lose') && this.mayMislay(message)) continue;
           const lateMs = this.meets('late') && this.mayMislay(message) ? this.#lateness() : 0;
           this.#push(queue, encodeMessage(message), Math.min(delayMs, MAX_DELAY_MS) + lateMs);
         }
+      },
+      sweepSoon: async (crawl, delayMs) => {
+        if (!this.meets('lose')) this.#push('seeds', SWEEP_MARK + crawl, delayMs);
       },
       backlogged: async () => Object.values(this.queue).some(({ waiting }) => waiting > 0),
     };
@@ -106,7 +136,15 @@ export class Cloud {
       this.queue[name] = new Queue(clock, mapping, visibilityMs, async (batch) => {
         // Two deaths in a row, alone, are what tells a bad page, so an innocent one is spared the second.
         const isSpared = name.endsWith('-solo') && batch[0]!.receives > 1;
-        const undelivered = await this.#invoke(name.replace('-solo', ''), (worker) => handler(worker, batch), isSpared);
+        const undelivered = await this.#invoke(
+          name.replace('-solo', ''),
+          (worker) => handler(worker, batch),
+          isSpared,
+          batch,
+          () => {
+            if (name !== 'seeds') for (const { body } of batch) this.#push(name, body, 0);
+          },
+        );
         for (const { error } of undelivered ?? []) if (!isInjected(error)) this.bugs.push(error);
         return undelivered?.flatMap(({ ids }) => ids) ?? batch.map(({ id }) => id);
       });
@@ -116,17 +154,32 @@ export class Cloud {
       for (const queue of [name, `${name}-solo`] as QueueName[]) {
         connect(queue, queue === name ? mapping : { batchSize: 1, concurrency: 2 }, (worker, batch) => {
           const deliveries = batch.map(({ id, receives, body }) => ({ id, receives, message: decodeMessage(body) }));
-          return deliver(worker, stage, queue, deliveries);
+          return deliverOrPutBack(worker, stage, queue, deliveries, ({ error }) => {
+            if (!isInjected(error)) this.bugs.push(error);
+          });
         });
       }
     }
-    connect('seeds', { batchSize: 2, concurrency: 3 }, controlStage);
+    connect('seeds', { batchSize: 2, concurrency: 3 }, async (worker, batch) => {
+      const asks = batch.filter(({ body }) => body.startsWith(SWEEP_MARK));
+      const undelivered = await controlStage(
+        worker,
+        batch.filter((message) => !asks.includes(message)),
+      );
+      const crawls = new Set(asks.map(({ body }) => body.slice(SWEEP_MARK.length)));
+      await sweepCrawls(worker, [...crawls]).catch((error) => isInjected(error) || this.bugs.push(error));
+      return undelivered;
+    });
 
+    const scheduled = async (worker: Worker) => {
+      await sweep(worker);
+      if (settings?.compactResults) await compactDue(worker, options.compactionTurnMs);
+    };
     const tick = () => {
       clock.after(sweepMs, tick);
-      void this.#invoke('sweep', sweep);
+      void this.#invoke('sweep', scheduled);
       // EventBridge, too, delivers at least once.
-      if (this.meets('repeat')) void this.#invoke('sweep', sweep);
+      if (this.meets('repeat')) void this.#invoke('sweep', scheduled);
     };
     clock.after(clock.random() * sweepMs, tick);
   }
@@ -150,12 +203,24 @@ export class Cloud {
       this.queue[queue].push({ id, body, receives: 0 }, delayMs + (random() < 0.5 ? 0 : this.#lateness()));
   }
 
-  async #invoke<T>(name: string, handler: (worker: Worker) => Promise<T>, isSpared = false) {
+  async #invoke<T>(
+    name: string,
+    handler: (worker: Worker) => Promise<T>,
+    isSpared = false,
+    batch: readonly Queued[] = [],
+    repeatBatch = () => {},
+  ) {
     if (!this.#idle.has(name)) this.#idle.set(name, []);
     const idle = this.#idle.get(name)!;
     const lambda = idle.pop() ?? new Lambda(this);
     lambda.isSpared = isSpared;
+    lambda.repeatBatch = () => {
+      lambda.repeatBatch = () => {};
+      repeatBatch();
+    };
+    const startedAt = this.clock.now();
     const result = await lambda.invoke(handler);
+    this.onInvoked(name, this.clock.now() - startedAt, batch);
     if (!lambda.isDead && lambda.worker.project === this.workerOptions.project) idle.push(lambda);
     return result;
   }
@@ -163,6 +228,7 @@ export class Cloud {
   publish(event: FinishEvent) {
     this.onPublish(event);
     this.events.push(event);
+    for (const wake of this.alarms.finish.splice(0)) wake();
   }
 
   /** Sends a message to the seeds queue. */
@@ -172,7 +238,7 @@ export class Cloud {
 
   /** Replaces the spiders, and with them every worker. */
   deploy(spiders: readonly Spider[]) {
-    this.workerOptions = { ...this.workerOptions, project: { ...this.workerOptions.project, spiders } };
+    this.workerOptions = { ...this.workerOptions, ...withNetwork(spiders, this.workerOptions.project.settings) };
     this.#idle.clear();
   }
 

@@ -12,6 +12,8 @@ export interface Faults {
   readonly clientRetry?: number;
   /** A call: it takes seconds. */
   readonly slow?: number;
+  /** A claim, a sign-in or a file's write: its worker sleeps until others are finishing the crawl, or have. */
+  readonly oversleep?: number;
   /** A key read: the answer is old, unless the read is consistent. */
   readonly stale?: number;
   /** A message: it comes twice. */

@@ -1,7 +1,7 @@
 import { type Clock, sleep } from '../../lib/ports/clock.ts';
 import type { Key, Ledger, Write } from '../../lib/ports/ledger.ts';
 import type { WorkerPorts } from '../../lib/ports/ports.ts';
-import { createWorker, type Worker } from '../../lib/stages/worker.ts';
+import { createWorker, type Worker } from '../../lib/worker/worker.ts';
 import type { Cloud } from './cloud.ts';
 import { type Fault, InjectedError, isInjected } from './faults.ts';
 
@@ -13,6 +13,8 @@ export class Lambda {
   isDead = false;
   /** While set, no call of this invocation fails. */
   isSpared = false;
+  /** Sends the messages of this invocation again, the first time that it is called. */
+  repeatBatch = () => {};
   readonly #cloud: Cloud;
   readonly clock: Clock;
   #deadline = 0;
@@ -27,7 +29,7 @@ export class Lambda {
         if (!this.isDead) act();
       });
     this.clock = { now, random, after };
-    this.worker = createWorker(this.#ports(), cloud.workerOptions);
+    this.worker = createWorker(cloud.sabotage(this.#ports()), cloud.workerOptions);
   }
 
   kill() {
@@ -59,12 +61,26 @@ export class Lambda {
     return never();
   }
 
+  /** Others get copies of its messages. It wakes as the next pass begins or the next finish is announced, if it has the time. */
+  async #oversleep() {
+    const { clock, alarms } = this.#cloud;
+    this.repeatBatch();
+    await new Promise<void>((resolve) => {
+      const wake = () => this.clock.after(0, resolve);
+      alarms[clock.random() < 0.6 ? 'pass' : 'finish'].push(wake);
+      clock.after(this.#deadline - clock.now() - 60_000, wake);
+    });
+  }
+
   /** `billed` is how many requests or units the call is, by name. `apply` is given the part of the batch that arrives. */
   async #call<E, T>(name: string, batch: readonly E[], apply: (part: readonly E[]) => Promise<T>, billed = 1) {
     if (batch.length === 0) return apply(batch);
     const cloud = this.#cloud;
     const { random } = cloud.clock;
+    const { tag, partition = '' } = batch[0] as Partial<Write>;
+    const mayOversleep = name === 'store.put' || tag === 'settling' || (tag === 'open' && partition.includes('#rows'));
     await sleep(this.clock, this.#meets('slow') ? random() * 4000 : 1 + random() * cloud.latencyMs);
+    if (mayOversleep && this.#meets('oversleep')) await this.#oversleep();
     cloud.calls[name] = (cloud.calls[name] ?? 0) + billed;
     cloud.onCall(name, this, batch);
     if (this.isDead) return never<T>();
@@ -98,11 +114,15 @@ export class Lambda {
           this.#call('ledger.put', writes, (part) => ledger.put(part), writes.length),
         transact: (writes) => single('ledger.transact', () => ledger.transact(writes), writes.length),
         list: <V>(partition: string, options: Parameters<Ledger['list']>[1]) =>
-          single('ledger.list', () => ledger.list<V>(partition, options)),
+          single('ledger.list', () => {
+            if (partition.endsWith('#settlers')) for (const wake of cloud.alarms.pass.splice(0)) wake();
+            return ledger.list<V>(partition, options);
+          }),
         delete: (keys) => this.#call('ledger.delete', keys, (part) => ledger.delete(part), keys.length),
         add: (key, amounts) => single('ledger.add', () => ledger.add(key, amounts)),
       },
       queues: {
+        delayStepMs: cloud.queues.delayStepMs,
         send: (queue, messages) =>
           this.#call(
             'queues.send',
@@ -110,11 +130,14 @@ export class Lambda {
             (part) => cloud.queues.send(queue, part),
             Math.ceil(messages.length / 10),
           ),
+        sweepSoon: (crawl, delayMs) => single('queues.send', () => cloud.queues.sweepSoon(crawl, delayMs)),
         backlogged: () => single('queues.backlogged', () => cloud.queues.backlogged()),
       },
       store: {
         put: (key, bytes) => single('store.put', () => store.put(key, bytes)),
-        get: (key) => single('store.get', () => store.get(key)),
+        get: (key, range) =>
+          cloud.areFileReadsSpared ? store.get(key, range) : single('store.get', () => store.get(key, range)),
+        openOutside: (url) => single('store.get', () => store.openOutside(url)),
         list: (prefix) => store.list(prefix),
         delete: (keys) => this.#call('store.delete', keys, (part) => store.delete(part)),
       },

@@ -1,3 +1,6 @@
+import { buffer } from 'node:stream/consumers';
+import { UsageError } from '../../lib/base/errors.ts';
+import type { ByteRange } from '../../lib/model/messages.ts';
 import type { Clock } from '../../lib/ports/clock.ts';
 import type { Entry, Key, Ledger, Write, WriteResult } from '../../lib/ports/ledger.ts';
 import type { Store } from '../../lib/ports/store.ts';
@@ -15,6 +18,17 @@ function frozen<T>(value: T): T {
   return value;
 }
 
+/** The number of sorted keys that are not after `key`. */
+function countUpTo(sorted: readonly string[], key: string): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle]! <= key) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** How far behind a read that is not consistent can be. */
 export const MAX_LAG_MS = 3000;
 const MAX_SORT_BYTES = 1024;
@@ -24,7 +38,7 @@ const MAX_ITEM_BYTES = 400 * 1024;
 export class MemoryLedger implements Ledger {
   readonly #clock: Clock;
   readonly #lagMs: () => number;
-  readonly #partitions = new Map<string, { versions: Map<string, Version>; sorted?: string[] }>();
+  readonly #partitions = new Map<string, { versions: Map<string, Version>; sorted: string[] }>();
   /** Told of each change, before it is made. */
   onWrite: (entry: Entry, before: Entry | undefined) => void = () => {};
 
@@ -41,16 +55,17 @@ export class MemoryLedger implements Ledger {
   }
 
   #set({ partition, sort }: Key, fields: Omit<Entry, keyof Key> | undefined) {
-    if (!this.#partitions.has(partition)) this.#partitions.set(partition, { versions: new Map() });
+    if (!this.#partitions.has(partition)) this.#partitions.set(partition, { versions: new Map(), sorted: [] });
     const entries = this.#partitions.get(partition)!;
     const older = entries.versions.get(sort);
     const at = this.#clock.now();
     if (older && older.at < at - MAX_LAG_MS) older.older = undefined;
-    if (!older?.entry) entries.sorted = undefined;
     const text = fields && JSON.stringify(fields);
     if (text && text.length > MAX_ITEM_BYTES) throw new RangeError(`DynamoDB refuses an item as large as ${sort}.`);
     const entry = text && frozen({ partition, sort, ...JSON.parse(text) });
     entries.versions.set(sort, { at, entry, older });
+    if (entry && !older?.entry) entries.sorted.splice(countUpTo(entries.sorted, sort), 0, sort);
+    if (!entry && older?.entry) entries.sorted.splice(countUpTo(entries.sorted, sort) - 1, 1);
   }
 
   #write(entry: Entry, before: Entry | undefined) {
@@ -93,15 +108,9 @@ export class MemoryLedger implements Ledger {
   }
 
   async list<V>(partition: string, { after = '', limit }: { after?: string; limit: number }) {
-    const entries = this.#partitions.get(partition);
-    if (!entries) return [];
-    const isThere = (sort: string) => entries.versions.get(sort)!.entry !== undefined;
-    entries.sorted ??= [...entries.versions.keys()].filter(isThere).sort();
-    const page: Entry<V>[] = [];
-    for (const sort of entries.sorted) {
-      if (sort > after && isThere(sort) && page.push(this.#read<V>({ partition, sort })!) === limit) break;
-    }
-    return page;
+    const sorted = this.#partitions.get(partition)?.sorted ?? [];
+    const from = countUpTo(sorted, after);
+    return sorted.slice(from, from + limit).map((sort) => this.#read<V>({ partition, sort })!);
   }
 
   async delete(keys: readonly Key[]) {
@@ -132,13 +141,29 @@ export class MemoryStore implements Store {
   readonly files = new Map<string, Uint8Array>();
   onPut: (key: string) => void = () => {};
 
-  async put(key: string, bytes: Uint8Array) {
+  async put(key: string, content: Uint8Array | AsyncIterable<Uint8Array>) {
+    const bytes = content instanceof Uint8Array ? content : await buffer(content);
     this.onPut(key);
     this.files.set(key, bytes);
   }
 
-  async get(key: string) {
-    return this.files.get(key);
+  async get(key: string, range?: ByteRange) {
+    const bytes = this.files.get(key);
+    return range ? bytes?.subarray(range.offset, range.offset + range.length) : bytes;
+  }
+
+  /** Objects in other buckets, by their URLs. */
+  readonly outside = new Map<string, Uint8Array>();
+
+  async openOutside(url: string) {
+    const bytes = this.outside.get(url);
+    if (!bytes) throw new UsageError(`${url} cannot be read. There is no such object.`);
+    return {
+      version: '1',
+      chunks: (async function* () {
+        yield bytes;
+      })(),
+    };
   }
 
   async *list(prefix: string) {

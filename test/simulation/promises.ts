@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { groupBy } from '../../lib/base/collections.ts';
-import type { Crawl } from '../../lib/protocol/crawls.ts';
+import type { Crawl } from '../../lib/model/crawl.ts';
 import type { Cloud } from './cloud.ts';
+import { isFile } from './keeping.ts';
 import { LEAF, type Page, passingLink, type Site } from './site.ts';
 
 const isOpen = (tag: string) => tag === 'open' || tag === 'parsed';
@@ -14,13 +15,20 @@ export function rowsOf(cloud: Cloud, crawl: string) {
 /** Checks each write as it is made. A breach is kept in `cloud.bugs`, as a stage would swallow it if it were thrown. */
 export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => void) {
   const finished = new Set<string>();
+  const settled = new Set<string>();
+  /** Rows that were claimed for a job that had already settled, and all that follows from those. */
+  const needless = new Set<string>();
   const demand = (holds: boolean, breach: string) => {
     if (!holds) cloud.bugs.push(new Error(breach));
   };
   cloud.ledger.onWrite = (entry, before) => {
     const owner = crawlOfRow(entry.partition);
     if (owner) {
-      demand(!finished.has(owner), 'A row was written after the finish.');
+      // A worker with a repeated message may wake and claim a link that only its version of the page has.
+      if (finished.has(owner)) demand(!before || isOpen(entry.tag), 'A row was settled after the finish.');
+      if (!before && settled.has(`${owner} ${(entry.value as any).job.owner}`)) needless.add(`${owner} ${entry.sort}`);
+      if (!before && needless.has(`${owner} ${(entry.value as any).job.owner}`)) needless.add(`${owner} ${entry.sort}`);
+      if (!isOpen(entry.tag)) settled.add(`${owner} ${entry.sort}`);
       demand(!before || isOpen(before.tag), 'A settled row was changed.');
     }
     if (entry.partition !== 'crawls') return;
@@ -29,12 +37,16 @@ export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => v
       demand(JSON.stringify(crawl.finish) === JSON.stringify(earlier.finish), 'A finish was changed.');
     } else if (crawl.finish) {
       finished.add(crawl.id);
-      demand(!rowsOf(cloud, crawl.id).some(({ tag }) => isOpen(tag)), 'The crawl finished early.');
+      const open = rowsOf(cloud, crawl.id).filter(({ tag }) => isOpen(tag));
+      demand(
+        open.every(({ sort }) => needless.has(`${crawl.id} ${sort}`)),
+        'The crawl finished early.',
+      );
     }
     onCrawl(crawl, earlier);
   };
   cloud.store.onPut = (key) =>
-    demand(![...finished].some((id) => key.startsWith('results/') && key.includes(id)), 'Rows came after the finish.');
+    demand(![...finished].some((id) => /^results\/\w+\//.test(key) && key.includes(id)), 'Rows came after the finish.');
   cloud.onPublish = ({ crawl }) => demand(finished.has(crawl), 'An unfinished crawl was announced.');
 }
 
@@ -66,12 +78,14 @@ function reachable(site: Site, seeds: readonly string[]): string[] {
 export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds: string[], linksChange: boolean) {
   const requests = await cloud.rows('requests', crawl.id);
   const urls = requests.map(({ url }): string => url).sort();
-  const ledgerIds = rowsOf(cloud, crawl.id).flatMap(({ value: { job } }) => (job.kind === 'page' ? [job.id] : []));
+  const ledgerIds = rowsOf(cloud, crawl.id).flatMap(({ tag, value: { job } }) =>
+    job.kind === 'page' && !isOpen(tag) ? [job.id] : [],
+  );
   const byText = (a: string, b: string) => a.localeCompare(b);
   const ids = requests.map(({ request_id }) => request_id);
   assert.deepEqual(ids.sort(byText), ledgerIds.sort(byText), 'Each request has one row in requests.');
 
-  const lasting = urls.filter((url) => !/\/v\d$/.test(url));
+  const lasting = urls.filter((url) => !/\/v\d$/.test(url) && !isFile(url));
   const wanted = reachable(site, seeds);
   if (!crawl.stopping) assert.deepEqual(lasting, wanted, 'Nothing is lost.');
   else
@@ -86,7 +100,7 @@ export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds
   const tags = new Set<string>();
   for (const { url, request_id, outcome, reason } of requests) {
     // Of a request that was both fetched and swept away by the stop, either may be what `requests` shows.
-    if (crawl.stopping && reason === crawl.stopping) continue;
+    if ((crawl.stopping && reason === crawl.stopping) || isFile(url)) continue;
     const page = site.get(url) ?? LEAF;
     assert.equal([outcome, reason].join(' ').trim(), OUTCOMES[page.kind] ?? 'done', `The outcome of ${url}.`);
     const stored = facts.get(request_id) ?? [];
@@ -104,5 +118,6 @@ export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds
   const storedTags = (await cloud.rows('tags', crawl.id)).map(({ tag }): string => tag).sort();
   assert.deepEqual(storedTags, [...(crawl.stopping ? new Set(storedTags) : tags)].sort(), 'One item a key.');
   assert.equal(crawl.finish!.stats.scheduled, requests.length);
-  if (!crawl.stopping) assert.equal(crawl.finish!.stats.items, [...facts.values()].flat().length + tags.size);
+  const others = tags.size + (await cloud.rows('checksums', crawl.id)).length;
+  if (!crawl.stopping) assert.equal(crawl.finish!.stats.items, [...facts.values()].flat().length + others);
 }

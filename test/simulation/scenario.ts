@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
-import { listCrawls } from '../../lib/protocol/crawls.ts';
-import type { Message } from '../../lib/protocol/messages.ts';
-import { pauseCrawl, resumeCrawl, stopCrawl } from '../../lib/protocol/steering.ts';
+import type { Message } from '../../lib/model/messages.ts';
+import { listCrawls, pauseCrawl, resumeCrawl, stopCrawl } from '../../lib/state/crawls.ts';
 import { seededRandom } from './clock.ts';
-import { Cloud, DAY, HOUR, MINUTE } from './cloud.ts';
+import { Cloud, type CloudOptions, DAY, HOUR, MINUTE } from './cloud.ts';
 import type { Fault, Faults } from './faults.ts';
+import { checkKept } from './keeping.ts';
 import { checkResults, rowsOf, watch } from './promises.ts';
-import { randomSite, spiderOf } from './site.ts';
+import { checkChanges, watchCompaction } from './results.ts';
+import { randomOutage, randomSite, spiderOf } from './site.ts';
 
 /** The most often that each fault strikes. A run has about two thirds of them, each at some share of this. */
 export const WORST: Required<Faults> = {
@@ -16,6 +17,7 @@ export const WORST: Required<Faults> = {
   partial: 0.02,
   clientRetry: 0.1,
   slow: 0.1,
+  oversleep: 0.1,
   stale: 0.8,
   repeat: 0.3,
   late: 0.05,
@@ -26,34 +28,56 @@ const REPEAT_A_FINISH: Fault[] = ['crash', 'throttle', 'falseFailure', 'partial'
 /** Repair gives a request up in the end, so only this many of its messages are lost or very late. */
 const MISHAPS_A_REQUEST = 2;
 
+export const isCompacting = (seed: number) => seed % 5 === 0;
+
 /**
  * Runs the crawls that a seed stands for and throws if a promise is broken. Even seeds run with repair off, which hides
  * nothing, but then no message may be lost and no page may change its links between a claim and its repeat.
+ * With `only`, those are all the faults, and every page is sound.
  */
-export async function simulate(seed: number): Promise<Cloud> {
+export async function simulate(seed: number, sabotage?: CloudOptions['sabotage'], only?: Faults): Promise<Cloud> {
   const random = seededRandom(-seed);
   const pick = <T>(...choices: T[]) => choices[Math.floor(random() * choices.length)]!;
   const repair = seed % 2 === 1;
-  const site = randomSite(random);
+  const archive = process.env.SIMULATION_ARCHIVE === 'always' || seed % 8 >= 6;
+  const site = randomSite(random, only !== undefined);
   const faults = Object.entries(WORST).map(([fault, worst]) => [fault, worst * pick(0, random(), random())]);
   const closings: string[] = [];
   const cloud: Cloud = new Cloud({
     seed,
     repair,
+    sabotage,
     spiders: [
       spiderOf(
         () => cloud,
         site,
         repair,
         (crawl) => closings.push(crawl),
+        only ? undefined : randomOutage(random, () => cloud),
       ),
     ],
-    faults: { ...Object.fromEntries(faults), ...(!repair && { lose: 0 }) },
-    settings: { concurrentRequestsPerDomain: pick(1, 8), downloadDelay: pick(0, 0, 0.5, 5), downloadTimeout: 10 },
+    faults: only ?? { ...Object.fromEntries(faults), ...(!repair && { lose: 0 }) },
+    settings: {
+      concurrentRequestsPerDomain: pick(1, 8),
+      downloadDelay: pick(0, 0, 0.5, 5),
+      downloadTimeout: 10,
+      archive,
+      depthPriority: seed % 11 < 2 ? 1 : 0,
+      compactResults: isCompacting(seed),
+    },
     mappings: { responses: { batchSize: pick(1, 3, 10), concurrency: 3 } },
+    worker: {
+      tinyCrawl: pick(0, 0, 3, 20),
+      chainDepth: pick(0, 1, Infinity),
+      // Each bucket reads from every run, and with many more of them a fault would end nearly every try.
+      sortBytes: seed % 7 === 0 ? 12_000 : undefined,
+    },
+    // One file a sweep, which for a large site would take days.
+    compactionTurnMs: seed % 3 === 0 && [...site.values()][0]!.links.length < 100 ? 0 : undefined,
     sweepMs: pick(MINUTE, 3 * MINUTE),
   });
   const { clock } = cloud;
+  const compaction = watchCompaction(cloud);
 
   const mishaps = new Map<string, number>();
   cloud.mayMislay = (message: Message) => {
@@ -79,10 +103,10 @@ export async function simulate(seed: number): Promise<Cloud> {
   };
   let isClosing = false;
   const open = new Set<string>();
-  watch(cloud, ({ id, quiet, notified }, before) => {
+  watch(cloud, ({ id, closing, notified }, before) => {
     if (notified) open.delete(id);
     else open.add(id);
-    isClosing = !notified && quiet !== undefined && clock.now() - quiet.at > cloud.workerOptions.graceMs;
+    isClosing = !notified && closing !== undefined;
     if (before) return;
     const at = random() ** 2 * 20_000;
     if (steering === 'stop') later(at, () => stopCrawl(cloud, id, 'stopped'));
@@ -97,17 +121,21 @@ export async function simulate(seed: number): Promise<Cloud> {
     sow(`http://a.test/late${lateSeeds--}`, random() ** 2 * 60);
   };
 
+  // A finish reads all of a small crawl's files in one go. At the worst rates, no try gets through some hundreds of them.
+  clock.after(6 * HOUR, () => (cloud.areFileReadsSpared = true));
   const isOver = () => cloud.bugs.length > 0 || (open.size === 0 && pending === 0 && cloud.isEmpty);
   await clock.run(DAY / 2, isOver);
   if (cloud.bugs.length > 0) throw cloud.bugs[0];
   assert(isOver(), 'Every crawl finishes.');
 
   const entered: string[] = [];
-  for (const crawl of await listCrawls(cloud.ledger)) {
+  const crawls = await listCrawls(cloud.ledger);
+  for (const crawl of crawls) {
     const jobs = rowsOf(cloud, crawl.id).map(({ value }) => value.job);
     const own = jobs.flatMap((job): string[] => (job.kind === 'seed' ? [job.urls[0].url] : []));
     entered.push(...own);
     await checkResults(cloud, crawl, site, own, repair);
+    if (archive) await checkKept(cloud, crawl, crawls.length === 1);
     const events = cloud.events.filter((event) => event.crawl === crawl.id);
     assert.equal(new Set(events.map((event) => JSON.stringify(event))).size, 1, 'A finish is always told alike.');
     const closed = closings.filter((id) => id === crawl.id).length;
@@ -116,5 +144,7 @@ export async function simulate(seed: number): Promise<Cloud> {
     assert.deepEqual([events.length, closed], [1, 1], 'A finish is announced once.');
   }
   assert.deepEqual(entered.sort(), seeds.sort(), 'Each seed enters one crawl.');
+  await checkChanges(cloud);
+  await compaction.check();
   return cloud;
 }

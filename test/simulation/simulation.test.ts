@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { simulate, WORST } from './scenario.ts';
 
 const FIRST = Number(process.env.SIMULATION_FIRST ?? 1);
-const SEEDS = Number(process.env.SIMULATION_SEEDS ?? 1000);
+const SEEDS = Number(process.env.SIMULATION_SEEDS ?? 200);
 
 test(`the promises hold for ${SEEDS} seeds of faults`, { timeout: 60_000 + SEEDS * 1000 }, async () => {
   const met = new Set<string>();

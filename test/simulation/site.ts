@@ -1,5 +1,6 @@
-import { defineItem, defineSpider, dropDuplicates, z } from 'dragline';
+import { defineItem, defineSpider, dropDuplicates, type Request, RequestError, Response, z } from 'dragline';
 import type { Cloud } from './cloud.ts';
+import { fileAnswer, filesFrom, isFile } from './keeping.ts';
 import { type Answer, virtualWeb } from './web.ts';
 
 const ODD_KINDS = [
@@ -32,13 +33,13 @@ export type Site = ReadonlyMap<string, Page>;
 export const LEAF: Page = { kind: 'plain', links: [], items: 1 };
 
 /** From 3 to 10 pages on two hosts, with cycles, and now and then a page with more links than a chunk holds. */
-export function randomSite(random: () => number): Site {
+export function randomSite(random: () => number, isSound = false): Site {
   const below = (limit: number) => Math.floor(random() * limit);
   const urls = Array.from({ length: 3 + below(8) }, (_, n) => `http://${n % 3 === 2 ? 'b' : 'a'}.test/${n}`);
-  const isWide = random() < 0.004;
+  const isWide = !isSound && random() < 0.004;
   return new Map(
     urls.map((url, n): [string, Page] => {
-      const kind = n > 0 && random() < 0.35 ? ODD_KINDS[below(ODD_KINDS.length)]! : 'plain';
+      const kind = n > 0 && !isSound && random() < 0.35 ? ODD_KINDS[below(ODD_KINDS.length)]! : 'plain';
       const links = [urls[n + 1] ?? `${url}/end`, ...Array.from({ length: below(4) }, () => urls[below(urls.length)]!)];
       if (n === 0) links.push(urls.at(-1)!, ...Array.from({ length: isWide ? 501 : 0 }, (_, i) => `${url}/${i}`));
       const twice = random() < 0.1 ? `${url}/twice` : undefined;
@@ -52,10 +53,42 @@ export function randomSite(random: () => number): Site {
 export const passingLink = (url: string, version: number) => `${url}/v${version % 3}`;
 
 const Fact = defineItem('facts', { url: z.string(), version: z.int(), index: z.int() });
+const Checksum = defineItem('checksums', { from: z.string(), path: z.string(), sha256: z.string() });
 const Tag = defineItem('tags', { tag: z.string() });
 
+const OUTAGE_KINDS = ['refused', 'hanging', 503, 429] as const;
+
+/** Now and then a host goes down, for up to four minutes, once every crawl that asks it has had an answer. */
+export function randomOutage(random: () => number, cloud: () => Cloud) {
+  if (random() < 0.6) return undefined;
+  const kind = OUTAGE_KINDS[Math.floor(random() * OUTAGE_KINDS.length)]!;
+  const lastsMs = random() * 240_000;
+  let [spared, from] = [Math.floor(random() * 3), Infinity];
+  return async (request: Request, crawl: string): Promise<Response | undefined> => {
+    const { origin, pathname } = new URL(request.url);
+    const now = cloud().clock.now();
+    const hasAnswered = () =>
+      cloud()
+        .ledger.entries()
+        .some(({ partition, sort }) => partition === `${crawl}#answered` && sort === origin);
+    if (origin !== 'http://a.test' || pathname === '/robots.txt' || now >= from + lastsMs || !hasAnswered())
+      return undefined;
+    if (spared-- > 0) return undefined;
+    from = Math.min(from, now);
+    await cloud().wait(kind === 'hanging' ? 60_000 : 5);
+    if (typeof kind === 'number') return new Response(request, { status: kind });
+    throw new RequestError('connection error', 'The host is down.', { retryable: true });
+  };
+}
+
 /** A spider of the site. With `linksChange`, a changing page changes its links as well as its items. */
-export function spiderOf(cloud: () => Cloud, site: Site, linksChange: boolean, onClosed: (crawl: string) => void) {
+export function spiderOf(
+  cloud: () => Cloud,
+  site: Site,
+  linksChange: boolean,
+  onClosed: (crawl: string) => void,
+  outage?: ReturnType<typeof randomOutage>,
+) {
   const hits = new Map<string, number>();
   const kindOf = (url: string) => site.get(url)?.kind;
   const answer = ({ href, pathname }: URL): Answer => {
@@ -63,6 +96,7 @@ export function spiderOf(cloud: () => Cloud, site: Site, linksChange: boolean, o
     const page = site.get(href) ?? LEAF;
     const hit = hits.get(href) ?? 0;
     hits.set(href, hit + 1);
+    if (isFile(href)) return fileAnswer(href, hit);
     if (page.kind === 'missing') return { status: 404 };
     if (page.kind === 'redirect') return { status: 302, headers: { location: page.links[0]! } };
     if (page.kind === 'flaky' && hit === 0) return { status: 500 };
@@ -74,8 +108,11 @@ export function spiderOf(cloud: () => Cloud, site: Site, linksChange: boolean, o
   const web = virtualWeb(cloud, answer, () => cloud().clock.random() ** 3 * 3000);
   return defineSpider({
     name: 'simulated',
-    items: [Fact, Tag],
-    downloader: (request) => (kindOf(request.url) === 'kills-fetch' ? cloud().exit() : web(request)),
+    items: [Fact, Tag, Checksum],
+    async downloader(request, { crawlId }) {
+      if (kindOf(request.url) === 'kills-fetch') return cloud().exit();
+      return (await outage?.(request, crawlId)) ?? web(request);
+    },
     callbacks: {
       async *parse(response) {
         const { url } = response;
@@ -87,7 +124,9 @@ export function spiderOf(cloud: () => Cloud, site: Site, linksChange: boolean, o
         if (tag) yield Tag({ tag });
         for (const link of links) yield this.request(link, 'parse');
         for (const link of twice ? [twice, twice] : []) yield this.request(link, 'parse', { dontFilter: true });
+        if (this.settings.archive) yield* filesFrom(response, items, tag) as Iterable<never>;
       },
+      stored: ({ file: { path, sha256 }, meta }) => [Checksum({ from: meta.from, path, sha256 })],
     },
     pipelines: [
       (item) => (item.table === 'facts' && kindOf(item.data.url) === 'kills-pipeline' ? cloud().exit() : item),

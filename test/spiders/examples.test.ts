@@ -3,15 +3,15 @@ import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
+import { dragline } from '../support/cli.ts';
+import { crawl } from '../support/crawl.ts';
+import { tempFolder } from '../support/folder.ts';
+import { type Handler, serve } from '../support/site.ts';
 import atom from '../../spiders/atom.ts';
 import blog from '../../spiders/blog.ts';
 import news from '../../spiders/news.ts';
 import prices from '../../spiders/prices.ts';
 import shop from '../../spiders/shop.ts';
-import { dragline } from '../support/cli.ts';
-import { crawl } from '../support/crawl.ts';
-import { tempFolder } from '../support/folder.ts';
-import { type Handler, serve } from '../support/site.ts';
 
 const file =
   (type: string, body: string | Buffer): Handler =>
@@ -111,7 +111,9 @@ test('prices reads a list as a spreadsheet saves it, and keeps an ambiguous pric
   });
   const { rows } = await crawl(prices, { args: { feed: `${origin}/p.csv` } });
   expect(await rows('prices')).toMatchObject([{ sku: 'L1', name: 'Lamp', price: 12.5 }]);
-  expect(await rows('invalid_items')).toMatchObject([{ reason: 'price: expected a price such as 1299.50' }]);
+  expect(await rows('invalid_items')).toMatchObject([
+    { reason: "price: expected a price such as 1299.50 (got '1,299')" },
+  ]);
 });
 
 test('news finds a gzipped sitemap through robots.txt, and fetches only the recent stories', async () => {

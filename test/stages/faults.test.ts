@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readCrawl } from '../../lib/protocol/crawls.ts';
+import { readCrawl } from '../../lib/state/crawls.ts';
 import { HOUR, MINUTE } from '../simulation/cloud.ts';
 import { InjectedError } from '../simulation/faults.ts';
 import { HOME, stack, Visit } from '../simulation/stack.ts';

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import type { Outgoing } from '../../lib/ports/queues.ts';
-import { readCrawl } from '../../lib/protocol/crawls.ts';
-import { deleteCrawl } from '../../lib/protocol/retention.ts';
-import { pauseCrawl, resumeCrawl, stopCrawl } from '../../lib/protocol/steering.ts';
+import { pauseCrawl, readCrawl, resumeCrawl, stopCrawl } from '../../lib/state/crawls.ts';
+import { deleteCrawl } from '../../lib/state/retention.ts';
 import { type Cloud, DAY, HOUR, MINUTE } from '../simulation/cloud.ts';
 import { endless, HOME, stack } from '../simulation/stack.ts';
 import { crawl as crawlLocally } from '../support/crawl.ts';
@@ -112,7 +111,7 @@ test("a finished crawl's working state expires, and its rows cost no write to re
   await cloud.clock.run(DAY);
   cloud.ledger.expire();
   expect(workingState(cloud)).toHaveLength(before);
-  await cloud.clock.run(DAY);
+  await cloud.clock.run(DAY + 10 * MINUTE);
   cloud.ledger.expire();
   expect(workingState(cloud)).toEqual([]);
   expect(cloud.calls['ledger.delete']! - deletes).toBeLessThan(hits.length / 2);

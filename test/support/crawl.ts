@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
-import { crawlLocally } from '../../lib/local/crawl.ts';
-import { type LocalPorts, openLocalPorts } from '../../lib/local/ports.ts';
-import type { SeedBody } from '../../lib/protocol/seed-body.ts';
+import { crawlLocally } from '../../lib/runtime/local/crawl.ts';
+import { type LocalPorts, openLocalPorts } from '../../lib/runtime/local/ports.ts';
 import type { Spider } from '../../lib/spider/spider.ts';
+import type { SeedBody } from '../../lib/stages/seed/seed-body.ts';
 import { tempFolder } from './folder.ts';
 import { visibleRows } from './stored.ts';
 

@@ -1,23 +1,65 @@
 import { gunzipSync } from 'node:zlib';
+import { listKeys } from '../../lib/results/files/reading.ts';
+import { parquetLines } from '../../lib/results/files/parquet-lines.ts';
 import type { Store } from '../../lib/ports/store.ts';
+
+/** The simulation reads a table after each step of its compaction, and most files are as they were. */
+const unpacked = new WeakMap<Uint8Array, string[]>();
+
+async function linesOf(key: string, bytes: Uint8Array): Promise<string[]> {
+  if (!unpacked.has(bytes)) {
+    const pages = [];
+    if (key.endsWith('.gz')) pages.push(gunzipSync(bytes).toString().split('\n').filter(Boolean));
+    else for await (const lines of parquetLines(bytes)) pages.push(lines);
+    unpacked.set(bytes, pages.flat());
+  }
+  return unpacked.get(bytes)!;
+}
+
+/** Each line of each of a table's files, with the file that it is in. As in Athena, no file is passed over. */
+async function copies(store: Store, table: string): Promise<{ row: any; key: string }[]> {
+  const found = [];
+  for (const key of [
+    ...(await listKeys(store, `results/${table}.parquet/`)),
+    ...(await listKeys(store, `results/${table}/`)),
+  ]) {
+    const bytes = (await store.get(key))!;
+    for (const line of await linesOf(key, bytes)) found.push({ row: JSON.parse(line), key });
+  }
+  return found;
+}
+
+function lowestOf(all: Awaited<ReturnType<typeof copies>>, groupOf: (row: any) => string) {
+  const lowest = new Map<string, string>();
+  const writeOf = ({ row, key }: (typeof all)[number]) => `${row.write_id} ${key}`;
+  for (const copy of all)
+    if (!(lowest.get(groupOf(copy.row))! <= writeOf(copy))) lowest.set(groupOf(copy.row), writeOf(copy));
+  return all.filter((copy) => lowest.get(groupOf(copy.row)) === writeOf(copy)).map(({ row }) => row);
+}
 
 /** Every stored line of a table, repeats included. */
 export async function rawRows(store: Store, table: string): Promise<any[]> {
-  const rows = [];
-  for await (const key of store.list(`results/${table}/`)) {
-    const lines = gunzipSync((await store.get(key))!)
-      .toString()
-      .split('\n');
-    for (const line of lines.filter(Boolean)) rows.push(JSON.parse(line));
-  }
-  return rows;
+  return lowestOf(await copies(store, table), (row) => `${row.crawl_id} ${row.request_id} ${row.write_id}`);
 }
 
 /** What the view shows: for each request, the rows of its lowest write. */
 export async function visibleRows(store: Store, table: string): Promise<any[]> {
-  const rows = await rawRows(store, table);
-  const lowest = new Map<string, string>();
-  const keyOf = (row: any) => `${row.crawl_id} ${row.request_id}`;
-  for (const row of rows) if (!(lowest.get(keyOf(row))! <= row.write_id)) lowest.set(keyOf(row), row.write_id);
-  return rows.filter((row) => lowest.get(keyOf(row)) === row.write_id);
+  return lowestOf(await copies(store, table), (row) => `${row.crawl_id} ${row.request_id}`);
+}
+
+/** What `<table>_current` shows. */
+export async function currentRows(store: Store, table: string): Promise<any[]> {
+  const read = async (prefix: string) => {
+    const files = await Promise.all(
+      (await listKeys(store, prefix)).map(async (key) => [key, (await store.get(key))!] as const),
+    );
+    const texts = files.map(([key, bytes]) =>
+      (key.endsWith('.gz') ? gunzipSync(bytes) : Buffer.from(bytes)).toString(),
+    );
+    return texts.flatMap((text) => text.split('\n').filter(Boolean)).map((line) => JSON.parse(line));
+  };
+  const versions = (await read('results/dragline.latest/')).map(({ version }) => version);
+  return (await read(`results/${table}.current/`)).filter(
+    (row) => row.dragline_shown && versions.includes(row.dragline_version),
+  );
 }

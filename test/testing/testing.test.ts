@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { defineItem, defineSpider, drop, IgnoreRequest, Response, type SpiderMiddleware, z } from 'dragline';
 import { loadPage, runCallback, runSpider } from 'dragline/testing';
 import { expect, test } from 'vitest';
-import { site } from '../../lib/spider/site.ts';
+import { site } from '../../lib/spider/generic/site.ts';
 import { savePage } from '../../lib/testing/saved-page.ts';
 import { tempFolder } from '../support/folder.ts';
 import { page } from '../support/site.ts';

@@ -165,3 +165,10 @@ defineSpider({
   },
   errbacks: { failed() {} },
 });
+
+const Linked = defineItem('linked', { data: z.json() });
+defineSpider({
+  name: 'linked',
+  items: [Linked],
+  callbacks: { parse: (response) => response.jsonLd().map((data) => Linked({ data })) },
+});

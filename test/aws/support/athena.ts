@@ -1,4 +1,4 @@
-import { fromTrino, serveAthena } from '../../results/athena-server.ts';
+import { fromTrino, serveAthena } from '../../results/tables/athena-server.ts';
 import { type Deployment, propertiesOf } from './deploy.ts';
 import { trino } from './trino.ts';
 

@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudFormationClient, ListStackResourcesCommand } from '@aws-sdk/client-cloudformation';
 import { CreateDatabaseCommand, CreateTableCommand, DeleteDatabaseCommand, GlueClient } from '@aws-sdk/client-glue';
+import { LambdaClient, UpdateFunctionConfigurationCommand } from '@aws-sdk/client-lambda';
 import type { CrawlerProps } from '../../../infra/index.ts';
-import { openStack } from '../../../lib/aws/stack.ts';
+import { openStack } from '../../../lib/runtime/aws/stack.ts';
 import { ACCOUNT, REGION, useMoto } from './moto.ts';
 import { once, ROOT, run, scratch } from './processes.ts';
 
@@ -20,26 +21,36 @@ type Props = Omit<CrawlerProps, 'secrets'> & { secrets?: Record<string, string> 
 
 const cdkHome = once(() => scratch('cdk-home'));
 
-async function cdk(args: string[], env = {}) {
+async function cdk(args: string[], env = {}, cwd = ROOT) {
   await useMoto();
   await run(process.execPath, [join(ROOT, 'node_modules/aws-cdk/bin/cdk'), ...args, '--no-notices'], {
+    cwd,
     env: { ...process.env, CDK_HOME: cdkHome(), ...env },
   });
 }
 
 const bootstrap = once(() => cdk(['bootstrap', `aws://${ACCOUNT}/${REGION}`, '--app', '']));
 
-async function withApp(command: string[], stack: string, { secrets = {}, ...props }: Props): Promise<Assembly> {
+async function withApp(
+  command: string[],
+  stack: string,
+  { secrets = {}, ...props }: Props,
+  root = ROOT,
+): Promise<Assembly> {
   const folder = scratch('cdk-out');
   const input = {
     stack,
     env: { account: ACCOUNT, region: REGION },
     secretArns: secrets,
-    props: { privateHosts: ['127.0.0.1'], ...props },
+    props: { privateHosts: ['127.0.0.1'], tablesFile: join(folder, 'tables.json'), ...props },
   };
-  await cdk([...command, '--app', 'node test/aws/support/app.ts', '--output', folder], {
-    TEST_STACK: JSON.stringify(input),
-  });
+  await cdk(
+    [...command, '--app', 'node test/aws/support/app.ts', '--output', folder],
+    {
+      TEST_STACK: JSON.stringify(input),
+    },
+    root,
+  );
   const templateFile = join(folder, `${stack}.template.json`);
   return { folder, templateFile, resources: JSON.parse(readFileSync(templateFile, 'utf8')).Resources };
 }
@@ -61,6 +72,7 @@ function evaluate(part: any, refs: Record<string, string>): any {
   if (Array.isArray(part)) return part.map((element) => evaluate(element, refs));
   const [name = ''] = Object.keys(part);
   if (name === 'Ref' && part.Ref in refs) return refs[part.Ref];
+  if (name === 'Fn::GetAtt' && part[name].join('.') in refs) return refs[part[name].join('.')];
   if (name === 'Fn::Join') return evaluate(part[name][1], refs).join(part[name][0]);
   if (name === 'Ref' || name.startsWith('Fn::')) throw new Error(`Cannot evaluate ${JSON.stringify(part)}`);
   return Object.fromEntries(Object.entries(part).map(([key, value]) => [key, evaluate(value, refs)]));
@@ -77,11 +89,11 @@ async function createGlueTables(assembly: Assembly, refs: Record<string, string>
   }
 }
 
-/** Runs `cdk deploy` on a stack with one `Crawler`. `secrets` takes ARNs. */
-export async function deploy(name: string, props: Props) {
+/** Runs `cdk deploy` on a stack with one `Crawler`. `secrets` takes ARNs, and `root` is the checkout whose code it is. */
+export async function deploy(name: string, props: Props, root = ROOT) {
   await bootstrap();
   // moto gives a change set no outputs.
-  const assembly = await withApp(['deploy', '--method=direct', '--require-approval=never'], name, props);
+  const assembly = await withApp(['deploy', '--method=direct', '--require-approval=never'], name, props, root);
   const stack = await openStack(name);
   const refs: Record<string, string> = { 'AWS::AccountId': ACCOUNT, 'AWS::Region': REGION, 'AWS::Partition': 'aws' };
   const { StackResourceSummaries } = await new CloudFormationClient().send(
@@ -102,4 +114,39 @@ export async function redeploy(deployment: Deployment, props: Props): Promise<De
   await new GlueClient().send(new DeleteDatabaseCommand({ Name: deployment.config.database }));
   await createGlueTables(assembly, deployment.refs);
   return { ...deployment, assembly };
+}
+
+/** The rest of an update: gives the functions the variables and rights that the deployment's template has for them. */
+export async function updateFunctions({ assembly, refs: known }: Deployment) {
+  const refs = { ...known };
+  const arn = (service: string, name: string) => `arn:aws:${service}:${REGION}:${ACCOUNT}:${name}`;
+  const arns: Record<string, (name: string) => string> = {
+    'AWS::SQS::Queue': (url) => arn('sqs', url.split('/').at(-1)!),
+    'AWS::DynamoDB::Table': (name) => arn('dynamodb', `table/${name}`),
+    'AWS::S3::Bucket': (name) => `arn:aws:s3:::${name}`,
+    'AWS::Logs::LogGroup': (name) => arn('logs', `log-group:${name}:*`),
+  };
+  const resources = Object.entries(assembly.resources);
+  for (const [id, { Type }] of resources) if (arns[Type]) refs[`${id}.Arn`] = arns[Type](refs[id]!);
+  for (const [id, { Type, Properties }] of resources) {
+    if (Type === 'AWS::Lambda::Function') {
+      const Environment = evaluate(Properties.Environment, refs);
+      await new LambdaClient().send(new UpdateFunctionConfigurationCommand({ FunctionName: refs[id], Environment }));
+    }
+    if (Type !== 'AWS::IAM::Policy') continue;
+    const { Roles, PolicyName, PolicyDocument } = evaluate(Properties, refs);
+    // It is the tests' one call to IAM, and moto reads only the service's name from a signature.
+    const response = await fetch(await useMoto(), {
+      method: 'POST',
+      headers: { authorization: `AWS4-HMAC-SHA256 Credential=test/20300101/${REGION}/iam/aws4_request` },
+      body: new URLSearchParams({
+        Action: 'PutRolePolicy',
+        Version: '2010-05-08',
+        RoleName: Roles[0],
+        PolicyName,
+        PolicyDocument: JSON.stringify(PolicyDocument),
+      }),
+    });
+    if (!response.ok) throw new Error(await response.text());
+  }
 }

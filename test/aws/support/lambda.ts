@@ -9,12 +9,12 @@ import {
   SQSClient,
 } from '@aws-sdk/client-sqs';
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
-import { CONFIG_VARIABLE } from '../../../lib/aws/config.ts';
 import { slices } from '../../../lib/base/collections.ts';
-import { readCrawl } from '../../../lib/protocol/crawls.ts';
+import { CONFIG_VARIABLE } from '../../../lib/runtime/aws/config.ts';
+import { readCrawl } from '../../../lib/state/crawls.ts';
 import { codeFolder, type Deployment, propertiesOf } from './deploy.ts';
 import { ACCOUNT, REGION, useMoto } from './moto.ts';
-import { until } from './processes.ts';
+import { scratch, until } from './processes.ts';
 import { type FunctionSpec, type Outcome, Sandbox } from './sandbox.ts';
 import { startWiretap } from './wiretap.ts';
 
@@ -34,6 +34,8 @@ export interface LambdaOptions {
   readonly sweepMs?: number;
   /** Changes to the functions' config. The grace is cut to 1 s unless this says otherwise. */
   readonly config?: object;
+  /** Skips no wait: visibility timeouts, the grace, the window and the schedule are all as deployed. */
+  readonly realTime?: boolean;
   /** Wraps each invocation, to inject faults. */
   readonly around?: (batch: Batch, invoke: () => Promise<Outcome>) => Promise<Outcome>;
 }
@@ -44,13 +46,18 @@ export type Lambda = Awaited<ReturnType<typeof startLambda>>;
 
 /** Does the Lambda service's part: polls as each mapping says, runs the bundles under their roles, and keeps the schedule. */
 export async function startLambda(deployment: Deployment, options: LambdaOptions = {}) {
-  const { workers = {}, windowMs = 1000, sweepMs = 60_000, around = (_, invoke) => invoke() } = options;
+  const {
+    workers = {},
+    windowMs = options.realTime ? Infinity : 1000,
+    sweepMs = 60_000,
+    around = (_, invoke) => invoke(),
+  } = options;
   const { assembly, refs, config, ports } = deployment;
   const tap = await startWiretap(await useMoto());
   const sandboxes: Sandbox[] = [];
-  tap.listeners.push(({ action, appId }) => {
+  tap.listeners.push(({ action, path, appId }) => {
     const sandbox = sandboxes[Number(appId)];
-    if (sandbox?.killAfter?.(action)) sandbox.kill();
+    if (sandbox?.killAfter?.(action, path)) sandbox.kill();
   });
   const logs: string[] = [];
   /** Handlers that threw, and faults of this harness. */
@@ -72,9 +79,10 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         ...variables,
         [CONFIG_VARIABLE]: JSON.stringify({
           ...JSON.parse(variables[CONFIG_VARIABLE]!),
-          graceMs: 1000,
+          ...(!options.realTime && { graceMs: 1000 }),
           ...options.config,
         }),
+        AWS_EXECUTION_ENV: `AWS_Lambda_${deployed!.Runtime}`,
         _HANDLER: deployed!.Handler!,
         AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(deployed!.MemorySize),
         AWS_REGION: REGION,
@@ -94,7 +102,7 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
     const sqs = new SQSClient({ endpoint: tap.url, useQueueUrlAsEndpoint: false, credentials });
     const newSandbox = () => {
       // The SDK puts this in each call's user agent, by which the wiretap tells the processes apart.
-      const env = { ...spec.env, AWS_SDK_UA_APP_ID: String(sandboxes.length) };
+      const env = { ...spec.env, AWS_SDK_UA_APP_ID: String(sandboxes.length), TMPDIR: scratch('function') };
       sandboxes.push(new Sandbox({ ...spec, env }, (line) => logs.push(line)));
       return sandboxes.at(-1)!;
     };
@@ -140,8 +148,9 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
     while (!isStopping) {
       const messages = await gather(mapping);
       if (messages.length === 0) continue;
-      const Records = messages.map(({ MessageId, Body, Attributes }) => ({
+      const Records = messages.map(({ MessageId, ReceiptHandle, Body, Attributes }) => ({
         messageId: MessageId,
+        receiptHandle: ReceiptHandle,
         body: Body,
         attributes: Attributes,
         eventSourceARN,
@@ -162,7 +171,7 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         await sqs.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }));
       }
       // This skips the wait for the visibility timeout. A short timeout instead would expire early on a slow machine.
-      for (const { ReceiptHandle } of failed) {
+      for (const { ReceiptHandle } of options.realTime ? [] : failed) {
         await admin.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 }));
       }
       busy--;
@@ -173,7 +182,7 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
   async function keepSchedule() {
     const sandbox: Sandbox = mappings.find(({ queue }) => queue === 'seeds').newSandbox();
     for (let sweptAt = Date.now(); !isStopping; await sleep(100)) {
-      const isIdle = busy === 0 && Date.now() - Math.max(idleSince, sweptAt) > IDLE_MS;
+      const isIdle = !options.realTime && busy === 0 && Date.now() - Math.max(idleSince, sweptAt) > IDLE_MS;
       if (!isIdle && Date.now() - sweptAt < sweepMs) continue;
       const { error } = await sandbox.invoke({ source: 'aws.events', 'detail-type': 'Scheduled Event', detail: {} });
       if (error) errors.push(error);
@@ -230,6 +239,9 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         const crawl = await readCrawl(ports.ledger, id);
         return crawl?.notified ? crawl : undefined;
       }),
+
+    /** The number of batches in hand. */
+    busy: () => busy,
 
     deadLetters: () => countMessages(deadLetterUrls),
 

@@ -6,8 +6,11 @@ import logging
 import threading
 import warnings
 
+import xmltodict
 from moto import backends, settings
-from moto.awslambda.models import LambdaBackend
+from moto.awslambda import urls as lambda_urls
+from moto.awslambda.models import EventSourceMapping, LambdaBackend
+from moto.awslambda.responses import LambdaResponse
 from moto.cloudformation import parsing
 from moto.core import responses
 from moto.core.authorization import ActionAuthenticatorMixin
@@ -15,8 +18,10 @@ from moto.dynamodb.responses import DynamoHandler
 from moto.events.models import Rule
 from moto.events.responses import EventsHandler
 from moto.glue.models import GlueBackend
-from moto.iam.access_control import IAMRequestBase
+from moto.iam.access_control import IAMRequestBase, PermissionResult
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from moto.s3.models import FakeBucket, FakeMultipart
+from moto.s3.responses import S3Response
 from moto.secretsmanager.responses import SecretsManagerResponse
 from moto.sqs.models import Queue, SQSBackend, sqs_backends
 from moto.ssm.responses import SimpleSystemManagerResponse
@@ -119,6 +124,22 @@ def leave_polling_to_the_tests(original, backend, spec):
     return mapping
 
 
+# It does not know the account's quotas. These are a new account's.
+LambdaResponse.get_account_settings = lambda call: '{"AccountLimit": {"ConcurrentExecutions": 10, "UnreservedConcurrentExecutions": 10}}'
+lambda_urls.url_paths[r"{0}/(?P<api_version>[^/]+)/account-settings/?$"] = LambdaResponse.dispatch
+
+# Its CloudFormation would give a mapping's whole description for its id.
+EventSourceMapping.physical_resource_id = property(lambda mapping: mapping.uuid)
+
+
+@wraps(LambdaBackend, "update_event_source_mapping")
+def switch_only(original, backend, uuid, spec):
+    """The same, and moto takes no update that only switches a mapping."""
+    mapping = backend.get_event_source_mapping(uuid)
+    mapping.enabled = spec["Enabled"]
+    return mapping
+
+
 @wraps(GlueBackend, "update_table")
 def fill_in_buckets(original, backend, database, name, table):
     """Trino writes a view with no number of buckets, and cannot read one back without."""
@@ -149,6 +170,7 @@ IAMRequestBase.check_signature = lambda request: None
 # The IAM action of each call that has none of its own name. Our transactions hold only puts.
 IAM_ACTIONS = {
     "sqs:SendMessageBatch": "sqs:SendMessage",
+    "sqs:ChangeMessageVisibilityBatch": "sqs:ChangeMessageVisibility",
     "sqs:DeleteMessageBatch": "sqs:DeleteMessage",
     "dynamodb:TransactWriteItems": "dynamodb:PutItem",
 }
@@ -158,6 +180,30 @@ IAM_ACTIONS = {
 def check_real_action(original, request, resource):
     request._action = IAM_ACTIONS.get(request._action, request._action)
     original(request, resource)
+
+
+# moto ignores a bucket policy's conditions, so the statement that demands TLS would deny every DeleteObjects.
+@wraps(FakeBucket, "get_permission")
+def without_tls_statement(original, bucket, action, resource):
+    if bucket.policy and b"aws:SecureTransport" in bucket.policy:
+        return PermissionResult.NEUTRAL
+    return original(bucket, action, resource)
+
+
+# moto asks whether DeleteObjects is allowed on the bucket itself, where S3 asks of each object.
+@wraps(S3Response, "_bucket_response_delete_keys")
+def authorize_each_key(original, call, bucket_name, authenticated=True):
+    objects = xmltodict.parse(call.body, strip_whitespace=False, force_list=["Object"])["Delete"]["Object"]
+    for each in [] if authenticated else objects:
+        call._authenticate_and_authorize_s3_action(bucket_name=bucket_name, key_name=each["Key"])
+    return original(call, bucket_name)
+
+
+@wraps(FakeMultipart, "complete")
+def count_parts_in_checksum(original, upload, body):
+    """S3 ends a checksum of checksums as it does the ETag, by which the SDK knows not to check the content against it."""
+    value, etag, checksum = original(upload, body)
+    return value, etag, checksum and checksum + etag[etag.rindex("-") :]
 
 
 def table_of(handler):
@@ -170,6 +216,7 @@ def table_of(handler):
 
 # moto does not work out which resource these services' calls are for.
 DynamoHandler._determine_resource = table_of
+LambdaResponse._determine_resource = lambda call: f"arn:aws:lambda:{call.region}:{call.current_account}:event-source-mapping:{call.path.split('/')[-1]}"
 EventsHandler._determine_resource = lambda call: f"arn:aws:events:{call.region}:{call.current_account}:event-bus/default"
 SecretsManagerResponse._determine_resource = lambda call: call._get_param("SecretId") or "*"
 SimpleSystemManagerResponse._determine_resource = lambda call: call._get_param("Name") or "*"

@@ -13,7 +13,7 @@ export const SECRETS = { KEY: 'key-from-secrets-manager', TOKEN: 'token-from-par
 export const sharedStack = once(async () => {
   await useMoto();
   // It starts beside the deploy. The first query reports a failure.
-  useTrino().catch(() => {});
+  if (!process.env.NO_EARLY_TRINO) useTrino().catch(() => {});
   const { ARN } = await new SecretsManagerClient().send(
     new CreateSecretCommand({ Name: 'key', SecretString: SECRETS.KEY }),
   );

@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, request as forward } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { itemBytes } from '../../../lib/aws/ledger-items.ts';
-import { sqsRequests, type Usage } from '../../../lib/aws/meter.ts';
+import { itemBytes } from '../../../lib/runtime/aws/ledger-items.ts';
+import { sqsRequests, type Usage } from '../../../lib/runtime/aws/meter.ts';
 
 /** Calls of one kind, and the units that they are billed as. */
 export interface Line {
@@ -43,6 +43,7 @@ function bill(action: string, input: any, output: any): [Usage, number] | undefi
       // Empty polls depend on the time that passes and not on the pages, so they are left out.
       if (!output.Messages?.length) return undefined;
       return ['sqs_requests', sqsRequests(sum(output.Messages.map(({ Body }: any) => Buffer.byteLength(Body))))];
+    case 'ChangeMessageVisibilityBatch':
     case 'DeleteMessageBatch':
     case 'GetQueueAttributes':
       return ['sqs_requests', 1];
@@ -62,7 +63,9 @@ export async function startWiretap(moto: string) {
     /** The entries sent to EventBridge. */
     events: [] as any[],
     /** Each sees every call that moto has applied, before its caller hears of that. */
-    listeners: [] as ((call: { action: string; appId?: string; body: Buffer }) => void)[],
+    listeners: [] as ((call: { action: string; path: string; appId?: string; body: Buffer }) => void)[],
+    /** Says which calls are answered with an error that the SDK does not retry, and never reach moto. */
+    refuses: (_action: string) => false,
     close() {
       server.closeAllConnections();
       server.close();
@@ -78,24 +81,25 @@ export async function startWiretap(moto: string) {
     const relay = async () => {
       const { method, url, headers } = request;
       const body = await buffer(request);
+      const target = (headers['x-amz-target'] as string | undefined)?.split('.')[1];
+      if (target && tap.refuses(target)) return void response.writeHead(400).end('{"__type":"Refused"}');
       const answer = await new Promise<IncomingMessage>((resolve, reject) =>
         forward(moto, { method, path: url, headers: { ...headers, expect: [] }, agent: false }, resolve)
           .on('error', reject)
           .end(body),
       );
       const output = await buffer(answer);
-      const target = (headers['x-amz-target'] as string | undefined)?.split('.')[1];
       const action = target ?? `S3 ${url!.includes('list-type=') ? 'LIST' : method}`;
       if (answer.statusCode === 403) tap.denied.push(`${action} ${url}: ${output.toString().slice(0, 400)}`);
       else if (target === 'PutEvents') tap.events.push(...JSON.parse(body.toString()).Entries);
-      else if (target === undefined)
+      else if (target === undefined && !url!.includes('/event-source-mappings/'))
         note(action, action === 'S3 GET' ? 's3_gets' : 's3_puts', url!.includes('?delete') ? 0 : 1);
-      else if (answer.statusCode! < 500) {
+      else if (target && answer.statusCode! < 500) {
         const billed = bill(target, JSON.parse(body.toString()), JSON.parse(output.toString() || '{}'));
         if (billed) note(action, ...billed);
       }
       const appId = / app\/(\S+)/.exec(headers['user-agent'] ?? '')?.[1];
-      for (const listener of tap.listeners) listener({ action, appId, body });
+      for (const listener of tap.listeners) listener({ action, path: url!, appId, body });
       const { connection: _, ...kept } = answer.headers;
       response.writeHead(answer.statusCode!, kept).end(output);
     };

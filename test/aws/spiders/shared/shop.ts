@@ -4,6 +4,8 @@ const Product = defineItem('products', { title: z.string() });
 
 export default defineSpider({
   name: 'shop',
+  args: { urls: z.array(z.url()).default([]) },
+  startUrls: ({ urls }) => urls,
   items: [Product],
   remember: 'revalidate',
   callbacks: {

@@ -1,5 +1,5 @@
 import { defineSpider } from 'dragline';
-import { LATER_THING, LaterThing } from '../../../results/every-type.ts';
+import { LATER_THING, LaterThing } from '../../../results/tables/every-type.ts';
 
 export default defineSpider({
   name: 'things',

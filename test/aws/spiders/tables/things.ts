@@ -1,5 +1,5 @@
 import { defineSpider } from 'dragline';
-import { Thing, THINGS } from '../../../results/every-type.ts';
+import { Thing, THINGS } from '../../../results/tables/every-type.ts';
 
 export default defineSpider({
   name: 'things',

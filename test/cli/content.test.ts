@@ -1,0 +1,94 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { dragline } from '../support/cli.ts';
+import { tempFolder } from '../support/folder.ts';
+import { MANUAL } from '../support/manual.ts';
+import { serve } from '../support/site.ts';
+
+const lines = (text: string) =>
+  text
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+test('a site becomes rows, a folder of Markdown and chunks, beside a project with its own documents', async () => {
+  const { origin } = await serve(MANUAL);
+  const folder = tempFolder({
+    'spiders/own.ts': `import { defineItem, defineSpider, z } from 'dragline';
+      const Own = defineItem('documents', { title: z.int() });
+      export default defineSpider({ name: 'own', items: [Own], startUrls: ['${origin}/docs/'], callbacks: { *parse() { yield Own({ title: 7 }); } } });`,
+  });
+  const run = async (...args: string[]) => {
+    const { code, stdout, stderr } = await dragline(folder, args);
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+  const stored = lines(await run('crawl', `${origin}/docs/`, '--content', '--under', '--crawl', 'docs', '-o', '-'));
+  expect(stored.map(({ url }) => String(url).slice(origin.length)).sort()).toEqual([
+    '/docs/',
+    '/docs/guide.pdf',
+    '/docs/start.html',
+    '/docs/start.html?print=1',
+  ]);
+  const twins = 'SELECT count(*)::int AS n FROM documents GROUP BY content_hash, canonical ORDER BY n';
+  expect(JSON.parse(await run('query', twins, '--format', 'json'))).toEqual([{ n: 1 }, { n: 1 }, { n: 2 }]);
+
+  await run('crawl', 'own');
+  expect(JSON.parse(await run('query', 'SELECT title FROM documents', '--format', 'json'))).toEqual([{ title: 7 }]);
+
+  const chunks = lines(await run('export', 'docs', '--markdown', 'out', '--chunks', '--chunk-size', '200'));
+  expect(chunks).toContainEqual({
+    id: expect.any(String),
+    url: `${origin}/docs/start.html#install`,
+    title: 'Getting started',
+    headings: ['Getting started', 'Install'],
+    markdown: '## Install\n\n```sh\nnpm install silk\n```',
+  });
+  expect(readdirSync(join(folder, 'out/docs')).sort()).toEqual([
+    'guide.pdf.md',
+    'index.md',
+    'start-print-1.md',
+    'start.md',
+  ]);
+  const file = readFileSync(join(folder, 'out/docs/start.md'), 'utf8');
+  const printed = await run('fetch', `${origin}/docs/start.html`, '--markdown');
+  expect(file).toBe(
+    `---\nurl: "${origin}/docs/start.html"\ntitle: "Getting started"\nlanguage: "en"\ncanonical: "${origin}/docs/start.html"\n---\n\n${printed}`,
+  );
+  expect(readFileSync(join(folder, 'out/llms.txt'), 'utf8')).toMatch(
+    /^# Silk\n\n## docs\n\n- \[Silk\]\(docs\/index.md\)\n- \[Guide\]/,
+  );
+  expect(await dragline(folder, ['export', '--markdown', 'none'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('has no documents'),
+  });
+});
+
+test('--content with a spider, and a pattern that is no regular expression, are refused with their cause', async () => {
+  const { origin, hits } = await serve(MANUAL);
+  const refusal = (message: string) => ({ code: 2, stderr: expect.stringContaining(message) });
+  expect(await dragline(tempFolder(), ['crawl', 'books', '--content'])).toMatchObject(
+    refusal('call response.content()'),
+  );
+  expect(await dragline(tempFolder(), ['crawl', origin, '--include', '*.html'])).toMatchObject(
+    refusal('is a regular expression'),
+  );
+  expect(hits).toEqual([]);
+});
+
+test('a crawl loads the extractor only with --content, and the PDF reader only when a PDF arrives', async () => {
+  const { origin } = await serve(MANUAL);
+  const folder = tempFolder({
+    'spy.cjs': `const Module = require('node:module'), resolve = Module._resolveFilename;
+      Module._resolveFilename = (name, ...rest) => (require('node:fs').appendFileSync('asked', name + '\\n'), resolve(name, ...rest));`,
+  });
+  const asked = async (...args: string[]) => {
+    await dragline(folder, ['crawl', `${origin}/docs/`, ...args], { env: { NODE_OPTIONS: '--require ./spy.cjs' } });
+    return [...new Set(readFileSync(join(folder, 'asked'), 'utf8').match(/^(?:#content|unpdf|acorn|chrono-node)$/gm))];
+  };
+  expect(await asked()).toEqual([]);
+  expect(await asked('--content', '--exclude', 'pdf$')).toEqual(['#content']);
+  expect(await asked('--content')).toEqual(['#content', 'unpdf']);
+  expect(readFileSync('dist/lib/cli/crawl/crawl-thread.cjs', 'utf8')).not.toMatch(/class Surveyor|MarkdownWriter/);
+});

@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { changedVariable } from '../../lib/project/module-state.ts';
+import { dragline } from '../support/cli.ts';
+import { tempFolder } from '../support/folder.ts';
+import { page, serve } from '../support/site.ts';
+
+const SIZE = 80;
+
+async function crawlWith(...settings: string[]) {
+  const { origin } = await serve((target) => {
+    const n = Number(target.slice(1));
+    return n < SIZE ? page(`Page ${n}`, '/0', `/${2 * n + 1}`, `/${2 * n + 2}`) : undefined;
+  });
+  const folder = tempFolder({
+    'spider.ts': `import { threadId } from 'node:worker_threads';
+      import { defineItem, defineSpider, z } from 'dragline';
+      const Page = defineItem('titles', { title: z.string(), day: z.date(), isBuffer: z.boolean() });
+      export default defineSpider({
+        name: 'titles',
+        startUrls: ['${origin}/0'],
+        items: [Page],
+        cbKwargs: { parse: z.object({ day: z.date().default(new Date(0)) }) },
+        callbacks: {
+          *parse(response, { day }) {
+            this.stats.inc('seen');
+            this.stats.max('thread', threadId);
+            yield Page({ title: response.css('title::text').get(''), day, isBuffer: Buffer.isBuffer(response.body) });
+            yield* response.followAll(response.css('a'), 'parse', { cbKwargs: { day: new Date(1e12) } });
+          },
+        },
+      });`,
+  });
+  expect((await dragline(folder, ['crawl', 'spider.ts', '-o', 'out.jsonl', ...settings])).code).toBe(0);
+  const status = (await dragline(folder, ['status', '--json'])).stdout;
+  const [seen, thread] = ['seen', 'thread'].map((name) => Number(new RegExp(`"${name}": ?(\\d+)`).exec(status)![1]));
+  return { rows: readFileSync(join(folder, 'out.jsonl'), 'utf8').trimEnd().split('\n').sort(), seen, thread };
+}
+
+test('a small crawl starts no thread, and threads give its rows and counts', async () => {
+  const [alone, threaded] = await Promise.all([crawlWith(), crawlWith('-s', 'PARSE_THREADS=2')]);
+  expect(alone).toMatchObject({ rows: { length: SIZE }, seen: SIZE, thread: 1 });
+  expect(threaded).toMatchObject({ rows: alone.rows, seen: SIZE });
+  expect(threaded.thread).toBeGreaterThan(1);
+});
+
+test.each([
+  ['let count = 0;\nfunction f() {\n  count++;\n}', 'count'],
+  ['const seen = new Set();\nfunction f(url) {\n  seen.add(url);\n}', 'seen'],
+  ['var names = {};\nfunction f(id) {\n  names[id] ??= 1;\n}', 'names'],
+  ['const limit = 3;\nfunction f() {\n  const own = [];\n  own.push(limit);\n}', undefined],
+])('threads do not start by themselves for a spider that changes a variable of its module: %j', (code, name) => {
+  expect(changedVariable([code])).toBe(name);
+});

@@ -1,0 +1,213 @@
+import { defineItem, defineSpider, type Spider, z } from 'dragline';
+import { expect, test } from 'vitest';
+import { trackChanges } from '../../../lib/results/changes/track.ts';
+import { pauseCrawl, readCrawl, updateCrawl } from '../../../lib/state/crawls.ts';
+import { forgetUsual } from '../../../lib/state/history.ts';
+import { HOUR, MINUTE } from '../../simulation/cloud.ts';
+import { HOME, stack, type StackOptions } from '../../simulation/stack.ts';
+import { currentRows } from '../../support/stored.ts';
+
+const fields = { sku: z.string().optional(), price: z.number() };
+const Keyed = defineItem('goods', fields, { key: 'sku' });
+const Keyless = defineItem('goods', fields);
+
+type Page = { goods?: unknown[]; links?: string[] } | number;
+
+/** A page is its goods and links, or a status. */
+function shop(
+  pages: Record<string, Page>,
+  { Good = Keyed, ...own }: Partial<Spider> & { Good?: typeof Keyed } = {},
+  options?: StackOptions,
+) {
+  const { callbacks } = defineSpider({
+    name: 'walk',
+    items: [Good],
+    callbacks: {
+      *parse({ text }) {
+        const { goods = [], links = [] } = JSON.parse(text);
+        for (const good of goods) yield Good(good);
+        for (const link of links)
+          yield this.request(new URL(link, HOME).href, 'parse', { dontFilter: link.endsWith('!') });
+      },
+    },
+  });
+  const made = stack({
+    site: (path) => (typeof pages[path] === 'object' ? JSON.stringify(pages[path]) : { status: pages[path] ?? 404 }),
+    spider: { items: [Good], callbacks, ...own },
+    sweepMs: HOUR,
+    ...options,
+  });
+  return {
+    ...made,
+    /** Added, changed and removed. */
+    again: async (seed: object = {}) => {
+      const { changes } = await made.crawl({ spider: 'walk', ...seed });
+      return [changes!.added, changes!.changed, changes!.removed];
+    },
+    current: async () =>
+      (await currentRows(made.cloud.store, 'goods')).map(({ sku, price }) => `${sku}${price}`).sort(),
+  };
+}
+const good = (sku: string | undefined, price: unknown = 1) => ({ sku, price });
+const twoPages = (): Record<string, Page> => ({
+  '/': { links: ['/a', '/b'] },
+  '/a': { goods: [good('a')] },
+  '/b': { goods: [good('b')] },
+});
+
+test('a row with a key is the same row on whichever page, and is shown once', async () => {
+  const pages = twoPages();
+  const { again, current } = shop(pages);
+  expect(await again()).toEqual([2, 0, 0]);
+  Object.assign(pages, { '/a': { goods: [good('b')] }, '/b': { goods: [good('a', 2), good('b')] } });
+  expect(await again()).toEqual([0, 1, 0]);
+  pages['/a'] = 404;
+  expect([await again(), await current()]).toEqual([
+    [0, 0, 0],
+    ['a2', 'b1'],
+  ]);
+});
+
+test.each([
+  ['no key', Keyless],
+  ['an empty key', Keyed],
+])('with %s, a page of one row changes it, and a page of many loses and gains rows', async (_, Good) => {
+  const pages: Record<string, Page> = {
+    '/': { goods: [good(undefined, 1), good(undefined, 1), good(undefined, 2)], links: ['/a!'] },
+    '/a!': { goods: [good(undefined, 7)] },
+  };
+  const { again } = shop(pages, { Good });
+  expect([await again(), await again()]).toEqual([
+    [4, 0, 0],
+    [0, 0, 0],
+  ]);
+  Object.assign(pages, {
+    '/': { goods: [good(undefined, 3), good(undefined, 1)], links: ['/a!'] },
+    '/a!': { goods: [good(undefined, 8)] },
+  });
+  expect(await again()).toEqual([1, 1, 2]);
+});
+
+test.each<[string, Page, number]>([
+  ['is gone', 410, 1],
+  ['no longer yields it', {}, 1],
+  ['fails', 403, 0],
+  ['yields it invalid', { goods: [good('a', 'free')] }, 0],
+])('when a page %s, the rows removed are %j: %i', async (_, page, removed) => {
+  const pages = twoPages();
+  const { again } = shop(pages);
+  await again();
+  pages['/a'] = page;
+  expect(await again()).toEqual([0, 0, removed]);
+});
+
+test('a crawl with other seeds, arguments or depth removes nothing that it does not reach', async () => {
+  const pages: Record<string, Page> = {
+    ...twoPages(),
+    '/b': { goods: [good('b')], links: ['/c'] },
+    '/c': { goods: [good('c')] },
+  };
+  const { again, current } = shop(pages);
+  await again();
+  for (const seed of [{ url: `${HOME}a` }, { args: { tag: 'x' }, url: `${HOME}a` }, { settings: { depthLimit: 1 } }])
+    expect(await again(seed)).toEqual([0, 0, 0]);
+  await again();
+  pages['/'] = { links: [] };
+  // The crawl with other arguments still vouches for /a.
+  expect([await again(), await current()]).toEqual([[0, 0, 2], ['a1']]);
+});
+
+test.each(['skip', 'revalidate'] as const)('with %s, a page that comes back is stored again', async (remember) => {
+  const pages = twoPages();
+  const { cloud, again } = shop(pages, { remember });
+  await again();
+  pages['/'] = { links: ['/b'] };
+  expect(await again()).toEqual([0, 0, 1]);
+  Object.assign(pages, twoPages());
+  expect(await again()).toEqual([1, 0, 0]);
+  expect(cloud.events.at(-1)!.stats).toMatchObject({ items: 1, items_unchanged: 1 });
+});
+
+test('what a crawl that never finished has stored is not lost to the next, which finds it unchanged', async () => {
+  const pages = twoPages();
+  const { cloud, again, current } = shop(pages, { remember: 'revalidate' });
+  await again();
+  Object.assign(pages, { '/a': { goods: [good('a', 2)], links: ['/c'] }, '/c': {} });
+  cloud.ledger.onWrite = ({ partition, value }: any) => {
+    if (partition.startsWith('cut#rows') && value.job.request?.url.endsWith('/c')) void pauseCrawl(cloud, 'cut');
+  };
+  cloud.seed({ spider: 'walk', crawl: 'cut' });
+  await cloud.clock.run(10 * MINUTE);
+  expect(await again({ crawl: 'next' })).toEqual([0, 1, 0]);
+  expect([cloud.events.at(-1)!.stats.items, await current()]).toEqual([0, ['a2', 'b1']]);
+});
+
+test('a full crawl between two incremental ones does not leave its rows standing', async () => {
+  const pages = twoPages();
+  const { again, current } = shop(pages, { remember: 'revalidate' });
+  await again();
+  pages['/a'] = { goods: [good('a', 2)] };
+  await again({ settings: { remember: false } });
+  Object.assign(pages, twoPages());
+  expect([await again(), await current()]).toEqual([
+    [0, 1, 0],
+    ['a1', 'b1'],
+  ]);
+});
+
+test.each([Keyed, Keyless])(
+  'a page of more rows than fit in memory is compared in parts, over many turns',
+  async (Good) => {
+    const goods = Array.from({ length: 10_050 }, (_, n) => good(`s${n}`));
+    const pages: Record<string, Page> = { '/': { goods: goods.slice(0, 100) } };
+    const { cloud, again } = shop(pages, { Good }, { worker: { sortBytes: 600_000 }, sweepMs: MINUTE });
+    await again();
+    pages['/'] = { goods };
+    expect(await again()).toEqual([9950, 0, 0]);
+    pages['/'] = { goods: [good('s0', 2), ...goods.slice(1, 50)] };
+    cloud.onCall = (name, lambda) => {
+      if (name === 'store.get' && cloud.clock.random() < 0.02) lambda.kill();
+    };
+    expect(await again()).toEqual(Good === Keyed ? [0, 1, 10_000] : [1, 0, 10_001]);
+    expect([...cloud.store.files.keys()].filter((key) => key.includes('/changes/'))).toEqual([]);
+  },
+);
+
+test('a comparison that is always out of time gets there a step at a time, and two at once apply a crawl each', async () => {
+  const pages = twoPages();
+  const { cloud, crawl, current } = shop(pages, { settings: { trackChanges: false } });
+  for (const path of ['a', 'b']) {
+    expect((await crawl({ spider: 'walk', crawl: path, url: HOME + path })).changes).toBeUndefined();
+    await updateCrawl(cloud, path, () => ({ changes: undefined, notified: undefined }));
+  }
+  let turns = 0;
+  const track = async (id: string) => {
+    const tracker = { ports: cloud, isOutOfTime: () => true, warn: expect.unreachable };
+    while (!(await trackChanges(tracker, (await readCrawl(cloud.ledger, id))!, { keys: { goods: ['sku'] } }))) turns++;
+  };
+  await Promise.all(['a', 'b'].map(track));
+  expect(turns).toBeGreaterThan(4);
+  expect(await current()).toEqual(['a1', 'b1']);
+});
+
+test('minUsualItems goes by the last crawls that went well, until they are forgotten', async () => {
+  const goods = Array.from({ length: 10 }, (_, n) => good(`s${n}`));
+  const pages: Record<string, Page> = {};
+  const { cloud, crawl } = shop(pages, { checks: { minUsualItems: { goods: 0.8 } }, remember: 'revalidate' });
+  const problems = async (count: number) => ((pages['/'] = { goods: goods.slice(0, count) }), (await crawl()).problems);
+  for (const count of [10, 10, 8]) expect(await problems(count)).toEqual([]);
+  for (let day = 0; day < 5; day++)
+    expect(await problems(7)).toEqual([
+      expect.stringContaining('7 items for goods, and minUsualItems asks for 80% of the usual 10'),
+    ]);
+  await forgetUsual(cloud, 'walk');
+  expect(await problems(7)).toEqual([]);
+});
+
+test.each([
+  [{ key: 'skew' }, /"skew" is none.*sku/],
+  [{ key: [] }, /must name its fields/],
+  [{ keys: 'sku' }, /unknown option "keys"/],
+])('the options %j of an item are refused', (options, message) => {
+  expect(() => defineItem('goods', fields, options as never)).toThrow(message);
+});

@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { covers, parseName } from '../../lib/results/files/names.ts';
+import { listCrawls } from '../../lib/state/crawls.ts';
+import { currentRows, rawRows } from '../support/stored.ts';
+import { type Cloud, DAY, MINUTE } from './cloud.ts';
+import { MemoryStore } from './ports.ts';
+
+const LONGEST_QUERY_MS = 30 * MINUTE;
+const tableOf = (key: string) => /^results\/(\w+)/.exec(key)![1]!;
+
+async function linesOf(files: Iterable<readonly [string, Uint8Array]>, table: string) {
+  const store = new MemoryStore();
+  for (const [key, bytes] of files) store.files.set(key, bytes);
+  const sorted = (row: object) => JSON.stringify(Object.entries(row).sort(([a], [b]) => a.localeCompare(b)));
+  return (await rawRows(store, table)).map(sorted).sort();
+}
+
+/** Notes a table's files after each step of its compaction. `check` runs that to its end, and reads them as a query would have. */
+export function watchCompaction(cloud: Cloud) {
+  const { store, clock } = cloud;
+  const steps: { table: string; files: [string, Uint8Array][]; written: [string, Uint8Array][] }[] = [];
+  const written = new Map<string, Uint8Array>();
+  const copiedAt = new Map<string, number>();
+  const note = (table: string) => steps.push({ table, files: [...store.files], written: [...written] });
+  const [put, remove] = [store.put.bind(store), store.delete.bind(store)];
+  store.put = async (key, ...rest) => {
+    await put(key, ...rest);
+    if (/^results\/\w+\//.test(key)) written.set(key, store.files.get(key)!);
+    if (!key.endsWith('.parquet')) return;
+    copiedAt.set(key, clock.now());
+    note(tableOf(key));
+  };
+  store.delete = async (keys) => {
+    await remove(keys);
+    const lines = keys.filter((key) => written.has(key));
+    for (const key of lines) {
+      const isOldCopy = ([copy, at]: [string, number]) =>
+        tableOf(copy) === tableOf(key) &&
+        covers(parseName(copy)!, parseName(key)!) &&
+        clock.now() - at > LONGEST_QUERY_MS;
+      if (![...copiedAt].some(isOldCopy))
+        cloud.bugs.push(new Error('A file outlasts any query that listed no copy of it.'));
+    }
+    if (lines[0]) note(tableOf(lines[0]));
+  };
+  return {
+    async check() {
+      const isBooked = async () => (await cloud.ledger.list('compactions', { limit: 1 })).length > 0;
+      if (!(await isBooked()) && steps.length === 0) return;
+      for (const endsAt = clock.now() + DAY; (await isBooked()) && clock.now() < endsAt;) await clock.run(10 * MINUTE);
+      if (cloud.bugs.length > 0) throw cloud.bugs[0];
+      for (const { table, files, written } of steps)
+        assert.deepEqual(await linesOf(files, table), await linesOf(written, table), 'Compaction changes no row.');
+      assert(![...written.keys()].some((key) => store.files.has(key)), 'Every file is compacted.');
+    },
+  };
+}
+
+/** Whatever was repeated, each crawl's counts are those of its one effect on the current rows. */
+export async function checkChanges(cloud: Cloud) {
+  const crawls = await listCrawls(cloud.ledger);
+  const current = await currentRows(cloud.store, 'facts');
+  const counts = crawls.map(({ changes }) => changes!.tables.facts!);
+  const net = counts.reduce((sum, { added, removed }) => sum + added - removed, 0);
+  assert.equal(net, current.length, 'The changes add up to the current rows.');
+  if (crawls.length > 1 || crawls[0]!.stopping) return;
+  // A page that was asked for twice has one set of current rows.
+  const distinct = (rows: any[]) =>
+    [...new Set(rows.map(({ url, version, index }) => `${url} ${version} ${index}`))].sort();
+  assert.deepEqual(
+    distinct(current),
+    distinct(await cloud.rows('facts')),
+    'After one crawl, its rows are the current ones.',
+  );
+}
