@@ -34,6 +34,20 @@ export function readJsonLines(path) {
     .map((line) => JSON.parse(line));
 }
 
+/** Student's t for 95%, by degrees of freedom. Past the list, its last is a little too wide. */
+const T_95 = [NaN, 12.71, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26];
+
+export const geometricMean = (values) => Math.exp(values.reduce((sum, one) => sum + Math.log(one), 0) / values.length);
+
+/** The geometric mean of one figure from each round, with its 95% confidence interval. */
+export function withInterval(values, digits = 1) {
+  const [mean, count] = [geometricMean(values), values.length];
+  if (count < 2) return mean.toFixed(digits);
+  const variance = values.reduce((sum, one) => sum + Math.log(one / mean) ** 2, 0) / (count - 1);
+  const factor = Math.exp((T_95[count - 1] ?? T_95.at(-1)) * Math.sqrt(variance / count));
+  return `${mean.toFixed(digits)} (${(mean / factor).toFixed(digits)}–${(mean * factor).toFixed(digits)})`;
+}
+
 export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { estimateCost, PRICE_BASIS } from '../../lib/results/cost.ts';
+import { estimateCost, PRICE_BASIS } from '../../lib/results/tables/cost.ts';
 import { codeFolder, deploy, type Deployment, propertiesOf } from '../../test/aws/support/deploy.ts';
 import { startLambda } from '../../test/aws/support/lambda.ts';
 import { run } from '../../test/aws/support/processes.ts';
@@ -119,8 +119,9 @@ const calls = [];
 for (const workers of counts.length > 0 ? counts.map(Number) : [4, 2, 16])
   calls.push(await measureCrawl(stack, url, workers));
 console.log(`\nMost calls a page over fewest: ${(Math.max(...calls) / Math.min(...calls)).toFixed(2)}`);
-// Each mapping keeps five long polls of 20 s open.
-const idlePolls = propertiesOf(stack.assembly, 'AWS::Lambda::EventSourceMapping').length * 5 * ((30 * 86_400) / 20);
+// Each mapping that does not rest keeps five long polls of 20 s open.
+const polled = propertiesOf(stack.assembly, 'AWS::Lambda::EventSourceMapping').length - stack.parts!.resting.length;
+const idlePolls = polled * 5 * ((30 * 86_400) / 20);
 console.log(
   `Not counted above: the pollers' empty receives, an estimated $${dollars('sqs_requests', idlePolls).toFixed(2)} a month, crawling or not.`,
 );

@@ -21,7 +21,7 @@ export async function withNginx(root, use) {
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${folder};`);
   writeFileSync(
     join(folder, 'nginx.conf'),
-    `daemon off; master_process off; pid ${folder}/pid; events {}
+    `daemon off; user root; master_process off; pid ${folder}/pid; events {}
      http { include /etc/nginx/mime.types; access_log off; ${temporary.join(' ')}
             server { listen 127.0.0.1:${port}; root ${root}; log_not_found off; } }`,
   );
@@ -32,7 +32,7 @@ export async function withNginx(root, use) {
       await setTimeout(50);
     return await use(origin);
   } finally {
-    nginx.kill();
+    if (nginx.kill()) await once(nginx, 'exit');
     rmSync(folder, { recursive: true, force: true });
   }
 }

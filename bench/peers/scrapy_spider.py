@@ -13,7 +13,7 @@ class Manual(scrapy.Spider):
         "ROBOTSTXT_OBEY": False,
         "LOG_LEVEL": "ERROR",
     }
-    fields = ""
+    work = "titles"
 
     async def start(self):
         self.origin = "{0.scheme}://{0.netloc}/".format(urlsplit(self.url))
@@ -21,7 +21,7 @@ class Manual(scrapy.Spider):
 
     def parse(self, response):
         item = {"url": response.url, "title": response.css("title::text").get("")}
-        if self.fields:
+        if self.work == "fields":
             item["heading"] = response.xpath("string((//h1 | //h2)[1])").get("")
             item["summary"] = response.xpath("string((//p)[1])").get("")
             item["anchors"] = response.xpath("//h2/@id | //h3/@id").getall()

@@ -2,12 +2,12 @@ import * as dragline from '../../lib/index.ts';
 import { deploy } from '../../test/aws/support/deploy.ts';
 import { startLambda } from '../../test/aws/support/lambda.ts';
 import { ROOT, run, scratch } from '../../test/aws/support/processes.ts';
-import { type Arrival, rate, urlsOf } from '../../test/gate/arrivals.ts';
-import { watchedHost } from '../../test/gate/watched-host.ts';
+import { type Arrival, rate, urlsOf } from '../../test/frontier/arrivals.ts';
+import { watchedHost } from '../../test/frontier/watched-host.ts';
 
 // The simulation imports "dragline" by name, and must get the source that its stages come from.
 Object.assign(globalThis, { [Symbol.for('dragline')]: dragline });
-const { virtualHosts } = await import('../../test/gate/virtual.ts');
+const { virtualHosts } = await import('../../test/frontier/virtual.ts');
 
 const WORKERS = 8;
 /** How long each case would take at the permitted rate. */
