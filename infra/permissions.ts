@@ -54,7 +54,7 @@ const NEEDS: Record<FunctionName, Needs> = {
   pipeline: {
     sends: ['items', 'items-solo', 'seeds'],
     reads: [SPILL_PREFIX, WORK_PREFIX],
-    writes: [SPILL_PREFIX, RESULTS_PREFIX, DEFINITIONS_PREFIX],
+    writes: [SPILL_PREFIX, WORK_PREFIX, RESULTS_PREFIX, DEFINITIONS_PREFIX],
   },
   control: {
     sends: ['requests', 'renders', 'responses', 'items', 'seeds'],

@@ -94,7 +94,7 @@ export interface Trace {
   readonly page?: string;
   /** The id under which it is remembered. */
   readonly memory?: string;
-  /** If its items were held back as unchanged: when they were fetched. */
+  /** If its items were held back as unchanged: when they were fetched, or 0 if none was stored. */
   readonly storedAt?: number;
   /** With RECORD_LINKS, the ids of the requests that it gave. */
   readonly links?: readonly string[];

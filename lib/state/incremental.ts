@@ -1,9 +1,13 @@
 import { allFinished } from '../base/concurrency.ts';
+import type { Crawl } from '../model/crawl.ts';
 import type { PageToRemember } from '../model/jobs.ts';
 import { canonicalUrl } from '../model/request/fingerprint.ts';
+import { uniqueToken } from '../ports/clock.ts';
 import type { Key, Ledger } from '../ports/ledger.ts';
+import type { Ports, WorkerPorts } from '../ports/ports.ts';
 import { listPages } from './entries.ts';
-import { SHARDS } from './partitions.ts';
+import { SHARDS, workPrefix } from './partitions.ts';
+import { isOutOfTime } from './scan.ts';
 
 type Value = Pick<PageToRemember, 'url' | 'memory' | 'requests'>;
 
@@ -25,20 +29,49 @@ export async function readRemembered(
   return new Map(entries.flatMap((entry) => (entry ? [[entry.sort, entry.value]] : [])));
 }
 
-export async function writeRemembered(ledger: Ledger, spider: string, notes: readonly PageToRemember[]): Promise<void> {
-  const distinct = new Map(notes.map((note) => [note.id, note]));
-  await ledger.put(
-    Array.from(distinct.values(), ({ id, expiresAt, ...value }) => ({
-      ...keyOf(spider, id),
-      tag: 'remembered',
-      value,
-      expiresAt,
-    })),
-  );
-}
-
 export async function forgetPages(ledger: Ledger, spider: string, ids: readonly string[]): Promise<void> {
   if (ids.length > 0) await ledger.delete(Array.from(new Set(ids), (id) => keyOf(spider, id)));
+}
+
+/** A page to remember, or the id of one to forget. */
+export type Note = PageToRemember | string;
+
+const notesPrefix = (crawl: string): string => `${workPrefix(crawl)}notes/`;
+
+/** Keeps notes with their crawl, as only a published crawl may change what is remembered. */
+export async function saveNotes({ store, clock }: Ports, crawl: string, notes: readonly Note[]): Promise<void> {
+  if (notes.length > 0) await store.put(notesPrefix(crawl) + uniqueToken(clock), Buffer.from(JSON.stringify(notes)));
+}
+
+/**
+ * Brings the spider's memory up to date with a published crawl and those that it retries. False if time ran out first.
+ * A file goes once it is applied, so the next call goes on from there, and a later retry does not apply it again.
+ */
+export async function applyNotes(ports: WorkerPorts, { id, spider, retryOf = [] }: Crawl): Promise<boolean> {
+  const { store, ledger } = ports;
+  for (const crawl of [id, ...retryOf].reverse()) {
+    for await (const key of store.list(notesPrefix(crawl))) {
+      // Two retries of one crawl may be published at once.
+      const notes = JSON.parse(new TextDecoder().decode(await store.get(key)) || '[]') as Note[];
+      const pages = new Map(notes.filter((note) => typeof note !== 'string').map((page) => [page.id, page]));
+      await forgetPages(
+        ledger,
+        spider,
+        notes.filter((note) => typeof note === 'string'),
+      );
+      await ledger.put(
+        Array.from(pages.values(), ({ id, expiresAt, ...value }) => ({
+          ...keyOf(spider, id),
+          tag: 'remembered',
+          value,
+          expiresAt,
+        })),
+      );
+      await store.delete([key]);
+      if (isOutOfTime(ports)) return false;
+    }
+  }
+  return true;
 }
 
 /**

@@ -40,7 +40,7 @@ function parse(text: string, { table, kind, day }: Input, key: readonly string[]
       dragline_memory: memory,
       dragline_stored: stored,
     } = JSON.parse(text) as RequestFields;
-    const storedAt = stored === undefined ? undefined : timestampText(new Date(stored));
+    const storedAt = stored ? timestampText(new Date(stored)) : undefined;
     // Copies, as a slice would keep its line in memory, links and all.
     return structuredClone({ id, kind, request, write, at, url, status, outcome, reason, items, memory, storedAt });
   }

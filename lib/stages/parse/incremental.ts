@@ -190,7 +190,7 @@ export function traceOf(batch: BatchContext, job: PageJob, { report, children }:
   return {
     page: request.dontFilter ? id : undefined,
     memory: isRemembered ? id : undefined,
-    storedAt: Object.keys(report.unchanged ?? {}).length > 0 ? known?.at : undefined,
+    storedAt: report.unchanged && (Object.keys(report.unchanged).length > 0 ? known?.at : 0),
     links: recordLinks ? [...new Set(children.map((child) => child.id))].slice(0, MAX_RECORDED_LINKS) : undefined,
   };
 }

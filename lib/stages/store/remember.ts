@@ -1,7 +1,6 @@
-import type { PageToRemember } from '../../model/jobs.ts';
 import type { ItemsMessage } from '../../model/messages.ts';
 import { saveTables } from '../../results/tables/catalog.ts';
-import { forgetPages, writeRemembered } from '../../state/incremental.ts';
+import { type Note, saveNotes } from '../../state/incremental.ts';
 import type { Row } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
 
@@ -22,19 +21,17 @@ function isOutdated({ report, tables = {} }: Row): boolean {
   );
 }
 
-/** Brings the spider's memory up to date with these stored pages. One with an invalid item is left to be tried again. */
+/** Notes what to remember of these stored pages. One with an invalid item is left to be tried again. */
 export async function remember(
   { ports, crawl }: BatchContext,
   pages: readonly (readonly [ItemsMessage, Row])[],
 ): Promise<void> {
-  const notes: PageToRemember[] = [];
-  const outdated: string[] = [];
+  const notes: Note[] = [];
   for (const [{ job, report, note, trace }, row] of pages) {
     const { state, tables = {}, invalid } = row;
     if (note && report.unchanged) notes.push(note);
     else if (note && state === 'done' && !invalid) notes.push({ ...note, memory: { ...note.memory, tables } });
-    else if (trace?.memory && job.kind === 'page' && job.known && isOutdated(row)) outdated.push(trace.memory);
+    else if (trace?.memory && job.kind === 'page' && job.known && isOutdated(row)) notes.push(trace.memory);
   }
-  await forgetPages(ports.ledger, crawl.spider, outdated);
-  await writeRemembered(ports.ledger, crawl.spider, notes);
+  await saveNotes(ports, crawl.id, notes);
 }

@@ -4,6 +4,7 @@ import { FORMATS } from '../../model/formats.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import { readCounters } from '../../state/counters.ts';
 import { activeKey, askForSweep, updateCrawl } from '../../state/crawls.ts';
+import { applyNotes } from '../../state/incremental.ts';
 import { scheduleExpiry } from '../../state/retention.ts';
 import { type BatchContext, withCallbackTimeout } from '../../worker/context.ts';
 import { belowUsual, concludeResults } from './changes.ts';
@@ -62,6 +63,7 @@ export async function close(batch: BatchContext, closing: Closing, totals: RowTo
 export async function notify(batch: BatchContext, { reason, stats, at }: Finish): Promise<void> {
   const { crawl, ports, spider, context } = batch;
   if (!crawl.notified) {
+    if (crawl.finish!.problems.length === 0 && !(await applyNotes(ports, crawl))) return askForSweep(ports, crawl);
     const concluded = await concludeResults(batch);
     if (!concluded) return askForSweep(ports, crawl);
     const { problems } = concluded.finish!;

@@ -128,7 +128,7 @@ test.each(['skip', 'revalidate'] as const)('with %s, a page that comes back is s
   expect(cloud.events.at(-1)!.stats).toMatchObject({ items: 1, items_unchanged: 1 });
 });
 
-test('what a crawl that never finished has stored is not lost to the next, which finds it unchanged', async () => {
+test('what a crawl that never finished has stored is stored again by the next', async () => {
   const pages = twoPages();
   const { cloud, again, current } = shop(pages, { remember: 'revalidate' });
   await again();
@@ -139,7 +139,7 @@ test('what a crawl that never finished has stored is not lost to the next, which
   cloud.seed({ spider: 'walk', crawl: 'cut' });
   await cloud.clock.run(10 * MINUTE);
   expect(await again({ crawl: 'next' })).toEqual([0, 1, 0]);
-  expect([cloud.events.at(-1)!.stats.items, await current()]).toEqual([0, ['a2', 'b1']]);
+  expect([cloud.events.at(-1)!.stats.items, await current()]).toEqual([1, ['a2', 'b1']]);
 });
 
 test('a full crawl between two incremental ones does not leave its rows standing', async () => {
