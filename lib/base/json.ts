@@ -38,3 +38,15 @@ export function assertJson(value: unknown, path: string, depth = 0): void {
     throw new TypeError(`${path} is ${kindOf(value)}, which cannot cross a queue. Use JSON values only.`);
   }
 }
+
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isPlainObject(value)) return value ?? null;
+  const names = Object.keys(value).filter((name) => value[name] !== null);
+  return Object.fromEntries(names.sort().map((name) => [name, sorted(value[name])]));
+}
+
+/** The same text for equal values, whatever the order of their keys. A null field is as a missing one. */
+export function signature(value: unknown): string {
+  return JSON.stringify(sorted(value));
+}

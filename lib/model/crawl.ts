@@ -12,7 +12,33 @@ export interface Finish {
   readonly stats: Stats;
   /** By table, the items that were stored or found unchanged. */
   readonly found?: Readonly<Record<string, number>>;
+  /** A digest of the URLs at which it started. */
+  readonly start?: string;
   readonly at: number;
+}
+
+/** A share, in all or by table or field. */
+type Guard = number | Readonly<Record<string, number | undefined>>;
+
+/** What publishing needs to know of a crawl's spider and settings. It is kept, so that a held crawl can be published without them. */
+export interface Plan {
+  /** The part of the site that it answers for, and the crawls that say what is usual for it. */
+  readonly scope: string;
+  readonly series: string;
+  readonly tables: readonly {
+    readonly table: string;
+    readonly key: readonly string[];
+    readonly fields: readonly string[];
+  }[];
+  readonly guards: { readonly maxShrink?: Guard; readonly maxEmpty?: Guard; readonly maxSharedKeys?: Guard };
+  /** A table that it was not asked to fill. */
+  readonly unasked?: string;
+  readonly depthLimit: number;
+  /** It may pass over pages that the site still has. */
+  readonly isSelective?: boolean;
+  /** It leaves the edition alone. */
+  readonly isOff?: boolean;
+  readonly isOnStack?: boolean;
 }
 
 export interface ChangeCounts {
@@ -23,7 +49,7 @@ export interface ChangeCounts {
 
 /** What a crawl did to the rows of the `_current` views, in all and by table. */
 export interface Changes extends ChangeCounts {
-  /** Whether it went wherever its start leads, so that the rows of a page that it did not reach were removed. */
+  /** Whether it went wherever its start leads, with no page failing. */
   readonly complete: boolean;
   readonly tables: Readonly<Record<string, ChangeCounts>>;
 }
@@ -92,8 +118,11 @@ export interface Crawl {
   readonly renewal?: { readonly expiresAt: number; readonly at: number };
   /** Set once, and never taken back. */
   readonly finish?: Finish;
-  /** Set once, between the finish and its announcement. Null if they were not worked out. */
+  /** Set between the finish and its announcement. Null if it was not published. */
   readonly changes?: Changes | null;
+  readonly plan?: Plan;
+  /** The user has asked for it to be published whatever its problems. */
+  readonly accepted?: boolean;
   readonly notified?: boolean;
   /** The working state is gone. The entry stays, as results carry the id. */
   readonly deleted?: boolean;
@@ -108,7 +137,7 @@ export interface FinishEvent {
   readonly reason: string;
   readonly problems: readonly string[];
   readonly stats: Stats;
-  /** Absent if TRACK_CHANGES was off. */
+  /** Absent if it was not published: it failed, or TRACK_CHANGES was off. */
   readonly changes?: Changes;
   readonly startedAt: string;
   readonly finishedAt: string;

@@ -112,6 +112,8 @@ export interface Report {
   readonly bytes?: number;
   readonly durationMs?: number;
   readonly attempts?: number;
+  /** Of a seed: a digest of the URLs of its requests. */
+  readonly start?: string;
   /** Where a redirect led. */
   readonly location?: string;
   /** Where the archive has the response. */

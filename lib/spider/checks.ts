@@ -3,7 +3,7 @@ import { describeIssues, UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
 import type { AnyItemType } from '../model/item.ts';
 
-/** What a crawl must achieve. A miss marks it as failed, in its finish event and its exit code. */
+/** What a crawl must achieve. A miss marks it as failed, in its finish event and its exit code, and it is not published. */
 export interface Checks<Table extends string = string> {
   /** The least number of items, in all or by table. Items that an incremental crawl found unchanged count. */
   readonly minItems?: number | { readonly [T in Table]?: number };
@@ -13,13 +13,23 @@ export interface Checks<Table extends string = string> {
   readonly maxErrors?: number;
   /** For a `table.field`, the least share of stored items, from 0 to 1, in which it is not missing or empty. */
   readonly minCoverage?: { readonly [Field in `${Table}.${string}`]?: number };
+  /** A crawl is held if a table would lose a larger share of its rows, and ten or all of them. Defaults to a third, and 1 lifts it. */
+  readonly maxShrink?: number | { readonly [T in Table]?: number };
+  /** It is held if a field that was nearly always filled is empty in a larger share of rows. Defaults to 0.5, and 1 lifts it. */
+  readonly maxEmpty?: number | { readonly [Field in `${Table}.${string}`]?: number };
+  /** It is held if a larger share of rows has come to share a key with rows that differ. Defaults to 0.5, and 1 lifts it. */
+  readonly maxSharedKeys?: number | { readonly [T in Table]?: number };
 }
 
 const count = z.int().min(0);
 const share = z.number().min(0).max(1, 'expected a share from 0 to 1');
+const shares = z.union([share, z.record(z.string(), share)]).optional();
 const checksSchema = z.strictObject({
   minItems: z.union([count, z.record(z.string(), count)]).optional(),
-  minUsualItems: z.union([share, z.record(z.string(), share)]).optional(),
+  minUsualItems: shares,
+  maxShrink: shares,
+  maxEmpty: shares,
+  maxSharedKeys: shares,
   maxErrors: count.optional(),
   minCoverage: z.record(z.string(), share).optional(),
 });
@@ -37,7 +47,7 @@ export function assertChecks(spider: { name: string; items: readonly AnyItemType
   };
   const tables = spider.items.map(({ table }) => table);
   const fields = spider.items.flatMap(({ table, schema }) => Object.keys(schema.shape).map((f) => `${table}.${f}`));
-  assertKnown('table', data.minItems, tables);
-  assertKnown('table', data.minUsualItems, tables);
-  assertKnown('field', data.minCoverage, fields);
+  for (const check of [data.minItems, data.minUsualItems, data.maxShrink, data.maxSharedKeys])
+    assertKnown('table', check, tables);
+  for (const check of [data.minCoverage, data.maxEmpty]) assertKnown('field', check, fields);
 }

@@ -47,19 +47,31 @@ export async function visibleRows(store: Store, table: string): Promise<any[]> {
   return lowestOf(await copies(store, table), (row) => `${row.crawl_id} ${row.request_id}`);
 }
 
+async function linesUnder(store: Store, prefix: string): Promise<any[]> {
+  const lines = [];
+  for (const key of await listKeys(store, prefix)) {
+    const bytes = (await store.get(key))!;
+    const texts = key.endsWith('.gz') ? await linesOf(key, bytes) : Buffer.from(bytes).toString().trim().split('\n');
+    for (const text of texts) lines.push(JSON.parse(text));
+  }
+  return lines;
+}
+
 /** What `<table>_current` shows. */
 export async function currentRows(store: Store, table: string): Promise<any[]> {
-  const read = async (prefix: string) => {
-    const files = await Promise.all(
-      (await listKeys(store, prefix)).map(async (key) => [key, (await store.get(key))!] as const),
-    );
-    const texts = files.map(([key, bytes]) =>
-      (key.endsWith('.gz') ? gunzipSync(bytes) : Buffer.from(bytes)).toString(),
-    );
-    return texts.flatMap((text) => text.split('\n').filter(Boolean)).map((line) => JSON.parse(line));
-  };
-  const versions = (await read('results/dragline.latest/')).map(({ version }) => version);
-  return (await read(`results/${table}.current/`)).filter(
-    (row) => row.dragline_shown && versions.includes(row.dragline_version),
+  const versions = new Set((await linesUnder(store, 'results/dragline.latest/')).map(({ version }) => version));
+  return (await linesUnder(store, `results/${table}.current/`)).filter(
+    (row) => row.dragline_shown && versions.has(row.dragline_version),
   );
+}
+
+/** What `<table>_changes` shows, with `row_change` and `is_update`. */
+export async function changeRows(store: Store, table: string): Promise<any[]> {
+  const published = new Set([
+    ...(await linesUnder(store, 'results/dragline.latest/')).map(({ published_id }) => published_id),
+    ...(await linesUnder(store, 'results/dragline.published/')).map(({ crawl_id }) => crawl_id),
+  ]);
+  return (await linesUnder(store, `results/${table}.changes/`))
+    .filter((row) => published.has(row.crawl_id) && row.dragline_shown !== false)
+    .map((row) => ({ ...row, row_change: row.dragline_change ?? 'added', is_update: row.dragline_update ?? false }));
 }

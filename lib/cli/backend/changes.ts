@@ -1,30 +1,12 @@
-import { UsageError } from '../../base/errors.ts';
 import { DocumentRow } from '../../model/document.ts';
-import { backlogOf, catchUp } from '../../results/changes/track.ts';
-import { LATEST_PREFIX } from '../../results/files/latest.ts';
 import { resultsPrefix } from '../../results/files/names.ts';
 import { listKeys } from '../../results/files/reading.ts';
 import { readDeclaredTables } from '../../results/tables/catalog.ts';
 import { mergeTables } from '../../results/tables/merge.ts';
 import { type Table, tablesOf } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
-import { listCrawls } from '../../state/crawls.ts';
-import { note } from '../output/terminal.ts';
 import type { Results, StoredCrawl } from './open-results.ts';
 import { itemResults, listTables } from './results.ts';
-
-/** Works out the changes of a folder's crawls from before changes were tracked. A stack does so at a spider's next finish. */
-export async function catchUpLocally({ stack, ports, store }: Results): Promise<void> {
-  if (stack !== undefined) return;
-  if (ports) {
-    const tracker = { ports, isOutOfTime: () => false, warn: (message: string) => note(message, 'yellow') };
-    await catchUp(tracker, backlogOf(await listCrawls(ports.ledger)));
-  } else if ((await listKeys(store, LATEST_PREFIX)).length === 0) {
-    throw new UsageError(
-      'No changes have been worked out in this folder, and that needs its state file and the right to write there.',
-    );
-  }
-}
 
 /** A crawl's tables with every column that they have had, and those that it emptied: an old row may be of any earlier form. */
 export async function comparedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {

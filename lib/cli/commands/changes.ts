@@ -1,8 +1,8 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
-import { changeResults } from '../../results/changes/rows.ts';
+import { changeResults } from '../../results/edition/changes.ts';
 import { parseOutput, STDOUT } from '../../results/export/output.ts';
-import { catchUpLocally, comparedResults } from '../backend/changes.ts';
+import { comparedResults } from '../backend/changes.ts';
 import { damageOption, findStoredCrawl, type StoredCrawl, withResults } from '../backend/open-results.ts';
 import { checkOutputs, pickTable, writeOutput } from '../backend/results.ts';
 import { defineCommand } from '../input/command.ts';
@@ -35,7 +35,6 @@ export default defineCommand({
   examples: ['dragline changes', 'dragline changes tuesday --table books -O changes.csv'],
   run: (values, [id]) =>
     withResults(values, async (results) => {
-      await catchUpLocally(results);
       const crawl = await findStoredCrawl(results, id);
       const why = whyNone(crawl, values.stack);
       if (why) throw new UsageError(`The changes of crawl ${crawl.id} are not known: ${why}.`);

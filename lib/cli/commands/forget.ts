@@ -2,7 +2,7 @@ import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 import { listCrawls } from '../../state/crawls.ts';
-import { forgetUsual } from '../../state/history.ts';
+import { forgetUsual } from '../../results/edition/scope.ts';
 import { withBackend } from '../backend/backend.ts';
 import { defineCommand } from '../input/command.ts';
 import { stackOption } from '../input/options.ts';

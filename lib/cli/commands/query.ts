@@ -5,7 +5,6 @@ import { cellText, csvLine, jsonText, shorten } from '../../results/export/text.
 import { readLatest } from '../../results/files/latest.ts';
 import { namedQueries } from '../../results/sql/named-queries.ts';
 import type { QueryResult, Value } from '../../results/sql/query-result.ts';
-import { catchUpLocally } from '../backend/changes.ts';
 import { damageOption, findStoredCrawl, type Results, withResults } from '../backend/open-results.ts';
 import { listTables, runQuery } from '../backend/results.ts';
 import { withInterrupts } from '../crawl/interrupts.ts';
@@ -112,7 +111,6 @@ export default defineCommand({
   run: (values, [typed = '']) =>
     withResults(values, async (results) => {
       const { format, stack, crawl } = values;
-      if (/\w_(?:current|changes)\b/i.test(typed)) await catchUpLocally(results);
       const sql = await resolveSql(results, typed.trim(), crawl);
       // A local query ends with this process. Athena has to be told.
       const result = await (stack === undefined ? runQuery(results, sql) : runStoppably(results, sql));

@@ -4,7 +4,7 @@ import { checkWritable } from '../../results/export/file.ts';
 import { STDOUT } from '../../results/export/output.ts';
 import { listCrawls } from '../../state/crawls.ts';
 import { findCrawl, snapshotOf, withBackend } from '../backend/backend.ts';
-import { catchUpLocally, comparedResults } from '../backend/changes.ts';
+import { comparedResults } from '../backend/changes.ts';
 import { stateOf } from '../backend/crawl-state.ts';
 import { damageOption, leaveOut, resultsOf } from '../backend/open-results.ts';
 import { itemResults } from '../backend/results.ts';
@@ -33,7 +33,6 @@ export default defineCommand({
   run: ({ output, stack, 'skip-damaged': skipsDamaged }, [id]) =>
     withBackend(stack, async (backend) => {
       const results = { ...resultsOf(backend), onDamage: skipsDamaged ? leaveOut : undefined };
-      await catchUpLocally(results);
       const crawl = await findCrawl(backend, id);
       const path = output ?? `report-${crawl.id}.html`;
       if (path !== STDOUT) checkWritable(path);

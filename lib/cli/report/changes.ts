@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { counted, formatCount } from '../../base/counted.ts';
 import type { Crawl } from '../../model/crawl.ts';
-import { type Change, readChanges } from '../../results/changes/rows.ts';
+import { type Change, readChanges } from '../../results/edition/changes.ts';
 import { cellText, shorten } from '../../results/export/text.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
 import { changesLine, ending } from '../output/summary.ts';

@@ -1,5 +1,5 @@
 import { type Form, tablePrefix } from '../files/names.ts';
-import { LATEST_PREFIX } from '../files/latest.ts';
+import { LATEST_PREFIX, PUBLISHED_PREFIX } from '../files/latest.ts';
 import {
   type Column,
   type ColumnType,
@@ -22,7 +22,7 @@ export interface Source {
   readonly name: string;
   readonly description: string;
   readonly prefix: string;
-  readonly form: Form | 'latest';
+  readonly form: Form | 'latest' | 'published';
   readonly columns: readonly Column[];
   /** Whether its files are in a folder for each day. */
   readonly isByDay: boolean;
@@ -36,14 +36,25 @@ export interface View {
   sql(dialect: 'trino' | 'duckdb'): string;
 }
 
-/** A row for each spider, of its last finished crawl. */
+/** For each spider, a row of its last finished crawl, and one with only a `version` for each file of its current rows. */
 export const LATEST: Source = {
   name: 'dragline_latest',
   description: "Each spider's last finished crawl.",
   prefix: LATEST_PREFIX,
   form: 'latest',
-  columns: ['spider', 'crawl_id', 'crawl_day', 'started_at', 'version'].map((name) => ownColumn(name)),
+  columns: ['spider', 'crawl_id', 'crawl_day', 'started_at', 'version', 'published_id', 'published_day'].map((name) =>
+    ownColumn(name),
+  ),
   isByDay: false,
+};
+
+const PUBLISHED: Source = {
+  name: 'dragline_published',
+  description: 'The crawls whose changes count.',
+  prefix: PUBLISHED_PREFIX,
+  form: 'published',
+  columns: [ownColumn('crawl_id')],
+  isByDay: true,
 };
 
 function source(table: Table, form: Form, view: string, more: readonly Column[] = []): Source {
@@ -111,24 +122,36 @@ function currentView(table: Table, stem: string): View {
   const more = [PARTITION_COLUMN, ownColumn('dragline_version'), ownColumn('dragline_shown', 'boolean')];
   const files = source(table, 'current', name, more);
   const rest = `FROM ${quoteName(files.name)}
-WHERE dragline_shown AND dragline_version IN (SELECT version FROM ${LATEST.name})`;
-  return view(name, viewColumns(table), [files, LATEST], rest);
+JOIN (SELECT spider AS dragline_spider, version AS dragline_version FROM ${LATEST.name}) AS live USING (dragline_version)
+WHERE dragline_shown`;
+  const spider = { ...ownColumn(freeName('spider', table.columns)), from: 'dragline_spider' };
+  return view(name, [...viewColumns(table), spider], [files, LATEST], rest);
 }
 
 /** Its columns are `row_change`, the item's, `is_update`, and the four of every table. */
 export function changesView(table: Table, stem: string): View {
   const name = `${stem}_changes`;
   const [change, isUpdate] = [ownColumn('dragline_change'), ownColumn('dragline_update', 'boolean')];
-  const files = source(table, 'changes', name, [change, isUpdate]);
-  const shown = (column: Column, as: string) => ({ ...column, name: freeName(as, table.columns), from: column.name });
+  const files = source(table, 'changes', name, [change, isUpdate, ownColumn('dragline_shown', 'boolean')]);
+  // A table's first changes are a copy of its current rows, whose lines have neither of the two.
+  const shown = (column: Column, as: string, otherwise: string) => ({
+    ...column,
+    name: freeName(as, table.columns),
+    from: `coalesce(${column.name}, ${otherwise})`,
+  });
   const columns = [
-    shown(change, 'row_change'),
+    shown(change, 'row_change', "'added'"),
     ...table.columns,
-    shown(isUpdate, 'is_update'),
+    shown(isUpdate, 'is_update', 'false'),
     ...SHOWN_COLUMNS,
     PARTITION_COLUMN,
   ];
-  return view(name, columns, [files], `FROM ${quoteName(files.name)}`);
+  const rest = `FROM ${quoteName(files.name)}
+JOIN (
+  SELECT crawl_day, crawl_id FROM ${PUBLISHED.name} UNION SELECT published_day, published_id FROM ${LATEST.name}
+) AS published USING (crawl_day, crawl_id)
+WHERE coalesce(dragline_shown, true)`;
+  return view(name, columns, [files, PUBLISHED, LATEST], rest);
 }
 
 /** The views of these tables. An item that is named like another's view, as `books_current` may be, keeps its name. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { currentPrefix, isCurrentFile, latestKey, readLatest } from '../../results/files/latest.ts';
+import { currentPrefix, latestKey, readLatest, versionOf } from '../../results/files/latest.ts';
 import { soundFiles } from '../../results/files/lines.ts';
 import { listFiles, listNames } from '../../results/files/names.ts';
 import { listKeys, type Reading } from '../../results/files/reading.ts';
@@ -31,14 +31,19 @@ function fileFinder(results: ResultsFolder): (source: Source) => Promise<string[
     );
   return async ({ form, prefix, table }) => {
     if (form === 'changes') return sound(await listNames(store, prefix));
+    if (form === 'published') return (await listKeys(store, prefix)).filter((key) => key.endsWith('.json'));
     if (table && form !== 'current') {
       if (!stored.has(table)) stored.set(table, listFiles(store, table.name).then(sound));
       return (await stored.get(table)!).filter((key) => key.startsWith(prefix));
     }
     const latest = await readLatest(store, table?.spiders ?? [...new Set(tables.flatMap(({ spiders }) => spiders))]);
     if (!table) return latest.map(({ spider }) => latestKey(spider));
-    const keys = latest.map(({ spider, version }) => listKeys(store, currentPrefix(table.name, spider, version)));
-    return soundFiles(results, (await Promise.all(keys)).flat().filter(isCurrentFile));
+    const live = new Set(latest.flatMap(({ versions }) => versions));
+    const keys = await Promise.all(latest.map(({ spider }) => listKeys(store, currentPrefix(table.name, spider))));
+    return soundFiles(
+      results,
+      keys.flat().filter((key) => live.has(versionOf(key)!)),
+    );
   };
 }
 

@@ -25,7 +25,7 @@ import { childMaker } from './children.ts';
 import { CHUNK_SIZE, chunked, loadList } from './chunks.ts';
 import { schedule } from './schedule.ts';
 
-export type Ending = Pick<Report, 'outcome' | 'reason' | 'error'>;
+export type Ending = Pick<Report, 'outcome' | 'reason' | 'error' | 'start'>;
 
 /** How far a start had come when its invocation ran out of time. */
 interface Progress {
@@ -204,7 +204,7 @@ async function readRequests(
     void source.return(undefined);
   }
   if (failure instanceof CloseSpider) await closeSpider(batch, failure);
-  return faultSoFar() ?? { outcome: 'done' };
+  return faultSoFar() ?? { outcome: 'done', start: digest().slice(0, 12) };
 }
 
 /** Schedules the requests of `seed` as children of `parent`. Undefined if it has to go on in another invocation. */

@@ -1,8 +1,7 @@
 import { toError } from '../../base/errors.ts';
 import { uniqueToken } from '../../ports/clock.ts';
-import { removeOldVersions } from '../../results/changes/track.ts';
 import { compactTable, removeCopied } from '../../results/compaction/compact.ts';
-import { readLatest } from '../../results/files/latest.ts';
+import { removeRetired } from '../../results/edition/head.ts';
 import { DamagedFiles } from '../../results/files/reading.ts';
 import { readCrawlTables } from '../../results/tables/catalog.ts';
 import { tablesOf } from '../../results/tables/tables.ts';
@@ -36,8 +35,7 @@ async function doStep({ ports }: Worker, { crawl, step }: Compaction, isOutOfTim
   if (step === 'copy') {
     await bookCompaction(ports.ledger, { crawl, step: 'remove', dueAt: ports.clock.now() + REMOVAL_GRACE_MS });
   } else {
-    const [latest] = await readLatest(store, [crawl.spider]).catch((error: unknown) => unlessDamaged(error) && []);
-    if (latest?.crawl_id === crawl.id) await removeOldVersions(ports, latest, 1);
+    await removeRetired(ports, crawl.spider, crawl.id).catch(unlessDamaged);
   }
   return true;
 }

@@ -4,12 +4,10 @@ import { FORMATS } from '../../model/formats.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import { readCounters } from '../../state/counters.ts';
 import { activeKey, askForSweep, updateCrawl } from '../../state/crawls.ts';
-import { applyNotes } from '../../state/incremental.ts';
 import { scheduleExpiry } from '../../state/retention.ts';
 import { type BatchContext, withCallbackTimeout } from '../../worker/context.ts';
-import { belowUsual, concludeResults } from './changes.ts';
-import { failureProblems } from './failures.ts';
 import { isAnyoneSettling } from '../shared/settling.ts';
+import { conclude } from './publishing.ts';
 import { problemsOf } from './quality.ts';
 import type { RowTotals } from './totals.ts';
 
@@ -35,19 +33,17 @@ export async function close(batch: BatchContext, closing: Closing, totals: RowTo
   const counters = await readCounters(ports.ledger, crawl.id);
   const at = ports.clock.now();
   const stats = { ...counters, ...totals.stats };
-  const finish: Finish = {
+  const ended: Finish = {
     reason: crawl.stopping ?? 'finished',
-    problems: [
-      ...(await failureProblems(batch, stats, totals.pages)),
-      ...problemsOf(batch, totals, counters),
-      ...(await belowUsual(batch, totals)),
-    ],
+    problems: [],
     stats,
     found: totals.found,
+    start: totals.start,
     at,
   };
+  const finish = { ...ended, problems: await problemsOf({ ...batch, crawl: { ...crawl, finish: ended } }, totals) };
   // Whoever closes the crawl takes the lease afresh to announce it, as a long pass may have outlasted the first.
-  const lease = { ...crawl.sweeping!, until: at + worker.graceMs };
+  const lease = { ...crawl.sweeping!, since: at, until: at + worker.graceMs };
   const closed = await updateCrawl(ports, crawl.id, (current) =>
     current.finish ||
     current.closing?.token !== closing.token ||
@@ -63,11 +59,13 @@ export async function close(batch: BatchContext, closing: Closing, totals: RowTo
 export async function notify(batch: BatchContext, { reason, stats, at }: Finish): Promise<void> {
   const { crawl, ports, spider, context } = batch;
   if (!crawl.notified) {
-    if (crawl.finish!.problems.length === 0 && !(await applyNotes(ports, crawl))) return askForSweep(ports, crawl);
-    const concluded = await concludeResults(batch);
+    const concluded = await conclude(batch);
     if (!concluded) return askForSweep(ports, crawl);
     const { problems } = concluded.finish!;
-    await withCallbackTimeout(batch, (call) => spider.closed?.call(call, reason, stats)).catch((error: unknown) => {
+    // It has run for a crawl that was held and is now accepted.
+    await withCallbackTimeout(batch, (call) =>
+      crawl.accepted ? undefined : spider.closed?.call(call, reason, stats),
+    ).catch((error: unknown) => {
       context.log.error(`The spider's closed() failed: ${describeError(toError(error))}`);
     });
     await ports.publish({

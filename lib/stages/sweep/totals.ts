@@ -1,3 +1,4 @@
+import { withSeed } from '../../model/crawl.ts';
 import { isSettled, type Row, scanRows } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { isError } from '../shared/failures.ts';
@@ -16,6 +17,7 @@ export interface RowTotals {
   /** By table, the items that were stored or found unchanged. */
   readonly found: Record<string, number>;
   readonly startErrors: string[];
+  start?: string;
 }
 
 const MAX_START_ERRORS = 5;
@@ -24,6 +26,7 @@ function enter(totals: RowTotals, { job, report, tables = {}, invalid = 0 }: Row
   const { stats, found, startErrors } = totals;
   const { outcome, reason, error, unchanged } = report!;
   if (job.kind !== 'page') {
+    if (report!.start) totals.start = withSeed(totals.start ?? '', report!.start);
     const text = error ?? reason ?? outcome;
     if (outcome === 'failed' && startErrors.length < MAX_START_ERRORS && !startErrors.includes(text))
       startErrors.push(text);

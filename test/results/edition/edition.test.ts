@@ -1,11 +1,13 @@
 import { defineItem, defineSpider, type Spider, z } from 'dragline';
 import { expect, test } from 'vitest';
-import { trackChanges } from '../../../lib/results/changes/track.ts';
+import { acceptCrawl } from '../../../lib/results/edition/accept.ts';
+import { publish } from '../../../lib/results/edition/publish.ts';
+import { systemClock } from '../../../lib/ports/clock.ts';
 import { pauseCrawl, readCrawl, updateCrawl } from '../../../lib/state/crawls.ts';
-import { forgetUsual } from '../../../lib/state/history.ts';
+import { forgetUsual } from '../../../lib/results/edition/scope.ts';
 import { HOUR, MINUTE } from '../../simulation/cloud.ts';
 import { HOME, stack, type StackOptions } from '../../simulation/stack.ts';
-import { currentRows } from '../../support/stored.ts';
+import { changeRows, currentRows } from '../../support/stored.ts';
 
 const fields = { sku: z.string().optional(), price: z.number() };
 const Keyed = defineItem('goods', fields, { key: 'sku' });
@@ -41,7 +43,8 @@ function shop(
     ...made,
     /** Added, changed and removed. */
     again: async (seed: object = {}) => {
-      const { changes } = await made.crawl({ spider: 'walk', ...seed });
+      const { changes, problems } = await made.crawl({ spider: 'walk', ...seed });
+      expect(problems).toEqual([]);
       return [changes!.added, changes!.changed, changes!.removed];
     },
     current: async () =>
@@ -107,7 +110,7 @@ test('a crawl with other seeds, arguments or depth removes nothing that it does 
     '/b': { goods: [good('b')], links: ['/c'] },
     '/c': { goods: [good('c')] },
   };
-  const { again, current } = shop(pages);
+  const { again, current } = shop(pages, { checks: { maxShrink: 1 } });
   await again();
   for (const seed of [{ url: `${HOME}a` }, { args: { tag: 'x' }, url: `${HOME}a` }, { settings: { depthLimit: 1 } }])
     expect(await again(seed)).toEqual([0, 0, 0]);
@@ -160,7 +163,11 @@ test.each([Keyed, Keyless])(
   async (Good) => {
     const goods = Array.from({ length: 10_050 }, (_, n) => good(`s${n}`));
     const pages: Record<string, Page> = { '/': { goods: goods.slice(0, 100) } };
-    const { cloud, again } = shop(pages, { Good }, { worker: { sortBytes: 600_000 }, sweepMs: MINUTE });
+    const { cloud, again } = shop(
+      pages,
+      { Good, checks: { maxShrink: 1 } },
+      { worker: { sortBytes: 600_000 }, sweepMs: MINUTE },
+    );
     await again();
     pages['/'] = { goods };
     expect(await again()).toEqual([9950, 0, 0]);
@@ -169,11 +176,11 @@ test.each([Keyed, Keyless])(
       if (name === 'store.get' && cloud.clock.random() < 0.02) lambda.kill();
     };
     expect(await again()).toEqual(Good === Keyed ? [0, 1, 10_000] : [1, 0, 10_001]);
-    expect([...cloud.store.files.keys()].filter((key) => key.includes('/changes/'))).toEqual([]);
+    expect([...cloud.store.files.keys()].filter((key) => key.includes('/edition/'))).toEqual([]);
   },
 );
 
-test('a comparison that is always out of time gets there a step at a time, and two at once apply a crawl each', async () => {
+test('a draft that is always out of time gets there a step at a time, and two at once publish a crawl each', async () => {
   const pages = twoPages();
   const { cloud, crawl, current } = shop(pages, { settings: { trackChanges: false } });
   for (const path of ['a', 'b']) {
@@ -182,8 +189,18 @@ test('a comparison that is always out of time gets there a step at a time, and t
   }
   let turns = 0;
   const track = async (id: string) => {
-    const tracker = { ports: cloud, isOutOfTime: () => true, warn: expect.unreachable };
-    while (!(await trackChanges(tracker, (await readCrawl(cloud.ledger, id))!, { keys: { goods: ['sku'] } }))) turns++;
+    const editor = {
+      ports: {
+        ledger: cloud.ledger,
+        store: cloud.store,
+        queues: cloud.queues,
+        clock: { ...systemClock, after: (_: number, act: () => void) => systemClock.after(0, act) },
+      },
+      sortBytes: 1e6,
+      isOutOfTime: () => true,
+    };
+    const crawl = (await readCrawl(cloud.ledger, id))!;
+    while (!(await publish(editor, crawl, { ...crawl.plan!, isOff: false }))) turns++;
   };
   await Promise.all(['a', 'b'].map(track));
   expect(turns).toBeGreaterThan(4);
@@ -202,6 +219,72 @@ test('minUsualItems goes by the last crawls that went well, until they are forgo
     ]);
   await forgetUsual(cloud, 'walk');
   expect(await problems(7)).toEqual([]);
+});
+
+test('a crawl of one page writes a few parts, however many the edition has', async () => {
+  const paths = Array.from({ length: 300 }, (_, n) => `/p${n}`);
+  const pages: Record<string, Page> = { '/': { links: paths } };
+  for (const path of paths) pages[path] = { goods: [good(path)] };
+  const { cloud, again, current } = shop(pages, {}, { worker: { sortBytes: 12_000 } });
+  await again();
+  const parts = () => [...cloud.store.files.keys()].filter((key) => key.endsWith('-part.jsonl.gz'));
+  const before = new Set(parts());
+  let reads = 0;
+  cloud.onCall = (name) => void (reads += Number(name === 'store.get'));
+  pages['/p7'] = { goods: [good('/p7', 2)] };
+  expect(await again({ url: `${HOME}p7` })).toEqual([0, 1, 0]);
+  expect(before.size).toBeGreaterThan(60);
+  expect(parts().filter((key) => !before.has(key)).length).toBeLessThanOrEqual(4);
+  expect(reads).toBeLessThan(20);
+  expect(await current()).toHaveLength(300);
+});
+
+test('a key that is added or dropped changes no row', async () => {
+  const pages = twoPages();
+  const { cloud, spider, again, current } = shop(pages);
+  await again();
+  for (const Good of [Keyless, Keyed]) {
+    cloud.deploy([{ ...spider, items: [Good] }]);
+    expect(await again({ url: `${HOME}a` })).toEqual([0, 0, 0]);
+  }
+  Object.assign(pages, { '/a': { goods: [good('b')] }, '/b': { goods: [good('a')] } });
+  expect([await again(), await current()]).toEqual([
+    [0, 0, 0],
+    ['a1', 'b1'],
+  ]);
+});
+
+test('what lies behind a failed page stays for as long as it fails, and what is unlinked goes at the third miss', async () => {
+  const pages: Record<string, Page> = {
+    ...twoPages(),
+    '/': { links: ['/a', '/b', '/list'] },
+    '/list': { links: ['/c'] },
+    '/c': { goods: [good('c')], links: ['/d'] },
+    '/d': { goods: [good('d')] },
+  };
+  const { again, current } = shop(pages);
+  await again();
+  Object.assign(pages, { '/': { links: ['/b', '/list'] }, '/list': 403 });
+  for (const removed of [0, 0, 1, 0, 0]) expect(await again()).toEqual([0, 0, removed]);
+  expect(await current()).toEqual(['b1', 'c1', 'd1']);
+});
+
+test('a held crawl shows no row and no change until it is accepted', async () => {
+  const goods = Array.from({ length: 30 }, (_, n) => good(`s${n}`));
+  const pages: Record<string, Page> = { '/': { goods } };
+  const { cloud, crawl, again, current } = shop(pages);
+  await again();
+  pages['/'] = { goods: goods.slice(0, 5) };
+  const held = await crawl();
+  expect(held.problems[0]).toMatch(
+    /goods would shrink from 30 rows to 5.*25 are on pages that no longer yield them.*site\.test/,
+  );
+  expect([await current(), await changeRows(cloud.store, 'goods')]).toMatchObject([{ length: 30 }, { length: 30 }]);
+  await cloud.clock.run(MINUTE);
+  await acceptCrawl(cloud, held.crawl);
+  await cloud.clock.run(2 * HOUR);
+  expect(cloud.events.at(-1)).toMatchObject({ crawl: held.crawl, status: 'succeeded', changes: { removed: 25 } });
+  expect([await current(), await changeRows(cloud.store, 'goods')]).toMatchObject([{ length: 5 }, { length: 55 }]);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { changeResults } from '../../../lib/results/changes/rows.ts';
+import { changeResults } from '../../../lib/results/edition/changes.ts';
 import { comparedResults } from '../../../lib/cli/backend/changes.ts';
 import { visibleRows } from '../../../lib/results/tables/visible-rows.ts';
 import { readCrawl } from '../../../lib/state/crawls.ts';

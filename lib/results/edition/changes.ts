@@ -1,10 +1,10 @@
+import { signature } from '../../base/json.ts';
 import { openFiles, soundFiles } from '../files/lines.ts';
 import { listNames, resultsPrefix } from '../files/names.ts';
 import { type Column, freeName, ownColumn, sqlName } from '../tables/columns.ts';
 import { shortName, type Table } from '../tables/tables.ts';
 import { decodeFields, type Fields } from '../tables/values.ts';
 import type { CrawlResults } from '../tables/visible-rows.ts';
-import { signature } from './rules.ts';
 
 export interface Change {
   readonly change: 'added' | 'changed' | 'removed';
@@ -28,7 +28,9 @@ export async function* readChanges(results: CrawlResults, table: Table): AsyncGe
   const toChanges = (text: string): Change[] => {
     const line = JSON.parse(text) as Fields;
     const [page, row] = [line.dragline_source as string | undefined, decodeFields(table.columns, line)];
-    if (!line.dragline_update) return [{ change: line.dragline_change as Change['change'], page, row }];
+    // A table's first changes are a copy of its current rows.
+    if (line.dragline_shown === false) return [];
+    if (!line.dragline_update) return [{ change: (line.dragline_change ?? 'added') as Change['change'], page, row }];
     if (line.dragline_change === 'removed') return ((old = line), []);
     const own = (fields: Fields, name: string): unknown => (Object.hasOwn(fields, name) ? fields[name] : null);
     const before = decodeFields(table.columns, old);

@@ -1,0 +1,171 @@
+import { deserialize, serialize } from 'node:v8';
+import { allFinished } from '../../base/concurrency.ts';
+import { sha1 } from '../../base/hash.ts';
+import type { ChangeCounts, Crawl, Plan } from '../../model/crawl.ts';
+import type { Ports } from '../../ports/ports.ts';
+import { workPrefix } from '../../state/partitions.ts';
+import { type Edition, emptyShelf, type Part, type Shelf, slotOf } from './edition.ts';
+import { type Evidence, newEvidence } from './judge.ts';
+import { newPile, type Pile, pileUp, spill } from './pile.ts';
+import type { Scope } from './scope.ts';
+import { newSurvey, type Survey } from './survey.ts';
+
+/** The means to work out editions. */
+export interface Editor {
+  readonly ports: Ports;
+  /** How much of a crawl's lines may be held at once. */
+  readonly sortBytes: number;
+  /** Set if earlier tries have died, so that each step is worth saving. */
+  readonly isShaky?: boolean;
+  isOutOfTime(): boolean;
+}
+
+/** What the next edition follows from. */
+export interface Sources {
+  readonly base: Edition;
+  readonly scope: Scope;
+  /** The crawl, last after those that it retries. */
+  readonly crawls: readonly Crawl[];
+  readonly plan: Plan;
+}
+
+/** A shelf of the next edition. */
+export interface ShelfDraft {
+  /** As the last edition has it, or empty once its rows have been moved onto the pile. */
+  shelf: Shelf;
+  readonly pile: Pile;
+  /** By the first slot of a part, the parts that replace it. */
+  readonly replaced: Map<number, Part[]>;
+  readonly evidence: Evidence;
+  counts: ChangeCounts;
+}
+
+interface State {
+  readonly base: string;
+  /** As its first invocation had it, since the steps follow from it. */
+  readonly sortBytes: number;
+  /** The stages that are over, and the steps done of the next. */
+  stages: number;
+  steps: number;
+  /** The steps of the stage in hand, so that a later listing cannot shift them. */
+  list?: readonly unknown[];
+  heldBytes: number;
+  names: number;
+  readonly shelves: ShelfDraft[];
+  readonly survey: Survey;
+  /** Whether any page is out of the ordinary. */
+  needsSurvey: boolean;
+  readonly large: Set<string>;
+  readonly movedTables: string[];
+  readonly scopeSlots: Set<number>;
+  readonly forgotten: string[];
+  readonly changeFiles: string[];
+}
+
+const SAVE_EVERY_MS = 5000;
+/** About what a line takes in memory besides its text. */
+const LINE_BYTES = 100;
+
+export const draftPrefix = (crawl: string): string => `${workPrefix(crawl)}edition/`;
+/** Starts the names of all the files that a crawl's drafts add to the edition. */
+export const stemOf = ({ spider, id }: Crawl): string => `${sha1(spider, id).slice(0, 12)}-`;
+
+function newState({ base, plan }: Sources, sortBytes: number): State {
+  const added = plan.tables.filter(({ table }) => !base.shelves.some((shelf) => shelf.table === table));
+  return {
+    base: base.name,
+    sortBytes,
+    stages: 0,
+    steps: 0,
+    heldBytes: 0,
+    names: 0,
+    shelves: [...base.shelves, ...added.map(({ table, key }) => emptyShelf(table, key))].map((shelf) => ({
+      shelf,
+      pile: newPile(),
+      replaced: new Map(),
+      evidence: newEvidence(),
+      counts: { added: 0, changed: 0, removed: 0 },
+    })),
+    survey: newSurvey(),
+    needsSurvey: plan.depthLimit > 0,
+    large: new Set(base.large),
+    movedTables: [],
+    scopeSlots: new Set(),
+    forgotten: [],
+    changeFiles: [],
+  };
+}
+
+/** Thrown once a draft has saved its place, to go on in another invocation. */
+export class OutOfTime extends Error {}
+
+/**
+ * The next edition while it is worked out. A small crawl's is done in memory. A large one's saves all its state between
+ * steps now and then, and a step that is repeated writes the same files again.
+ */
+export class Draft {
+  readonly editor: Editor;
+  readonly sources: Sources;
+  readonly crawl: Crawl;
+  /** The edition's name. */
+  readonly name: string;
+  readonly state: State;
+  /** Whether it has files of its own in the store, as only a long one does. */
+  hasFiles: boolean;
+  #stage = 0;
+  #savedAt: number;
+
+  private constructor(editor: Editor, sources: Sources, saved?: State) {
+    [this.editor, this.sources, this.crawl] = [editor, sources, sources.crawls.at(-1)!];
+    this.name = `${stemOf(this.crawl)}${Number(sources.base.name.split('-')[1] ?? 0) + 1}`;
+    this.state = saved?.base === sources.base.name ? saved : newState(sources, editor.sortBytes);
+    this.hasFiles = saved !== undefined;
+    this.#savedAt = editor.ports.clock.now();
+  }
+
+  static async open(editor: Editor, sources: Sources): Promise<Draft> {
+    const bytes = await editor.ports.store.get(`${draftPrefix(sources.crawls.at(-1)!.id)}state`);
+    return new Draft(editor, sources, bytes && (deserialize(bytes) as State));
+  }
+
+  nextName(): string {
+    return `${this.name}-${this.state.names++}`;
+  }
+
+  add({ pile }: ShelfDraft, line: string): void {
+    pileUp(pile, slotOf(line), line);
+    this.state.heldBytes += line.length + LINE_BYTES;
+  }
+
+  async spillIfFull(): Promise<void> {
+    const { state } = this;
+    if (state.heldBytes < state.sortBytes) return;
+    [state.heldBytes, this.hasFiles] = [0, true];
+    const key = (): string => draftPrefix(this.crawl.id) + this.nextName();
+    await allFinished(state.shelves.map(({ pile }) => spill(this.editor.ports.store, pile, key())));
+  }
+
+  /**
+   * Runs the next stage, unless it is over. `plan` lists its steps, once. `run` is given those that are left, and calls
+   * `done` after each.
+   */
+  async stage<T>(
+    plan: () => readonly T[] | Promise<readonly T[]>,
+    run: (steps: readonly T[], done: () => Promise<void>) => Promise<void>,
+  ): Promise<void> {
+    const { state, editor } = this;
+    const { store, clock } = editor.ports;
+    if (this.#stage++ < state.stages) return;
+    state.list ??= await plan();
+    await run(state.list.slice(state.steps) as T[], async () => {
+      state.steps++;
+      await this.spillIfFull();
+      const mustStop = editor.isOutOfTime();
+      if (!mustStop && !editor.isShaky && clock.now() - this.#savedAt < SAVE_EVERY_MS) return;
+      await store.put(`${draftPrefix(this.crawl.id)}state`, serialize(state));
+      [this.hasFiles, this.#savedAt] = [true, clock.now()];
+      if (mustStop) throw new OutOfTime();
+    });
+    Object.assign(state, { stages: state.stages + 1, steps: 0, list: undefined });
+  }
+}

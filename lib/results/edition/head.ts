@@ -1,0 +1,60 @@
+import type { Key } from '../../ports/ledger.ts';
+import type { Ports } from '../../ports/ports.ts';
+import { readEntry } from '../../state/entries.ts';
+import { type Latest, publishedKey, readLatest, writeLatest } from '../files/latest.ts';
+import { DamagedFiles } from '../files/reading.ts';
+import { partNames, readEdition } from './edition.ts';
+
+/** The ledger's word on which edition is a spider's. Queries learn of it from a file, which `show` then writes. */
+export interface Head {
+  readonly latest?: Latest;
+  /** A long crawl that has lost a race, for which the others wait: a stream of short ones would starve it. */
+  readonly turn?: { readonly crawl: string; readonly until: number };
+}
+
+export const headKey = (spider: string): Key => ({ partition: 'editions', sort: spider });
+
+/** The store's own record stands in for a ledger that was lost. */
+export async function readHead({ ledger, store }: Ports, spider: string): Promise<Head & { readonly tag?: string }> {
+  const entry = await readEntry<Head>(ledger, headKey(spider));
+  if (entry) return { ...entry.value, tag: entry.tag };
+  const [stored] = await readLatest(store, [spider]).catch((error: unknown) => {
+    if (error instanceof DamagedFiles) return [];
+    throw error;
+  });
+  return { latest: stored && ({ ...stored, versions: undefined } as Latest) };
+}
+
+const markOf = ({ published_id: id, published_day: day }: Latest): string | undefined =>
+  id && publishedKey({ id, startedAt: Date.parse(day!) });
+
+/** Shows the spider's edition to queries. A crash before this leaves its crawl unannounced, so it is done again. */
+export async function show(ports: Ports, spider: string): Promise<void> {
+  const { store } = ports;
+  // Another crawl may be published meanwhile, and this write must not be left on top of its own.
+  for (let shown, head = await readHead(ports, spider); head.latest && head.tag !== shown;) {
+    const { latest } = head;
+    // What a damaged edition names cannot be known, so queries keep what they have.
+    const edition = await readEdition(store, spider, latest.edition).catch((error: unknown) => {
+      if (!(error instanceof DamagedFiles)) throw error;
+    });
+    if (!edition) return;
+    await writeLatest(store, latest, edition.shelves.slice(1).flatMap(partNames));
+    const mark = markOf(latest);
+    if (mark) await store.put(mark, Buffer.from(`${JSON.stringify({ crawl_id: latest.published_id })}\n`));
+    [shown, head] = [head.tag, await readHead(ports, spider)];
+  }
+}
+
+/** An edition whose crawl died before showing it is shown before the next replaces it, or its changes never would be. */
+export async function showIfLeft(ports: Ports, latest: Latest | undefined): Promise<void> {
+  const mark = latest && markOf(latest);
+  if (mark && !(await ports.store.get(mark))) await show(ports, latest.spider);
+}
+
+/** Deletes the files that the edition of this crawl replaced, if it is still the spider's. */
+export async function removeRetired(ports: Ports, spider: string, crawl: string): Promise<void> {
+  const { latest } = await readHead(ports, spider);
+  if (latest?.published_id === crawl)
+    await ports.store.delete((await readEdition(ports.store, spider, latest.edition)).retired);
+}

@@ -1,0 +1,66 @@
+import { sha1 } from '../../base/hash.ts';
+import type { Plan } from '../../model/crawl.ts';
+import { lacksRows, type Page, tableIn, type Visit } from './pages.ts';
+import { addTo } from './pile.ts';
+
+/** What has to be known of all a crawl's pages before any is settled. It holds only the pages that are out of the ordinary. */
+export interface Survey {
+  /** Whether a page failed or had an invalid item, so that a missing row or link may have moved onto it. */
+  isInDoubt: boolean;
+  /** URLs, as `nodeOf` gives them: those that failed, and those whose links are unknown. */
+  readonly failed: Set<number>;
+  readonly blocked: Set<number>;
+  /** From a redirect's target to its source. */
+  readonly redirects: Map<number, number[]>;
+  /** To each page that was not reached, from where it last was. */
+  readonly ways: Map<number, number[]>;
+  /** By page, when the rows were fetched that it stands for and the edition lacks. */
+  readonly lacking: Map<string, number>;
+  /** The tables with rows of a page that has become large, whose ids thus change. */
+  readonly outgrown: Set<string>;
+}
+
+export const newSurvey = (): Survey => ({
+  isInDoubt: false,
+  failed: new Set(),
+  blocked: new Set(),
+  redirects: new Map(),
+  ways: new Map(),
+  lacking: new Map(),
+  outgrown: new Set(),
+});
+
+export const nodeOf = (url = ''): number => Number.parseInt(sha1(url).slice(0, 13), 16);
+
+export function surveyPage(
+  survey: Survey,
+  { scope, depthLimit }: Plan,
+  [id, isNewlyLarge]: readonly [string, boolean],
+  known: Page | undefined,
+  { asked, hasInvalid }: Partial<Visit> = {},
+): void {
+  const own = known?.seen[scope];
+  const isReached = asked !== undefined && asked.outcome !== 'skipped';
+  if (known?.location !== undefined && (!isReached || asked.outcome === 'failed' || asked.location !== undefined))
+    addTo(survey.ways, nodeOf(known.url), nodeOf(known.location));
+  if (!isReached && own?.from !== undefined) addTo(survey.ways, nodeOf(own.from), nodeOf(known!.url));
+  if (!isReached) return;
+  const hasFailed = asked.outcome === 'failed';
+  survey.isInDoubt ||= hasFailed || hasInvalid === true;
+  if (hasFailed) survey.failed.add(nodeOf(asked.url));
+  if (asked.location !== undefined) addTo(survey.redirects, nodeOf(asked.location), nodeOf(asked.url));
+  // A longer path may have claimed it first, which does not make what it leads to any deeper.
+  const isCutOff = depthLimit > 0 && asked.depth! >= depthLimit && (own?.depth ?? depthLimit) < depthLimit;
+  if (known && (hasFailed || isCutOff)) survey.blocked.add(nodeOf(known.url));
+  if (asked.storedAt && lacksRows(known, asked)) survey.lacking.set(id, asked.storedAt);
+  if (isNewlyLarge) for (const home in known?.homes) survey.outgrown.add(tableIn(home));
+}
+
+/** Follows each failure to all that it hides. */
+export function closeSurvey({ failed, blocked, redirects, ways }: Survey): void {
+  for (const node of failed) for (const source of redirects.get(node) ?? []) failed.add(source);
+  for (const node of failed) blocked.add(node);
+  for (const node of blocked) for (const next of ways.get(node) ?? []) blocked.add(next);
+  redirects.clear();
+  ways.clear();
+}
