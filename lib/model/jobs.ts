@@ -12,8 +12,23 @@ interface JobBase {
   readonly priority?: number;
 }
 
-/** What a spider remembers of a page that it has parsed, and whose items it has stored. */
-export interface RememberedPage {
+/** One use of shared state or of `isFirst`, whose key is `name`. `answer` is a value's or a set's hash, or what was answered. */
+export interface Step {
+  readonly act: 'get' | 'members' | 'has' | 'set' | 'setIfAbsent' | 'add' | 'isFirst';
+  readonly name: string;
+  readonly json?: string;
+  readonly answer?: string | boolean;
+}
+
+/** The requests that a page gave, and the steps that its callback and its items' pipelines took. Each is absent if empty. */
+export interface PageLists {
+  readonly requests?: string;
+  readonly callbackSteps?: string;
+  readonly pipelineSteps?: string;
+}
+
+/** What a spider remembers of a page that it has parsed, and whose items it has stored. Its lists are digests. */
+export interface RememberedPage extends PageLists {
   /** When that page was fetched, in epoch milliseconds. */
   readonly at: number;
   /** Digests of its body and of its items. */
@@ -21,9 +36,8 @@ export interface RememberedPage {
   readonly items: string;
   /** The number of items stored, by table. */
   readonly tables: Readonly<Record<string, number>>;
-  /** It led to other requests. Unless they are remembered too, under this digest, it is always downloaded whole. */
+  /** It led to other requests. Unless they are remembered too, it is always downloaded whole. */
   readonly follows?: boolean;
-  readonly requests?: string;
   /** Digests of the code that read it, of the code that stored its items, and of what else its callback was given. */
   readonly code?: string;
   readonly output?: string;
@@ -34,13 +48,11 @@ export interface RememberedPage {
   readonly lastModified?: string;
 }
 
-/** A page as it is to be remembered. `id` is in hex. */
-export interface PageToRemember {
+/** A page as it is to be remembered. `id` is in hex. Its lists are deflated JSON in base64, and do not travel with its job. */
+export interface PageToRemember extends PageLists {
   readonly id: string;
   readonly url: string;
   readonly memory: RememberedPage;
-  /** The requests that it gave, as JSON, deflated and in base64. Unlike `memory`, they do not travel with its job. */
-  readonly requests?: string;
   readonly expiresAt?: number;
 }
 

@@ -1,7 +1,7 @@
 import type { Json } from '../base/json.ts';
 import type { StoredFile } from './files/file.ts';
 import { assertReadable, FORMATS } from './formats.ts';
-import type { ChunkJob, Job, PageJob, PageToRemember, Report, SeedJob } from './jobs.ts';
+import type { ChunkJob, Job, PageJob, PageToRemember, Report, SeedJob, Step } from './jobs.ts';
 import type { Request } from './request/request.ts';
 
 export type StageName = 'fetch' | 'render' | 'parse' | 'pipeline';
@@ -61,6 +61,8 @@ export interface ResponseMessage {
   readonly request?: Request;
   /** Files that were stored while the page was fetched, for the table `files`. */
   readonly files?: readonly StoredFile[];
+  /** Set if the page seemed unchanged and its requests are sent: the rest of what it gave, and how often that has waited. */
+  readonly held?: Pick<Scraped, 'note' | 'unclaimed'> & { readonly trace?: Trace; readonly waits: number };
 }
 
 /** For the parse stage: a job that has children but nothing to download. */
@@ -85,6 +87,8 @@ export interface Scraped {
   readonly items: readonly PackedItem[];
   readonly report: Report;
   readonly note?: PageToRemember;
+  /** The page is unchanged only if other pages make these claims, which it lost before. */
+  readonly unclaimed?: readonly Step[];
   readonly files?: readonly StoredFile[];
 }
 

@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { allFinished } from '../base/concurrency.ts';
 import type { Crawl } from '../model/crawl.ts';
 import type { PageToRemember } from '../model/jobs.ts';
@@ -9,7 +11,31 @@ import { listPages } from './entries.ts';
 import { SHARDS, workPrefix } from './partitions.ts';
 import { isOutOfTime } from './scan.ts';
 
-type Value = Pick<PageToRemember, 'url' | 'memory' | 'requests'>;
+type Value = Omit<PageToRemember, 'id' | 'expiresAt'>;
+
+/** A ledger entry holds 350 KB. A page whose lists do not fit is downloaded every time. */
+const MAX_PACKED = 300_000;
+
+export function digestOf(content: string | Uint8Array): string {
+  return hash('sha1', content, 'base64').slice(0, 16);
+}
+
+/** One of a page's lists as it is kept. An empty one is not, and one that is too long has only its digest. */
+export function packList(list: readonly unknown[] = []): { digest?: string; packed?: string } {
+  if (list.length === 0) return {};
+  const packed = deflateRawSync(JSON.stringify(list)).toString('base64');
+  return { digest: digestOf(packed), packed: packed.length <= MAX_PACKED ? packed : undefined };
+}
+
+export function unpackList<T>(packed?: string): T[] {
+  return packed ? (JSON.parse(inflateRawSync(Buffer.from(packed, 'base64')).toString()) as T[]) : [];
+}
+
+function fitted(value: Value): Value {
+  const { requests = '', callbackSteps = '', pipelineSteps = '' } = value;
+  const fits = requests.length + callbackSteps.length + pipelineSteps.length <= MAX_PACKED;
+  return fits ? value : { ...value, callbackSteps: undefined, pipelineSteps: undefined };
+}
 
 function partitionOf(spider: string, shard: string): string {
   return `memory/${spider}/${shard}`;
@@ -63,7 +89,7 @@ export async function applyNotes(ports: WorkerPorts, { id, spider, retryOf = [] 
         Array.from(pages.values(), ({ id, expiresAt, ...value }) => ({
           ...keyOf(spider, id),
           tag: 'remembered',
-          value,
+          value: fitted(value),
           expiresAt,
         })),
       );

@@ -1,10 +1,12 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { Cache } from '../base/collections.ts';
 import { sha1 } from '../base/hash.ts';
+import type { Crawl } from '../model/crawl.ts';
 import { unpackData } from '../model/packed-items.ts';
 import type { Condition, Entry, Key, Ledger } from '../ports/ledger.ts';
-import { listPages } from './entries.ts';
-import { crawlPartition } from './partitions.ts';
+import { listPages, readEntry } from './entries.ts';
+import { crawlPartition, shardPartition } from './partitions.ts';
+import { expiryOf } from './retention.ts';
 
 /** A value's entry: its JSON, or the number of parts that hold it. Its tag is the JSON's hash. */
 export type Head = Entry<string | number>;
@@ -19,6 +21,28 @@ function frozen(value: unknown): unknown {
   return value;
 }
 
+/** A hash of a set, given the JSON of its members. */
+export function membersTag(members: readonly string[]): string {
+  return sha1([...new Set(members)].sort().join());
+}
+
+function claimOf(crawl: Crawl, key: string): Key {
+  const sort = sha1(key);
+  return { partition: shardPartition(crawl.id, 'keys', sort), sort };
+}
+
+/** Claims a key of `isFirst`, and gives its owner. */
+export async function claimKey(ledger: Ledger, crawl: Crawl, key: string, owner: string): Promise<string> {
+  const [result] = await ledger.put([
+    { ...claimOf(crawl, key), tag: owner, value: true, expiresAt: expiryOf(crawl), if: 'absent' },
+  ]);
+  return result!.written ? owner : result!.current!.tag;
+}
+
+export async function keyOwner(ledger: Ledger, crawl: Crawl, key: string): Promise<string | undefined> {
+  return (await readEntry(ledger, claimOf(crawl, key)))?.tag;
+}
+
 /**
  * A crawl's shared state as ledger entries. A large value is in parts that are named by its hash, so a worker reads them
  * once and afterwards only the small head. A retry also sees what the crawls before it wrote.
@@ -28,6 +52,8 @@ export class SharedValues {
   /** This crawl's, and then those of the crawls that it retries. */
   readonly #partitions: readonly string[];
   readonly #large = new Cache<Promise<unknown> | undefined>(CACHED_VALUES);
+  /** By batch, the heads that it has read. Its messages were all queued before it began, so one read serves them all. */
+  readonly #heads = new WeakMap<object, Map<string, Promise<Head | undefined>>>();
 
   constructor(ledger: Ledger, crawls: readonly string[]) {
     this.#ledger = ledger;
@@ -51,8 +77,19 @@ export class SharedValues {
     return Array.from({ length: count }, (_, index) => ({ partition, sort: `part ${tag} ${index}` }));
   }
 
-  head(name: string): Promise<Head | undefined> {
-    return this.#find(`value ${sha1(name)}`);
+  #headsOf(batch?: object): Map<string, Promise<Head | undefined>> | undefined {
+    if (batch && !this.#heads.has(batch)) this.#heads.set(batch, new Map());
+    return batch && this.#heads.get(batch);
+  }
+
+  readAfresh(batch: object): void {
+    this.#heads.delete(batch);
+  }
+
+  head(name: string, batch?: object): Promise<Head | undefined> {
+    const head = this.#headsOf(batch)?.get(name) ?? this.#find<Head['value']>(`value ${sha1(name)}`);
+    this.#headsOf(batch)?.set(name, head);
+    return head;
   }
 
   /** Frozen, as other calls on this worker get the same object. */
@@ -72,7 +109,7 @@ export class SharedValues {
   }
 
   /** The parts go first, so a crash leaves no head without them. Gives the head that stands. */
-  async write(name: string, json: string, condition?: 'absent'): Promise<Head> {
+  async write(name: string, json: string, condition?: 'absent', batch?: object): Promise<Head> {
     const tag = sha1(json);
     let value: Head['value'] = json;
     if (Buffer.byteLength(json) > MAX_INLINE_BYTES) {
@@ -83,7 +120,9 @@ export class SharedValues {
         parts.map((key, at) => ({ ...key, tag, value: text.slice(at * PART_LENGTH, (at + 1) * PART_LENGTH) })),
       );
     }
-    return this.#put(`value ${sha1(name)}`, tag, value, condition);
+    const head = await this.#put(`value ${sha1(name)}`, tag, value, condition);
+    this.#headsOf(batch)?.set(name, Promise.resolve(head));
+    return head;
   }
 
   /** The sort key of a set's member. With none, what all of the set's keys start with. */
@@ -97,17 +136,18 @@ export class SharedValues {
     return ((await this.#find(sort, this.#partitions.slice(1))) ?? (await this.#put(sort, owner, json, 'absent'))).tag;
   }
 
-  async has(name: string, json: string): Promise<boolean> {
-    return (await this.#find(this.#memberSort(name, json))) !== undefined;
+  async ownerOf(name: string, json: string): Promise<string | undefined> {
+    return (await this.#find(this.#memberSort(name, json)))?.tag;
   }
 
-  async members(name: string): Promise<unknown[]> {
+  /** Each as JSON. */
+  async members(name: string): Promise<string[]> {
     const prefix = this.#memberSort(name);
-    const members: unknown[] = [];
+    const members: string[] = [];
     for (const partition of this.#partitions) {
       for await (const page of listPages<string>(this.#ledger, partition, prefix)) {
         const own = page.filter(({ sort }) => sort.startsWith(prefix));
-        members.push(...own.map(({ value }) => unpackData(JSON.parse(value))));
+        members.push(...own.map(({ value }) => value));
         if (own.length < page.length) break;
       }
     }

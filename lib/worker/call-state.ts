@@ -2,17 +2,18 @@ import { z } from 'zod';
 import { formatCount } from '../base/counted.ts';
 import { describeIssues } from '../base/errors.ts';
 import { kindOf } from '../base/json.ts';
-import { packData } from '../model/packed-items.ts';
+import type { Step } from '../model/jobs.ts';
+import { packData, unpackData } from '../model/packed-items.ts';
 import { throughPort } from '../model/request/errors.ts';
 import type { SharedState, State } from '../model/shared-state.ts';
-import type { Head, SharedValues } from '../state/shared-values.ts';
+import { membersTag, type SharedValues } from '../state/shared-values.ts';
 
 const MAX_VALUE_BYTES = 4 * 2 ** 20;
 /** With its key, a member is then about one write unit. */
 const MAX_MEMBER_BYTES = 2048;
 
-/** By batch, the heads that it has read. Its messages were all queued before it began, so one read serves them all. */
-const batchReads = new WeakMap<object, Map<string, Promise<Head | undefined>>>();
+/** The owner of what the pipelines add for a job's items. */
+export const itemsOwner = (job: string): string => `items ${job}`;
 
 function isSet(state: State): state is State<z.ZodSet<z.ZodType>> {
   if (!(state?.schema instanceof z.ZodType))
@@ -46,16 +47,21 @@ export class CallState implements SharedState {
   readonly #values: SharedValues;
   readonly #owner: string | (() => string);
   readonly #batch: object | undefined;
+  readonly #steps: Step[] | undefined;
   /** By value or member, the last operation that has yet to end. */
   #pending: Map<string, Promise<unknown>> | undefined;
   #added: Set<string> | undefined;
   #failure: unknown;
 
-  /** `owner` is the same when the call is repeated. Code that belongs to no job gives a maker of new ones instead. */
-  constructor(values: SharedValues, owner: string | (() => string), batch?: object) {
+  /**
+   * `owner` is the same when the call is repeated. Code that belongs to no job gives a maker of new ones instead.
+   * Each operation is added to `steps` as it ends.
+   */
+  constructor(values: SharedValues, owner: string | (() => string), batch?: object, steps?: Step[]) {
     this.#values = values;
     this.#owner = owner;
     this.#batch = batch;
+    this.#steps = steps;
   }
 
   /**
@@ -86,56 +92,59 @@ export class CallState implements SharedState {
     return result as Promise<T>;
   }
 
-  get #reads(): Map<string, Promise<Head | undefined>> | undefined {
-    if (this.#batch && !batchReads.has(this.#batch)) batchReads.set(this.#batch, new Map());
-    return this.#batch && batchReads.get(this.#batch);
-  }
-
-  #head(name: string): Promise<Head | undefined> {
-    const head = this.#reads?.get(name) ?? this.#values.head(name);
-    this.#reads?.set(name, head);
-    return head;
-  }
-
-  async #write(name: string, json: string, condition?: 'absent'): Promise<Head> {
-    const head = await this.#values.write(name, json, condition);
-    this.#reads?.set(name, Promise.resolve(head));
-    return head;
-  }
-
   get(state: State): Promise<never> {
     const { name } = state;
     const earlier = isSet(state) && Promise.allSettled(Array.from(this.#pending?.values() ?? []));
     return this.#inTurn(name, async () => {
-      if (earlier) return earlier.then(async () => new Set(await this.#values.members(name)));
-      const head = await this.#head(name);
+      if (earlier) {
+        const members = await earlier.then(() => this.#values.members(name));
+        this.#steps?.push({ act: 'members', name, answer: membersTag(members) });
+        return new Set(members.map((json) => unpackData(JSON.parse(json))));
+      }
+      const head = await this.#values.head(name, this.#batch);
+      this.#steps?.push({ act: 'get', name, answer: head?.tag });
       return head && this.#values.valueOf(head);
     }) as Promise<never>;
   }
 
   set(state: State, value: unknown): Promise<void> {
-    const json = valueJson(state, value);
-    return this.#inTurn(state.name, () => this.#write(state.name, json).then(() => {}));
+    const [json, { name }] = [valueJson(state, value), state];
+    return this.#inTurn(name, async () => {
+      const { tag } = await this.#values.write(name, json, undefined, this.#batch);
+      this.#steps?.push({ act: 'set', name, json, answer: tag });
+    });
   }
 
   setIfAbsent(state: State, value: unknown): Promise<never> {
-    const json = valueJson(state, value);
-    return this.#inTurn(state.name, async () =>
-      this.#values.valueOf((await this.#head(state.name)) ?? (await this.#write(state.name, json, 'absent'))),
-    ) as Promise<never>;
+    const [json, { name }] = [valueJson(state, value), state];
+    return this.#inTurn(name, async () => {
+      const head =
+        (await this.#values.head(name, this.#batch)) ?? (await this.#values.write(name, json, 'absent', this.#batch));
+      this.#steps?.push({ act: 'setIfAbsent', name, json, answer: head.tag });
+      return this.#values.valueOf(head);
+    }) as Promise<never>;
   }
 
   add(state: State, member: unknown): Promise<boolean> {
-    const json = memberJson(state, member);
-    const key = `${state.name} ${json}`;
+    const [json, { name }] = [memberJson(state, member), state];
+    const key = `${name} ${json}`;
     const owner = typeof this.#owner === 'string' ? this.#owner : this.#owner();
     const isAgain = this.#added?.has(key);
     if (owner === this.#owner) (this.#added ??= new Set()).add(key);
-    return this.#inTurn(key, async () => !isAgain && (await this.#values.claim(state.name, json, owner)) === owner);
+    return this.#inTurn(key, async () => {
+      if (isAgain) return false;
+      const answer = (await this.#values.claim(name, json, owner)) === owner;
+      this.#steps?.push({ act: 'add', name, json, answer });
+      return answer;
+    });
   }
 
   has(state: State, member: unknown): Promise<boolean> {
-    const json = memberJson(state, member);
-    return this.#inTurn(`${state.name} ${json}`, () => this.#values.has(state.name, json));
+    const [json, { name }] = [memberJson(state, member), state];
+    return this.#inTurn(`${name} ${json}`, async () => {
+      const answer = (await this.#values.ownerOf(name, json)) !== undefined;
+      this.#steps?.push({ act: 'has', name, json, answer });
+      return answer;
+    });
   }
 }

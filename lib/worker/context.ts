@@ -3,6 +3,7 @@ import { merged } from '../base/merged.ts';
 import { someOf, suggest } from '../base/suggest.ts';
 import type { Crawl } from '../model/crawl.ts';
 import { assertReadable } from '../model/formats.ts';
+import type { Step } from '../model/jobs.ts';
 import { RequestError } from '../model/request/errors.ts';
 import { renderModeOf } from '../model/request/render.ts';
 import { createRequest, type RequestOptions } from '../model/request/request.ts';
@@ -133,8 +134,8 @@ export function openBatch(worker: Worker, crawl: Crawl): BatchContext {
 }
 
 /** `this.state` for the code that one job runs. `owner` must be the same when that is repeated. */
-export function callState(batch: BatchContext, owner: string): CallState {
-  return new CallState(batch.shared, owner, batch);
+export function callState(batch: BatchContext, owner: string, steps?: Step[]): CallState {
+  return new CallState(batch.shared, owner, batch, steps);
 }
 
 /** Calls the user's code with a context of its own, and gives up on it after `CALLBACK_TIMEOUT`. */
@@ -142,7 +143,8 @@ export function withCallbackTimeout<T>(
   batch: BatchContext,
   work: (call: SpiderContext) => T | Promise<T>,
   owner = 'crawl',
+  steps?: Step[],
 ): Promise<T> {
-  const state = callState(batch, owner);
+  const state = callState(batch, owner, steps);
   return CallState.settled(state, withDeadline(batch.ports.clock, newCall(batch.context, { state }), work));
 }

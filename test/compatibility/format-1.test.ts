@@ -28,11 +28,14 @@ function savedProject() {
   return { run, json, books };
 }
 
-test("a saved folder's finished crawl can be queried, its failures listed and its memory used", async () => {
+test("a saved folder's finished crawl can be queried, its failures listed and its memory renewed", async () => {
   const { run, json, books } = savedProject();
   expect(await books('finished')).toEqual(BOOKS);
   expect(await json('status', 'finished', '--json')).toMatchObject({ status: 'succeeded', stats: { items: 20 } });
   expect(await run('failures', 'finished')).toContain('http://shelf.test/gone');
+  // What that release remembered says nothing of the code that read it, so each page is stored once more.
+  await run('crawl', 'shelf', '--crawl', 'next', '-s', 'REMEMBER=skip', ...NO_LOOK_UP);
+  expect((await json('status', 'next', '--json')).stats).toMatchObject({ items: 20, items_unchanged: 0 });
   await run('crawl', 'shelf', '--crawl', 'later', '-s', 'REMEMBER=skip', ...NO_LOOK_UP);
   expect((await json('status', 'later', '--json')).stats).toMatchObject({ items: 0, items_unchanged: 20 });
 });

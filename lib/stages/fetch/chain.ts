@@ -65,8 +65,8 @@ export class Chain {
       if (!this.#canParse(result)) return result;
       const parsed = await parseOne(batch, result.message as ResponseMessage);
       if (!parsed) return undefined;
-      // The parse stage is several times as fast.
-      if (parsed.report.reason === 'callback timeout') return result;
+      // The parse stage is several times as fast, and it can let a page wait.
+      if (parsed.report.reason === 'callback timeout' || parsed.unclaimed) return result;
       this.#parsed.push(parsed);
       this.#heldLength += JSON.stringify(parsed.items).length;
       let next: PageJob | undefined;

@@ -1,21 +1,24 @@
-import { hash } from 'node:crypto';
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { sha1 } from '../../base/hash.ts';
 import { isConditional, validatorsOf } from '../../model/conditional.ts';
 import { itemTypes } from '../../model/document.ts';
-import type { Job, PageJob, PageToRemember, RememberedPage, Report } from '../../model/jobs.ts';
+import type { Job, PageJob, PageLists, PageToRemember, RememberedPage, Report, Step } from '../../model/jobs.ts';
 import type { ResponseMessage, Scraped, Trace } from '../../model/messages.ts';
+import { throughPort } from '../../model/request/errors.ts';
 import type { Request } from '../../model/request/request.ts';
 import { columnsOf } from '../../results/tables/columns.ts';
 import { extractionDigest, pipelinesDigest } from '../../spider/code.ts';
+import { pipelinesIn } from '../../spider/pipeline.ts';
 import type { Response } from '../../spider/response/response.ts';
-import { readRemembered } from '../../state/incremental.ts';
+import { digestOf as digest, packList, readRemembered, unpackList } from '../../state/incremental.ts';
+import { sendJobs } from '../../state/send.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
 import { childMaker, fingerprintOf } from './children.ts';
+import { repeatSteps } from './repeat-steps.ts';
 
 const DAY_MS = 86_400_000;
-/** A ledger entry holds 350 KB. A page with more requests than fit is downloaded every time. */
-const MAX_PACKED_REQUESTS = 300_000;
+/** Part of the digests of code. Raise it when what was remembered before no longer tells all that the code did. */
+const VERSION = 2;
+const LISTS = ['requests', 'callbackSteps', 'pipelineSteps'] as const;
 /** Keeps a row of `requests` well under its limit. */
 const MAX_RECORDED_LINKS = 100_000;
 
@@ -24,7 +27,7 @@ interface Policy {
   readonly lifeMs: number;
 }
 
-function policyOf({ settings, spider }: BatchContext, request: Request): Policy | undefined {
+export function policyOf({ settings, spider }: BatchContext, request: Request): Policy | undefined {
   const remember = request.remember ?? settings.remember ?? spider.remember;
   // A file has a memory of its own, and a replay is to give every row again.
   if (!remember || request.file || settings.replay !== undefined) return undefined;
@@ -37,18 +40,15 @@ function rememberedId(batch: BatchContext, request: Request): string {
   return sha1(fingerprintOf(batch, request), request.callback ?? '');
 }
 
-function digest(content: string | Uint8Array): string {
-  return hash('sha1', content, 'base64').slice(0, 16);
-}
-
 const NO_ITEMS = digest('[]');
 const hasItems = (known: RememberedPage): boolean => known.items !== NO_ITEMS;
 
 function codeDigests(ctx: CrawlContext): { code: string; output: string } {
   const { spider, settings } = ctx;
   // The same answer gives other items or links when one of these changes.
-  const reading = JSON.stringify([settings.render, settings.robotsTagsObey, settings.pathRepeatLimit]);
-  const output = pipelinesDigest(spider) + JSON.stringify(itemTypes(ctx).map(columnsOf));
+  const reading = JSON.stringify([VERSION, settings.render, settings.robotsTagsObey, settings.pathRepeatLimit]);
+  const version = pipelinesIn(spider.pipelines).length > 0 ? VERSION : '';
+  const output = pipelinesDigest(spider) + version + JSON.stringify(itemTypes(ctx).map(columnsOf));
   return { code: digest(extractionDigest(spider) + reading).slice(0, 8), output: digest(output).slice(0, 8) };
 }
 
@@ -60,17 +60,15 @@ function basisOf(batch: BatchContext, { request, depth }: PageJob): Pick<Remembe
   return { ...batch.once(codeDigests), input };
 }
 
-/** The job with what can still be trusted of its page. What format 1 remembered has no digests of code, and is trusted. */
+/** The job with what can still be trusted of its page. */
 function withKnown(batch: BatchContext, job: PageJob, known: RememberedPage, { mode }: Policy, now: number): PageJob {
   const basis = basisOf(batch, job);
-  const differs = (part: keyof typeof basis): boolean => known[part] !== undefined && known[part] !== basis[part];
+  const differs = (part: keyof typeof basis): boolean => known[part] !== basis[part];
   const isSkipped = mode === 'skip' && !known.follows && hasItems(known);
   if (differs('code') || differs('output') || (differs('input') && !isSkipped)) {
     // The callback has to run. If it yields the same items, and they would become the same rows, they are still held back.
-    return {
-      ...job,
-      known: { at: known.at, tables: known.tables, body: '', items: differs('output') ? '' : known.items },
-    };
+    const { at, tables, items, pipelineSteps } = known;
+    return { ...job, known: { at, tables, pipelineSteps, body: '', items: differs('output') ? '' : items } };
   }
   const isListedUnchanged =
     known.lastmod !== undefined &&
@@ -113,13 +111,13 @@ function noteOf(
   batch: BatchContext,
   job: PageJob,
   memory: RememberedPage,
-  requests?: string,
+  lists: PageLists,
 ): PageToRemember | undefined {
   const policy = policyOf(batch, job.request);
-  const parts = ['at', 'code', 'output', 'input', 'follows', 'requests', 'etag', 'lastModified', 'lastmod'] as const;
+  const parts = ['at', 'code', 'output', 'input', 'follows', 'etag', 'lastModified', 'lastmod', ...LISTS] as const;
   if (!policy || (job.known && parts.every((part) => job.known![part] === memory[part]))) return undefined;
   const expiresAt = Number.isFinite(policy.lifeMs) ? Math.ceil(memory.at + policy.lifeMs) : undefined;
-  return { id: rememberedId(batch, job.request), url: job.request.url, memory, requests, expiresAt };
+  return { id: rememberedId(batch, job.request), url: job.request.url, memory, ...lists, expiresAt };
 }
 
 /** Whether a response needs no callback: the page was skipped, or the server says that it has not changed. */
@@ -127,57 +125,90 @@ export function isAsRemembered({ job, report }: ResponseMessage): boolean {
   return job.skippedAt !== undefined || (report.status === 304 && isConditional(job));
 }
 
-/** What such a page gave before, without its items. Undefined if its requests have since been forgotten or replaced. */
-export async function replay(batch: BatchContext, { job, report }: ResponseMessage): Promise<Scraped | undefined> {
+/**
+ * Gives these of a known page's lists, having repeated the steps in them. Undefined if a step would now end otherwise, or
+ * if a list was too long to keep or has since been forgotten or replaced.
+ */
+async function repeated(
+  batch: BatchContext,
+  { id: job, request, known }: PageJob,
+  names: readonly (keyof PageLists)[],
+  taken?: readonly Step[],
+): Promise<{ lists: PageLists; unclaimed?: Step[] } | undefined> {
+  const kept = names.filter((name) => known![name] !== undefined);
+  if (kept.length === 0) return { lists: {} };
+  const id = rememberedId(batch, request);
+  const page = (await readRemembered(batch.ports.ledger, batch.crawl.spider, [id])).get(id);
+  if (!page || kept.some((name) => page[name] === undefined || page.memory[name] !== known![name])) return undefined;
+  const lists: PageLists = Object.fromEntries(kept.map((name) => [name, page[name]]));
+  const unclaimed = await repeatSteps(
+    batch,
+    job,
+    unpackList(lists.callbackSteps),
+    unpackList(lists.pipelineSteps),
+    taken,
+  );
+  return unclaimed && { lists, unclaimed: unclaimed.length > 0 ? unclaimed : undefined };
+}
+
+/** What such a page gave before, without its items. If that no longer holds, its row stays open and it is downloaded whole. */
+export async function replay(batch: BatchContext, { job, report }: ResponseMessage): Promise<Scraped | 'retried'> {
   const known = job.known!;
-  let packed: string | undefined;
-  if (known.follows) {
-    const id = rememberedId(batch, job.request);
-    const page = (await readRemembered(batch.ports.ledger, batch.crawl.spider, [id])).get(id);
-    if (page?.requests === undefined || page.memory.requests !== known.requests) return undefined;
-    packed = page.requests;
+  const { lists, unclaimed } = (await repeated(batch, job, LISTS)) ?? {};
+  if (!lists) {
+    const whole = { ...job, skippedAt: undefined, known: { ...known, etag: undefined, lastModified: undefined } };
+    return sendJobs(batch.ports.queues, batch.crawl.id, [whole]).then(() => 'retried');
   }
-  const requests = packed ? (JSON.parse(inflateRawSync(Buffer.from(packed, 'base64')).toString()) as Request[]) : [];
   const isSkipped = job.skippedAt !== undefined;
   const lastmod = isSkipped ? known.lastmod : settledLastmod(job.request, report.at);
   return {
-    children: requests.map(childMaker(batch, job, job.request.url)),
+    children: unpackList<Request>(lists.requests).map(childMaker(batch, job, job.request.url)),
     items: [],
     report: isSkipped ? report : unchanged(job, report),
-    note: noteOf(batch, job, { ...basisOf(batch, job), ...known, lastmod }, packed),
+    note: noteOf(batch, job, { ...known, lastmod }, lists),
+    unclaimed,
   };
 }
 
-/** The job for a page that has to be downloaded after all. */
-export function withoutRequests(job: PageJob): PageJob {
-  return { ...job, skippedAt: undefined, known: { ...job.known!, requests: undefined } };
-}
-
 /** Holds back the items of a page that has not changed, and says what to remember once the rest are stored. */
-export function compareWithRemembered(batch: BatchContext, job: PageJob, page: Response, scraped: Scraped): Scraped {
+export async function compareWithRemembered(
+  batch: BatchContext,
+  job: PageJob,
+  page: Response,
+  scraped: Scraped,
+  steps: readonly Step[],
+): Promise<Scraped> {
   const { request, known } = job;
   const { children, items, report } = scraped;
-  if (!policyOf(batch, request) || report.outcome !== 'done') return scraped;
-  const text = children.length > 0 ? JSON.stringify(children.map((child) => child.request)) : undefined;
-  const zipped = text && deflateRawSync(text).toString('base64');
-  const packed = zipped && zipped.length <= MAX_PACKED_REQUESTS ? zipped : undefined;
+  if (report.outcome !== 'done') return scraped;
+  const [requests, callback] = [packList(children.map((child) => child.request)), packList(steps)];
   const seen = {
     ...validatorsOf(page.headers),
     ...basisOf(batch, job),
     follows: children.length > 0 || undefined,
-    requests: packed && digest(packed),
+    requests: requests.packed && requests.digest,
+    callbackSteps: callback.digest,
     lastmod: settledLastmod(request, report.at),
     body: digest(page.body),
     items: digest(JSON.stringify(items)),
   };
   // Either match will do: a body may hold a clock or a token, and an item the time of its making.
   const isSame =
-    known && (known.items === seen.items || (known.body === seen.body && hasItems(known) && items.length > 0));
-  const { at, tables } = isSame ? known : { at: report.at, tables: {} };
-  const note = noteOf(batch, isSame ? job : { ...job, known: undefined }, { ...seen, at, tables }, packed);
+    known &&
+    (known.items === seen.items ||
+      (known.body === seen.body && known.callbackSteps === seen.callbackSteps && hasItems(known) && items.length > 0));
+  const held = isSame ? await throughPort(repeated(batch, job, ['pipelineSteps'], steps)) : undefined;
+  const lists = { requests: requests.packed, callbackSteps: callback.packed, ...held?.lists };
+  if (!held)
+    return {
+      ...scraped,
+      note: noteOf(batch, { ...job, known: undefined }, { ...seen, at: report.at, tables: {} }, lists),
+    };
+  const { at, tables, pipelineSteps } = known!;
+  const note = noteOf(batch, job, { ...seen, at, tables, pipelineSteps }, lists);
   // A page that gave nothing is not "unchanged", or a broken selector would pass for a quiet day.
-  return isSame && items.length > 0
-    ? { children, items: [], report: unchanged(job, report), note }
+  return items.length > 0
+    ? { children, items: [], report: unchanged(job, report), note, unclaimed: held.unclaimed }
     : { ...scraped, note };
 }
 

@@ -13,8 +13,9 @@ import { whileSettling } from '../shared/settling.ts';
 import { chunked } from './chunks.ts';
 import { expand } from './expand.ts';
 import { ItemParts } from './item-parts.ts';
-import { isAsRemembered, replay, traceOf, withoutRequests } from './incremental.ts';
+import { isAsRemembered, replay, traceOf } from './incremental.ts';
 import { itemsQueueOf } from './items-queue.ts';
+import { repeatSteps } from './repeat-steps.ts';
 import { enqueue, schedule } from './schedule.ts';
 import { scrape } from './scrape.ts';
 
@@ -24,6 +25,23 @@ export interface Parsed extends Omit<Scraped, 'children'> {
   readonly job: Job;
   readonly children: readonly Job[];
   readonly trace?: Trace;
+  readonly waits?: number;
+}
+
+/** How long a page that seems unchanged waits, turn by turn, for other pages to claim the duplicates that it lost. */
+const WAITS_MS = [500, 1500, 3000];
+
+/** If nobody claims them in time, the page is fetched anew and its items are stored. */
+async function confirm(
+  batch: BatchContext,
+  { job, report, files, held }: ResponseMessage,
+): Promise<Parsed | undefined> {
+  const left = await repeatSteps(batch, job.id, [], held!.unclaimed!);
+  if (left?.length === 0 || (left && held!.waits < WAITS_MS.length))
+    return { job, report, files, children: [], items: [], ...held, unclaimed: left.length > 0 ? left : undefined };
+  const known = { at: 0, body: '', items: '', tables: {} };
+  await sendJobs(batch.ports.queues, batch.crawl.id, [{ ...job, skippedAt: undefined, known }]);
+  return undefined;
 }
 
 /** The files that the fetch stage stored for a job, and then those of its callback. */
@@ -39,13 +57,11 @@ export async function parseOne(batch: BatchContext, message: ParseMessage): Prom
     if (!expansion) await sendJobs(batch.ports.queues, batch.crawl.id, [job]);
     return expansion && { job, items: [], ...expansion };
   }
+  if (message.held) return confirm(batch, message);
   const parts = new ItemParts();
   const body = message.page && (await readBody(batch.ports.store, message.page.body));
   const scraped = await (isAsRemembered(message) ? replay(batch, message) : scrape(batch, message, parts, body));
   if (scraped === 'retried') return undefined;
-  // Its row stays open, and it is downloaded whole.
-  if (!scraped)
-    return sendJobs(batch.ports.queues, batch.crawl.id, [withoutRequests(message.job)]).then(() => undefined);
   await parts.store(batch, job.id, scraped.items);
   return {
     job,
@@ -90,7 +106,20 @@ async function handOn(batch: BatchContext, parsed: readonly Parsed[]): Promise<v
       return enqueue(batch, jobs);
     },
   );
-  await handOnResults(batch, parsed, batch.worker.marksSendersOnly ? senders : undefined);
+  const waiting = parsed.flatMap(({ job, report, files, note, trace, unclaimed, waits = 0 }) => {
+    if (!unclaimed || job.kind !== 'page') return [];
+    const held = { note, trace, unclaimed, waits: waits + 1 };
+    return {
+      message: { type: 'response' as const, crawl: batch.crawl.id, job, report, files, held },
+      delayMs: WAITS_MS[waits],
+    };
+  });
+  if (waiting.length > 0) await batch.ports.queues.send('responses', waiting);
+  await handOnResults(
+    batch,
+    parsed.filter(({ unclaimed }) => !unclaimed),
+    batch.worker.marksSendersOnly ? senders : undefined,
+  );
 }
 
 /** The rest of `handOn`, once the children are sent. With `toMark`, no other page is marked `parsed`. */

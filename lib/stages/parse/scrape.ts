@@ -4,7 +4,7 @@ import { saveFiles } from '../../download/files/save.ts';
 import { OutOfRetries } from '../../download/middleware/retry.ts';
 import { withoutConditions } from '../../model/conditional.ts';
 import { isItem } from '../../model/item.ts';
-import type { PageJob, Report } from '../../model/jobs.ts';
+import type { PageJob, Report, Step } from '../../model/jobs.ts';
 import type { ResponseMessage, Scraped } from '../../model/messages.ts';
 import { packCarried, withUnpacked } from '../../model/request/carried.ts';
 import { PortError, RetryRequest } from '../../model/request/errors.ts';
@@ -20,7 +20,7 @@ import { type BatchContext, type CrawlContext, withCallbackTimeout } from '../..
 import { reportOf } from '../shared/failures.ts';
 import { childMaker, redirectChild } from './children.ts';
 import { downloadAgain, obey } from './control.ts';
-import { compareWithRemembered } from './incremental.ts';
+import { compareWithRemembered, policyOf } from './incremental.ts';
 import type { ItemParts } from './item-parts.ts';
 
 function scrapeOf({ spider, context }: CrawlContext): Scrape {
@@ -31,8 +31,9 @@ async function run(
   batch: BatchContext,
   message: ResponseMessage,
   work: (call: SpiderContext) => Promise<Output[]>,
+  steps?: Step[],
 ): Promise<Output[]> {
-  return obey(batch, message, await withCallbackTimeout(batch, work, message.job.id));
+  return obey(batch, message, await withCallbackTimeout(batch, work, message.job.id, steps));
 }
 
 /** Sorts a callback's output. What came before an error is kept, as in Scrapy, and the first error fails the request. */
@@ -106,11 +107,13 @@ async function scrapeOrThrow(
     request,
     merged(page, { body, status: report.status, depth: job.depth, parser: batch.spider.parser }),
   );
-  const output = await run(batch, message, (call) => batch.once(scrapeOf)(response, call, parts.drain));
+  const steps: Step[] | undefined = policyOf(batch, job.request) && [];
+  const output = await run(batch, message, (call) => batch.once(scrapeOf)(response, call, parts.drain), steps);
   const refusal = output.find((value) => value instanceof HttpError || value instanceof OutOfRetries);
-  const scraped = refusal
+  let scraped = refusal
     ? await withErrback(batch, message, { ...report, ...reportOf(refusal, refusal.reason) }, parts, response)
-    : compareWithRemembered(batch, job, response, sortOutput(batch, message, output, report, 'callback error', parts));
+    : sortOutput(batch, message, output, report, 'callback error', parts);
+  if (steps) scraped = await compareWithRemembered(batch, job, response, scraped, steps);
   const { unsaved } = filesOf(response);
   return unsaved.length > 0 ? { ...scraped, files: await saveFiles(batch.ports.store, unsaved) } : scraped;
 }

@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import { allFinished } from '../../base/concurrency.ts';
 import { counted } from '../../base/counted.ts';
+import type { Step } from '../../model/jobs.ts';
 import type { ItemsMessage, PackedItem } from '../../model/messages.ts';
 import { readableData } from '../../model/packed-items.ts';
 import { readBody } from '../../ports/store.ts';
@@ -22,6 +23,8 @@ export interface Processed {
   /** The items stored, by table. */
   readonly tables: Map<string, number>;
   invalid: number;
+  /** What its pipelines did with shared state, if the page is to be remembered. */
+  readonly steps?: Step[];
 }
 
 /** Gives what becomes of some of a message's items. `offset` is the place of the first among them all. */

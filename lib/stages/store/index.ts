@@ -7,7 +7,7 @@ import { type Provenance, type StoredRow, toStoredRow, writeRows } from '../../r
 import { FileRow, RequestRow } from '../../results/tables/tables.ts';
 import { type Pipeline, pipelinesIn } from '../../spider/pipeline.ts';
 import { inState, moveRows, type Row, UNSETTLED } from '../../state/rows.ts';
-import { CallState } from '../../worker/call-state.ts';
+import { CallState, itemsOwner } from '../../worker/call-state.ts';
 import { type BatchContext, callState, withCallbackTimeout } from '../../worker/context.ts';
 import type { Stage } from '../shared/deliver.ts';
 import { account } from '../shared/limits.ts';
@@ -28,7 +28,7 @@ function provenance(batch: BatchContext, { job, report, trace }: ItemsMessage): 
 }
 
 function begin(batch: BatchContext, message: ItemsMessage): Processed {
-  return { message, from: provenance(batch, message), tables: new Map(), invalid: 0 };
+  return { message, from: provenance(batch, message), tables: new Map(), invalid: 0, steps: message.note && [] };
 }
 
 function settledRow({ message: { job, report }, tables, invalid }: Processed): Row {
@@ -84,7 +84,7 @@ async function store(batch: BatchContext, processed: readonly Processed[], harve
   const rows = processed.map(settledRow);
   await remember(
     batch,
-    processed.map(({ message }, index) => [message, rows[index]!]),
+    processed.map((one, index) => [one, rows[index]!]),
   );
   await harvest.coverage.save();
   await moveRows(ports.ledger, crawl, UNSETTLED, rows);
@@ -130,11 +130,13 @@ export const pipelineStage: Stage<ItemsMessage> = {
   async handle(batch, messages) {
     const waiting = await inState(batch, UNSETTLED, messages);
     if (waiting.length === 0) return;
+    // Of twins, the one fetched first should win: a later crawl that finds both unchanged then need not wait.
+    waiting.sort((a, b) => a.report.at - b.report.at);
     const { concurrentItems } = batch.settings;
     const slots = new Semaphore(concurrentItems);
-    const processorOf = ({ message, from }: Processed): Process => {
-      const claim = keyClaimer(batch, message.job.id);
-      const state = callState(batch, `items ${message.job.id}`);
+    const processorOf = ({ message, from, steps }: Processed): Process => {
+      const claim = keyClaimer(batch, message.job.id, steps);
+      const state = callState(batch, itemsOwner(message.job.id), steps);
       return (items, offset) => {
         const results = mapLimited(items, concurrentItems, (item, index) =>
           slots.run(() => processItem(batch, item, from, (key) => claim(key, offset + index), state)),

@@ -1,16 +1,15 @@
 import { describeError, describeIssues, toError } from '../../base/errors.ts';
-import { sha1 } from '../../base/hash.ts';
 import { checkExactlyAsync } from '../../model/exact-json.ts';
 import { itemTypes } from '../../model/document.ts';
 import { type AnyItemType, isItem, type Item } from '../../model/item.ts';
+import type { Step } from '../../model/jobs.ts';
 import type { PackedItem } from '../../model/messages.ts';
 import { unpackData } from '../../model/packed-items.ts';
 import { CloseSpider } from '../../model/request/errors.ts';
 import { type Provenance, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
 import { Call, newCall, withDeadline } from '../../spider/call.ts';
 import { type Dropped, type PipelineContext, pipelinesIn } from '../../spider/pipeline.ts';
-import { shardPartition } from '../../state/partitions.ts';
-import { expiryOf } from '../../state/retention.ts';
+import { claimKey } from '../../state/shared-values.ts';
 import type { CallState } from '../../worker/call-state.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
 import { closeSpider } from '../shared/limits.ts';
@@ -24,17 +23,14 @@ type KeyClaimer = (key: string, index: number) => Promise<boolean>;
  * Like a request's claim, a key's has an owner that survives redelivery: the request. Not the item's place in it,
  * which can differ when the page is fetched again.
  */
-export function keyClaimer(batch: BatchContext, owner: string): KeyClaimer {
+export function keyClaimer(batch: BatchContext, owner: string, steps?: Step[]): KeyClaimer {
   const firstAskers = new Map<string, number>();
   return async (key, index) => {
     if (!firstAskers.has(key)) firstAskers.set(key, index);
     if (firstAskers.get(key) !== index) return false;
-    const sort = sha1(key);
-    const partition = shardPartition(batch.crawl.id, 'keys', sort);
-    const [result] = await batch.ports.ledger.put([
-      { partition, sort, tag: owner, value: true, expiresAt: expiryOf(batch.crawl), if: 'absent' },
-    ]);
-    return result!.written || result!.current?.tag === owner;
+    const answer = (await claimKey(batch.ports.ledger, batch.crawl, key, owner)) === owner;
+    steps?.push({ act: 'isFirst', name: key, answer });
+    return answer;
   };
 }
 

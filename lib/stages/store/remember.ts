@@ -1,8 +1,8 @@
-import type { ItemsMessage } from '../../model/messages.ts';
 import { saveTables } from '../../results/tables/catalog.ts';
-import { type Note, saveNotes } from '../../state/incremental.ts';
+import { type Note, packList, saveNotes } from '../../state/incremental.ts';
 import type { Row } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
+import type { Processed } from './harvest.ts';
 
 const tablesRecord = (): { isWritten?: boolean } => ({});
 
@@ -24,14 +24,17 @@ function isOutdated({ report, tables = {} }: Row): boolean {
 /** Notes what to remember of these stored pages. One with an invalid item is left to be tried again. */
 export async function remember(
   { ports, crawl }: BatchContext,
-  pages: readonly (readonly [ItemsMessage, Row])[],
+  pages: readonly (readonly [Processed, Row])[],
 ): Promise<void> {
   const notes: Note[] = [];
-  for (const [{ job, report, note, trace }, row] of pages) {
+  for (const [{ message, steps }, row] of pages) {
+    const { job, report, note, trace } = message;
     const { state, tables = {}, invalid } = row;
     if (note && report.unchanged) notes.push(note);
-    else if (note && state === 'done' && !invalid) notes.push({ ...note, memory: { ...note.memory, tables } });
-    else if (trace?.memory && job.kind === 'page' && job.known && isOutdated(row)) notes.push(trace.memory);
+    else if (note && state === 'done' && !invalid) {
+      const { digest, packed } = packList(steps);
+      notes.push({ ...note, pipelineSteps: packed, memory: { ...note.memory, tables, pipelineSteps: digest } });
+    } else if (trace?.memory && job.kind === 'page' && job.known && isOutdated(row)) notes.push(trace.memory);
   }
   await saveNotes(ports, crawl.id, notes);
 }
