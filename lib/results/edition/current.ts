@@ -3,7 +3,7 @@ import { readLatest } from '../files/latest.ts';
 import { DamagedFiles, type Reading } from '../files/reading.ts';
 import type { Table } from '../tables/tables.ts';
 import { decodeFields, type Fields } from '../tables/values.ts';
-import { ID_DIGITS, partNames, readEdition, readEntries } from './edition.ts';
+import { ID_DIGITS, partNames, readEdition, readEntries } from './parts/edition.ts';
 import { pageIn } from './pages.ts';
 import { fieldsOf, rowIn } from './rows.ts';
 

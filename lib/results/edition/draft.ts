@@ -4,9 +4,9 @@ import { sha1 } from '../../base/hash.ts';
 import type { ChangeCounts, Crawl, Plan } from '../../model/crawl.ts';
 import type { Ports } from '../../ports/ports.ts';
 import { workPrefix } from '../../state/partitions.ts';
-import { type Edition, emptyShelf, type Part, type Shelf, slotOf } from './edition.ts';
+import { type Edition, emptyShelf, type Part, type Shelf, slotOf } from './parts/edition.ts';
 import { type Evidence, newEvidence } from './judge.ts';
-import { newPile, type Pile, pileUp, spill } from './pile.ts';
+import { newPile, type Pile, pileUp, spill } from './parts/pile.ts';
 import type { Scope } from './scope.ts';
 import { newSurvey, type Survey } from './survey.ts';
 

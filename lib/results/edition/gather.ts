@@ -6,7 +6,7 @@ import { type CrawlPlace, listFiles } from '../files/names.ts';
 import { DamagedFiles } from '../files/reading.ts';
 import { InvalidItem, RequestRow } from '../tables/tables.ts';
 import type { Draft, ShelfDraft } from './draft.ts';
-import { emptyShelf, ID_DIGITS, partNames, readEntries, slotOf } from './edition.ts';
+import { emptyShelf, ID_DIGITS, partNames, readEntries, slotOf } from './parts/edition.ts';
 import { BORROWED, MOVED, type Written } from './pages.ts';
 import { HEAD, idOf, rowEntry, rowIn, timeOf } from './rows.ts';
 import { INVALID } from './visits.ts';
@@ -15,7 +15,7 @@ import { INVALID } from './visits.ts';
 
 /** A request whose page has this many items is large. */
 const LARGE = /"items":\d{5}/;
-const OUT_OF_THE_ORDINARY = /"outcome":"(?:failed|skipped)"|"dragline_stored":/;
+const OUT_OF_THE_ORDINARY = /"outcome":"(?:failed|skipped)"(?!,"reason":"http (?:404|410)")|"dragline_stored":/;
 
 interface Input {
   readonly key: string;

@@ -3,7 +3,7 @@ import type { Ports } from '../../ports/ports.ts';
 import { readEntry } from '../../state/entries.ts';
 import { type Latest, publishedKey, readLatest, writeLatest } from '../files/latest.ts';
 import { DamagedFiles } from '../files/reading.ts';
-import { partNames, readEdition } from './edition.ts';
+import { partNames, readEdition } from './parts/edition.ts';
 
 /** The ledger's word on which edition is a spider's. Queries learn of it from a file, which `show` then writes. */
 export interface Head {

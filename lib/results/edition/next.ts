@@ -1,15 +1,15 @@
 import { allFinished } from '../../base/concurrency.ts';
 import { resultsPrefix } from '../files/names.ts';
 import type { Draft, ShelfDraft } from './draft.ts';
-import { type Edition, filesOf, ID_DIGITS, partKey, partNames } from './edition.ts';
+import { type Edition, filesOf, ID_DIGITS, partKey, partNames } from './parts/edition.ts';
 import { gatherMoved, gatherRequests, gatherRows } from './gather.ts';
 import { weigh } from './judge.ts';
 import { type Crawled, type Page, pageEntry, pageIn, settlePage, tableIn, type Verdict, type Visit } from './pages.ts';
-import { addTo } from './pile.ts';
+import { addTo } from './parts/pile.ts';
 import { changeLine, difference, isKeyed, type Row, rowEntry, rowIn, settleRows, sourceOf } from './rows.ts';
 import { closeSurvey, nodeOf, surveyPage } from './survey.ts';
 import { visitsIn } from './visits.ts';
-import { type Settle, settleStep, stepsOf, toParts, zipLines } from './walk.ts';
+import { type Settle, settleStep, stepsOf, toParts, zipLines } from './parts/walk.ts';
 
 // Works out the next edition: each page that the crawl touched or its scope holds is settled, which gives verdicts on
 // its rows, and then each id of a row that has a verdict. Only the parts that change are written.

@@ -1,4 +1,4 @@
-import { ID_DIGITS } from './edition.ts';
+import { ID_DIGITS } from './parts/edition.ts';
 
 // What a crawl proves of one page. The page is seen, or missed, or else unknown and so carried over.
 

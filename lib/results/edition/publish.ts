@@ -12,7 +12,7 @@ import type { Latest } from '../files/latest.ts';
 import { dayOf, resultsPrefix } from '../files/names.ts';
 import { DamagedFiles, listKeys } from '../files/reading.ts';
 import { Draft, draftPrefix, type Editor, OutOfTime, type Sources, stemOf } from './draft.ts';
-import { type Edition, editionKey, filesOf, readEdition, shelfPrefix } from './edition.ts';
+import { type Edition, editionKey, filesOf, readEdition, shelfPrefix } from './parts/edition.ts';
 import { type Head, headKey, readHead, show, showIfLeft } from './head.ts';
 import { objections } from './judge.ts';
 import { isThorough, nextEdition } from './next.ts';

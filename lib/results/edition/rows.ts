@@ -2,7 +2,7 @@ import { sha1 } from '../../base/hash.ts';
 import { signature } from '../../base/json.ts';
 import { jsonLine } from '../files/json-line.ts';
 import type { Fields } from '../tables/values.ts';
-import { ID_DIGITS } from './edition.ts';
+import { ID_DIGITS } from './parts/edition.ts';
 import { LAST_MISS, type Missing, type Verdict } from './pages.ts';
 
 // What a crawl proves of the rows of one id. The id is a digest of their key, or without one their page's id.

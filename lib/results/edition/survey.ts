@@ -1,7 +1,7 @@
 import { sha1 } from '../../base/hash.ts';
 import type { Plan } from '../../model/crawl.ts';
 import { lacksRows, type Page, tableIn, type Visit } from './pages.ts';
-import { addTo } from './pile.ts';
+import { addTo } from './parts/pile.ts';
 
 /** What has to be known of all a crawl's pages before any is settled. It holds only the pages that are out of the ordinary. */
 export interface Survey {

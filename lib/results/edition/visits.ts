@@ -1,4 +1,4 @@
-import { ID_DIGITS } from './edition.ts';
+import { ID_DIGITS } from './parts/edition.ts';
 import type { Asked, Visit, Written } from './pages.ts';
 import { timeOf } from './rows.ts';
 

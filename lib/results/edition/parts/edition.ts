@@ -1,9 +1,9 @@
 import { gunzipSync } from 'node:zlib';
-import { toError } from '../../base/errors.ts';
-import type { Store } from '../../ports/store.ts';
-import { currentPrefix } from '../files/latest.ts';
-import { RESULTS_PREFIX } from '../files/names.ts';
-import { DamagedFiles } from '../files/reading.ts';
+import { toError } from '../../../base/errors.ts';
+import type { Store } from '../../../ports/store.ts';
+import { currentPrefix } from '../../files/latest.ts';
+import { RESULTS_PREFIX } from '../../files/names.ts';
+import { DamagedFiles } from '../../files/reading.ts';
 
 // An edition is all that a spider knows of its site as of its last published crawl: its pages, and each table's rows.
 // Every page and row has an id in hex, which gives it one of a fixed number of slots, and a part is a file that holds a

@@ -1,5 +1,5 @@
-import { mapLimited } from '../../base/concurrency.ts';
-import { readBody, type Store } from '../../ports/store.ts';
+import { mapLimited } from '../../../base/concurrency.ts';
+import { readBody, type Store } from '../../../ports/store.ts';
 import { slotOf, SLOTS } from './edition.ts';
 
 /**

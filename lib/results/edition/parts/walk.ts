@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import { allFinished } from '../../base/concurrency.ts';
-import type { Store } from '../../ports/store.ts';
+import { allFinished } from '../../../base/concurrency.ts';
+import type { Store } from '../../../ports/store.ts';
 import { lineStart, type Part, readEntries, type Shelf, slotOf, SLOTS } from './edition.ts';
 import { addTo, type Pile, takeFrom } from './pile.ts';
 
