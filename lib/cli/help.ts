@@ -7,7 +7,7 @@ const WIDTH = 100;
 const GROUPS: Record<string, readonly string[]> = {
   'Write a spider': ['init', 'genspider', 'list', 'settings', 'fetch', 'select', 'parse', 'shell'],
   'Run crawls': ['crawl', 'seed', 'crawls', 'status', 'logs', 'pause', 'resume', 'stop', 'throttle', 'keys'],
-  'Use the results': ['query', 'export', 'changes', 'report', 'failures', 'retry', 'reparse'],
+  'Use the results': ['query', 'export', 'changes', 'report', 'failures', 'retry', 'publish', 'reparse'],
   Deploy: ['cost', 'doctor'],
   'Clean up': ['delete', 'forget'],
 };

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { z } from 'zod';
-import type { Crawl, Stats } from '../model/crawl.ts';
+import type { Changes, Crawl, Stats } from '../model/crawl.ts';
 import type { Item } from '../model/item.ts';
 import type { Settings } from '../model/settings/settings.ts';
 import { systemClock } from '../ports/clock.ts';
@@ -41,6 +41,8 @@ export interface RunResult {
   /** Why it counts as failed. Empty if it succeeded. */
   readonly problems: readonly string[];
   readonly stats: Stats;
+  /** What it did to the current rows. Absent unless it was published. */
+  readonly changes?: Changes;
 }
 
 /** A crawl that starts when it is first iterated or asked for its result. Leaving the loop interrupts it. */
@@ -57,9 +59,10 @@ async function withPorts<T>(folder: string | undefined, act: (ports: LocalPorts)
   return act(ports).finally(() => ports.disk.close());
 }
 
-async function resultOf({ ledger }: LocalPorts, { id, finish }: Crawl): Promise<RunResult> {
-  const { reason = 'interrupted', problems = [], stats = await readCounters(ledger, id) } = finish ?? {};
-  return { crawl: id, reason, problems, stats };
+async function resultOf({ ledger }: LocalPorts, { id, finish, changes, notified }: Crawl): Promise<RunResult> {
+  // Until it is announced, a guard may yet hold it.
+  const { reason = 'interrupted', problems = [], stats = await readCounters(ledger, id) } = (notified && finish) || {};
+  return { crawl: id, reason, problems, stats, ...(changes && { changes }) };
 }
 
 const toStderr: WorkerPorts['log'] = (level, message) => void process.stderr.write(`${level}: ${message}\n`);

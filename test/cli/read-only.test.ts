@@ -36,5 +36,6 @@ test('query, export and changes read a read-only folder, and write nothing in it
   expect(JSON.parse((await run('changes')).stdout)).toMatchObject({ change: 'added', title: 'Home' });
   expect((await run('export', '-o', output)).code).toBe(0);
   expect(readFileSync(output, 'utf8')).toContain('Home');
+  expect(JSON.parse((await run('export', '--current', '--spider', 'site')).stdout)).toMatchObject({ title: 'Home' });
   expect(files()).toEqual(before);
 });

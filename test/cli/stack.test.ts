@@ -6,6 +6,7 @@ import { openStack } from '../../lib/runtime/aws/stack.ts';
 import { crawlLocally, localWorker } from '../../lib/runtime/local/crawl.ts';
 import { controlStage } from '../../lib/stages/seed/index.ts';
 import type { SeedBody } from '../../lib/stages/seed/seed-body.ts';
+import { sweepCrawl } from '../../lib/stages/sweep/index.ts';
 import { addCounters } from '../../lib/state/counters.ts';
 import { listActive, listCrawls, updateCrawl } from '../../lib/state/crawls.ts';
 import { tempPorts } from '../support/crawl.ts';
@@ -59,6 +60,32 @@ test('crawl --stack seeds and follows, and the same command again only reports',
 
   await run('retry', '--stack', 'Prod');
   expect(sent[1]).toMatchObject({ retry: 'c', crawl: expect.stringMatching(/^site-/) });
+});
+
+test('publish --stack waits for the sweep, and export --current reads the stack', async () => {
+  const links = Array.from({ length: 12 }, (_, n) => `/${n}`);
+  const { origin } = await serve((path) => page(path, ...links));
+  const { ports } = fakeStack({ works: true });
+  enterFolder();
+  const onStack = (...args: string[]) => run(...args, '--stack', 'Prod');
+  const currentCount = async () => (await onStack('export', '--current')).stdout.trim().split('\n').length;
+  await onStack('crawl', `${origin}/`);
+  links.length = 1;
+  expect(await onStack('crawl', `${origin}/`, '--crawl', 'c')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('dragline publish c --stack Prod'),
+  });
+  expect(await currentCount()).toBe(13);
+  ports.queues.sweepSoon = async (id) =>
+    void setImmediate(
+      () =>
+        void sweepCrawl(
+          localWorker(ports, { spiders: [] }, () => {}),
+          id,
+        ),
+    );
+  expect(await onStack('publish', 'c')).toMatchObject({ code: 0, stderr: expect.stringContaining('11 removed') });
+  expect(await currentCount()).toBe(2);
 });
 
 test("a stack's refusal of a seed is passed on", async () => {

@@ -20,6 +20,8 @@ export interface CrawlJson {
   readonly finishedAt: string | null;
   readonly queued: number;
   readonly stats: Stats;
+  /** Whether it moved the current rows. */
+  readonly published: boolean;
   readonly changes: Changes | null;
   readonly cost: (Cost & { readonly basis: string }) | null;
 }
@@ -40,6 +42,7 @@ export function crawlJson(backend: Backend, { crawl, stats }: Snapshot): CrawlJs
     finishedAt: finish ? new Date(finish.at).toISOString() : null,
     queued: finish ? 0 : queued(stats),
     stats: { scheduled: 0, done: 0, failed: 0, skipped: 0, items: 0, ...stats },
+    published: Boolean(crawl.changes),
     changes: crawl.changes ?? null,
     cost: cost ? { ...cost, basis: PRICE_BASIS } : null,
   };

@@ -4,10 +4,12 @@ import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 import type { Crawl } from '../../model/crawl.ts';
 import type { Ports } from '../../ports/ports.ts';
+import { readLatest } from '../../results/files/latest.ts';
 import { type CrawlPlace, storedCrawls } from '../../results/files/names.ts';
 import type { DamagedFiles, Reading } from '../../results/files/reading.ts';
 import type { StackConfig } from '../../runtime/aws/config.ts';
 import { localStore } from '../../runtime/local/store.ts';
+import { listCrawls } from '../../state/crawls.ts';
 import { note } from '../output/terminal.ts';
 import { type Backend, findCrawl, noCrawlsHere, openStackBackend, STATE_FOLDER, withLocal } from './backend.ts';
 
@@ -64,8 +66,30 @@ export async function withResults<T>(
   return act({ store: localStore(STATE_FOLDER, () => {}), onDamage });
 }
 
-/** The crawl with this id, or with none the latest. One that the state has lost is found by its files. */
-export async function findStoredCrawl({ stack, ports, store }: Results, id: string | undefined): Promise<StoredCrawl> {
+export const whichSpiderOption = {
+  spider: { type: 'string', value: 'NAME', help: "Take this spider's latest crawl, instead of the latest of all." },
+} as const;
+
+async function latestOf({ ports, store }: Results, spider: string): Promise<string> {
+  const crawls = ports ? await listCrawls(ports.ledger) : [];
+  const id =
+    crawls.find((crawl) => crawl.spider === spider)?.id ??
+    (await readLatest(store, [encodeURIComponent(spider)]))[0]?.crawl_id;
+  if (id !== undefined) return id;
+  throw new UsageError(
+    `No spider ${spider} has crawled.${suggest(spider, new Set(crawls.map((crawl) => crawl.spider)))}`,
+  );
+}
+
+/** The crawl with this id, or with none the latest, of any spider or of this one. One that the state has lost is found by its files. */
+export async function findStoredCrawl(
+  results: Results,
+  given: string | undefined,
+  spider?: string,
+): Promise<StoredCrawl> {
+  const { stack, ports, store } = results;
+  if (given !== undefined && spider !== undefined) throw new UsageError('Give either a crawl or --spider, not both.');
+  const id = spider === undefined ? given : await latestOf(results, spider);
   let unknown: unknown;
   try {
     if (ports) return await findCrawl({ stack, ports }, id);

@@ -9,7 +9,7 @@ import { type Output, parseOutput, STDOUT } from '../../results/export/output.ts
 import { listFiles } from '../../results/files/names.ts';
 import type { Reading } from '../../results/files/reading.ts';
 import type { QueryResult } from '../../results/sql/query-result.ts';
-import { readCrawlTables, readTables } from '../../results/tables/catalog.ts';
+import { readCrawlTables, readDeclaredTables, readTables } from '../../results/tables/catalog.ts';
 import { aliasesOf, type Table, tablesOf } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
 import { CLIENT_OPTIONS } from '../../runtime/aws/client.ts';
@@ -32,6 +32,13 @@ export async function listTables(results: Results): Promise<Table[]> {
   const { client, readStackTables } = await openAthena();
   return readStackTables(client, results.config);
 }
+
+/** Each item table, with every column that it has had. Unlike `listTables`, it asks nothing of Athena. */
+export async function everyItemTable(results: Results): Promise<Table[]> {
+  return results.stack === undefined ? listTables(results) : readDeclaredTables(results);
+}
+
+export const DOCUMENTS = tablesOf([]).find(({ name }) => name === DocumentRow.table)!;
 
 export async function runQuery(results: Results, sql: string, signal?: AbortSignal): Promise<QueryResult> {
   if (!results.config) {
@@ -67,19 +74,17 @@ export async function itemResults(results: Results, crawl: StoredCrawl): Promise
 export async function exportedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
   const items = await itemResults(results, crawl);
   if ((await listFiles(results.store, DocumentRow.table, crawl)).length === 0) return items;
-  return { ...items, tables: tablesOf([]).filter(({ name }) => name === DocumentRow.table) };
+  return { ...items, tables: [DOCUMENTS] };
 }
 
-/** The one of a crawl's tables that `--table` names. */
-export function pickTable(tables: readonly Table[], name: string, crawl: string): Table {
+/** The one of these tables that `--table` names. */
+export function pickTable(tables: readonly Table[], name: string, whose: string): Table {
   const table =
     tables.find((each) => each.name === name.toLowerCase()) ??
     aliasesOf(tables).find((alias) => alias.name === name.toLowerCase())?.table;
   if (table) return table;
   const names = tables.map((each) => each.name);
-  throw new UsageError(
-    `Crawl ${crawl} has no table ${name}.${suggest(name, names) || ` It has: ${names.join(', ')}.`}`,
-  );
+  throw new UsageError(`${whose} has no table ${name}.${suggest(name, names) || ` It has: ${names.join(', ')}.`}`);
 }
 
 /** Which rows an export holds. A crawl that has no id yet is in no file. */

@@ -6,6 +6,7 @@ import { crawlJson } from '../backend/crawl-json.ts';
 import { stateOf } from '../backend/crawl-state.ts';
 import { defineCommand } from '../input/command.ts';
 import { jsonOption, stackOption } from '../input/options.ts';
+import { isHeld } from '../output/summary.ts';
 import { formatTable } from '../output/table.ts';
 import { note, print } from '../output/terminal.ts';
 import { commandLine, formatTime } from '../output/wording.ts';
@@ -31,7 +32,9 @@ async function show(backend: Backend, json: boolean, latest: boolean): Promise<v
     );
   const rows = snapshots.map(({ crawl, stats: { done = 0, failed = 0, items = 0 } }) => {
     const reason = crawl.finish?.reason ?? crawl.stopping;
-    const notes = [reason !== 'finished' && reason, crawl.deleted && 'deleted'].filter(Boolean).join(', ');
+    const notes = [reason !== 'finished' && reason, isHeld(crawl) && 'held', crawl.deleted && 'deleted']
+      .filter(Boolean)
+      .join(', ');
     const status = stateOf(backend, crawl) + (notes && ` (${notes})`);
     return [crawl.id, crawl.spider, status, formatTime(crawl.startedAt), done, failed, items];
   });

@@ -21,11 +21,11 @@ export default defineCommand({
     const idle = await withBackend(stack, async (backend) => {
       const crawl = await crawlToSteer(backend, given);
       const { id } = crawl;
+      if (stateOf(backend, crawl) === 'idle') return id;
       if (crawl.finish)
         throw new UsageError(
           `Crawl ${id} has finished. "${commandLine(backend, `retry ${id}`)}" takes up what it failed or left undone.`,
         );
-      if (stateOf(backend, crawl) === 'idle') return id;
       await resumeCrawl(backend.ports, id);
       note(
         `Crawl ${id} ${crawl.paused ? 'is resumed' : 'was not paused'}. Watch it with: ${commandLine(backend, `status ${id} --follow`)}`,

@@ -9,7 +9,7 @@ import { jsonOption, stackOption } from '../input/options.ts';
 import { costText } from '../output/cost.ts';
 import { type HostStatus, hostsText } from '../output/hosts.ts';
 import { countsLine } from '../output/progress.ts';
-import { advice, reasonRows, type Snapshot } from '../output/summary.ts';
+import { advice, changesLine, hasEnded, reasonRows, type Snapshot } from '../output/summary.ts';
 import { formatTable } from '../output/table.ts';
 import { print } from '../output/terminal.ts';
 import { formatDuration, formatTime } from '../output/wording.ts';
@@ -34,6 +34,7 @@ function statusText(backend: Backend, snapshot: Snapshot, hosts: readonly HostSt
     ['Retry of', crawl.retryOf?.[0]],
     ['Status', reason === undefined || reason === 'finished' ? state : `${state} (${reason})`],
     ...[...(finish?.problems ?? []), ...advice(snapshot)].map((problem) => ['Problem', problem]),
+    ['Published', crawl.changes ? `yes. ${changesLine(crawl.changes)}` : hasEnded(crawl) ? 'no' : undefined],
     ['Started', formatTime(crawl.startedAt)],
     ['Finished', finish && `${formatTime(finish.at)}, after ${formatDuration(finish.at - crawl.startedAt)}`],
     ['Counts', countsLine(snapshot)],

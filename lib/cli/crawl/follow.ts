@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Backend, snapshot } from '../backend/backend.ts';
-import { hasEnded, stateOf } from '../backend/crawl-state.ts';
+import { stateOf } from '../backend/crawl-state.ts';
 import { createProgress } from '../output/progress.ts';
-import { type Snapshot, summarize } from '../output/summary.ts';
+import { hasEnded, type Snapshot, summarize } from '../output/summary.ts';
 import { note, setLiveLine } from '../output/terminal.ts';
 import { commandLine } from '../output/wording.ts';
 import { withInterrupts } from './interrupts.ts';
 
 const LOCAL_POLL_MS = 250;
 /** Each look is two reads of the ledger, which a stack pays for. */
-const STACK_POLL_MS = 2000;
+export const STACK_POLL_MS = 2000;
 
 export interface Following {
   /** Sees each look at the crawl. Defaults to the progress line. */
@@ -28,10 +28,10 @@ export async function followCrawl(
     while (!signal.aborted) {
       const current = await snapshot(backend.ports.ledger, id);
       await show(current);
-      if (hasEnded(backend, current.crawl)) return current;
+      if (hasEnded(current.crawl)) return current;
       if (stateOf(backend, current.crawl) === 'idle') {
         // Its process may have finished it, and gone, since that look.
-        if ((await snapshot(backend.ports.ledger, id)).crawl.finish) continue;
+        if (hasEnded((await snapshot(backend.ports.ledger, id)).crawl)) continue;
         note(`No process is running crawl ${id}. Continue it with: dragline crawl --crawl ${id}`, 'yellow');
         return 1;
       }

@@ -1,6 +1,6 @@
 import { logToTerminal } from '../output/log.ts';
 import { countsLine, createProgress } from '../output/progress.ts';
-import { type Snapshot, summarize } from '../output/summary.ts';
+import { hasEnded, type Snapshot, summarize } from '../output/summary.ts';
 import { note, relay, setLiveLine } from '../output/terminal.ts';
 import { shellWord } from '../output/wording.ts';
 import { withInterrupts } from './interrupts.ts';
@@ -33,8 +33,9 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
     if (report.type === 'log') logToTerminal(report.level, report.text);
     if (report.type === 'print') relay(process[report.stream], report.bytes);
     if (report.type === 'started' && !latest) {
-      const { id, finish, stopping } = report.crawl;
-      if (finish) note(`Crawl ${id} has already finished. To crawl again, use another crawl id.`, 'yellow');
+      const { id, stopping } = report.crawl;
+      if (hasEnded(report.crawl))
+        note(`Crawl ${id} has already finished. To crawl again, use another crawl id.`, 'yellow');
       else note(`${report.isNew ? 'Starting' : stopping ? 'Stopping' : 'Continuing'} crawl ${id}.`, 'bold');
     }
     if (!('crawl' in report)) return;
@@ -55,7 +56,7 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
       if (latest && error instanceof Error) error.message += `\n${howToContinue(latest, order)}`;
       throw error;
     }
-    if (latest?.crawl.finish && tables) return summarize({}, latest, tables);
+    if (latest && hasEnded(latest.crawl) && tables) return summarize({}, latest, tables);
     tellUnfinished();
     return exitCode();
   }, tellUnfinished);

@@ -5,14 +5,13 @@ import { mapLimited } from '../../base/concurrency.ts';
 import { counted, formatCount } from '../../base/counted.ts';
 import { toError, UsageError } from '../../base/errors.ts';
 import { type Backend, openStackBackend, snapshot, type StackBackend, withLocal } from '../backend/backend.ts';
-import { hasEnded } from '../backend/crawl-state.ts';
 import { writeOutputs } from '../backend/outputs.ts';
 import { checkOutputs } from '../backend/results.ts';
 import type { OutputValues } from '../input/options.ts';
 import { explain, Failed } from '../output/explain.ts';
 import { logToTerminal } from '../output/log.ts';
 import { countsLine } from '../output/progress.ts';
-import { ending, type Snapshot } from '../output/summary.ts';
+import { ending, hasEnded, type Snapshot } from '../output/summary.ts';
 import { formatTable } from '../output/table.ts';
 import { note, relay } from '../output/terminal.ts';
 import { commandLine } from '../output/wording.ts';
@@ -81,7 +80,7 @@ async function runOnStack(
   signal: AbortSignal,
 ): Promise<void> {
   const id = await (await import('./run-on-stack.ts')).startOnStack(backend, order);
-  while (!hasEnded(backend, (entrant.latest = await snapshot(backend.ports.ledger, id)).crawl) && !signal.aborted)
+  while (!hasEnded((entrant.latest = await snapshot(backend.ports.ledger, id)).crawl) && !signal.aborted)
     await sleep(STACK_POLL_MS, undefined, { signal }).catch(() => {});
 }
 
@@ -117,7 +116,7 @@ function problemsOf({ error, latest }: Entrant): readonly string[] {
 function statusOf(entrant: Entrant): string {
   if (entrant.error !== undefined) return 'failed';
   if (!entrant.latest) return 'not started';
-  return entrant.latest.crawl.finish ? ending(entrant.latest.crawl.finish) : 'unfinished';
+  return hasEnded(entrant.latest.crawl) ? ending(entrant.latest.crawl.finish!) : 'unfinished';
 }
 
 /** Gives the number that failed. */
@@ -129,10 +128,12 @@ function summarizeAll(stack: string | undefined, entrants: readonly Entrant[]): 
   note(`\n${formatTable([['SPIDER', 'STATUS', 'DONE', 'FAILED', 'ITEMS', 'CRAWL'], ...rows])}`);
   const failed = entrants.filter((entrant) => problemsOf(entrant).length > 0);
   for (const entrant of failed) note(`${entrant.name}: ${problemsOf(entrant).join(' ')}`, 'red');
-  const succeeded = entrants.filter((entrant) => entrant.latest?.crawl.finish && !failed.includes(entrant));
+  const succeeded = entrants.filter(
+    (entrant) => entrant.latest && hasEnded(entrant.latest.crawl) && !failed.includes(entrant),
+  );
   const style = failed.length > 0 ? 'red' : succeeded.length < entrants.length ? 'yellow' : 'green';
   note(`${formatCount(succeeded.length)} of ${counted(entrants.length, 'spider')} succeeded.`, style);
-  if (entrants.some(({ latest }) => latest && !latest.crawl.finish))
+  if (entrants.some(({ latest }) => latest && !hasEnded(latest.crawl)))
     note(`Continue an unfinished crawl with: ${commandLine({ stack }, 'crawl --crawl ID')}`, 'yellow');
   return failed.length;
 }

@@ -68,6 +68,24 @@ export function advice({ crawl, stats }: Snapshot): string[] {
   return lines;
 }
 
+/** Whether a crawl has finished and been judged. Until then a guard may yet hold it. */
+export function hasEnded({ finish, changes, notified }: Partial<Crawl>): boolean {
+  return finish !== undefined && (changes !== undefined || notified === true);
+}
+
+/** Whether it failed only for what it would do to the current rows, which the user may accept. */
+export function isHeld({ finish }: Partial<Crawl>): boolean {
+  return finish?.problems.at(-1)?.startsWith('The crawl is held') ?? false;
+}
+
+/** Whether it would have moved the current rows, had it succeeded. */
+export function isUnpublished(crawl: Partial<Crawl>): boolean {
+  return crawl.changes === null && !crawl.plan?.isOff && crawl.finish!.problems.length > 0;
+}
+
+export const UNPUBLISHED = 'It was not published: its rows are stored, and the current rows are as they were.';
+export const UNTRACKED = 'was a replay or had TRACK_CHANGES off';
+
 /** What a finish's reason means, in a word or two. */
 export function ending({ reason, problems }: NonNullable<Crawl['finish']>): string {
   const limit = reason.startsWith('closespider_') ? ` at ${reason.toUpperCase()}` : '';
@@ -79,7 +97,7 @@ export function ending({ reason, problems }: NonNullable<Crawl['finish']>): stri
 export function changesLine(changes: Changes, table?: string): string {
   const { added = 0, changed = 0, removed = 0 } = table === undefined ? changes : (changes.tables[table] ?? {});
   const counts = `Rows: ${formatCount(added)} added, ${formatCount(changed)} changed, ${formatCount(removed)} removed.`;
-  return changes.complete ? counts : `${counts} The crawl was partial, so pages that it did not reach keep theirs.`;
+  return changes.complete ? counts : `${counts} The crawl was partial, so rows that it did not find may stay.`;
 }
 
 /** Whether the changes say more than the count of items does, as they do not in a spider's first crawl. */
@@ -96,10 +114,12 @@ function nextCommands({ crawl, stats }: Snapshot, tables: readonly string[]): st
   const commands: string[] = [];
   if (stats.failed) commands.push(`failures ${crawl.id}`);
   if (stats.failed && crawl.finish?.problems.length) commands.push(`retry ${crawl.id}`);
+  if (crawl.finish?.problems.at(-1)?.includes('dragline publish')) commands.push(`publish ${crawl.id}`);
   if (stats.items_invalid) commands.push(select('url, reason', 'invalid_items'));
   const { added = 0, changed = 0, removed = 0 } = crawl.changes ?? {};
   if (hasNews({ crawl, stats }) && added + changed + removed > 0) commands.push(`changes ${crawl.id}`);
-  if (stats['items/dragline_documents']) commands.push(`export ${crawl.id} --markdown FOLDER`);
+  if (crawl.finish?.found?.dragline_documents && !isUnpublished(crawl))
+    commands.push(`export ${crawl.id} --markdown FOLDER`);
   else if (stats.items && table) commands.push(select('*', table));
   return commands.length > 0 ? commands : [select('url, status, outcome, reason', 'requests')];
 }
@@ -124,6 +144,7 @@ export function summarize(
   if (rows.length > 0) note(formatTable(rows).replace(/^/gm, '  '));
   if (hasNews(snapshot)) note(changesLine(snapshot.crawl.changes!));
   for (const problem of finish.problems) note(problem, 'red');
+  if (isUnpublished(snapshot.crawl) && !isHeld(snapshot.crawl)) note(UNPUBLISHED, 'yellow');
   for (const line of advice(snapshot)) note(line, 'yellow');
   note(
     `Next: ${nextCommands(snapshot, tables)

@@ -4,7 +4,7 @@ import type { Crawl } from '../../model/crawl.ts';
 import { type Change, readChanges } from '../../results/edition/changes.ts';
 import { cellText, shorten } from '../../results/export/text.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
-import { changesLine, ending } from '../output/summary.ts';
+import { changesLine, ending, isUnpublished, UNPUBLISHED } from '../output/summary.ts';
 import { formatDuration, formatTime } from '../output/wording.ts';
 import { bar, type Content, markup, remark, section, table } from './markup.ts';
 
@@ -49,8 +49,9 @@ function describe({ row, fields }: Change): Content {
   );
 }
 
-export function changesSection({ changes }: Crawl, samples: ChangeSamples = new Map()): Content {
-  if (!changes) return false;
+export function changesSection(crawl: Crawl, samples: ChangeSamples = new Map()): Content {
+  const { changes } = crawl;
+  if (!changes) return isUnpublished(crawl) && section('Changes', remark(UNPUBLISHED));
   const tables = [...samples].map(([name, shown]) => {
     const { added = 0, changed = 0, removed = 0 } = changes.tables[name] ?? {};
     const rest = added + changed + removed - shown.length;

@@ -7,7 +7,7 @@ import { escapeMarkup } from './text.ts';
 /** A table for each item type. */
 export const html: Format = {
   async write(results, sink) {
-    const title = `Crawl ${results.crawl.id}`;
+    const title = results.title ?? `Crawl ${results.crawl.id}`;
     await sink.write(`${pageStart(title)}<h1>${escapeMarkup(title)}</h1>\n`);
     let total = 0;
     for (const table of results.tables) {

@@ -1,10 +1,10 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { groupBy } from '../../base/collections.ts';
 import { escapeText, linkTo } from '../../content/text/inline.ts';
 import { oneLine } from '../../content/text/walk.ts';
 import type { StoredDocument } from '../../model/document.ts';
 import { markdownPaths } from './markdown-names.ts';
+import type { OwnFiles } from './own-files.ts';
 
 type Entry = Pick<StoredDocument, 'url' | 'title' | 'description'> & { readonly path: string };
 
@@ -47,7 +47,7 @@ function llmsText(entries: readonly Entry[]): string {
 }
 
 /** Writes a file for each document, and `llms.txt`. Gives the number of pages. `read` is called twice. */
-export async function writeMarkdown(folder: string, read: () => AsyncIterable<StoredDocument[]>): Promise<number> {
+export async function writeMarkdown(files: OwnFiles, read: () => AsyncIterable<StoredDocument[]>): Promise<number> {
   const urls: string[] = [];
   for await (const documents of read()) for (const { url } of documents) urls.push(url);
   const paths = markdownPaths(urls);
@@ -59,11 +59,10 @@ export async function writeMarkdown(folder: string, read: () => AsyncIterable<St
       const path = paths.get(url);
       if (path === undefined) continue;
       paths.delete(url);
-      mkdirSync(dirname(join(folder, path)), { recursive: true });
-      writeFileSync(join(folder, path), fileText(document));
+      files.write(path, fileText(document));
       entries.push({ url, path, title, description });
     }
   }
-  if (entries.length > 0) writeFileSync(join(folder, 'llms.txt'), llmsText(entries));
+  if (entries.length > 0) files.write('llms.txt', llmsText(entries));
   return entries.length;
 }

@@ -11,6 +11,8 @@ export interface CrawlResults extends Reading {
   readonly tables: readonly Table[];
   /** Rows to give in place of those that the crawl stored, such as its changes. */
   readonly rows?: (table: Table) => AsyncIterable<Fields[]>;
+  /** What to call those rows. */
+  readonly title?: string;
 }
 
 const PROVENANCE = /^\{"request_id":"(.*?)","write_id":"(.*?)"/;

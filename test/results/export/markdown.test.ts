@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { markdownPaths } from '../../../lib/results/export/markdown-names.ts';
 import { writeMarkdown } from '../../../lib/results/export/markdown.ts';
+import { OwnFiles } from '../../../lib/results/export/own-files.ts';
 import { tempFolder } from '../../support/folder.ts';
 
 const pathsOf = (...paths: string[]) => [...markdownPaths(paths.map((path) => `https://a.test${path}`)).values()];
@@ -34,7 +35,7 @@ test('pages never share a file, in any order and where case is ignored', () => {
 test('a title stays text in the front matter and in llms.txt', async () => {
   const folder = tempFolder();
   const title = 'a"\n---\n](javascript:x) <b>';
-  await writeMarkdown(folder, async function* () {
+  await writeMarkdown(new OwnFiles(folder, ''), async function* () {
     yield [{ url: 'https://a.test/', title, markdown: 'x' } as any];
   });
   const read = (name: string) => readFileSync(join(folder, name), 'utf8');

@@ -1,13 +1,18 @@
-// Exports of the table `documents`. `results` are those of `exportedResults`.
 import { statSync } from 'node:fs';
 import { z } from 'zod';
+import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { contentTools } from '../../content/on-demand/load.ts';
 import { DocumentRow, type StoredDocument } from '../../model/document.ts';
 import { defineItem } from '../../model/item.ts';
 import { writeMarkdown } from '../../results/export/markdown.ts';
+import { OwnFiles } from '../../results/export/own-files.ts';
 import { columnsOf } from '../../results/tables/columns.ts';
 import { type CrawlResults, visibleRows } from '../../results/tables/visible-rows.ts';
+import { isUnpublished } from '../output/summary.ts';
+import { note } from '../output/terminal.ts';
+import type { CurrentResults } from './current.ts';
+import type { StoredCrawl } from '../backend/open-results.ts';
 
 const ChunkRow = defineItem('chunks', {
   id: z.string(),
@@ -24,11 +29,30 @@ function documentsOf(results: CrawlResults): () => AsyncIterable<StoredDocument[
   throw new UsageError(`Crawl ${results.crawl.id} has no documents. To store them, use: dragline crawl URL --content`);
 }
 
-/** Gives the number of pages. */
-export function exportMarkdown(results: CrawlResults, folder: string): Promise<number> {
+/**
+ * Writes the site as it is now, and removes the files of pages that are gone. A crawl whose pages are in no edition, such as
+ * a reparse, gives its own instead. Nothing has judged those to be the whole site, so no file is removed then.
+ */
+export async function exportMarkdown(
+  own: CrawlResults,
+  crawl: StoredCrawl,
+  current: CurrentResults | undefined,
+  folder: string,
+): Promise<void> {
   if (folder === '' || statSync(folder, { throwIfNoEntry: false })?.isFile())
     throw new UsageError(`--markdown takes a folder, and "${folder}" is not one.`);
-  return writeMarkdown(folder, documentsOf(results));
+  const isUntracked = crawl.changes === null && !isUnpublished(crawl);
+  const isWhole = !isUntracked && current?.tables.some(({ name }) => name === DocumentRow.table);
+  const read = documentsOf(isWhole ? current! : own);
+  const files = new OwnFiles(folder, current?.owner ?? '');
+  const pages = counted(await writeMarkdown(files, read), 'page');
+  if (!isWhole)
+    return note(
+      `Wrote ${pages} of crawl ${crawl.id} and llms.txt to ${folder}. That crawl is not published, so they may not be the whole site, and no file was removed.`,
+      'yellow',
+    );
+  const removed = files.removeRest();
+  note(`Wrote ${pages} and llms.txt to ${folder}${removed ? `, and removed ${counted(removed, 'old file')}` : ''}.`);
 }
 
 /** The documents' chunks as a table of their own, so that every format of export suits them. */
