@@ -34,6 +34,7 @@ export interface Plan {
   /** A table that it was not asked to fill. */
   readonly unasked?: string;
   readonly depthLimit: number;
+  readonly maxFailedShare?: number;
   /** It may pass over pages that the site still has. */
   readonly isSelective?: boolean;
   /** It leaves the edition alone. */

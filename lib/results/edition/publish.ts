@@ -48,6 +48,17 @@ function judge(draft: Draft, edition: Edition): Outcome {
   const { crawl, state, sources } = draft;
   const { plan, scope } = sources;
   const { startedAt } = sources.crawls[0]!;
+  // Pages that all redirect to one error page make a single failed request, so the finish cannot see this.
+  const { diverted, failed, reached } = state.survey;
+  const down = diverted.filter((node) => failed.has(node)).length;
+  if (!crawl.accepted && down > (plan.maxFailedShare ?? 1) * reached) {
+    const share = `${down} of its ${reached} requests now redirect to a page that fails`;
+    return {
+      problems: [
+        `${share}, and MAX_FAILED_SHARE is ${plan.maxFailedShare}. The site may be down: see "dragline failures ${crawl.id}", and crawl again later.`,
+      ],
+    };
+  }
   const tables = state.shelves.slice(1).map(({ shelf: { table }, evidence, counts }) => {
     const isCounted = isThorough(draft) && table !== plan.unasked;
     return {

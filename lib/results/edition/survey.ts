@@ -12,6 +12,9 @@ export interface Survey {
   readonly blocked: Set<number>;
   /** From a redirect's target to its source. */
   readonly redirects: Map<number, number[]>;
+  /** The number of pages that were reached, and the URLs of those with rows that now redirect. */
+  reached: number;
+  readonly diverted: number[];
   /** To each page that was not reached, from where it last was. */
   readonly ways: Map<number, number[]>;
   /** By page, when the rows were fetched that it stands for and the edition lacks. */
@@ -25,6 +28,8 @@ export const newSurvey = (): Survey => ({
   failed: new Set(),
   blocked: new Set(),
   redirects: new Map(),
+  reached: 0,
+  diverted: [],
   ways: new Map(),
   lacking: new Map(),
   outgrown: new Set(),
@@ -45,6 +50,9 @@ export function surveyPage(
     addTo(survey.ways, nodeOf(known.url), nodeOf(known.location));
   if (!isReached && own?.from !== undefined) addTo(survey.ways, nodeOf(own.from), nodeOf(known!.url));
   if (!isReached) return;
+  survey.reached++;
+  if (asked.location !== undefined && Object.keys(known?.homes ?? {}).length > 0)
+    survey.diverted.push(nodeOf(asked.url));
   const hasFailed = asked.outcome === 'failed';
   survey.isInDoubt ||= hasFailed || hasInvalid === true;
   if (hasFailed) survey.failed.add(nodeOf(asked.url));

@@ -21,6 +21,7 @@ async function planOf(batch: BatchContext): Promise<Plan> {
     guards: { maxShrink, maxEmpty, maxSharedKeys },
     unasked: settings.content ? undefined : DocumentRow.table,
     depthLimit: settings.depthLimit,
+    maxFailedShare: settings.maxFailedShare,
     isSelective: spider.sitemapFilter !== undefined || !settings.crawlspiderFollowLinks,
     // A replay tells of the site as it once was.
     isOff: !settings.trackChanges || settings.replay !== undefined,
