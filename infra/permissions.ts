@@ -58,8 +58,9 @@ const NEEDS: Record<FunctionName, Needs> = {
   },
   control: {
     sends: ['requests', 'renders', 'responses', 'items', 'seeds'],
-    reads: [WORK_PREFIX, RESULTS_PREFIX, DEFINITIONS_PREFIX],
-    writes: [SPILL_PREFIX, WORK_PREFIX, RESULTS_PREFIX],
+    // It migrates the cache.
+    reads: [WORK_PREFIX, RESULTS_PREFIX, DEFINITIONS_PREFIX, HTTP_CACHE_PREFIX],
+    writes: [SPILL_PREFIX, WORK_PREFIX, RESULTS_PREFIX, HTTP_CACHE_PREFIX],
   },
 };
 

@@ -79,7 +79,7 @@ export interface Crawl {
   readonly startedAt: number;
   /** Raised by each seed, so that a finish which raced with one is void. */
   readonly epoch: number;
-  /** A digest of its seeds' URLs. Format 1 kept none. */
+  /** A digest of its seeds' URLs. */
   readonly seeds?: string;
   /** The crawls whose failures this one retries, the latest first. */
   readonly retryOf?: readonly string[];
@@ -98,8 +98,6 @@ export interface Crawl {
   readonly activity?: { readonly total: number; readonly at: number };
   /** A token, set while a repair has more rows to go through. */
   readonly repairing?: string;
-  /** Its workers sign in before they settle rows, and its sweep can be asked for. The first release's do neither. */
-  readonly fenced?: boolean;
   /** A worker that has rows to settle removes it. */
   readonly closing?: Closing;
   /** The id of the unsettled row that ended the last pass. */

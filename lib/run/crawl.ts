@@ -6,7 +6,7 @@ import type { Settings } from '../model/settings/settings.ts';
 import { systemClock } from '../ports/clock.ts';
 import type { WorkerPorts } from '../ports/ports.ts';
 import { crawlLocally } from '../runtime/local/crawl.ts';
-import { type LocalPorts, openLocalPorts, withTemporaryPorts } from '../runtime/local/ports.ts';
+import { type LocalPorts, openFolder, withTemporaryPorts } from '../runtime/local/ports.ts';
 import { watchItems } from '../runtime/local/watch-items.ts';
 import { checkSpider } from '../spider/check.ts';
 import { type Config, readConfig } from '../spider/compose/config.ts';
@@ -55,7 +55,7 @@ type ArgsOf<Shape> = Shape extends z.ZodRawShape ? z.input<z.ZodObject<Shape>> :
 
 async function withPorts<T>(folder: string | undefined, act: (ports: LocalPorts) => Promise<T>): Promise<T> {
   if (folder === undefined) return withTemporaryPorts(act);
-  const ports = openLocalPorts(folder);
+  const ports = await openFolder(folder);
   return act(ports).finally(() => ports.disk.close());
 }
 

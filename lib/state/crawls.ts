@@ -51,8 +51,8 @@ export async function updateCrawl(
 }
 
 /** It only saves time, so a failure is left to the scheduled sweep. */
-export async function askForSweep({ queues }: Ports, { id, fenced }: Crawl, delayMs = 0): Promise<void> {
-  if (fenced) await queues.sweepSoon?.(id, delayMs).catch(() => {});
+export async function askForSweep({ queues }: Ports, { id }: Crawl, delayMs = 0): Promise<void> {
+  await queues.sweepSoon?.(id, delayMs).catch(() => {});
 }
 
 /** The fetch stage lets go of a paused crawl's requests, so a pause costs nothing however long it lasts. */

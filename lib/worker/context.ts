@@ -2,7 +2,6 @@ import { toError, UsageError } from '../base/errors.ts';
 import { merged } from '../base/merged.ts';
 import { someOf, suggest } from '../base/suggest.ts';
 import type { Crawl } from '../model/crawl.ts';
-import { assertReadable } from '../model/formats.ts';
 import type { Step } from '../model/jobs.ts';
 import { RequestError } from '../model/request/errors.ts';
 import { renderModeOf } from '../model/request/render.ts';
@@ -126,7 +125,6 @@ function contextOrFault(worker: Worker, crawl: Crawl): CrawlContext {
 }
 
 export function openBatch(worker: Worker, crawl: Crawl): BatchContext {
-  assertReadable('entry', crawl.format, `Crawl ${crawl.id}`);
   const key = `${crawl.id} ${JSON.stringify(crawl.settings)}`;
   let ctx = worker.cache.get(key) as CrawlContext | undefined;
   if (!ctx) worker.cache.set(key, (ctx = contextOrFault(worker, crawl)));

@@ -156,7 +156,7 @@ test('seed takes a gzipped list from S3, and logs shows what the crawl logged', 
   });
 
   // Lambda's part: what the functions wrote goes to a log group.
-  const [logs, logGroupName] = [new CloudWatchLogsClient(), stack.parts!.stages.parse!.logGroup];
+  const [logs, logGroupName] = [new CloudWatchLogsClient(), stack.parts.stages.parse!.logGroup];
   const logEvents = ['START RequestId', ...lambda.logs].map((message) => ({ message, timestamp: Date.now() }));
   await logs.send(new CreateLogStreamCommand({ logGroupName, logStreamName: 'listed' }));
   await logs.send(new PutLogEventsCommand({ logGroupName, logStreamName: 'listed', logEvents }));
@@ -172,7 +172,7 @@ test('doctor finds a sound stack sound, and names a mapping that is off and a de
   });
 
   const [lambda, sqs] = [new LambdaClient(), new SQSClient({ useQueueUrlAsEndpoint: false })];
-  const { function: FunctionName, deadLetters: QueueUrl } = stack.parts!.stages.control!;
+  const { function: FunctionName, deadLetters: QueueUrl } = stack.parts.stages.control!;
   const { UUID } = (await lambda.send(new ListEventSourceMappingsCommand({ FunctionName }))).EventSourceMappings![0]!;
   await lambda.send(new UpdateEventSourceMappingCommand({ UUID, Enabled: false }));
   await sqs.send(new SendMessageCommand({ QueueUrl, MessageBody: 'dead' }));

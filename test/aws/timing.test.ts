@@ -56,7 +56,7 @@ test('the sweep wakes the mappings that rest, once a crawl is open', async () =>
   const { origin } = await serve({ '/': page('Home') });
   const stack = await sharedStack();
   const client = new LambdaClient();
-  const [UUID] = stack.parts!.resting;
+  const [UUID] = stack.parts.resting;
   await client.send(new UpdateEventSourceMappingCommand({ UUID, Enabled: false }));
   const isOn = async () => (await client.send(new GetEventSourceMappingCommand({ UUID }))).State === 'Enabled';
   const lambda: Lambda = await runFunctions(stack, {

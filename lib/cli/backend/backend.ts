@@ -3,7 +3,6 @@ import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 import type { Crawl } from '../../model/crawl.ts';
 import type { Ledger } from '../../ports/ledger.ts';
-import type { StackParts } from '../../runtime/aws/config.ts';
 import type { Stack } from '../../runtime/aws/stack.ts';
 import type { LocalPorts } from '../../runtime/local/ports.ts';
 import { readCounters } from '../../state/counters.ts';
@@ -36,7 +35,7 @@ export function noCrawlsHere(): UsageError {
 /** Runs `act` on the local folder, which is made only if `create` says so. */
 export async function withLocal<T>(act: (backend: LocalBackend) => Promise<T>, { create = false } = {}): Promise<T> {
   if (!create && !existsSync(STATE_FOLDER)) throw noCrawlsHere();
-  const ports = (await import('../../runtime/local/ports.ts')).openLocalPorts(STATE_FOLDER);
+  const ports = await (await import('../../runtime/local/ports.ts')).openFolder(STATE_FOLDER);
   try {
     return await act({ ports });
   } finally {
@@ -48,11 +47,6 @@ export async function openStackBackend(stack: string): Promise<StackBackend> {
   // On Node 20 the SDK would put eight lines about its future releases before every command's output.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   return { stack, ...(await (await import('../../runtime/aws/stack.ts')).openStack(stack)) };
-}
-
-export function partsOf({ stack, parts }: StackBackend): StackParts {
-  if (parts) return parts;
-  throw new UsageError(`Stack ${stack} is of an earlier version of Dragline. Run "cdk deploy" to update it.`);
 }
 
 /** Runs `act` on the stack of that name, or with no name on the local folder. */

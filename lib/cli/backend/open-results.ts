@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 import type { Crawl } from '../../model/crawl.ts';
+import { LaterFormat } from '../../model/formats.ts';
 import type { Ports } from '../../ports/ports.ts';
 import { readLatest } from '../../results/files/latest.ts';
 import { type CrawlPlace, storedCrawls } from '../../results/files/names.ts';
@@ -59,11 +60,12 @@ export async function withResults<T>(
     try {
       return await withLocal((backend) => ((isOpen = true), act({ ...resultsOf(backend), onDamage })));
     } catch (error) {
-      if (isOpen) throw error;
+      if (isOpen || error instanceof LaterFormat) throw error;
       note(`Reading the result files alone, as the state cannot be opened. ${(error as Error).message}`, 'yellow');
     }
   }
-  return act({ store: localStore(STATE_FOLDER, () => {}), onDamage });
+  const { asIfMigrated } = await import('../../migrations/1-to-2.ts');
+  return act({ store: await asIfMigrated(localStore(STATE_FOLDER, () => {})), onDamage });
 }
 
 export const whichSpiderOption = {

@@ -1,7 +1,7 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { Finding } from '../../runtime/aws/inspect/doctor.ts';
-import { openStackBackend, partsOf } from '../backend/backend.ts';
+import { openStackBackend } from '../backend/backend.ts';
 import { defineCommand } from '../input/command.ts';
 import { jsonOption } from '../input/options.ts';
 import { note, oneLine, print } from '../output/terminal.ts';
@@ -11,7 +11,7 @@ async function* findings(name: string): AsyncGenerator<Finding> {
     const backend = await openStackBackend(name);
     yield { check: 'Credentials', found: 'AWS accepts them.' };
     yield { check: 'Region', found: `Stack ${name} is in ${backend.region}.` };
-    yield* (await import('../../runtime/aws/inspect/doctor.ts')).examine({ ...backend, name, parts: partsOf(backend) });
+    yield* (await import('../../runtime/aws/inspect/doctor.ts')).examine({ ...backend, name });
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     const check = /credentials/.test(error.message) ? 'Credentials' : /region/.test(error.message) ? 'Region' : 'Stack';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../../base/json.ts';
 import type { Crawl } from '../../model/crawl.ts';
 import type { LogLine } from '../../ports/ports.ts';
-import { type Backend, findCrawl, partsOf, withBackend } from '../backend/backend.ts';
+import { type Backend, findCrawl, withBackend } from '../backend/backend.ts';
 import { stateOf } from '../backend/crawl-state.ts';
 import { localLogReader } from '../backend/local-logs.ts';
 import { defineCommand } from '../input/command.ts';
@@ -17,7 +17,7 @@ const LAST_LINES_MS = 10_000;
 
 async function readerOf(backend: Backend, crawl: Crawl): Promise<() => AsyncIterable<LogLine> | Promise<LogLine[]>> {
   if (backend.stack === undefined) return localLogReader(crawl.id);
-  const groups = Object.values(partsOf(backend).stages).map(({ logGroup }) => logGroup);
+  const groups = Object.values(backend.parts.stages).map(({ logGroup }) => logGroup);
   return (await import('../../runtime/aws/inspect/logs.ts')).stackLogReader(groups, crawl.id, crawl.startedAt);
 }
 

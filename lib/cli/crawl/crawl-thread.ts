@@ -5,7 +5,7 @@ import { toError, UsageError } from '../../base/errors.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
 import { compilations } from '../../project/load-module.ts';
 import { crawlLocally } from '../../runtime/local/crawl.ts';
-import { openLocalPorts } from '../../runtime/local/ports.ts';
+import { openFolder } from '../../runtime/local/ports.ts';
 import { createCrawlContext } from '../../worker/context.ts';
 import { snapshot, STATE_FOLDER } from '../backend/backend.ts';
 import { localLogWriter } from '../backend/local-logs.ts';
@@ -53,9 +53,9 @@ function tuneEngine(): void {
 async function crawl(order: CrawlOrder): Promise<void> {
   compilations.kept = new Map();
   // The folder is made only once the order is known to be good.
-  const opened = existsSync(STATE_FOLDER) ? openLocalPorts(STATE_FOLDER) : undefined;
+  const opened = existsSync(STATE_FOLDER) ? await openFolder(STATE_FOLDER) : undefined;
   const { project, spider, file, typed, seed, outputs, isNew } = await planCrawl(order, opened?.ledger);
-  const ports = opened ?? openLocalPorts(STATE_FOLDER);
+  const ports = opened ?? (await openFolder(STATE_FOLDER));
   if (order.replay && isNew) {
     const { importFiles } = await import('../archive/import-files.ts');
     await importFiles(ports, seed.crawl, order.replay, (level, text) => report({ type: 'log', level, text }));

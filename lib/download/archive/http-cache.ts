@@ -1,6 +1,4 @@
-import { gunzipSync } from 'node:zlib';
 import { sha1 } from '../../base/hash.ts';
-import { decodeRecord } from '../../content/warc/record.ts';
 import { HTTP_CACHE_PREFIX } from '../../model/archive.ts';
 import { IgnoreRequest, throughPort } from '../../model/request/errors.ts';
 import { fingerprint } from '../../model/request/fingerprint.ts';
@@ -11,15 +9,12 @@ import { renderPlanOf } from '../../worker/render-plan.ts';
 import { Response } from '../../spider/response/response.ts';
 import type { CrawlContext } from '../../worker/context.ts';
 import type { BuiltIn } from '../middleware/attempt.ts';
-import { type Kept, keptIn, OWN_FIELDS, responseRecord, zipped } from './records.ts';
+import { type Kept, keptIn, OWN_FIELDS, responseRecord, unzipRecord, zipped } from './records.ts';
 
-/** A file is one WARC record; or, from the first release, a line of JSON and then the body. A damaged one is a miss. */
-function unpack(file: Uint8Array): Omit<Kept, 'target'> | undefined {
+/** A file is one WARC record. A damaged one is a miss. */
+function unpack(file: Uint8Array): Kept | undefined {
   try {
-    const bytes = gunzipSync(file);
-    if (bytes.toString('latin1', 0, 1) !== '{') return keptIn(decodeRecord(bytes));
-    const end = bytes.indexOf('\n');
-    return { ...(JSON.parse(bytes.toString('utf8', 0, end)) as Kept), body: bytes.subarray(end + 1) };
+    return keptIn(unzipRecord(file));
   } catch {
     return undefined;
   }

@@ -16,8 +16,7 @@ import { disagreement, type Table, tablesOf } from './tables.ts';
 export const DEFINITIONS_PREFIX = 'definitions/';
 const TABLES = `${DEFINITIONS_PREFIX}tables/`;
 const CRAWLS = `${DEFINITIONS_PREFIX}crawls/`;
-/** Format 1's names have no digest. */
-const OWN_FILE = /^definitions\/(?:crawls|tables\/[a-z]\w*)\/([A-Za-z\d][\w.-]*)(?:=([\da-f]{16}))?\.json$/;
+const OWN_FILE = /^definitions\/(?:crawls|tables\/[a-z]\w*)\/[A-Za-z\d][\w.-]*=([\da-f]{16})\.json$/;
 
 interface Declaration {
   readonly tables: readonly Table[];
@@ -35,14 +34,8 @@ export function itemTables(spider: Declarer): Table[] {
   return tablesOf([spider]).filter(({ spiders }) => spiders.length > 0);
 }
 
-/** Undefined for JSON that is not ours. Throws if the file is damaged. */
-function parse(text: string, digest: string | undefined): Declaration | undefined {
-  const found = (JSON.parse(text) ?? {}) as (Partial<Declaration> & { table?: Table }) | Table[];
-  const { at = 0, since, table, tables = table && [table] } = Array.isArray(found) ? { tables: found } : found;
-  if (digest !== undefined && digest !== digestOf(tables!)) throw new Error('its content does not match its name');
-  return Array.isArray(tables) && tables.every((each) => Array.isArray(each?.columns))
-    ? { tables, at, since }
-    : undefined;
+export function declarationFile(name: string, declaration: Declaration): [key: string, bytes: Uint8Array] {
+  return [`${name}=${digestOf(declaration.tables)}.json`, Buffer.from(JSON.stringify(declaration))];
 }
 
 /** The declarations under these prefixes, the latest first. One that many crawls share is read once. */
@@ -50,13 +43,14 @@ async function readDeclarations({ store, onDamage }: Reading, ...prefixes: strin
   const found: Declaration[] = [];
   const read = new Set<string>();
   for (const key of (await allFinished(prefixes.map((prefix) => listKeys(store, prefix)))).flat()) {
-    const [isOurs, , digest] = OWN_FILE.exec(key) ?? [];
-    const bytes = isOurs && !read.has(digest ?? key) && (await store.get(key));
+    const [, digest] = OWN_FILE.exec(key) ?? [];
+    const bytes = digest && !read.has(digest) && (await store.get(key));
     if (!bytes) continue;
     try {
-      const declaration = parse(Buffer.from(bytes).toString(), digest);
-      if (declaration) found.push(declaration);
-      read.add(digest ?? key);
+      const declaration = JSON.parse(Buffer.from(bytes).toString()) as Declaration;
+      if (digest !== digestOf(declaration.tables)) throw new Error('its content does not match its name');
+      found.push(declaration);
+      read.add(digest);
     } catch (error) {
       const damage = new DamagedFiles([{ key, why: (error as Error).message }]);
       if (!onDamage) throw damage;
@@ -75,7 +69,7 @@ function standing(declarations: readonly Declaration[]): Table[] {
   return declarations.flatMap(({ tables, at }) => tables.filter(({ name }) => at >= sinceOf(marked, name)));
 }
 
-/** Each item table that crawls have declared, with every column that it has had. It leaves out format 1's, and lists no crawl. */
+/** Each item table that crawls have declared, with every column that it has had. It lists no crawl. */
 export async function readDeclaredTables(reading: Reading): Promise<Table[]> {
   return mergeTables(standing(await readDeclarations(reading, TABLES)));
 }
@@ -87,7 +81,7 @@ export async function readTables(reading: Reading): Promise<Table[]> {
 
 /** The item tables that a crawl ran with. Undefined if there is no sound record of them. */
 export async function readCrawlTables(reading: Reading, crawl: string): Promise<Table[] | undefined> {
-  const declarations = await readDeclarations(reading, `${CRAWLS}${crawl}=`, `${CRAWLS}${crawl}.json`);
+  const declarations = await readDeclarations(reading, `${CRAWLS}${crawl}=`);
   return declarations.length > 0 ? mergeTables(declarations.flatMap(({ tables }) => tables)) : undefined;
 }
 
@@ -100,7 +94,7 @@ export async function saveTables(
 ): Promise<void> {
   const at = clock.now();
   const put = (name: string, declaration: Declaration): Promise<void> =>
-    store.put(`${name}=${digestOf(declaration.tables)}.json`, Buffer.from(JSON.stringify(declaration)));
+    store.put(...declarationFile(name, declaration));
   const tables = itemTables(spider);
   await allFinished([
     put(CRAWLS + crawl, { tables, at }),
@@ -154,7 +148,7 @@ export async function checkTables(
   const since = new Map(tables.map(({ name }) => [name, sinceOf(declarations, name)]));
   for (const table of tables) {
     const earlier = standing(declarations).filter(({ name }) => name === table.name);
-    // Format 1 refused nothing, so what it last ran with must still run.
+    // A definition that has run must still run, whatever else is stored.
     const isKnown = earlier.some((other) => !disagreement(table, other));
     const clash = isKnown ? undefined : earlier.map((other) => clashOf(table, other)).find(Boolean);
     if (clash && (await hasRows(ports.store, table.name)))

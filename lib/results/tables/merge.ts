@@ -17,7 +17,7 @@ function mergeTypes(newer: ColumnType, older: ColumnType, path: string, onClash:
   const inFiles = fileType(newer);
   if (inFiles.kind === fileType(older).kind) return { ...inFiles, optional };
   onClash(path, newer, older);
-  // Format 1 let such rows be stored, and any of them can be read as text.
+  // Any value can be read as text.
   return { kind: 'string', optional };
 }
 

@@ -1,5 +1,6 @@
 import { CloudFormationClient, DescribeStacksCommand, type Output } from '@aws-sdk/client-cloudformation';
 import { toError, UsageError } from '../../base/errors.ts';
+import { FORMAT } from '../../model/formats.ts';
 import type { Ports } from '../../ports/ports.ts';
 import type { SeedBody } from '../../stages/seed/seed-body.ts';
 import { CLIENT_OPTIONS } from './client.ts';
@@ -13,8 +14,7 @@ export interface Stack {
   readonly ports: Ports;
   readonly config: StackConfig;
   readonly region: string;
-  /** Absent in a stack of the first release. */
-  readonly parts?: StackParts;
+  readonly parts: StackParts;
   /** Sends each body as one message. If one is too large, none is sent. */
   sendSeeds(bodies: readonly SeedBody[]): Promise<void>;
 }
@@ -61,12 +61,15 @@ export async function openStack(name: string): Promise<Stack> {
   const output = outputs.find(({ OutputKey }) => OutputKey?.includes(CONFIG_OUTPUT));
   if (!output) throw new UsageError(`Stack ${name} has no Crawler, or has not finished deploying.`);
   const config = parseConfig(output.OutputValue!);
+  // Its workers would refuse what this version sends and writes.
+  if (config.format < FORMAT)
+    throw new UsageError(`Stack ${name} is of an earlier version of Dragline. Run "cdk deploy" to update it.`);
   const { ports, send } = openAwsPorts(config);
   return {
     ports,
     config,
     region,
-    parts: parts === undefined ? undefined : (JSON.parse(parts) as StackParts),
+    parts: JSON.parse(parts!) as StackParts,
     async sendSeeds(bodies) {
       const seeds = bodies.map((body) => ({ text: escapeForSqs(JSON.stringify(body)) }));
       if (seeds.some(({ text }) => Buffer.byteLength(text) > MAX_SQS_BYTES))

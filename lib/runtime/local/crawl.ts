@@ -3,8 +3,8 @@ import { sha1 } from '../../base/hash.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { installedBrowser } from '../../download/browser/chromium/installed.ts';
 import { localFrontier } from '../../frontier/local/index.ts';
+import { isUpToDate, migrate } from '../../migrations/index.ts';
 import type { Crawl } from '../../model/crawl.ts';
-import { assertReadable } from '../../model/formats.ts';
 import type { Ports, WorkerPorts } from '../../ports/ports.ts';
 import { assertUnusedId, checkTables, saveTables } from '../../results/tables/catalog.ts';
 import { tablesOf } from '../../results/tables/tables.ts';
@@ -16,7 +16,7 @@ import { crawlKey, readCrawl, resumeCrawl, updateCrawl } from '../../state/crawl
 import { assertCanRender } from '../../worker/browser.ts';
 import { createCrawlContext } from '../../worker/context.ts';
 import { createWorker, findSpider, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
-import { hasCompany, lockCrawl } from './lock.ts';
+import { assertNoCrawlRuns, hasCompany, lockCrawl, whileMigrating } from './lock.ts';
 import type { LocalPorts } from './ports.ts';
 import { ReceiveCounts } from './receive-counts.ts';
 import { LocalRunner } from './runner.ts';
@@ -72,11 +72,21 @@ export function localWorker(
   );
 }
 
+/** Migrates a folder, or waits for the process that is doing so. What a kill leaves is taken up by the next opening. */
+export function migrateLocally(ports: LocalPorts): Promise<void> {
+  const log: WorkerPorts['log'] = (level, message) => void process.stderr.write(`${level}: ${message}\n`);
+  return whileMigrating(ports.disk, async () => {
+    if (await isUpToDate(ports, ports.folder)) return;
+    assertNoCrawlRuns(ports.disk);
+    log('INFO', `Migrating ${ports.folder} to the format of this version of Dragline.`);
+    await migrate(localWorker(ports, { spiders: [] }, log));
+  });
+}
+
 /** Starts the crawl, or readies an existing one to go on with any settings newly given. */
 async function begin(worker: Worker, seed: LocalCrawl['seed']): Promise<Crawl> {
   const { ports } = worker;
   const existing = await readCrawl(ports.ledger, seed.crawl);
-  if (existing) assertReadable('entry', existing.format, `Crawl ${seed.crawl}`);
   if (existing && seed.spider !== undefined && seed.spider !== existing.spider) {
     throw new UsageError(
       `Crawl ${seed.crawl} belongs to spider ${existing.spider}, not ${seed.spider}. Use another crawl id.`,

@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { syncFolder } from '../../base/durable.ts';
+import { isUpToDate } from '../../migrations/index.ts';
 import { systemClock } from '../../ports/clock.ts';
 import type { Ports } from '../../ports/ports.ts';
 import { Disk } from './disk.ts';
@@ -32,6 +33,18 @@ export function openLocalPorts(folder: string): LocalPorts {
     queues: new LocalQueues(disk, systemClock),
     store,
   };
+}
+
+/** The same for a folder that any version may have used, which is migrated if it has to be. */
+export async function openFolder(folder: string): Promise<LocalPorts> {
+  const ports = openLocalPorts(folder);
+  try {
+    if (!(await isUpToDate(ports, folder))) await (await import('./crawl.ts')).migrateLocally(ports);
+    return ports;
+  } catch (error) {
+    await ports.disk.close();
+    throw error;
+  }
 }
 
 /** Runs `act` on state that is thrown away afterwards. */

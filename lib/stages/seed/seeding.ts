@@ -150,7 +150,6 @@ async function enter(
     expiresAt: seed.retentionMs && expiryFor(clock.now(), clock.now(), seed.retentionMs),
     epoch: 0,
     seeds: '',
-    fenced: true,
   };
   if (!found) {
     assertSmall(crawl);

@@ -16,15 +16,13 @@ import type { RowTotals } from './totals.ts';
  * From then on no row settles without calling it off, so one pass that finds every row settled proves that none was open.
  */
 export async function beginClosing(batch: BatchContext): Promise<Closing | undefined> {
-  const { ports, worker, crawl } = batch;
-  const { closing, fenced, finish } = await updateCrawl(ports, crawl.id, ({ closing, epoch, finish }) =>
+  const { ports, crawl } = batch;
+  const { closing, finish } = await updateCrawl(ports, crawl.id, ({ closing, epoch, finish }) =>
     finish || closing?.epoch === epoch
       ? undefined
       : { closing: { token: uniqueToken(ports.clock), epoch, at: ports.clock.now() } },
   );
-  // The release that began this crawl had workers that did not sign in, so they are waited out.
-  if (finish || (!fenced && ports.clock.now() - closing!.at < worker.graceMs)) return undefined;
-  return (await isAnyoneSettling(batch)) ? undefined : closing;
+  return finish || (await isAnyoneSettling(batch)) ? undefined : closing;
 }
 
 /** Records the finish and announces it, unless a worker has called off the closing or a seed has raised the epoch. */

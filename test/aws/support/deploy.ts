@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudFormationClient, ListStackResourcesCommand } from '@aws-sdk/client-cloudformation';
 import { CreateDatabaseCommand, CreateTableCommand, DeleteDatabaseCommand, GlueClient } from '@aws-sdk/client-glue';
@@ -94,7 +94,10 @@ export async function deploy(name: string, props: Props, root = ROOT) {
   await bootstrap();
   // moto gives a change set no outputs.
   const assembly = await withApp(['deploy', '--method=direct', '--require-approval=never'], name, props, root);
-  const stack = await openStack(name);
+  // A stack opens only with the code that deployed it.
+  const module = ['runtime/aws', 'aws'].map((folder) => join(root, `dist/lib/${folder}/stack.js`)).find(existsSync)!;
+  const open: typeof openStack = root === ROOT ? openStack : (await import(module)).openStack;
+  const stack = await open(name);
   const refs: Record<string, string> = { 'AWS::AccountId': ACCOUNT, 'AWS::Region': REGION, 'AWS::Partition': 'aws' };
   const { StackResourceSummaries } = await new CloudFormationClient().send(
     new ListStackResourcesCommand({ StackName: name }),

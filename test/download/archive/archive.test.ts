@@ -285,16 +285,14 @@ test('a file that was known by its headers is reparsed, and a stored file can be
   expect((await reparse(first, reader)).stats['skipped/not in archive']).toBe(1);
 });
 
-test('the HTTP cache keeps WARC records, reads the entries of the first release, and feeds the archive', async () => {
+test('the HTTP cache keeps WARC records, and feeds the archive', async () => {
   const { origin, hits } = await serve({ '/': page('New') });
   const ports = sharedPorts();
   const { get } = client({ settings: { httpcacheEnabled: true }, ports });
   await get(origin);
-  const [[key, entry]] = [...ports.store.files] as [[string, Uint8Array]];
+  const [[, entry]] = [...ports.store.files] as [[string, Uint8Array]];
   expect(gunzipSync(entry).toString()).toMatch(/^WARC\/1\.1\r\nWARC-Type: response/);
-  const head = { at: Date.now(), status: 203, headers: { a: 'b' } };
-  ports.store.files.set(key, gzipSync(`${JSON.stringify(head)}\nold`));
-  expect(await get(origin)).toMatchObject({ status: 203, headers: { a: 'b' }, text: 'old' });
+  expect((await get(origin)).text).toContain('New');
   expect(hits).toHaveLength(1);
 
   const cached = await crawl(origin, { settings: { httpcacheEnabled: true } });

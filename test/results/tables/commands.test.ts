@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { FORMATS } from '../../../lib/model/formats.ts';
-import { CONFIG_OUTPUT } from '../../../lib/runtime/aws/config.ts';
+import { CONFIG_OUTPUT, PARTS_OUTPUT } from '../../../lib/runtime/aws/config.ts';
 import { dragline, startDragline } from '../../support/cli.ts';
 import { tempFolder } from '../../support/folder.ts';
 import { page, serve } from '../../support/site.ts';
@@ -75,7 +75,8 @@ async function stackVariables(athena: string) {
     prefix: '',
   });
   const outputs = `<member><OutputKey>${CONFIG_OUTPUT}</OutputKey><OutputValue>${config}</OutputValue></member>`;
-  const stacks = `<Stacks><member><Outputs>${outputs}</Outputs></member></Stacks>`;
+  const parts = `<member><OutputKey>${PARTS_OUTPUT}</OutputKey><OutputValue>{}</OutputValue></member>`;
+  const stacks = `<Stacks><member><Outputs>${outputs}${parts}</Outputs></member></Stacks>`;
   const { origin } = await serve(
     () => `<DescribeStacksResponse><DescribeStacksResult>${stacks}</DescribeStacksResult></DescribeStacksResponse>`,
   );

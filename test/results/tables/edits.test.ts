@@ -4,6 +4,7 @@ import { defineItem, defineSpider, z } from 'dragline';
 import { expect, test } from 'vitest';
 import { readCrawlTables, readDeclaredTables } from '../../../lib/results/tables/catalog.ts';
 import { crawlLocally } from '../../../lib/runtime/local/crawl.ts';
+import { openFolder } from '../../../lib/runtime/local/ports.ts';
 import { stopCrawl } from '../../../lib/state/crawls.ts';
 import { HOUR } from '../../simulation/cloud.ts';
 import { stack } from '../../simulation/stack.ts';
@@ -77,7 +78,7 @@ test.each<[z.ZodType, unknown, z.ZodType, string]>([
 });
 
 test("the definitions of format 1's earlier crawls count too, and values that clash read as text", async () => {
-  const { start, store, query } = resultsFolder();
+  const { start, store, query, folder } = resultsFolder();
   const Old = defineItem('t', { field: z.string(), gone: z.int() });
   const old = await start('a', [Old]);
   await old.add(Old, [{ field: '£5', gone: 1 }]);
@@ -86,6 +87,7 @@ test("the definitions of format 1's earlier crawls count too, and values that cl
   for await (const key of store.list('definitions/')) await store.delete([key]);
   await store.put('definitions/crawls/a.json', Buffer.from(JSON.stringify(old.tables)));
   await store.put('definitions/tables/t/shop.json', Buffer.from(JSON.stringify({ table: latest, at: 1 })));
+  await (await openFolder(folder)).disk.close();
   await start('c', [item(z.number())]);
   expect(await query('SELECT field, gone FROM t ORDER BY 1')).toEqual([
     { field: '5.5', gone: null },

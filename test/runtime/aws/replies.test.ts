@@ -206,7 +206,7 @@ describe('opening a stack', () => {
   const failure = (code: string) =>
     `<ErrorResponse><Error><Code>${code}</Code><Message>No</Message></Error></ErrorResponse>`;
   const described = (key: string, value: object) =>
-    `<DescribeStacksResponse><DescribeStacksResult><Stacks><member><Outputs><member><OutputKey>${key}</OutputKey><OutputValue>${JSON.stringify(value)}</OutputValue></member></Outputs></member></Stacks></DescribeStacksResult></DescribeStacksResponse>`;
+    `<DescribeStacksResponse><DescribeStacksResult><Stacks><member><Outputs><member><OutputKey>${key}</OutputKey><OutputValue>${JSON.stringify(value)}</OutputValue></member><member><OutputKey>DraglineParts</OutputKey><OutputValue>{}</OutputValue></member></Outputs></member></Stacks></DescribeStacksResult></DescribeStacksResponse>`;
 
   test.each([
     ['no region', '', 'AWS_REGION', /needs a region/],
@@ -215,7 +215,8 @@ describe('opening a stack', () => {
     ['an unknown stack', failure('ValidationError'), undefined, /no stack Books in eu-west-1/],
     ['no permission', failure('AccessDenied'), undefined, /could not be read. AccessDenied/],
     ['a stack with no crawler', described('Other', {}), undefined, /has no Crawler/],
-    ['a stack of another version', described('DraglineConfig', { format: 99 }), undefined, /has format 99/],
+    ['a stack of an earlier version', described('DraglineConfig', { format: 1 }), undefined, /Run "cdk deploy"/],
+    ['a stack of a later version', described('DraglineConfig', { format: 99 }), undefined, /has format 99/],
   ])('names the cause for %s', async (_, reply, unset, message) => {
     await fakeAws(reply);
     if (unset) vi.stubEnv(unset, undefined);

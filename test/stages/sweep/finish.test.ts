@@ -58,15 +58,6 @@ test('a resume does not wait for the schedule', async () => {
   expect((await cloud.finish(MINUTE)).stats.done).toBe(201);
 });
 
-test('a crawl that the first release began waits out workers that do not sign in', async () => {
-  const { cloud } = stack();
-  cloud.seed({ url: HOME, crawl: 'old' });
-  await cloud.clock.run(500);
-  await updateCrawl(cloud, 'old', () => ({ fenced: undefined }));
-  const { startedAt, finishedAt } = await cloud.finish();
-  expect(Date.parse(finishedAt) - Date.parse(startedAt)).toBeGreaterThan(cloud.workerOptions.graceMs);
-});
-
 test('the sweep names a crawl whose visits keep dying', async () => {
   const { cloud } = stack({ spider: { closed: () => cloud.exit() } });
   cloud.seed({ url: HOME, crawl: 'deadly' });

@@ -1,4 +1,5 @@
 import { describeError, toError } from '../../../base/errors.ts';
+import { isUpToDate, migrate } from '../../../migrations/index.ts';
 import { controlStage } from '../../../stages/seed/index.ts';
 import type { Undelivered } from '../../../stages/shared/deliver.ts';
 import { compactDue } from '../../../stages/sweep/compaction.ts';
@@ -30,9 +31,11 @@ async function passOnStarts({ config, send }: Runtime, records: readonly SqsReco
 }
 
 /** A failure is only logged: the schedule tries again, and raises the alarm if it fails too. */
-async function sweepAsked({ worker }: Runtime, invocation: Invocation, records: readonly SqsRecord[]): Promise<void> {
+async function sweepAsked(runtime: Runtime, invocation: Invocation, records: readonly SqsRecord[]): Promise<void> {
   if (records.length === 0) return;
+  const { worker } = runtime;
   try {
+    if (!(runtime.isMigrated ||= await isUpToDate(worker.ports, 'The stack', worker.graceMs))) return;
     const active = (await listActive(worker.ports.ledger)).map(({ id }) => id);
     const crawls = active.filter((id) => records.some(({ body }) => body === SWEEP_MARK + id));
     invocation.worksFor(crawls);
@@ -58,7 +61,14 @@ async function takeSeeds(
   return respond(runtime, invocation, 'seeds', records, undelivered);
 }
 
-async function sweepAll({ worker, meter }: Runtime, invocation: Invocation): Promise<BatchResponse> {
+async function sweepAll(runtime: Runtime, invocation: Invocation): Promise<BatchResponse> {
+  const { worker, meter } = runtime;
+  // Crawls go on meanwhile, but only a sweep finishes and publishes one. The invocation that ends it may have no time left.
+  if (!(runtime.isMigrated ||= await isUpToDate(worker.ports, 'The stack', worker.graceMs))) {
+    await migrate(worker);
+    invocation.count('Sweeps');
+    return { batchItemFailures: [] };
+  }
   const active = await listActive(worker.ports.ledger);
   // What an idle stack uses is no crawl's.
   if (active.length === 0) meter.take();

@@ -29,6 +29,8 @@ export class Runtime {
   readonly meter: Meter;
   readonly hide: Hider;
   readonly send: Sender;
+  /** Set once the stack is known to have today's format. */
+  isMigrated = false;
   #endedAt = Date.now();
   readonly #begin: (context: LambdaContext) => Invocation;
   #current!: Invocation;
