@@ -17,36 +17,22 @@ import type { Step } from './index.ts';
 const ROWS_SEARCHED_A_SHARD = 1000;
 const FILES_AT_ONCE = 8;
 
-/** Definitions had no digest in their names. A crawl's file held a list of tables, and a table's file one table. */
-async function convertDefinitions(store: Store): Promise<{ old: string[]; files: Map<string, Uint8Array> }> {
-  const keys = new Set(await listKeys(store, DEFINITIONS_PREFIX));
-  const [old, files] = [[] as string[], new Map<string, Uint8Array>()];
-  for (const key of [...keys].filter((name) => /^[^=]+\.json$/.test(name))) {
-    const text = Buffer.from((await store.get(key))!).toString();
-    try {
-      const found = JSON.parse(text) as Table[] | { table: Table; at: number };
-      const declaration = Array.isArray(found) ? { tables: found, at: 0 } : { tables: [found.table], at: found.at };
-      if (!declaration.tables.every(({ columns }) => Array.isArray(columns))) continue;
-      const [name, bytes] = declarationFile(key.slice(0, -'.json'.length), declaration);
-      if (!keys.has(name)) files.set(name, bytes);
-      old.push(key);
-    } catch {
-      // It is damaged or not ours, and stays as it is.
-    }
-  }
-  return { old, files };
+/** Their names had no digest. */
+export async function oldDefinitions(store: Store): Promise<string[]> {
+  return (await listKeys(store, DEFINITIONS_PREFIX)).filter((key) => /^[^=]+\.json$/.test(key));
 }
 
-/** A store that cannot be migrated, with its definitions as they would then be. Its rows need no change. */
-export async function asIfMigrated(store: Store): Promise<Store> {
-  const { files } = await convertDefinitions(store);
-  return {
-    ...store,
-    get: async (key, range) => files.get(key) ?? store.get(key, range),
-    async *list(prefix) {
-      yield* [...files.keys(), ...(await listKeys(store, prefix))].filter((key) => key.startsWith(prefix)).sort();
-    },
-  };
+/** A crawl's file held a list of tables, and a table's file one table. */
+function definitionFile(key: string, bytes: Uint8Array): [key: string, bytes: Uint8Array] | undefined {
+  try {
+    const found = JSON.parse(Buffer.from(bytes).toString()) as Table[] | { table: Table; at: number };
+    const declaration = Array.isArray(found) ? { tables: found, at: 0 } : { tables: [found.table], at: found.at };
+    const isOurs = declaration.tables.every(({ columns }) => Array.isArray(columns));
+    return isOurs ? declarationFile(key.slice(0, -'.json'.length), declaration) : undefined;
+  } catch {
+    // It is damaged or not ours, and stays as it is.
+    return undefined;
+  }
 }
 
 /** A cached response was a line of JSON and then the body, with no word of its request. */
@@ -73,9 +59,12 @@ async function findSeeds(ledger: Ledger, { id, epoch }: Crawl): Promise<string> 
 
 export const step: Step = async function* ({ ports }, after) {
   const { ledger, store } = ports;
-  const { old, files } = await convertDefinitions(store);
-  for (const [key, bytes] of files) await store.put(key, bytes);
-  await store.delete(old);
+  for (const key of await oldDefinitions(store)) {
+    const file = definitionFile(key, (await store.get(key))!);
+    if (!file) continue;
+    if (!(await store.get(file[0]))) await store.put(...file);
+    await store.delete([key]);
+  }
 
   const crawls = await listCrawls(ledger);
   // The second release marked its crawls so. If there are no others, it wrote the whole cache.

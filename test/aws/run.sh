@@ -5,7 +5,6 @@ cd "$(dirname "$0")/../.."
 
 source test/aws/tools.sh
 need trino trino-server trino-server=434
-source test/compatibility/releases.sh
 
 npm run --silent build
 node node_modules/vitest/vitest.mjs run --config test/aws/vitest.config.ts "$@"

@@ -1,35 +1,21 @@
-import { cpSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { toEntry } from '../../lib/runtime/aws/ledger-items.ts';
-import { fromBody } from '../../lib/runtime/aws/message-body.ts';
-import { Cloud } from '../simulation/cloud.ts';
-import { dragline } from '../support/cli.ts';
-import { crawl } from '../support/crawl.ts';
-import { tempFolder } from '../support/folder.ts';
 import shelf from '../fixtures/format-1/project/spiders/shelf.ts';
+import { crawl } from '../support/crawl.ts';
+import { savedProject, savedStack } from './saved.ts';
 
-const FIXTURES = 'test/fixtures/format-1';
 const BOOKS = Array.from({ length: 20 }, (_, n) => ({ n, title: `Böok ${n} 📚`, tags: ['a', 'b'] }));
 
 /** The spider's downloader invents its site, whose name must not go to a name server. */
 const NO_LOOK_UP = ['-s', 'ROBOTSTXT_OBEY=false'];
 
-function savedProject() {
-  const folder = tempFolder();
-  cpSync(`${FIXTURES}/project`, folder, { recursive: true });
-  const run = async (...args: string[]) => {
-    const { code, stdout, stderr } = await dragline(folder, args);
-    expect(code, stderr).toBe(0);
-    return stdout;
-  };
-  const json = async (...args: string[]) => JSON.parse(await run(...args));
-  const books = (id: string) =>
-    json('query', `SELECT n, title, tags FROM books WHERE crawl_id = '${id}' ORDER BY added`, '--format', 'json');
+function savedShelf() {
+  const { run, json, query } = savedProject('format-1/project');
+  const books = (id: string) => query(`SELECT n, title, tags FROM books WHERE crawl_id = '${id}' ORDER BY added`);
   return { run, json, books };
 }
 
 test("a saved folder's finished crawl can be queried, its failures listed and its memory renewed", async () => {
-  const { run, json, books } = savedProject();
+  const { run, json, books } = savedShelf();
   expect(await books('finished')).toEqual(BOOKS);
   expect(await json('status', 'finished', '--json')).toMatchObject({ status: 'succeeded', stats: { items: 20 } });
   expect(await run('failures', 'finished')).toContain('http://shelf.test/gone');
@@ -41,29 +27,19 @@ test("a saved folder's finished crawl can be queried, its failures listed and it
 });
 
 test("a saved folder's killed crawl goes on, with its cookies, to each row once", async () => {
-  const { run, books } = savedProject();
+  const { run, books } = savedShelf();
   expect((await books('killed')).length).toBeLessThan(20);
   await run('crawl', '--crawl', 'killed', '-s', 'DOWNLOAD_DELAY=0', ...NO_LOOK_UP);
   expect(await books('killed')).toEqual(BOOKS);
 });
 
 test("a stack's saved messages, items and files carry its open crawl to the end", async () => {
-  const { savedAt, sqs, dynamodb, s3 } = JSON.parse(readFileSync(`${FIXTURES}/stack.json`, 'utf8'));
   // Virtual time would run on while the cookie library was being loaded.
   await crawl(shelf, { settings: { robotstxtObey: false } });
-  // With repair off, only the saved messages can move it on.
-  const cloud = new Cloud({ spiders: [shelf], repair: false });
-  await cloud.clock.run(savedAt - cloud.clock.now());
-  await cloud.ledger.put(dynamodb.map(toEntry));
-  for (const { key, base64 } of s3) await cloud.store.put(key, Buffer.from(base64, 'base64'));
+  const { cloud, migrate, release } = await savedStack('format-1/stack.json', shelf);
+  while (!(await migrate())) await cloud.clock.run(cloud.workerOptions.graceMs);
   expect((await cloud.rows('books')).length).toBeLessThan(20);
-  const types = new Set<string>();
-  for (const { queue, visibleAt, body } of sqs) {
-    const message = await fromBody(cloud.store, body);
-    types.add(message.type);
-    await cloud.queues.send(queue, [{ message, delayMs: visibleAt - savedAt }]);
-  }
-  expect(types).toEqual(new Set(['expand', 'request', 'wake', 'response', 'items']));
+  expect(await release()).toEqual(new Set(['expand', 'request', 'wake', 'response', 'items']));
   expect(await cloud.finish()).toMatchObject({ crawl: 'open', status: 'succeeded', stats: { items: 20 } });
   expect((await cloud.rows('books')).sort((a, b) => a.n - b.n)).toMatchObject(BOOKS);
 });

@@ -20,6 +20,7 @@ export interface Results extends Reading {
   readonly config?: StackConfig;
   /** Absent if the folder's state cannot be opened. */
   readonly ports?: Ports;
+  readonly scratch?: string;
 }
 
 /** Without the state, all that is known of a crawl is where its files are. */
@@ -64,8 +65,19 @@ export async function withResults<T>(
       note(`Reading the result files alone, as the state cannot be opened. ${(error as Error).message}`, 'yellow');
     }
   }
-  const { asIfMigrated } = await import('../../migrations/1-to-2.ts');
-  return act({ store: await asIfMigrated(localStore(STATE_FOLDER, () => {})), onDamage });
+  const store = localStore(STATE_FOLDER, () => {});
+  const { hasOldResults, overlay } = await import('../../migrations/read-only.ts');
+  if (!(await hasOldResults(store))) return act({ store, onDamage });
+  const { withTemporaryPorts } = await import('../../runtime/local/ports.ts');
+  const { migrateLocally } = await import('../../runtime/local/crawl.ts');
+  return withTemporaryPorts(
+    async (scratch) => {
+      const ports = { ...scratch, store: overlay(store, scratch.store) };
+      await migrateLocally(ports, `Reading ${STATE_FOLDER} through a temporary copy, as it has an older format.`);
+      return act({ store: ports.store, scratch: scratch.folder, onDamage });
+    },
+    join(STATE_FOLDER, 'state.mdb'),
+  );
 }
 
 export const whichSpiderOption = {

@@ -76,7 +76,7 @@ function surveyPages(draft: Draft): Promise<void> {
 }
 
 /** Writes a shelf's next parts. After each step, `changesOf` is given their bytes, and gives its files of changes. */
-function rewrite(
+export function rewrite(
   draft: Draft,
   { shelf, pile, replaced }: ShelfDraft,
   settle: Settle,
@@ -189,7 +189,7 @@ function settleTable(draft: Draft, table: ShelfDraft, { missing }: Crawled): Pro
 
 /** Writes the parts of the next edition and the crawl's changes, none of which shows yet. It may throw `OutOfTime`. */
 export async function nextEdition(draft: Draft): Promise<Edition> {
-  const { state, sources, name } = draft;
+  const { state } = draft;
   await gatherRequests(draft);
   await surveyPages(draft);
   await gatherMoved(draft);
@@ -197,6 +197,10 @@ export async function nextEdition(draft: Draft): Promise<Edition> {
   const crawled = crawledOf(draft);
   await settlePages(draft, crawled);
   for (const table of state.shelves.slice(1)) await settleTable(draft, table, crawled);
+  return editionOf(draft);
+}
+
+export function editionOf({ state, sources, name }: Draft): Edition {
   const shelves = state.shelves.map(({ shelf, replaced }) => ({
     ...shelf,
     parts: shelf.parts.flatMap((part) => replaced.get(part[0]) ?? [part]),

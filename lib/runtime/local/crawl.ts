@@ -73,12 +73,12 @@ export function localWorker(
 }
 
 /** Migrates a folder, or waits for the process that is doing so. What a kill leaves is taken up by the next opening. */
-export function migrateLocally(ports: LocalPorts): Promise<void> {
+export function migrateLocally(ports: LocalPorts, notice: string): Promise<void> {
   const log: WorkerPorts['log'] = (level, message) => void process.stderr.write(`${level}: ${message}\n`);
   return whileMigrating(ports.disk, async () => {
     if (await isUpToDate(ports, ports.folder)) return;
     assertNoCrawlRuns(ports.disk);
-    log('INFO', `Migrating ${ports.folder} to the format of this version of Dragline.`);
+    log('INFO', notice);
     await migrate(localWorker(ports, { spiders: [] }, log));
   });
 }

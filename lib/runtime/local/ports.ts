@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { syncFolder } from '../../base/durable.ts';
@@ -8,6 +8,7 @@ import type { Ports } from '../../ports/ports.ts';
 import { Disk } from './disk.ts';
 import { localLedger } from './ledger.ts';
 import { LocalQueues } from './queues.ts';
+import { assertSound } from './state-file.ts';
 import { localStore } from './store.ts';
 
 export interface LocalPorts extends Ports {
@@ -39,7 +40,8 @@ export function openLocalPorts(folder: string): LocalPorts {
 export async function openFolder(folder: string): Promise<LocalPorts> {
   const ports = openLocalPorts(folder);
   try {
-    if (!(await isUpToDate(ports, folder))) await (await import('./crawl.ts')).migrateLocally(ports);
+    if (!(await isUpToDate(ports, folder)))
+      await (await import('./crawl.ts')).migrateLocally(ports, `Migrating ${folder} to today's format.`);
     return ports;
   } catch (error) {
     await ports.disk.close();
@@ -47,9 +49,19 @@ export async function openFolder(folder: string): Promise<LocalPorts> {
   }
 }
 
-/** Runs `act` on state that is thrown away afterwards. */
-export async function withTemporaryPorts<T>(act: (ports: LocalPorts) => Promise<T>): Promise<T> {
+/** Runs `act` on state that is thrown away afterwards. It starts as a copy of the state file `from`, if that is sound. */
+export async function withTemporaryPorts<T>(act: (ports: LocalPorts) => Promise<T>, from?: string): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), 'dragline-'));
+  const copy = join(folder, 'state.mdb');
+  try {
+    if (from) {
+      copyFileSync(from, copy);
+      chmodSync(copy, 0o600);
+      assertSound(copy);
+    }
+  } catch {
+    rmSync(copy, { force: true });
+  }
   const ports = openLocalPorts(folder);
   try {
     return await act(ports);

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { currentPrefix, latestKey, readLatest, versionOf } from '../../results/files/latest.ts';
@@ -13,11 +14,16 @@ import type { Table } from '../../results/tables/tables.ts';
 /** A state folder's results. Reading them needs no state file, and writes nothing. */
 export interface ResultsFolder extends Reading {
   readonly folder: string;
+  /** A folder whose files stand in for those of the same names. */
+  readonly scratch?: string;
   readonly tables: readonly Table[];
 }
 
 /** Room for what a file of current rows adds to a line. */
 const MAX_LINE_BYTES = 2 * MAX_ROW_BYTES;
+
+const pathOf = ({ folder, scratch }: ResultsFolder, key: string): string =>
+  join(scratch && existsSync(join(scratch, key)) ? scratch : folder, key);
 
 /** Gives the files of a source. DuckDB checks no checksum and would pass damage off as rows, so each is read here first. */
 function fileFinder(results: ResultsFolder): (source: Source) => Promise<string[]> {
@@ -83,7 +89,7 @@ export async function createViews(connection: DuckDBConnection, results: Results
   const isAboutAll = named.length === 0 || /information_schema|duckdb_/i.test(sql);
   const filesOf = fileFinder(results);
   for (const source of every.filter(({ name }) => isAboutAll || read.has(name))) {
-    const paths = (read.has(source.name) ? await filesOf(source) : []).map((key) => join(results.folder, key));
+    const paths = (read.has(source.name) ? await filesOf(source) : []).map((key) => pathOf(results, key));
     await connection.run(`CREATE VIEW ${quoteName(source.name)} AS ${sourceSql(source, paths)}`);
   }
   for (const view of isAboutAll ? all : named)

@@ -6,13 +6,13 @@ import shop from 'spider';
 
 const cloud = new Cloud({ spiders: [shop] });
 for (const [crawl, day, args] of [
-  ['day-1', 1],
-  ['aisle-b', 1, { aisle: 'b' }],
-  ['day-2', 2],
-  ['day-3', 3],
-  ['day-4', 4],
+  ['day-1', '1'],
+  ['aisle-b', '1', { aisle: 'b' }],
+  ['day-2', '2'],
+  ['day-3', '3'],
+  ['day-4', '4'],
 ]) {
-  process.env.DAY = String(day);
+  process.env.DAY = day;
   cloud.seed({ spider: 'shop', crawl, args });
   await cloud.finish();
   await cloud.clock.run(600_000);

@@ -1,5 +1,5 @@
 // Writes test/fixtures/format-N/days/ with the release itself: node test/compatibility/writer/write.mjs N
-// A fixture is written once and never changed. The releases come from test/compatibility/releases.sh.
+// A fixture is written once and never changed.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -11,7 +11,7 @@ import { build } from 'esbuild';
 const format = Number(process.argv[2]);
 const [here, target] = ['test/compatibility/writer', `test/fixtures/format-${format}/days`];
 if (existsSync(target)) throw new Error(`${target} is already written.`);
-const release = (n) => join(process.env.DRAGLINE_RELEASES, String(n));
+const release = (n) => execFileSync('bash', ['test/compatibility/release.sh', n], { encoding: 'utf8' }).trim();
 const bin = (n) => join(release(n), 'dist/lib/cli/bin.js');
 const scratch = mkdtempSync(join(tmpdir(), 'fixture-'));
 const cwd = join(scratch, 'days');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pauseCrawl, readCrawl, resumeCrawl, updateCrawl } from '../../../lib/state/crawls.ts';
+import { pauseCrawl, readCrawl, resumeCrawl } from '../../../lib/state/crawls.ts';
 import { sweep } from '../../../lib/stages/sweep/index.ts';
 import { type Cloud, HOUR, MINUTE } from '../../simulation/cloud.ts';
 import { InjectedError } from '../../simulation/faults.ts';
