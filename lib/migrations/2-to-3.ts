@@ -3,7 +3,7 @@ import { slices } from '../base/collections.ts';
 import { allFinished } from '../base/concurrency.ts';
 import type { Crawl, Finish, Plan } from '../model/crawl.ts';
 import type { Editor } from '../results/edition/draft.ts';
-import { editionKey } from '../results/edition/edition.ts';
+import { editionKey } from '../results/edition/parts/edition.ts';
 import { headKey, show } from '../results/edition/head.ts';
 import { publish } from '../results/edition/publish.ts';
 import { scopeKey, scopeOf, withRetried } from '../results/edition/scope.ts';

@@ -4,7 +4,7 @@ import { signature } from '../base/json.ts';
 import type { Crawl } from '../model/crawl.ts';
 import type { Store } from '../ports/store.ts';
 import { Draft, type Editor, OutOfTime, type ShelfDraft } from '../results/edition/draft.ts';
-import { type Edition, ID_DIGITS, readEdition, slotOf } from '../results/edition/edition.ts';
+import { type Edition, ID_DIGITS, readEdition, slotOf } from '../results/edition/parts/edition.ts';
 import { editionOf, rewrite } from '../results/edition/next.ts';
 import { type Page, pageEntry, pageIn, type Sighting } from '../results/edition/pages.ts';
 import { HEAD, idOf, rowEntry, sourceOf, timeOf } from '../results/edition/rows.ts';
