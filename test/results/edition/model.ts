@@ -1,0 +1,123 @@
+import { type Content, type Features, isRated, listing, type Row, type Shop, sitemap, type Table, TABLES } from './shop.ts';
+
+// What can be known of the shop, from what it answered to the crawls that were published. It shares no code with lib/.
+
+export type Rows = Record<Table, Row[]>;
+
+export interface Visit {
+  /** A count of the server's answers, which orders them. */
+  readonly at: number;
+  readonly status: number;
+  /** Absent if it failed or is gone. */
+  readonly content?: Content;
+  /** Its row went to its twin. */
+  readonly isDuplicate?: boolean;
+}
+
+/** A crawl, with those that it retries. */
+export interface Run {
+  readonly genre: string;
+  readonly startedAt: number;
+  readonly visits: ReadonlyMap<string, Visit>;
+  readonly isCut: boolean;
+  /** Part of it was published before, so what it misses has been counted. */
+  readonly isCounted?: boolean;
+}
+
+interface Known extends Row {
+  readonly table: Table;
+  readonly at: number;
+  misses: number;
+}
+
+interface Page {
+  at: number;
+  content?: Content;
+  rows: Known[];
+  /** By genre, the page that led to it, and when. */
+  readonly reached: Map<string, { via?: string; at: number }>;
+}
+
+const hasFailed = (visit?: Visit) => visit !== undefined && visit.status >= 500;
+const hasInvalid = ({ content }: Visit) => TABLES.some((table) => content?.[table]?.some(({ price }) => price === -1));
+export const isTroubled = ({ visits }: Run) => [...visits.values()].some((one) => hasFailed(one) || hasInvalid(one));
+
+function rowsOf(features: Features, content: Content | undefined, rate = 1) {
+  return TABLES.flatMap((table) =>
+    (content?.[table] ?? [])
+      .filter(({ price }) => price !== -1)
+      .map(({ sku, price }) => ({ table, sku, price: price && price * (isRated(features, table) ? rate : 1) })),
+  );
+}
+
+/** Of the rows of one key, the last is shown. */
+function shown(rows: readonly (Row & { table: Table })[], isOneAKey: (table: Table) => boolean): Rows {
+  const of = (table: Table) => {
+    const own = rows.filter((row) => row.table === table).map(({ sku, price }) => ({ sku, price }));
+    return isOneAKey(table) ? [...new Map(own.map((row) => [row.sku, row])).values()] : own;
+  };
+  return { offers: of('offers'), goods: of('goods') };
+}
+
+/** What a genre of the shop has at this moment, read off its pages with no crawler. */
+export function truthOf(shop: Shop, genre: string): Rows {
+  const { features } = shop;
+  const paths = new Set([listing(genre), ...(features.sitemap ? [sitemap(genre)] : [])]);
+  for (const path of paths) for (const link of shop.answer(path).content?.links ?? []) paths.add(link);
+  paths.delete('/beyond');
+  const { rate } = shop.answer(listing(genre)).content!;
+  const rows = [...paths].flatMap((path) => rowsOf(features, shop.answer(path).content, rate));
+  return shown(rows, (table) => features.keys || (table === 'goods' && features.twins === 'dropped'));
+}
+
+export class Model {
+  readonly pages = new Map<string, Page>();
+  readonly #features: Features;
+
+  constructor(features: Features) {
+    this.#features = features;
+  }
+
+  /** The current rows, of all genres or of one. */
+  rows(genre?: string): Rows {
+    const pages = [...this.pages.values()].filter(({ reached }) => !genre || reached.has(genre));
+    const rows = pages.flatMap((page) => page.rows).sort((a, b) => a.at - b.at);
+    return shown(rows, () => this.#features.keys);
+  }
+
+  publish(run: Run) {
+    const { genre, visits, isCut } = run;
+    const isUnsure = isTroubled(run);
+    const { rate } = visits.get(listing(genre))?.content ?? {};
+    const linkedFrom = (path: string) => [...visits].find(([, { content }]) => content?.links?.includes(path))?.[0];
+    /** A row that was not found may have moved to a page that failed, or that a limit cut off. */
+    const outlastsMiss = (row: Known) => isCut || (isUnsure && (run.isCounted || ++row.misses < 3));
+    const isHidden = (path: string): boolean => {
+      if (visits.has(path)) return hasFailed(visits.get(path));
+      const via = this.pages.get(path)?.reached.get(genre)?.via;
+      // Only DEPTH_LIMIT keeps a whole crawl from a page that is linked.
+      return linkedFrom(path) !== undefined || (via !== undefined && isHidden(via));
+    };
+
+    const missed = [...this.pages].filter(
+      ([path, { reached }]) => !isCut && !visits.has(path) && reached.get(genre)?.at! < run.startedAt && !isHidden(path),
+    );
+    for (const [path, page] of missed) {
+      if (page.reached.size > 1) page.reached.delete(genre);
+      else if ((page.rows = page.rows.filter(outlastsMiss)).length === 0) this.pages.delete(path);
+    }
+
+    for (const [path, visit] of visits) {
+      const { at, content, isDuplicate } = visit;
+      const page: Page = this.pages.get(path) ?? { at: 0, rows: [], reached: new Map() };
+      this.pages.set(path, page);
+      if (!(page.reached.get(genre)?.at! > at)) page.reached.set(genre, { via: linkedFrom(path), at });
+      if (hasFailed(visit) || page.at > at) continue;
+      const given = isDuplicate ? [] : rowsOf(this.#features, content, rate);
+      const lost = page.rows.filter(({ sku }) => this.#features.keys && !given.some((row) => row.sku === sku));
+      const isOnlyRowGone = !content && page.rows.length === 1;
+      const kept = isOnlyRowGone ? [] : hasInvalid(visit) ? lost : lost.filter(outlastsMiss);
+      Object.assign(page, { at, content, rows: [...kept, ...given.map((row) => ({ ...row, at, misses: 0 }))] });
+    }
+  }
+}
