@@ -6,10 +6,16 @@ import { glueTables } from '../../lib/results/sql/glue.ts';
 import { namedQueries } from '../../lib/results/sql/named-queries.ts';
 import { tablesOf } from '../../lib/results/tables/tables.ts';
 import type { Spider } from '../../lib/spider/spider.ts';
-import { CHANGES_SQL, changingSite, CURRENT_SQL, differences, inOrder, type Rows } from '../results/changes/days.ts';
-import { Cloud, DAY, HOUR } from '../simulation/cloud.ts';
+import { applied, inOrder } from '../results/edition/days.ts';
+import { TABLES } from '../results/edition/shop.ts';
+import { shopOnStack } from '../results/edition/virtual.ts';
+import { type Cloud, DAY, HOUR } from '../simulation/cloud.ts';
 import { stack as virtualStack, Visit } from '../simulation/stack.ts';
-import { sharedStack } from './support/shared-stack.ts';
+import { dragline } from '../support/cli.ts';
+import { tempFolder } from '../support/folder.ts';
+import { type Handler, page, serve } from '../support/site.ts';
+import type { LambdaOptions } from './support/lambda.ts';
+import { runFunctions, sharedStack } from './support/shared-stack.ts';
 import { select, trino } from './support/trino.ts';
 
 /** Copies what a stack in virtual time has stored to the emulated bucket, under tables of its own. */
@@ -29,29 +35,152 @@ async function publish(cloud: Cloud, spider: Spider, database: string) {
   }
 }
 
-test.each([false, 'revalidate', 'skip'] as const)(
-  'with remember %s, Trino gives the rows and changes of ten days',
-  async (mode) => {
-    const site = changingSite(100, mode);
-    const cloud = new Cloud({ spiders: [site.spider], repair: false, sweepMs: HOUR });
-    const expected = { sheets: [] as object[], goods: [] as object[] };
-    let before: Rows = { sheets: [], goods: [] };
-    for (let day = 1; day <= 10; day++) {
-      cloud.seed({ spider: 'days', settings: site.dawn(day) });
-      const { crawl, reason } = await cloud.finish();
-      const { rows } = site.dusk(reason !== 'finished');
-      for (const table of ['sheets', 'goods'] as const)
-        expected[table].push(...differences(before, rows, table).map((row) => ({ crawl_id: crawl, ...row })));
-      before = rows;
-      await cloud.clock.run(DAY);
-    }
-    await publish(cloud, site.spider, `days_${mode}`);
-    for (const table of ['sheets', 'goods'] as const) {
-      expect(inOrder(await select(`days_${mode}`, CURRENT_SQL[table]))).toEqual(inOrder(before[table]));
-      expect(inOrder(await select(`days_${mode}`, CHANGES_SQL[table]))).toEqual(inOrder(expected[table]));
-    }
+test('Trino gives the rows and changes of ten days of a shop', async () => {
+  const { days, cloud, play } = shopOnStack(2);
+  await play();
+  await publish(cloud, days.spider, 'days');
+  for (const table of TABLES) {
+    const rows = inOrder(days.model.rows()[table]);
+    expect(inOrder(await select('days', `SELECT sku, price FROM ${table}_current`))).toEqual(rows);
+    const changes = await select('days', `SELECT crawl_id, row_change, sku, price FROM ${table}_changes`);
+    expect(applied(changes, days.published)).toEqual(rows);
+  }
+});
+
+const redirect =
+  (location: string): Handler =>
+  (_, response) =>
+    response.writeHead(302, { location }).end();
+const failure =
+  (status: number): Handler =>
+  (_, response) =>
+    response.writeHead(status).end();
+
+/** Forty articles, ten to a listing. With `hasPages`, a listing only links to them. */
+async function serveCatalogue(name: string, hasPages = false) {
+  const shop = {
+    name,
+    articles: Array.from({ length: 40 }, (_, n) => ({ sku: `${name} ${n}`, price: `${n}` })),
+    /** What it answers today in place of a page. */
+    instead: (_target: string): string | Handler | undefined => undefined,
+    edit: (html: string) => html,
+  };
+  const html = ({ sku, price }: (typeof shop.articles)[number]) =>
+    `<p class="article"><b class="sku">${sku}</b><i class="price">${price}</i></p>`;
+  const pageAt = (target: string) => {
+    const [, kind, number] = target.split('/');
+    const n = Number(number);
+    if (kind === 'article') return html(shop.articles[n]!);
+    if (kind !== 'list') return undefined;
+    const entries = shop.articles.map((one, at) =>
+      hasPages ? `<a class="more" href="/article/${at}">.</a>` : html(one),
+    );
+    const next = 10 * n < entries.length ? `<a class="next" href="/list/${n + 1}">Next</a>` : '';
+    return shop.edit(entries.slice(10 * n - 10, 10 * n).join('') + next);
+  };
+  const { origin } = await serve((target) => shop.instead(target) ?? pageAt(target));
+  return Object.assign(shop, { url: `${origin}/list/1` });
+}
+type Catalogue = Awaited<ReturnType<typeof serveCatalogue>>;
+
+const renamed = (name: string) => (shop: Catalogue) =>
+  void (shop.edit = (html) => html.replaceAll(`class="${name}"`, 'class="new"'));
+
+/** Each befalls a shop of its own, so that all can be crawled at once. */
+const BAD_DAYS: Record<string, (shop: Catalogue) => void> = {
+  closed: (shop) => (shop.instead = (target) => ({ '/list/1': redirect('/soon'), '/soon': page('Back soon') })[target]),
+  down: (shop) =>
+    (shop.instead = (target) =>
+      target === '/down' ? failure(503) : target.startsWith('/article/') ? redirect('/down') : undefined),
+  item: renamed('article'),
+  next: renamed('next'),
+  price: renamed('price'),
+  key: renamed('sku'),
+  check(shop) {
+    shop.articles[0]!.price = 'cheaper';
+    shop.instead = (target) => (target.startsWith('/broken') ? failure(500) : undefined);
+    shop.edit = (html) => `${html}<a class="more" href="/broken1">.</a><a class="more" href="/broken2">.</a>`;
   },
-);
+};
+
+async function catalogueStack(options?: LambdaOptions) {
+  const stack = await sharedStack();
+  const lambda = await runFunctions(stack, options);
+  const query = (sql: string) => select(stack.config.database, sql);
+  return {
+    lambda,
+    run: (...args: string[]) => dragline(tempFolder(), [...args, '--stack', stack.name]),
+    /** Gives each shop's problems. */
+    async crawl(shops: readonly Catalogue[], day: number) {
+      const settings = { retryTimes: 0, outageTimeout: 1 };
+      await stack.sendSeeds(shops.map(({ name, url }) => ({ spider: 'catalogue', url, crawl: name + day, settings })));
+      const problems: Record<string, readonly string[]> = {};
+      for (const { name } of shops) problems[name] = (await lambda.finished(name + day)).finish!.problems;
+      return problems;
+    },
+    current: async (where = 'true') => inOrder(await query(`SELECT sku, price FROM articles_current WHERE ${where}`)),
+    changes: (where: string) =>
+      query(`SELECT crawl_id, row_change, sku, price FROM articles_changes WHERE ${where} ORDER BY 1, 2, 3`),
+  };
+}
+
+test('a bad day changes nothing in Trino, and the next good one tells all that has changed', async () => {
+  const { crawl, current, changes } = await catalogueStack();
+  const bad = await Promise.all(Object.keys(BAD_DAYS).map((name) => serveCatalogue(name, name === 'down')));
+  const pushed = await serveCatalogue('pushed');
+  const shops = [...bad, pushed];
+  expect(Object.values(await crawl(shops, 1)).flat()).toEqual([]);
+  const first = structuredClone(shops.flatMap(({ articles }) => articles));
+  expect(await current()).toEqual(inOrder(first));
+
+  for (const shop of bad) BAD_DAYS[shop.name]!(shop);
+  const added = ['a', 'b'].map((part) => ({ sku: `pushed ${part}`, price: '1' }));
+  pushed.articles.unshift(...added);
+  pushed.instead = (target) => (target === '/list/4' ? failure(500) : undefined);
+  const problems = await crawl(shops, 2);
+  expect(Object.keys(problems).filter((name) => problems[name]!.length > 0)).toEqual(Object.keys(BAD_DAYS));
+  expect(await current()).toEqual(inOrder([...first, ...added]));
+
+  const checked = Object.assign(bad.at(-1)!, { edit: (html: string) => html });
+  expect(await crawl([checked], 3)).toEqual({ check: [] });
+  expect(await changes("crawl_id NOT LIKE '%1'")).toEqual([
+    { crawl_id: 'check3', row_change: 'added', sku: 'check 0', price: 'cheaper' },
+    { crawl_id: 'check3', row_change: 'removed', sku: 'check 0', price: '0' },
+    ...added.map((row) => ({ crawl_id: 'pushed2', row_change: 'added', ...row })),
+  ]);
+});
+
+test('publish accepts the held crawl of a shop that has really shrunk, and refuses an older one', async () => {
+  const { run, crawl, current, changes } = await catalogueStack();
+  const shop = await serveCatalogue('shrunk');
+  await crawl([shop], 1);
+  shop.articles.length = 5;
+  await crawl([shop], 2);
+  const held = await run('crawl', 'catalogue', shop.url, '--crawl', 'shrunk3');
+  expect(held).toMatchObject({ code: 1, stderr: expect.stringContaining('dragline publish shrunk3') });
+  expect(await current("sku LIKE 'shrunk%'")).toHaveLength(40);
+
+  const published = await run('publish', 'shrunk3');
+  expect(published.code, published.stderr).toBe(0);
+  expect(await current("sku LIKE 'shrunk%'")).toEqual(inOrder(shop.articles));
+  expect(await changes("crawl_id = 'shrunk3' AND row_change = 'removed'")).toHaveLength(35);
+  expect(await run('publish', 'shrunk2')).toMatchObject({ code: 2, stderr: expect.stringContaining('shrunk3') });
+});
+
+test("a crawl that the stack's page cap stops has failed, and one that its own limit stops has not", async () => {
+  const { lambda, run, crawl, current } = await catalogueStack({ config: { maxPages: 2 } });
+  const [shop, short] = [await serveCatalogue('long'), await serveCatalogue('limited')];
+  // They are long, so that the crawl cannot end before the cap is noticed.
+  for (const { articles, name } of [shop, short])
+    while (articles.length < 2000) articles.push({ sku: `${name} ${articles.length}`, price: '1' });
+  expect(await crawl([shop], 1)).toEqual({ long: [expect.stringContaining('maxPages')] });
+  expect(await current("sku LIKE 'long%'")).toEqual([]);
+
+  const limited = await run('crawl', 'catalogue', short.url, '--crawl', 'limited', '-s', 'CLOSESPIDER_PAGECOUNT=2');
+  expect(limited.code, limited.stderr).toBe(0);
+  expect((await lambda.finished('limited')).finish!.reason).toBe('closespider_pagecount');
+  expect(await current("sku LIKE 'limited%'")).not.toEqual([]);
+});
 
 const DAYS = Number(process.env.HISTORY_DAYS ?? 8);
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { groupBy } from '../../lib/base/collections.ts';
 import type { Crawl } from '../../lib/model/crawl.ts';
+import { currentRows } from '../support/stored.ts';
 import type { Cloud } from './cloud.ts';
 import { isFile } from './keeping.ts';
 import { LEAF, type Page, passingLink, type Site } from './site.ts';
@@ -75,7 +76,14 @@ function reachable(site: Site, seeds: readonly string[]): string[] {
 }
 
 /** Checks a finished crawl's tables, as users see them, against the site. */
-export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds: string[], linksChange: boolean) {
+export async function checkResults(
+  cloud: Cloud,
+  crawl: Crawl,
+  site: Site,
+  seeds: string[],
+  linksChange: boolean,
+  mayRemember: boolean,
+) {
   const requests = await cloud.rows('requests', crawl.id);
   const urls = requests.map(({ url }): string => url).sort();
   const ledgerIds = rowsOf(cloud, crawl.id).flatMap(({ tag, value: { job } }) =>
@@ -97,13 +105,19 @@ export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds
   assert.equal(crawl.finish!.reason, crawl.stopping ?? 'finished');
 
   const facts = groupBy(await cloud.rows('facts', crawl.id), ({ request_id }) => request_id);
-  const tags = new Set<string>();
+  const [tags, heldBack] = [new Set<string>(), new Set<string>()];
   for (const { url, request_id, outcome, reason } of requests) {
     // Of a request that was both fetched and swept away by the stop, either may be what `requests` shows.
     if ((crawl.stopping && reason === crawl.stopping) || isFile(url)) continue;
     const page = site.get(url) ?? LEAF;
-    assert.equal([outcome, reason].join(' ').trim(), OUTCOMES[page.kind] ?? 'done', `The outcome of ${url}.`);
     const stored = facts.get(request_id) ?? [];
+    if (mayRemember && ['unchanged', 'remembered'].includes(reason)) {
+      assert(page.kind !== 'changing' && !OUTCOMES[page.kind], `Only a sound page that is the same is unchanged.`);
+      assert.deepEqual(stored, [], 'An unchanged page stores nothing.');
+      if (page.tag) heldBack.add(page.tag);
+      continue;
+    }
+    assert.equal([outcome, reason].join(' ').trim(), OUTCOMES[page.kind] ?? 'done', `The outcome of ${url}.`);
     const version = stored[0]?.version;
     assert.deepEqual(
       stored.map(({ url, version, index }) => ({ url, version, index })),
@@ -116,8 +130,28 @@ export async function checkResults(cloud: Cloud, crawl: Crawl, site: Site, seeds
     }
   }
   const storedTags = (await cloud.rows('tags', crawl.id)).map(({ tag }): string => tag).sort();
+  // Either an unchanged page has kept its key, or another has stored it. `checkCurrent` finds it once either way.
+  for (const tag of heldBack) tags[storedTags.includes(tag) ? 'add' : 'delete'](tag);
   assert.deepEqual(storedTags, [...(crawl.stopping ? new Set(storedTags) : tags)].sort(), 'One item a key.');
   assert.equal(crawl.finish!.stats.scheduled, requests.length);
   const others = tags.size + (await cloud.rows('checksums', crawl.id)).length;
   if (!crawl.stopping) assert.equal(crawl.finish!.stats.items, [...facts.values()].flat().length + others);
+}
+
+/** After a crawl that was published and not stopped, each page that it reached has its current rows, once. */
+export async function checkCurrent(cloud: Cloud, crawl: Crawl, site: Site, seeds: string[], isOnlyCrawl: boolean) {
+  const current = groupBy(await currentRows(cloud.store, 'facts'), ({ url }) => url);
+  const stored = groupBy(await cloud.rows('facts', crawl.id), ({ url }) => url);
+  const tags = (await currentRows(cloud.store, 'tags')).map(({ tag }): string => tag);
+  for (const url of reachable(site, seeds)) {
+    const { kind, items, tag } = site.get(url) ?? LEAF;
+    const version = stored.get(url)?.[0].version ?? 0;
+    assert.deepEqual(
+      (current.get(url) ?? []).map((row) => `${row.version} ${row.index}`).sort(),
+      Array.from({ length: OUTCOMES[kind] ? 0 : items }, (_, index) => `${version} ${index}`),
+      `The current rows of ${url} are those of the last crawl.`,
+    );
+    if (tag) assert(tags.includes(tag), 'A key that a page gives has a current row.');
+  }
+  if (isOnlyCrawl) assert.deepEqual(new Set(current.keys()), new Set(stored.keys()), 'No current row is made up.');
 }

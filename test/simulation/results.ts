@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { covers, parseName } from '../../lib/results/files/names.ts';
-import { listCrawls } from '../../lib/state/crawls.ts';
-import { currentRows, rawRows } from '../support/stored.ts';
+import { rawRows } from '../support/stored.ts';
 import { type Cloud, DAY, MINUTE } from './cloud.ts';
 import { MemoryStore } from './ports.ts';
 
@@ -54,22 +53,4 @@ export function watchCompaction(cloud: Cloud) {
       assert(![...written.keys()].some((key) => store.files.has(key)), 'Every file is compacted.');
     },
   };
-}
-
-/** Whatever was repeated, each crawl's counts are those of its one effect on the current rows. */
-export async function checkChanges(cloud: Cloud) {
-  const crawls = await listCrawls(cloud.ledger);
-  const current = await currentRows(cloud.store, 'facts');
-  const counts = crawls.map(({ changes }) => changes!.tables.facts!);
-  const net = counts.reduce((sum, { added, removed }) => sum + added - removed, 0);
-  assert.equal(net, current.length, 'The changes add up to the current rows.');
-  if (crawls.length > 1 || crawls[0]!.stopping) return;
-  // A page that was asked for twice has one set of current rows.
-  const distinct = (rows: any[]) =>
-    [...new Set(rows.map(({ url, version, index }) => `${url} ${version} ${index}`))].sort();
-  assert.deepEqual(
-    distinct(current),
-    distinct(await cloud.rows('facts')),
-    'After one crawl, its rows are the current ones.',
-  );
 }

@@ -3,10 +3,11 @@ import type { Message } from '../../lib/model/messages.ts';
 import { listCrawls, pauseCrawl, resumeCrawl, stopCrawl } from '../../lib/state/crawls.ts';
 import { seededRandom } from './clock.ts';
 import { Cloud, type CloudOptions, DAY, HOUR, MINUTE } from './cloud.ts';
+import { watchEditions } from './editions.ts';
 import type { Fault, Faults } from './faults.ts';
 import { checkKept } from './keeping.ts';
-import { checkResults, rowsOf, watch } from './promises.ts';
-import { checkChanges, watchCompaction } from './results.ts';
+import { checkCurrent, checkResults, rowsOf, watch } from './promises.ts';
+import { watchCompaction } from './results.ts';
 import { randomOutage, randomSite, spiderOf } from './site.ts';
 
 /** The most often that each fault strikes. A run has about two thirds of them, each at some share of this. */
@@ -28,6 +29,9 @@ const REPEAT_A_FINISH: Fault[] = ['crash', 'throttle', 'falseFailure', 'partial'
 /** Repair gives a request up in the end, so only this many of its messages are lost or very late. */
 const MISHAPS_A_REQUEST = 2;
 
+/** What the site's bad pages, and a stop, can make a crawl fail with. */
+const OWN_PROBLEMS = /MAX_FAILED_SHARE|No page was fetched|Every item was invalid/;
+
 export const isCompacting = (seed: number) => seed % 5 === 0;
 
 /**
@@ -40,6 +44,7 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
   const pick = <T>(...choices: T[]) => choices[Math.floor(random() * choices.length)]!;
   const repair = seed % 2 === 1;
   const archive = process.env.SIMULATION_ARCHIVE === 'always' || seed % 8 >= 6;
+  const remember = !archive && seed % 16 < 4 && (seed % 16 < 2 ? 'revalidate' : 'skip');
   const site = randomSite(random, only !== undefined);
   const faults = Object.entries(WORST).map(([fault, worst]) => [fault, worst * pick(0, random(), random())]);
   const closings: string[] = [];
@@ -62,6 +67,7 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
       downloadDelay: pick(0, 0, 0.5, 5),
       downloadTimeout: 10,
       archive,
+      remember,
       depthPriority: seed % 11 < 2 ? 1 : 0,
       compactResults: isCompacting(seed),
     },
@@ -114,6 +120,7 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
     later(at, () => pauseCrawl(cloud, id));
     later(at + 1 + random() ** 3 * HOUR, () => resumeCrawl(cloud, id));
   });
+  const editions = watchEditions(cloud, ['facts', 'tags']);
   // A seed races with the pass that would close the crawl.
   cloud.onCall = (name) => {
     if (!isClosing || lateSeeds === 0 || name !== 'ledger.list') return;
@@ -124,17 +131,25 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
   // A finish reads all of a small crawl's files in one go. At the worst rates, no try gets through some hundreds of them.
   clock.after(6 * HOUR, () => (cloud.areFileReadsSpared = true));
   const isOver = () => cloud.bugs.length > 0 || (open.size === 0 && pending === 0 && cloud.isEmpty);
-  await clock.run(DAY / 2, isOver);
-  if (cloud.bugs.length > 0) throw cloud.bugs[0];
-  assert(isOver(), 'Every crawl finishes.');
+  for (let round = remember ? pick(2, 3) : 1; round > 0; round--) {
+    await clock.run(DAY / 2, isOver);
+    if (cloud.bugs.length > 0) throw cloud.bugs[0];
+    assert(isOver(), 'Every crawl finishes.');
+    if (round > 1) sow([...site.keys()][0]!, 0);
+  }
 
   const entered: string[] = [];
   const crawls = await listCrawls(cloud.ledger);
+  // Of crawls that overlapped, either may have fetched a page later.
+  const last = crawls.find((one) => crawls.every((other) => other === one || other.finish!.at < one.startedAt));
   for (const crawl of crawls) {
     const jobs = rowsOf(cloud, crawl.id).map(({ value }) => value.job);
     const own = jobs.flatMap((job): string[] => (job.kind === 'seed' ? [job.urls[0].url] : []));
     entered.push(...own);
-    await checkResults(cloud, crawl, site, own, repair);
+    await checkResults(cloud, crawl, site, own, repair, remember && crawls.length > 1);
+    if (crawl === last && crawl.changes && !crawl.stopping)
+      await checkCurrent(cloud, crawl, site, own, crawls.length === 1);
+    for (const problem of crawl.finish!.problems) assert.match(problem, OWN_PROBLEMS, 'No guard holds a sound crawl.');
     if (archive) await checkKept(cloud, crawl, crawls.length === 1);
     const events = cloud.events.filter((event) => event.crawl === crawl.id);
     assert.equal(new Set(events.map((event) => JSON.stringify(event))).size, 1, 'A finish is always told alike.');
@@ -144,7 +159,7 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
     assert.deepEqual([events.length, closed], [1, 1], 'A finish is announced once.');
   }
   assert.deepEqual(entered.sort(), seeds.sort(), 'Each seed enters one crawl.');
-  await checkChanges(cloud);
+  await editions.check();
   await compaction.check();
   return cloud;
 }

@@ -1,7 +1,7 @@
 import { defineItem, defineSpider, dropDuplicates, type Request, RequestError, Response, z } from 'dragline';
 import type { Cloud } from './cloud.ts';
 import { fileAnswer, filesFrom, isFile } from './keeping.ts';
-import { type Answer, virtualWeb } from './web.ts';
+import { type Answer, conditionally, virtualWeb } from './web.ts';
 
 const ODD_KINDS = [
   'redirect',
@@ -91,7 +91,7 @@ export function spiderOf(
 ) {
   const hits = new Map<string, number>();
   const kindOf = (url: string) => site.get(url)?.kind;
-  const answer = ({ href, pathname }: URL): Answer => {
+  const answer = ({ href, pathname }: URL, request: Request, crawl: string): Answer => {
     if (pathname === '/robots.txt') return { status: 404 };
     const page = site.get(href) ?? LEAF;
     const hit = hits.get(href) ?? 0;
@@ -103,15 +103,20 @@ export function spiderOf(
     if (page.kind === 'busy' && hit === 0) return { status: 429, headers: { 'retry-after': '90' } };
     const version = page.kind === 'changing' ? hit : 0;
     const links = page.kind === 'changing' && linksChange ? [...page.links, passingLink(href, version)] : page.links;
-    return { body: JSON.stringify({ ...page, links, version }) };
+    return conditionally(request, crawl, String(version), JSON.stringify({ ...page, links, version }));
   };
-  const web = virtualWeb(cloud, answer, () => cloud().clock.random() ** 3 * 3000);
+  const web = (crawl: string) =>
+    virtualWeb(
+      cloud,
+      (url, request) => answer(url, request, crawl),
+      () => cloud().clock.random() ** 3 * 3000,
+    );
   return defineSpider({
     name: 'simulated',
     items: [Fact, Tag, Checksum],
     async downloader(request, { crawlId }) {
       if (kindOf(request.url) === 'kills-fetch') return cloud().exit();
-      return (await outage?.(request, crawlId)) ?? web(request);
+      return (await outage?.(request, crawlId)) ?? web(crawlId)(request);
     },
     callbacks: {
       async *parse(response) {

@@ -7,6 +7,13 @@ export interface Answer {
   readonly body?: string;
 }
 
+/** Revalidates by `version`. The rest of the ETag tells which crawl was sent the page, and so whose memory it is. */
+export function conditionally(request: Request, crawl: string, version: string, body: string): Answer {
+  const known = request.headers?.['if-none-match'];
+  if (typeof known === 'string' && known.startsWith(`"${version}@`)) return { status: 304, headers: { etag: known } };
+  return { status: 200, headers: { etag: `"${version}@${crawl}"` }, body };
+}
+
 /** A spider's `downloader` that answers from `answer` after `latencyMs` of virtual time. Undefined is a 404. */
 export function virtualWeb(
   cloud: () => Cloud,

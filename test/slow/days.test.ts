@@ -1,24 +1,36 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { CHANGES_SQL, changingSite, CURRENT_SQL, differences, inOrder, type Rows } from '../results/changes/days.ts';
+import { localWorker } from '../../lib/runtime/local/crawl.ts';
+import { sweepCrawl } from '../../lib/stages/sweep/index.ts';
+import { readCrawl } from '../../lib/state/crawls.ts';
+import { applied, Days, inOrder } from '../results/edition/days.ts';
+import { TABLES } from '../results/edition/shop.ts';
 import { queryFolder } from '../results/tables/support.ts';
 import { crawl, tempPorts } from '../support/crawl.ts';
 
-const MODES = [false, 'revalidate', 'skip'] as const;
-const TABLES = ['sheets', 'goods'] as const;
+const SEEDS = Array.from({ length: Number(process.env.DAYS_SEEDS ?? 6) }, (_, n) => n + 1);
 
-test.each(MODES)('with remember %s, SQL gives the current rows and the changes of each of ten days', async (mode) => {
-  const [site, ports] = [changingSite(100, mode), tempPorts()];
-  const expected = { sheets: [] as object[], goods: [] as object[] };
-  let before: Rows = { sheets: [], goods: [] };
-  for (let day = 1; day <= 10; day++) {
-    const { id, reason } = await crawl(site.spider, { settings: site.dawn(day) }, ports);
-    const { rows } = site.dusk(reason !== 'finished');
-    for (const table of TABLES)
-      expected[table].push(...differences(before, rows, table).map((row) => ({ crawl_id: id, ...row })));
-    before = rows;
-  }
+test.each(SEEDS)('a folder keeps to the model for ten days of shop %i, and SQL shows the same', async (seed) => {
+  const [days, ports] = [new Days(seed), tempPorts()];
+  const running = new Map<string, Promise<unknown>>();
+  await days.play({
+    ports,
+    start: (body) => void running.set(body.crawl!, crawl(days.spider, body, ports)),
+    async until(holds) {
+      while (!holds()) await sleep(5);
+    },
+    async finish(id) {
+      await running.get(id);
+      // One that has been accepted is published by its next sweep.
+      const worker = localWorker(ports, { spiders: [] }, () => {});
+      while (!(await readCrawl(ports.ledger, id))!.notified) await sweepCrawl(worker, id);
+    },
+    wait: (ms) => sleep(ms / 40),
+    night: () => sleep(2),
+  });
   for (const table of TABLES) {
-    expect(inOrder(await queryFolder(ports, CURRENT_SQL[table]))).toEqual(inOrder(before[table]));
-    expect(inOrder(await queryFolder(ports, CHANGES_SQL[table]))).toEqual(inOrder(expected[table]));
+    const rows = inOrder(days.model.rows()[table]);
+    expect(inOrder((await queryFolder(ports, `SELECT * FROM ${table}_current`)) as never)).toEqual(rows);
+    expect(applied(await queryFolder(ports, `SELECT * FROM ${table}_changes`), days.published)).toEqual(rows);
   }
 });

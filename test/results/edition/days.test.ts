@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { BREAKAGES } from './shop.ts';
-import { playOnStack } from './virtual.ts';
+import { shopOnStack } from './virtual.ts';
 
 const FIRST = Number(process.env.DAYS_FIRST ?? 1);
 const SEEDS = Number(process.env.DAYS_SEEDS ?? 40);
@@ -11,7 +11,9 @@ test(`a stack keeps to the model for ten days of ${SEEDS} shops`, { timeout: 60_
   const broken: string[] = [];
   for (let seed = FIRST; seed < FIRST + SEEDS && broken.length < 10; seed++) {
     try {
-      for (const kind of (await playOnStack(seed)).days.story) met.add(kind);
+      const { days, play } = shopOnStack(seed);
+      await play();
+      for (const kind of days.story) met.add(kind);
     } catch (error) {
       broken.push(`DAYS_FIRST=${seed} DAYS_SEEDS=1: ${String(error)}`);
     }

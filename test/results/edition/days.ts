@@ -9,7 +9,17 @@ import { readCrawl } from '../../../lib/state/crawls.ts';
 import { seededRandom } from '../../simulation/clock.ts';
 import { changeRows, currentRows, visibleRows } from '../../support/stored.ts';
 import { isTroubled, Model, type Rows, type Run, truthOf, type Visit } from './model.ts';
-import { type Breakage, BREAKAGES, type Features, FULL_STOCK, ORIGIN, type Row, Shop, spiderOf, TABLES } from './shop.ts';
+import {
+  type Breakage,
+  BREAKAGES,
+  type Features,
+  FULL_STOCK,
+  ORIGIN,
+  type Row,
+  Shop,
+  spiderOf,
+  TABLES,
+} from './shop.ts';
 
 /** Where the crawls run: a stack in virtual time, or the local runner. */
 export interface Runtime {
@@ -22,9 +32,12 @@ export interface Runtime {
   /** For the server. */
   wait(ms: number): Promise<void>;
   night(): Promise<void>;
+  /** A page that the server sent may then be lost and asked for again, so no crawl is cut short or kept waiting. */
+  readonly hasFaults?: boolean;
 }
 
-export const inOrder = (rows: readonly Row[]) => rows.map(({ sku, price }) => `${sku} ${price ?? null}`).sort();
+export const inOrder = (rows: readonly { sku: string; price: unknown }[]) =>
+  rows.map(({ sku, price }) => `${sku} ${JSON.stringify(price ?? null)}`).sort();
 
 /** The rows that these lines of `_changes` lead to, crawl by crawl. */
 export function applied(changes: readonly any[], crawls: readonly string[]): string[] {
@@ -130,7 +143,8 @@ export class Days {
   async #visitsOf(id: string, earlier: Run['visits'] = new Map()) {
     const { store } = this.#runtime.ports;
     const visits = this.#answers.get(id)!;
-    const requests = await visibleRows(store, 'requests', id);
+    const rowsOf = async (table: string) => (await visibleRows(store, table)).filter(({ crawl_id }) => crawl_id === id);
+    const requests = await rowsOf('requests');
     const pathOf = (row: { url: string }) => row.url.slice(ORIGIN.length);
     for (const path of requests.filter(({ reason }) => reason === 'remembered').map(pathOf)) {
       const content = this.model.pages.get(path)?.content;
@@ -138,7 +152,7 @@ export class Days {
       if (!visits.has(path)) visits.set(path, { status: 200, content, at: ++this.#tick });
     }
     if (this.features.twins !== 'dropped') return new Map([...earlier, ...visits]);
-    const stored = new Set((await visibleRows(store, 'goods', id)).map(({ request_id }) => request_id));
+    const stored = new Set((await rowsOf('goods')).map(({ request_id }) => request_id));
     const winners = requests.filter(({ request_id }) => stored.has(request_id)).map(pathOf);
     const all = new Map([...earlier, ...visits]);
     const confirmedAt = (path: string) => this.model.pages.get(path)?.rows[0]?.at ?? 0;
@@ -164,9 +178,17 @@ export class Days {
   async #expectRows(rows: Rows) {
     const { store } = this.#runtime.ports;
     for (const table of TABLES) {
-      assert.deepEqual(inOrder(await currentRows(store, table)), inOrder(rows[table]), `${table}_current is the model's.`);
+      assert.deepEqual(
+        inOrder(await currentRows(store, table)),
+        inOrder(rows[table]),
+        `${table}_current is the model's.`,
+      );
       const changes = await changeRows(store, table);
-      assert.deepEqual(applied(changes, this.published), inOrder(rows[table]), `The changes add up to ${table}_current.`);
+      assert.deepEqual(
+        applied(changes, this.published),
+        inOrder(rows[table]),
+        `The changes add up to ${table}_current.`,
+      );
     }
   }
 
@@ -294,18 +316,19 @@ export class Days {
   }
 
   async #live(genre: string) {
-    const [shop, { dated, genres }] = [this.#shop, this.features];
+    const [shop, { dated, genres }, { hasFaults }] = [this.#shop, this.features, this.#runtime];
     const isSettled = ['plain', 'quiet'].includes(this.story.at(-1)!);
     const [known, stocked] = [this.model.rows(genre).offers, shop.stock.get(genre)!.length];
     if (stocked < FULL_STOCK && this.#random() < 0.5) shop.restock(genre);
     const isGuarded = new Set(known.map(({ sku }) => sku)).size >= FULL_STOCK && stocked >= FULL_STOCK;
     const kinds = [
-      ...(['plain', 'troubled', 'troubled', 'overtaken'] as const),
-      ...(dated ? [] : (['cut'] as const)),
+      ...(['plain', 'troubled', 'troubled'] as const),
+      ...(hasFaults ? [] : (['overtaken'] as const)),
+      ...(dated || hasFaults ? [] : (['cut'] as const)),
       ...(genres ? (['both genres'] as const) : []),
       ...(isSettled ? (['quiet'] as const) : []),
       ...(isGuarded ? (['bad', 'bad', 'bad'] as const) : []),
-      ...(isGuarded && !dated && this.#day > 5 ? (['shrunk'] as const) : []),
+      ...(isGuarded && !dated && this.#day > 2 ? (['shrunk'] as const) : []),
     ];
     const kind = known.length === 0 || stocked < FULL_STOCK || this.#day === 10 ? 'plain' : this.#pick(kinds);
     const breakage = this.#pick(BREAKAGES.filter((one) => this.#shows(one, genre)));
@@ -325,10 +348,10 @@ export class Days {
     await this.#perhapsRetry(await this.#ordinary(genre, { settings }), true);
   }
 
-  async play(runtime: Runtime) {
+  async play(runtime: Runtime, days = 10) {
     this.#runtime = runtime;
     try {
-      while (++this.#day <= 10) {
+      while (++this.#day <= days) {
         await this.#live(this.#pick([...this.#shop.stock.keys()]));
         this.#mend();
         await runtime.night();

@@ -1,4 +1,14 @@
-import { type Content, type Features, isRated, listing, type Row, type Shop, sitemap, type Table, TABLES } from './shop.ts';
+import {
+  type Content,
+  type Features,
+  isRated,
+  listing,
+  type Row,
+  type Shop,
+  sitemap,
+  type Table,
+  TABLES,
+} from './shop.ts';
 
 // What can be known of the shop, from what it answered to the crawls that were published. It shares no code with lib/.
 
@@ -100,7 +110,8 @@ export class Model {
     };
 
     const missed = [...this.pages].filter(
-      ([path, { reached }]) => !isCut && !visits.has(path) && reached.get(genre)?.at! < run.startedAt && !isHidden(path),
+      ([path, { reached }]) =>
+        !isCut && !visits.has(path) && reached.get(genre)?.at! < run.startedAt && !isHidden(path),
     );
     for (const [path, page] of missed) {
       if (page.reached.size > 1) page.reached.delete(genre);

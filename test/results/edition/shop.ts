@@ -1,4 +1,6 @@
+import { hash } from 'node:crypto';
 import { defineItem, defineSpider, defineState, dropDuplicates, type Remember, Response, z } from 'dragline';
+import { conditionally } from '../../simulation/web.ts';
 
 // A shop that changes from day to day, and a spider of it. A page is JSON that holds what selectors would find in it.
 
@@ -147,7 +149,9 @@ export class Shop {
   }
 
   listings(genre: string) {
-    return Array.from({ length: Math.ceil(this.stock.get(genre)!.length / PAGE_SIZE) }, (_, n) => listing(genre, n + 1));
+    return Array.from({ length: Math.ceil(this.stock.get(genre)!.length / PAGE_SIZE) }, (_, n) =>
+      listing(genre, n + 1),
+    );
   }
 
   #rows(products: readonly Product[]): Row[] {
@@ -194,7 +198,9 @@ export class Shop {
   bodyOf(path: string, content: Content) {
     if (!path.endsWith('.xml')) return JSON.stringify(content);
     const lastmod = (link: string) => new Date(Date.UTC(2020, 0, 1, 1, this.#edits.get(link) ?? 0)).toISOString();
-    const urls = content.links!.map((link) => `<url><loc>${ORIGIN}${link}</loc><lastmod>${lastmod(link)}</lastmod></url>`);
+    const urls = content.links!.map(
+      (link) => `<url><loc>${ORIGIN}${link}</loc><lastmod>${lastmod(link)}</lastmod></url>`,
+    );
     return `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">${urls.join('')}</urlset>`;
   }
 }
@@ -226,16 +232,17 @@ export function spiderOf(
     checks: { maxErrors: MAX_ERRORS, ...(features.dated && { minUsualItems: { offers: 0.5 } }) },
     settings: { robotstxtObey: false, retryTimes: 0, logEnabled: false, depthLimit: features.depth ? 3 : 0 },
     pipelines:
-      features.twins === 'dropped' ? [dropDuplicates(({ table, data }) => (table === 'goods' ? data.sku : undefined))] : [],
+      features.twins === 'dropped'
+        ? [dropDuplicates(({ table, data }) => (table === 'goods' ? data.sku : undefined))]
+        : [],
     async downloader(request, { crawlId }) {
       const path = new URL(request.url).pathname;
       const { status, content, location } = await serve(crawlId, path);
       if (!content) return new Response(request, { status, headers: location ? { location } : {} });
       const body = shop.bodyOf(path, content);
-      const etag = `"${encodeURIComponent(body)}"`;
-      if (request.headers?.['if-none-match'] === etag) return new Response(request, { status: 304, headers: { etag } });
-      onBody(path);
-      return new Response(request, { headers: { etag }, body });
+      const answer = conditionally(request, crawlId, hash('sha1', body), body);
+      if (answer.body) onBody(path);
+      return new Response(request, answer);
     },
     callbacks: {
       async *parse(response) {

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { Cloud, DAY, HOUR, MINUTE } from '../../simulation/cloud.ts';
-import { Days } from './days.ts';
+import { Cloud, type CloudOptions, DAY, HOUR, MINUTE } from '../../simulation/cloud.ts';
+import { Days, type Runtime } from './days.ts';
 
-/** Plays a seed's ten days on a stack in virtual time. */
-export async function playOnStack(seed: number) {
+/** A seed's shop, and a stack in virtual time on which to play its days. */
+export function shopOnStack(seed: number, options?: Partial<CloudOptions>) {
   const days = new Days(seed);
   const cloud = new Cloud({
     seed,
@@ -13,25 +13,25 @@ export async function playOnStack(seed: number) {
     mappings: { items: { batchSize: 100, concurrency: 2, windowMs: 1000 } },
     // With so little memory, the rows are sorted through the store.
     worker: { sortBytes: seed % 10 === 3 ? 4000 : undefined },
+    ...options,
   });
   const until = async (holds: () => boolean) => {
     await cloud.clock.run(3 * DAY, () => cloud.bugs.length > 0 || holds());
     if (cloud.bugs.length > 0) throw cloud.bugs[0];
     assert(holds(), 'Every crawl finishes.');
   };
-  const heard = new Map<string, number>();
-  await days.play({
+  const announced = new Set<string>();
+  cloud.ledger.onWrite = ({ partition, value }: { partition: string; value: any }) => {
+    if (partition === 'crawls') announced[value.notified ? 'add' : 'delete'](value.id);
+  };
+  const runtime: Runtime = {
     ports: cloud,
+    hasFaults: options?.faults !== undefined,
     start: (body) => cloud.seed(body),
     until,
-    async finish(id) {
-      heard.set(id, (heard.get(id) ?? 0) + 1);
-      await until(() => cloud.events.filter(({ crawl }) => crawl === id).length >= heard.get(id)!);
-      // The crawl is marked as announced just after the event.
-      await cloud.clock.run(200);
-    },
+    finish: (id) => until(() => announced.has(id)),
     wait: (ms) => cloud.wait(ms),
-    night: async () => void (await cloud.clock.run(seed % 2 === 0 ? MINUTE : 5 * HOUR)),
-  });
-  return { days, cloud };
+    night: async () => void (await cloud.clock.run(seed % 2 === 0 ? MINUTE : 2 * HOUR)),
+  };
+  return { days, cloud, play: (count?: number) => days.play(runtime, count) };
 }
