@@ -52,8 +52,14 @@ export function watchEditions(cloud: Cloud, tables: readonly string[]) {
       for (const moment of moments) {
         const view = await viewOf(moment.files);
         const shown = new Set(view.flatMap(({ changes }) => changes.map(({ crawl_id }): string => crawl_id)));
-        assert(shown.isSubsetOf(new Set(moment.published)), 'Only a published crawl is shown.');
-        assert(earlier.isSubsetOf(shown), 'An edition is never taken back.');
+        assert(
+          [...shown].every((id) => moment.published.includes(id)),
+          'Only a published crawl is shown.',
+        );
+        assert(
+          [...earlier].every((id) => shown.has(id)),
+          'An edition is never taken back.',
+        );
         earlier = shown;
         for (const [at, { current, changes }] of view.entries()) {
           const whole = final[at]!.changes.filter(({ crawl_id }) => shown.has(crawl_id));
