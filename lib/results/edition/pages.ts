@@ -98,6 +98,8 @@ export interface Verdict {
   readonly write?: string;
   /** What would be to blame for a row that is lost. Absent if the page was parsed. */
   readonly cause?: 'unlinked' | 'redirect' | 'not found';
+  /** The crawls in a row that have missed the page before this one. A row that was missing already has missed them too. */
+  readonly misses?: number;
   /** For the judge: the page had left the scope, or was missed, before this crawl and after it. */
   readonly wasOut?: boolean;
   readonly isOut?: boolean;
@@ -134,7 +136,7 @@ function unreached(id: string, known: Page, crawl: Crawled): PageOutcome {
   if (own.at >= crawl.startedAt || isUnasked || crawl.isBehind(url ?? ''))
     return { page: known, verdicts: toAll(homes, { page: id, state: 'unknown', wasOut, isOut: wasOut }) };
 
-  const missed: Verdict = { page: id, state: 'unknown', url, cause: 'unlinked', wasOut, isOut: true };
+  const missed: Verdict = { page: id, state: 'unknown', url, cause: 'unlinked', misses: own.misses, wasOut, isOut: true };
   const misses = (own.misses ?? 0) + Number(crawl.missing === 'counts');
   if (crawl.missing !== 'goes' && misses < LAST_MISS)
     return {
@@ -175,7 +177,8 @@ function lowestWrites(written: readonly Written[], request: string): Written[] {
 function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit, crawl: Crawled): PageOutcome {
   const { url, at, status = 0, location, outcome, storedAt } = asked;
   const old = known?.homes ?? {};
-  const wasOut = known?.seen[crawl.scope]?.misses ? true : undefined;
+  const missed = known?.seen[crawl.scope]?.misses;
+  const wasOut = missed ? true : undefined;
   const seen = sighted(known, asked, crawl);
   // A crawl that ran beside this one, and was published first, has seen the page later.
   if (known && known.at > at) {
@@ -196,7 +199,7 @@ function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit
   for (const [table, , write, , slots] of writes) {
     for (const slot of slots) {
       homes[`${table} ${slot}`] = null;
-      verdicts.push([`${table} ${slot}`, { page: id, state, url, at, write, cause, wasOut }]);
+      verdicts.push([`${table} ${slot}`, { page: id, state, url, at, write, cause, misses: missed, wasOut }]);
     }
   }
   const left = Object.keys(old).filter((home) => !(home in homes));
@@ -213,7 +216,7 @@ function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit
       old[home] === null &&
       live.includes(table) &&
       live.indexOf(table) === live.lastIndexOf(table);
-    verdicts.push([home, { page: id, state: isGone ? 'gone' : state, url, at, cause, wasOut }]);
+    verdicts.push([home, { page: id, state: isGone ? 'gone' : state, url, at, cause, misses: missed, wasOut }]);
     const misses = (old[home] ?? 0) + Number(crawl.missing === 'counts');
     if (state !== 'parsed' && (state !== 'unchanged' || old[home] === null)) homes[home] = old[home]!;
     else if (!isGone && crawl.missing !== 'goes' && misses < LAST_MISS) homes[home] = misses;

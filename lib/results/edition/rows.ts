@@ -94,8 +94,9 @@ export function settleRows(
   const replaced = new Set(confirmed.map(({ page }) => page));
   let carried: Row[] = [];
   for (const row of old) {
-    const state = verdicts.get(row.page)?.state ?? 'unknown';
-    const misses = (row.misses ?? 0) + Number(missing === 'counts');
+    const { state = 'unknown', cause, misses: ofPage = 0 } = verdicts.get(row.page) ?? {};
+    const misses = (row.misses ?? 0) + ofPage + Number(missing === 'counts');
+    if (cause === 'unlinked' && misses >= LAST_MISS && row.misses) continue;
     if (state === 'gone' || replaced.has(row.page)) continue;
     if (state === 'unknown' || state === 'failed') carried.push(row);
     else if (state === 'invalid') carried.push({ ...row, misses: row.misses || 1 });

@@ -78,7 +78,7 @@ export async function problemsOf(batch: BatchContext, { pages, startErrors }: Ro
     ...Array.from(startErrors, (error) => `Not all requests could be made. ${error}`).sort(),
   ];
   const hadPages = crawls.slice(0, -1).some(({ finish }) => finish!.stats.done || finish!.stats.items_unchanged);
-  if (pages === 0 && (stats.scheduled! > 0 || !hadPages)) problems.push('No page was fetched and parsed.');
+  if (pages === 0 && !hadPages) problems.push('No page was fetched and parsed.');
   if (crawls.some(({ finish }) => finish!.stats.items_invalid) && Object.keys(foundBy(crawls)).length === 0)
     problems.push('Every item was invalid. See invalid_items.');
   if (crawl.stopping === 'closespider_errorcount') problems.push('It reached CLOSESPIDER_ERRORCOUNT.');

@@ -247,8 +247,9 @@ export class Days {
 
   /** Whether a breakage would show. A product's page that is skipped hides its own. */
   #shows(breakage: Breakage, genre: string) {
-    const { dated, detailed, remember, sitemap } = this.features;
+    const { keys, dated, detailed, remember, sitemap } = this.features;
     if (breakage === 'too few') return dated;
+    if (breakage === 'key') return keys;
     if (breakage !== 'products down') return true;
     return detailed && remember !== 'skip' && !(remember && sitemap) && this.model.rows(genre).goods.length >= 10;
   }

@@ -37,7 +37,8 @@ export interface Run {
 interface Known extends Row {
   readonly table: Table;
   readonly at: number;
-  misses: number;
+  /** Absent while its page gives it. */
+  misses?: number;
 }
 
 interface Page {
@@ -99,9 +100,11 @@ export class Model {
     const { genre, visits, isCut } = run;
     const isUnsure = isTroubled(run);
     const { rate } = visits.get(listing(genre))?.content ?? {};
-    const linkedFrom = (path: string) => [...visits].find(([, { content }]) => content?.links?.includes(path))?.[0];
+    const linkedFrom = (path: string) => [...visits].find(([from, { content }]) => from !== path && content?.links?.includes(path))?.[0];
     /** A row that was not found may have moved to a page that failed, or that a limit cut off. */
-    const outlastsMiss = (row: Known) => isCut || (isUnsure && (run.isCounted || ++row.misses < 3));
+    const outlastsMiss = (row: Known) => {
+ row.misses = (row.misses ?? 0) + Number(!isCut && !run.isCounted);
+ return isCut || (isUnsure && row.misses < 3); };
     const isHidden = (path: string): boolean => {
       if (visits.has(path)) return hasFailed(visits.get(path));
       const via = this.pages.get(path)?.reached.get(genre)?.via;
@@ -118,6 +121,7 @@ export class Model {
       else if ((page.rows = page.rows.filter(outlastsMiss)).length === 0) this.pages.delete(path);
     }
 
+    const found = new Set<string>();
     for (const [path, visit] of visits) {
       const { at, content, isDuplicate } = visit;
       const page: Page = this.pages.get(path) ?? { at: 0, rows: [], reached: new Map() };
@@ -127,8 +131,12 @@ export class Model {
       const given = isDuplicate ? [] : rowsOf(this.#features, content, rate);
       const lost = page.rows.filter(({ sku }) => this.#features.keys && !given.some((row) => row.sku === sku));
       const isOnlyRowGone = !content && page.rows.length === 1;
-      const kept = isOnlyRowGone ? [] : hasInvalid(visit) ? lost : lost.filter(outlastsMiss);
-      Object.assign(page, { at, content, rows: [...kept, ...given.map((row) => ({ ...row, at, misses: 0 }))] });
+      const kept = isOnlyRowGone ? [] : hasInvalid(visit) ? lost.map((row) => ({ ...row, misses: row.misses || 1 })) : lost.filter(outlastsMiss);
+      Object.assign(page, { at, content, rows: [...kept, ...given.map((row) => ({ ...row, at }))] });
+      for (const { table, sku } of this.#features.keys ? given : []) found.add(table + sku);
     }
+    // A row that was missing has turned up on another page.
+    for (const page of this.pages.values())
+      page.rows = page.rows.filter(({ table, sku, misses }) => misses === undefined || !found.has(table + sku));
   }
 }

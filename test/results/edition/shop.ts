@@ -170,7 +170,8 @@ export class Shop {
     if (products.length === 0) return { status: 404 };
     // A chain of listings would be cut by DEPTH_LIMIT, so there the first links to all.
     const next = this.listings(genre).slice(page, features.depth ? (page === 1 ? Infinity : 0) : page + 1);
-    const links = [...(features.sitemap ? [] : products.flatMap(({ paths }) => paths))];
+    // Its link to itself keeps `skip` from skipping the last listing.
+    const links = [listing(genre, page), ...(features.sitemap ? [] : products.flatMap(({ paths }) => paths))];
     if (breakage !== 'next') links.push(...next);
     if (page === 1 && features.depth) links.push('/short', '/long');
     if (page === 1 && features.rotten) links.push('/rotten');
@@ -253,11 +254,7 @@ export function spiderOf(
           for (const { sku, price } of content[table] ?? [])
             yield items[at]!({ sku, price: price && rate ? price * rate : null });
         }
-        for (const link of content.links ?? []) {
-          // As the manual asks for the last page of a listing.
-          const isListing = features.remember === 'skip' && /^\/\w\/\d/.test(link);
-          yield this.request(ORIGIN + link, 'parse', isListing ? { remember: 'revalidate' } : {});
-        }
+        for (const link of content.links ?? []) yield this.request(ORIGIN + link, 'parse');
       },
     },
   });
