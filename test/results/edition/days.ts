@@ -230,6 +230,7 @@ export class Days {
   async #ordinary(genre: string, seed?: SeedBody, earlier?: Run) {
     const ended = await this.#end(this.#start(genre, seed), earlier);
     await this.#expectPublished(ended);
+    this.#mend();
     this.#expectTruth(ended.run);
     return ended;
   }
@@ -282,7 +283,8 @@ export class Days {
     this.#shop.restock(genre, this.#shop.stock.get(genre)!.length + 1);
     const { run } = await this.#ordinary(genre);
     this.#gate = undefined;
-    await this.#expectPublished(await this.#end(first));
+    const overtaken = await this.#end(first);
+    await this.#expectPublished({ ...overtaken, run: { ...overtaken.run, isCounted: true } });
     this.#expectTruth(run);
   }
 

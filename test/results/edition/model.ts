@@ -30,7 +30,7 @@ export interface Run {
   readonly startedAt: number;
   readonly visits: ReadonlyMap<string, Visit>;
   readonly isCut: boolean;
-  /** Part of it was published before, so what it misses has been counted. */
+  /** Part of it, or a later crawl, was published before, so what it misses has been counted. */
   readonly isCounted?: boolean;
 }
 
@@ -129,7 +129,8 @@ export class Model {
       if (!(page.reached.get(genre)?.at! > at)) page.reached.set(genre, { via: linkedFrom(path), at });
       if (hasFailed(visit) || page.at > at) continue;
       const given = isDuplicate ? [] : rowsOf(this.#features, content, rate);
-      const lost = page.rows.filter(({ sku }) => this.#features.keys && !given.some((row) => row.sku === sku));
+      const isRecognised = this.#features.keys || (hasInvalid(visit) && given.length === 0);
+      const lost = page.rows.filter(({ sku }) => isRecognised && !given.some((row) => row.sku === sku));
       const isOnlyRowGone = !content && page.rows.length === 1;
       const kept = isOnlyRowGone ? [] : hasInvalid(visit) ? lost.map((row) => ({ ...row, misses: row.misses || 1 })) : lost.filter(outlastsMiss);
       Object.assign(page, { at, content, rows: [...kept, ...given.map((row) => ({ ...row, at }))] });
