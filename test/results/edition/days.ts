@@ -151,6 +151,8 @@ export class Days {
       assert(content, `Only a page that a published crawl saw is skipped, and ${path} is not one.`);
       if (!visits.has(path)) visits.set(path, { status: 200, content, at: ++this.#tick });
     }
+    // A limit may keep a page that answered 304 from being downloaded after all.
+    for (const row of requests) if (row.reason === 'closespider_pagecount') visits.delete(pathOf(row));
     if (this.features.twins !== 'dropped') return new Map([...earlier, ...visits]);
     const stored = new Set((await rowsOf('goods')).map(({ request_id }) => request_id));
     const winners = requests.filter(({ request_id }) => stored.has(request_id)).map(pathOf);

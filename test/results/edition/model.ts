@@ -118,7 +118,7 @@ export class Model {
     );
     for (const [path, page] of missed) {
       if (page.reached.size > 1) page.reached.delete(genre);
-      else if ((page.rows = page.rows.filter(outlastsMiss)).length === 0) this.pages.delete(path);
+      else if ((page.rows = page.rows.filter(outlastsMiss)).length === 0) page.reached.clear();
     }
 
     const found = new Set<string>();
