@@ -26,21 +26,31 @@ export function membersTag(members: readonly string[]): string {
   return sha1([...new Set(members)].sort().join());
 }
 
-function claimOf(crawl: Crawl, key: string): Key {
+function claimOf(crawl: string, key: string): Key {
   const sort = sha1(key);
-  return { partition: shardPartition(crawl.id, 'keys', sort), sort };
+  return { partition: shardPartition(crawl, 'keys', sort), sort };
 }
 
-/** Claims a key of `isFirst`, and gives its owner. */
+async function ownerIn(ledger: Ledger, crawls: readonly string[], key: string): Promise<string | undefined> {
+  const entries = await ledger.get(
+    crawls.map((crawl) => claimOf(crawl, key)),
+    { consistent: true },
+  );
+  return entries.find((entry) => entry)?.tag;
+}
+
+/** Claims a key of `isFirst`, and gives its owner. A retry is published with the crawls before it, so their claims stand. */
 export async function claimKey(ledger: Ledger, crawl: Crawl, key: string, owner: string): Promise<string> {
+  const earlier = crawl.retryOf && (await ownerIn(ledger, crawl.retryOf, key));
+  if (earlier) return earlier;
   const [result] = await ledger.put([
-    { ...claimOf(crawl, key), tag: owner, value: true, expiresAt: expiryOf(crawl), if: 'absent' },
+    { ...claimOf(crawl.id, key), tag: owner, value: true, expiresAt: expiryOf(crawl), if: 'absent' },
   ]);
   return result!.written ? owner : result!.current!.tag;
 }
 
-export async function keyOwner(ledger: Ledger, crawl: Crawl, key: string): Promise<string | undefined> {
-  return (await readEntry(ledger, claimOf(crawl, key)))?.tag;
+export function keyOwner(ledger: Ledger, crawl: Crawl, key: string): Promise<string | undefined> {
+  return ownerIn(ledger, [crawl.id, ...(crawl.retryOf ?? [])], key);
 }
 
 /**

@@ -136,7 +136,15 @@ function unreached(id: string, known: Page, crawl: Crawled): PageOutcome {
   if (own.at >= crawl.startedAt || isUnasked || crawl.isBehind(url ?? ''))
     return { page: known, verdicts: toAll(homes, { page: id, state: 'unknown', wasOut, isOut: wasOut }) };
 
-  const missed: Verdict = { page: id, state: 'unknown', url, cause: 'unlinked', misses: own.misses, wasOut, isOut: true };
+  const missed: Verdict = {
+    page: id,
+    state: 'unknown',
+    url,
+    cause: 'unlinked',
+    misses: own.misses,
+    wasOut,
+    isOut: true,
+  };
   const misses = (own.misses ?? 0) + Number(crawl.missing === 'counts');
   if (crawl.missing !== 'goes' && misses < LAST_MISS)
     return {

@@ -62,7 +62,8 @@ function requestRow({ message: { job, report }, from, tables }: Processed): Stor
 
 /** Several requests may end with one file, and the first to claim it lists it. */
 async function fileRows(batch: BatchContext, { message: { job, files }, from }: Processed): Promise<StoredRow[]> {
-  const claim = keyClaimer(batch, job.id);
+  // A retry lists the files that it has stored, whatever the crawls before it did.
+  const claim = keyClaimer({ ...batch, crawl: { ...batch.crawl, retryOf: undefined } }, job.id);
   const isFirst = await allFinished(files!.map(({ path }, index) => claim(`\0file ${path}`, index)));
   return files!
     .filter((_, index) => isFirst[index])

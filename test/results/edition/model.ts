@@ -100,11 +100,13 @@ export class Model {
     const { genre, visits, isCut } = run;
     const isUnsure = isTroubled(run);
     const { rate } = visits.get(listing(genre))?.content ?? {};
-    const linkedFrom = (path: string) => [...visits].find(([from, { content }]) => from !== path && content?.links?.includes(path))?.[0];
+    const linkedFrom = (path: string) =>
+      [...visits].find(([from, { content }]) => from !== path && content?.links?.includes(path))?.[0];
     /** A row that was not found may have moved to a page that failed, or that a limit cut off. */
     const outlastsMiss = (row: Known) => {
- row.misses = (row.misses ?? 0) + Number(!isCut && !run.isCounted);
- return isCut || (isUnsure && row.misses < 3); };
+      row.misses = (row.misses ?? 0) + Number(!isCut && !run.isCounted);
+      return isCut || (isUnsure && row.misses < 3);
+    };
     const isHidden = (path: string): boolean => {
       if (visits.has(path)) return hasFailed(visits.get(path));
       const via = this.pages.get(path)?.reached.get(genre)?.via;
@@ -132,7 +134,11 @@ export class Model {
       const isRecognised = this.#features.keys || (hasInvalid(visit) && given.length === 0);
       const lost = page.rows.filter(({ sku }) => isRecognised && !given.some((row) => row.sku === sku));
       const isOnlyRowGone = !content && page.rows.length === 1;
-      const kept = isOnlyRowGone ? [] : hasInvalid(visit) ? lost.map((row) => ({ ...row, misses: row.misses || 1 })) : lost.filter(outlastsMiss);
+      const kept = isOnlyRowGone
+        ? []
+        : hasInvalid(visit)
+          ? lost.map((row) => ({ ...row, misses: row.misses || 1 }))
+          : lost.filter(outlastsMiss);
       Object.assign(page, { at, content, rows: [...kept, ...given.map((row) => ({ ...row, at }))] });
       for (const { table, sku } of this.#features.keys ? given : []) found.add(table + sku);
     }
