@@ -111,7 +111,7 @@ async function catalogueStack(options?: LambdaOptions) {
     lambda,
     run: (...args: string[]) => dragline(tempFolder(), [...args, '--stack', stack.name]),
     /** Gives each shop's problems. */
-    async crawl(shops: readonly Catalogue[], day: number) {
+    crawl: async (shops: readonly Catalogue[], day: number) => {
       const settings = { retryTimes: 0, outageTimeout: 1 };
       await stack.sendSeeds(shops.map(({ name, url }) => ({ spider: 'catalogue', url, crawl: name + day, settings })));
       const problems: Record<string, readonly string[]> = {};

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import type { WorkerPorts } from '../../lib/ports/ports.ts';
+import { Days } from '../results/edition/days.ts';
 import { shopOnStack } from '../results/edition/virtual.ts';
 import { TABLES } from '../results/edition/shop.ts';
 import { seededRandom } from './clock.ts';
@@ -26,4 +28,35 @@ test(`editions keep to the model for ${SEEDS} seeds of faults`, { timeout: 60_00
   for (let seed = FIRST; seed < FIRST + SEEDS && broken.length < 10; seed++)
     await simulate(seed).catch((error) => broken.push(`SIMULATION_FIRST=${seed} SIMULATION_SEEDS=1: ${error}`));
   if (broken.length > 0) expect.fail(broken.join('\n'));
+});
+
+type Ledger = WorkerPorts['ledger'];
+
+/** A worker that reads of a held crawl sees no problem. */
+const excusing = (ledger: Ledger): Partial<Ledger> => ({
+  get: async (keys, options) =>
+    (await ledger.get<any>(keys, options)).map((entry) =>
+      entry?.value.changes === null
+        ? { ...entry, value: { ...entry.value, finish: { ...entry.value.finish, problems: [] } } }
+        : entry,
+    ),
+});
+
+/** Of two crawls that race to be published, both win. */
+const unconditional = (ledger: Ledger): Partial<Ledger> => ({
+  async transact(writes) {
+    const isEdition = writes[0]!.partition === 'editions';
+    return ledger.transact(isEdition ? writes.map((one) => ({ ...one, if: undefined })) : writes);
+  },
+});
+
+test.each([
+  ['a held crawl is remembered', excusing, /Only a published crawl is remembered/, 'remember'],
+  ['an edition is published with no condition', unconditional, /_current|changes/, 'genres'],
+] as const)('they do not if %s', async (_, change, expected, feature) => {
+  const sabotage = (ports: WorkerPorts) => ({ ...ports, ledger: { ...ports.ledger, ...change(ports.ledger) } });
+  let breach = 'none';
+  for (let seed = 1; seed <= 400 && !expected.test(breach); seed++)
+    if (new Days(seed).features[feature]) await simulate(seed, sabotage, {}).catch((error) => (breach = String(error)));
+  expect(breach).toMatch(expected);
 });

@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import type { Ledger } from '../../lib/ports/ledger.ts';
+import type { Store } from '../../lib/ports/store.ts';
 import type { CloudOptions } from './cloud.ts';
 import type { Faults } from './faults.ts';
 import { isCompacting, simulate } from './scenario.ts';
@@ -173,13 +174,29 @@ test('it catches JSON files that are deleted while a query may still be reading 
   expect(breach).toMatch(/A file outlasts any query/);
 });
 
-test('it catches a crawl that is applied to the current rows without being marked in the same write', async () => {
+test('it catches an edition that is published without its crawl being marked in the same write', async () => {
   const breach = await firstBreach({ crash: 0.05, throttle: 0.05 }, (ports) => {
     const transact: Ledger['transact'] = async (writes) => {
-      if (writes[0]!.partition !== 'histories') return ports.ledger.transact(writes);
+      if (writes[0]!.partition !== 'editions') return ports.ledger.transact(writes);
       return (await ports.ledger.transact(writes.slice(0, 1))) && ports.ledger.transact(writes.slice(1));
     };
     return { ...ports, ledger: { ...ports.ledger, transact } };
   });
-  expect(breach).toMatch(/The changes add up/);
+  expect(breach).toMatch(/Only a published crawl is shown|The changes add up|The current rows of/);
+});
+
+test.each([
+  ['current', /The changes add up/],
+  ['changes', /The changes add up|shown whole or not at all/],
+])('it catches an edition that is shown before its %s files are all written', async (kind, expected) => {
+  const breach = await firstBreach({}, (ports) => {
+    const held: [string, Uint8Array][] = [];
+    const put: Store['put'] = async (key, bytes) => {
+      if (key.includes(`.${kind}/`)) return void held.push([key, bytes as Uint8Array]);
+      await ports.store.put(key, bytes);
+      if (key.includes('dragline.latest/')) for (const file of held.splice(0)) await ports.store.put(...file);
+    };
+    return { ...ports, store: { ...ports.store, put } };
+  });
+  expect(breach).toMatch(expected);
 });

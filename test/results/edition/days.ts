@@ -31,7 +31,7 @@ export interface Runtime {
   finish(crawl: string): Promise<void>;
   /** For the server. */
   wait(ms: number): Promise<void>;
-  night(): Promise<void>;
+  night(): Promise<unknown>;
   /** A page that the server sent may then be lost and asked for again, so no crawl is cut short or kept waiting. */
   readonly hasFaults?: boolean;
 }

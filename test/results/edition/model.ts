@@ -116,7 +116,7 @@ export class Model {
 
     const missed = [...this.pages].filter(
       ([path, { reached }]) =>
-        !isCut && !visits.has(path) && reached.get(genre)?.at! < run.startedAt && !isHidden(path),
+        !isCut && !visits.has(path) && (reached.get(genre)?.at ?? Infinity) < run.startedAt && !isHidden(path),
     );
     for (const [path, page] of missed) {
       if (page.reached.size > 1) page.reached.delete(genre);
@@ -128,7 +128,7 @@ export class Model {
       const { at, content, isDuplicate } = visit;
       const page: Page = this.pages.get(path) ?? { at: 0, rows: [], reached: new Map() };
       this.pages.set(path, page);
-      if (!(page.reached.get(genre)?.at! > at)) page.reached.set(genre, { via: linkedFrom(path), at });
+      if ((page.reached.get(genre)?.at ?? 0) < at) page.reached.set(genre, { via: linkedFrom(path), at });
       if (hasFailed(visit) || page.at > at) continue;
       const given = isDuplicate ? [] : rowsOf(this.#features, content, rate);
       const isRecognised = this.#features.keys || (hasInvalid(visit) && given.length === 0);

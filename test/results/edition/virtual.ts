@@ -31,7 +31,7 @@ export function shopOnStack(seed: number, options?: Partial<CloudOptions>) {
     until,
     finish: (id) => until(() => announced.has(id)),
     wait: (ms) => cloud.wait(ms),
-    night: async () => void (await cloud.clock.run(seed % 2 === 0 ? MINUTE : 2 * HOUR)),
+    night: () => cloud.clock.run(seed % 2 === 0 ? MINUTE : 2 * HOUR),
   };
   return { days, cloud, play: (count?: number) => days.play(runtime, count) };
 }
