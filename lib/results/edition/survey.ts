@@ -35,7 +35,8 @@ export const newSurvey = (): Survey => ({
   outgrown: new Set(),
 });
 
-export const nodeOf = (url = ''): number => Number.parseInt(sha1(url).slice(0, 13), 16);
+/** A request's URL may have a fragment, which it lacks as a referrer. */
+export const nodeOf = (url = ''): number => Number.parseInt(sha1(url.split('#', 1)[0]!).slice(0, 13), 16);
 
 export function surveyPage(
   survey: Survey,

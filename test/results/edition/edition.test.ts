@@ -294,3 +294,12 @@ test.each([
 ])('the options %j of an item are refused', (options, message) => {
   expect(() => defineItem('goods', fields, options as never)).toThrow(message);
 });
+
+test('what lies behind a failed page stays, though the link to that page has a fragment', async () => {
+  const pages = { ...twoPages(), '/': { links: ['/list#top', '/b'] }, '/list': { links: ['/a'] } as Page };
+  const { again, current } = shop(pages);
+  await again();
+  pages['/list'] = 403;
+  for (let day = 0; day < 3; day++) await again();
+  expect(await current()).toEqual(['a1', 'b1']);
+});
