@@ -140,13 +140,20 @@ function rowsIn(entries: readonly string[], lines: readonly string[]) {
     const verdict = JSON.parse(line.slice(4)) as Verdict;
     verdicts.set(verdict.page, verdict);
   }
+  const earlier: [at: number, row: Row][] = [];
   for (const text of lines) {
     if (text[4] === '{') continue;
     const [id = '', page, write, day = '', line = ''] = text.split('\t', 5);
     const verdict = page === undefined ? undefined : verdicts.get(page);
     if (page === undefined) add(rowIn(text), 0);
-    else if (verdict?.write === write) add({ id, page, isShown: false, day, source: sourceOf(verdict!.url), line }, 1);
+    if (!verdict) continue;
+    const row = { id, page: verdict.page, isShown: false, day, source: sourceOf(verdict.url), line };
+    const at = verdict.others?.[write!];
+    if (verdict.write === write) add(row, 1);
+    else if (at !== undefined && isKeyed(row)) earlier.push([at, row]);
   }
+  for (const [, row] of earlier.sort(([a], [b]) => b - a))
+    if (!ids.get(row.id)?.[1].some(({ page }) => page === row.page)) add(row, 1);
   return { ids: ids.values(), verdicts };
 }
 

@@ -64,6 +64,8 @@ export const MOVED = 'moved';
 /** All that a crawl has on one page. */
 export interface Visit {
   asked?: Asked;
+  /** Its requests that got an answer. With `dontFilter` there may be one for each currency or shop. */
+  readonly answered: string[];
   hasInvalid?: boolean;
   readonly written: Written[];
 }
@@ -96,6 +98,8 @@ export interface Verdict {
   readonly at?: number;
   /** The write whose rows it now has. */
   readonly write?: string;
+  /** The writes of the crawl's other requests for it, with their times. They count for the keys that later ones lack. */
+  readonly others?: Readonly<Record<string, number>>;
   /** What would be to blame for a row that is lost. Absent if the page was parsed. */
   readonly cause?: 'unlinked' | 'redirect' | 'not found';
   /** The crawls in a row that have missed the page before this one. A row that was missing already has missed them too. */
@@ -176,10 +180,14 @@ function sighted(known: Page | undefined, { referrer, depth = 0 }: Asked, { scop
   return Object.fromEntries(latestFirst.slice(0, MAX_SCOPES));
 }
 
-/** For each table, the write that the table's view shows. */
-function lowestWrites(written: readonly Written[], request: string): Written[] {
-  const own = written.filter((each) => each[1] === request);
-  return own.filter(([table, , write]) => !own.some((other) => other[0] === table && other[2] < write));
+/** For each table and each of these requests, the write that the table's view shows. */
+function lowestWrites(written: readonly Written[], requests: readonly string[]): Written[] {
+  const [wanted, lowest] = [new Set(requests), new Map<string, string>()];
+  for (const [table, request, write] of written) {
+    const other = lowest.get(`${table} ${request}`);
+    if (wanted.has(request) && (other === undefined || write < other)) lowest.set(`${table} ${request}`, write);
+  }
+  return written.filter(([table, request, write]) => lowest.get(`${table} ${request}`) === write);
 }
 
 function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit, crawl: Crawled): PageOutcome {
@@ -195,7 +203,7 @@ function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit
   }
 
   const isLacking = lacksRows(known, asked);
-  const writes = lowestWrites(visit.written, asked.isUnchanged ? BORROWED : asked.request);
+  const writes = lowestWrites(visit.written, [asked.isUnchanged ? BORROWED : asked.request]);
   const isLost = isLacking && storedAt !== 0 && writes.length === 0;
   let state: Verdict['state'] = visit.hasInvalid ? 'invalid' : 'parsed';
   if (outcome === 'failed' || (location !== undefined && crawl.hasFailed(location))) state = 'failed';
@@ -203,12 +211,19 @@ function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit
   const cause = location !== undefined ? 'redirect' : status === 404 || status === 410 ? 'not found' : undefined;
 
   const homes: Record<string, number | null> = {};
-  const verdicts: [string, Verdict][] = [];
-  for (const [table, , write, , slots] of writes) {
-    for (const slot of slots) {
-      homes[`${table} ${slot}`] = null;
-      verdicts.push([`${table} ${slot}`, { page: id, state, url, at, write, cause, misses: missed, wasOut }]);
+  const given = new Map<string, { write?: string; others?: Record<string, number> }>();
+  for (const [table, , write, , slots] of writes) for (const slot of slots) given.set(`${table} ${slot}`, { write });
+  const others = visit.answered.filter((request) => request !== asked.request);
+  for (const [table, , write, time, slots] of others.length > 0 ? lowestWrites(visit.written, others) : []) {
+    for (const home of slots.map((slot) => `${table} ${slot}`)) {
+      const own = given.get(home) ?? given.set(home, {}).get(home)!;
+      (own.others ??= {})[write] = time;
     }
+  }
+  const verdicts: [string, Verdict][] = [];
+  for (const [home, own] of given) {
+    homes[home] = null;
+    verdicts.push([home, { page: id, state, url, at, cause, misses: missed, wasOut, ...own }]);
   }
   const left = Object.keys(old).filter((home) => !(home in homes));
   const live = cause === 'not found' ? left.filter((home) => old[home] === null).map(tableIn) : [];

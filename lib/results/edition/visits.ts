@@ -57,12 +57,13 @@ export function visitsIn(lines: readonly string[]): Map<string, Visit> {
   const visits = new Map<string, Visit>();
   for (const line of lines) {
     const [id, text] = [line.slice(0, ID_DIGITS), line.slice(ID_DIGITS)];
-    const visit = visits.get(id) ?? { written: [] };
+    const visit = visits.get(id) ?? { answered: [], written: [] };
     visits.set(id, visit);
     if (text === INVALID) visit.hasInvalid = true;
     else if (text[0] === '[') visit.written.push(JSON.parse(text) as Written);
     else {
       const asked = askedIn(text);
+      if (asked.outcome === 'answered') visit.answered.push(asked.request);
       if (!visit.asked || precedes(asked, visit.asked)) visit.asked = asked;
     }
   }

@@ -303,3 +303,29 @@ test('what lies behind a failed page stays, though the link to that page has a f
   for (let day = 0; day < 3; day++) await again();
   expect(await current()).toEqual(['a1', 'b1']);
 });
+
+test('a page that is asked for once for each variant has the keys of all, and the last row of each', async () => {
+  let skus = ['z', 'a', 'b', 'a', 'c'];
+  const { callbacks } = defineSpider({
+    name: 'walk',
+    items: [Keyed],
+    callbacks: {
+      *parse({ meta }) {
+        const n = Number(meta.n ?? 0);
+        yield Keyed({ sku: skus[n], price: n });
+        if (skus[n + 1]) yield this.request(`${HOME}p`, 'parse', { dontFilter: true, meta: { n: n + 1 } });
+      },
+    },
+  });
+  const { again, current } = shop({ '/': {}, '/p': {} }, { callbacks });
+  await again();
+  expect([await current(), await again()]).toEqual([
+    ['a3', 'b2', 'c4', 'z0'],
+    [0, 0, 0],
+  ]);
+  skus = ['z', 'a', 'c', 'a'];
+  expect([await again(), await current()]).toEqual([
+    [0, 1, 1],
+    ['a3', 'c2', 'z0'],
+  ]);
+});
