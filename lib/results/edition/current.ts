@@ -3,7 +3,7 @@ import { readLatest } from '../files/latest.ts';
 import { DamagedFiles, type Reading } from '../files/reading.ts';
 import type { Table } from '../tables/tables.ts';
 import { decodeFields, type Fields } from '../tables/values.ts';
-import { ID_DIGITS, partNames, readEdition, readEntries } from './parts/edition.ts';
+import { type Edition, emptyShelf, ID_DIGITS, readEdition, readEntries, slotOf, SLOTS } from './parts/edition.ts';
 import { pageIn } from './pages.ts';
 import { fieldsOf, rowIn } from './rows.ts';
 
@@ -14,15 +14,25 @@ export async function* currentRows(
   table: Table,
   scope?: string,
 ): AsyncGenerator<Fields[]> {
-  const [latest] = await readLatest(store, [spider]);
-  const { shelves } = await readEdition(store, spider, latest?.edition);
+  const latestEdition = async (): Promise<Edition> =>
+    readEdition(store, spider, (await readLatest(store, [spider]))[0]?.edition);
+  let edition = await latestEdition();
   async function* entriesOf(name: string): AsyncGenerator<string[]> {
-    for (const part of shelves.filter((shelf) => shelf.table === name).flatMap(partNames)) {
-      yield await readEntries(store, spider, name, part).catch((error: unknown) => {
+    for (let from = 0; from < SLOTS;) {
+      const { parts } = edition.shelves.find((shelf) => shelf.table === name) ?? emptyShelf(name);
+      const at = parts.findLastIndex(([first]) => first <= from);
+      const part = parts[at]![1];
+      const entries = await readEntries(store, spider, name, part).catch((error: unknown) => {
         if (!(error instanceof DamagedFiles && onDamage)) throw error;
         onDamage(error);
         return [];
       });
+      // Crawls that were published meanwhile may have retired the part, and the rest then comes from their edition.
+      const read = edition.name;
+      if (part && entries.length === 0) edition = await latestEdition();
+      if (edition.name !== read) continue;
+      yield entries.filter((entry) => slotOf(entry) >= from);
+      from = parts[at + 1]?.[0] ?? SLOTS;
     }
   }
   const pages = new Set<string>();

@@ -1,6 +1,9 @@
 import { defineItem, defineSpider, type Spider, z } from 'dragline';
 import { expect, test } from 'vitest';
 import { acceptCrawl } from '../../../lib/results/edition/accept.ts';
+import { currentRows as readCurrent } from '../../../lib/results/edition/current.ts';
+import { tablesOf } from '../../../lib/results/tables/tables.ts';
+import type { Fields } from '../../../lib/results/tables/values.ts';
 import { publish } from '../../../lib/results/edition/publish.ts';
 import { systemClock } from '../../../lib/ports/clock.ts';
 import { pauseCrawl, readCrawl, updateCrawl } from '../../../lib/state/crawls.ts';
@@ -328,4 +331,25 @@ test('a page that is asked for once for each variant has the keys of all, and th
     [0, 1, 1],
     ['a3', 'c2', 'z0'],
   ]);
+});
+
+test('reading the current rows loses none to crawls that are published meanwhile', async () => {
+  const goods = (price: number) => Array.from({ length: 200 }, (_, n) => good(`s${n}`, price));
+  const pages: Record<string, Page> = { '/': { goods: goods(1) } };
+  const { cloud, spider, again } = shop(pages, {}, { worker: { sortBytes: 40_000 } });
+  await again();
+  const read: Fields[] = [];
+  for await (const rows of readCurrent(
+    { store: cloud.store },
+    'walk',
+    tablesOf([spider]).find(({ name }) => name === 'goods')!,
+  )) {
+    for (const price of read.length === 0 ? [2, 3] : []) {
+      pages['/'] = { goods: goods(price) };
+      await again();
+    }
+    read.push(...rows);
+  }
+  expect([read.length, new Set(read.map(({ sku }) => sku)).size]).toEqual([200, 200]);
+  expect(new Set(read.map(({ price }) => price))).toEqual(new Set([1, 3]));
 });
