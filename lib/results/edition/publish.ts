@@ -127,6 +127,8 @@ async function write(draft: Draft): Promise<Outcome> {
   );
   const { edition } = outcome;
   if (edition) await store.put(editionKey(edition.spider, edition.name), gzipSync(JSON.stringify(edition)));
+  // The saved state names files that are about to go, so `dragline publish` must not go on from it.
+  else if (draft.hasFiles) await store.delete([`${draftPrefix(draft.crawl.id)}state`]);
   await removeLeftovers(draft, edition ? [...filesOf(edition), ...draft.state.changeFiles] : []);
   return outcome;
 }

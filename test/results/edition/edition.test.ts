@@ -1,7 +1,8 @@
 import { defineItem, defineSpider, type Spider, z } from 'dragline';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { acceptCrawl } from '../../../lib/results/edition/accept.ts';
 import { currentRows as readCurrent } from '../../../lib/results/edition/current.ts';
+import { draftPrefix } from '../../../lib/results/edition/draft.ts';
 import { tablesOf } from '../../../lib/results/tables/tables.ts';
 import type { Fields } from '../../../lib/results/tables/values.ts';
 import { publish } from '../../../lib/results/edition/publish.ts';
@@ -352,4 +353,30 @@ test('reading the current rows loses none to crawls that are published meanwhile
   }
   expect([read.length, new Set(read.map(({ sku }) => sku)).size]).toEqual([200, 200]);
   expect(new Set(read.map(({ price }) => price))).toEqual(new Set([1, 3]));
+});
+
+test('a held crawl that died before it had cleared its draft is accepted with all its rows', async () => {
+  const goods = Array.from({ length: 30 }, (_, n) => good(`s${n}`));
+  const pages: Record<string, Page> = { '/': { goods } };
+  const { cloud, crawl, again, current } = shop(pages);
+  await again();
+  pages['/'] = { goods: goods.slice(0, 5) };
+  const { crawl: id } = await crawl({ spider: 'walk', settings: { trackChanges: false } });
+  await cloud.clock.run(MINUTE);
+  const { ledger, store, queues } = cloud;
+  const judge = async (accepted?: true) => {
+    const held = await updateCrawl(cloud, id, () => ({ changes: undefined, accepted }));
+    const ports = { ledger, store, queues, clock: systemClock };
+    const editor = { ports, sortBytes: 1e6, isShaky: true, isOutOfTime: () => false };
+    return publish(editor, held, { ...held.plan!, isOff: false });
+  };
+  const list = store.list.bind(store);
+  const dying = vi.spyOn(store, 'list').mockImplementation((prefix) => {
+    if (prefix === draftPrefix(id)) throw new Error('killed');
+    return list(prefix);
+  });
+  await expect(judge()).rejects.toThrow('killed');
+  dying.mockRestore();
+  await judge(true);
+  expect(await current()).toHaveLength(5);
 });
