@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { dragline } from '../support/cli.ts';
 import { page, serve } from '../support/site.ts';
 import { run } from './run.ts';
 import { answer, crawlsHere, openShop, printed, withEtag } from './shop.ts';
@@ -101,6 +102,18 @@ test('--markdown keeps the site through a held crawl, and removes nothing for on
   expect(pagesIn('out')).toHaveLength(16);
   await run('export', 'day1', '--markdown', 'out');
   expect([pagesIn('out').length, listed('out')]).toEqual([15, 15]);
+});
+
+test('after a reparse or during a crawl, the current rows and the folder are still those of the same site', async () => {
+  const [{ url, texts }, crawl] = [await manual('a', 4), crawlsHere()];
+  await crawl(url, { settings: { content: true, archive: true } });
+  await dragline('.', ['reparse', '--crawl', 'again']);
+  expect(await printed('export', '--current')).toHaveLength(4);
+  expect((await run('export', '--markdown', 'out')).stderr).toContain('4 pages of crawl again');
+  texts.delete('/a0');
+  await crawl(url, { settings: CONTENT });
+  await run('seed', url, '-s', 'CONTENT=true');
+  expect((await run('export', '--markdown', 'out')).stderr).toMatch(/3 pages.*removed 1 old file[^]*has not finished/);
 });
 
 test('a first crawl that failed still gives its own pages as Markdown', async () => {

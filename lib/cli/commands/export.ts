@@ -88,7 +88,7 @@ export default defineCommand({
       const forRows = await exportKept(results.store, crawl, values);
       if (!forRows && markdown === undefined && !chunks) return;
       const current = needsCurrent ? await currentResults(results, crawl, all) : undefined;
-      if (values.current && !current)
+      if (values.current && !current!.isPublished)
         throw new UsageError(
           `There are no current rows, as neither crawl ${crawl.id} nor one like it has been published. For its own rows, leave out --current.`,
         );
@@ -97,7 +97,8 @@ export default defineCommand({
       const rows = chunks ? chunkResults(chosen, size) : chosen;
       const source = { stack, crawl: snapshot?.owner ?? crawl.id, table: chunks ? 'chunks' : table?.name };
       const outputs = forRows ? await checkOutputs(forRows, source) : [];
-      if (markdown !== undefined) await exportMarkdown(await exportedResults(results, crawl), crawl, current, markdown);
+      if (markdown !== undefined)
+        await exportMarkdown(await exportedResults(results, crawl), crawl, current!, markdown);
       if (outputs.length === 0 && (markdown === undefined || chunks)) outputs.push(parseOutput(STDOUT, false));
       for (const output of outputs) {
         const count = await writeOutput(rows, output, source);

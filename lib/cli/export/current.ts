@@ -11,34 +11,28 @@ import { DOCUMENTS, everyItemTable, itemResults } from '../backend/results.ts';
 export interface CurrentResults extends CrawlResults {
   /** Tells these rows from another spider's or scope's, whichever crawl was published last. */
   readonly owner: string;
+  readonly isPublished: boolean;
 }
 
-/** An open crawl has no scope yet, and is taken to have that of the last one which started as it did. */
-async function scopeOf({ ports, store }: Results, crawl: StoredCrawl, spider: string): Promise<string | undefined> {
-  if (crawl.plan) return crawl.plan.scope;
+/** A reparse stands for the crawl that it replays. An open crawl has no scope yet, and takes that of the last to start as it did. */
+async function scopeOf({ ports, store }: Results, given: StoredCrawl, spider: string): Promise<string | undefined> {
+  const crawls = ports ? await listCrawls(ports.ledger) : [];
+  const { id, plan, seeds, args } = crawls.find((each) => each.id === given.settings?.replay) ?? given;
   const [latest] = await readLatest(store, [spider]);
-  if (latest?.crawl_id === crawl.id) return latest.scope;
-  return (ports && (await listCrawls(ports.ledger)))?.find(
-    (other) =>
-      other.plan && other.spider === spider && other.seeds === crawl.seeds && isDeepStrictEqual(other.args, crawl.args),
-  )?.plan?.scope;
+  const alike = crawls.find(
+    (each) => each.plan && isDeepStrictEqual([each.spider, each.seeds, each.args], [spider, seeds, args]),
+  );
+  return plan?.scope ?? (latest?.crawl_id === id ? latest.scope : alike?.plan?.scope);
 }
 
 /**
  * The current rows of a crawl's spider: the tables that the crawl declared, and any other that has rows. The built-in
- * spider crawls unrelated sites, so it gives only the crawl's scope unless `all` is set. Undefined if nothing is published.
+ * spider crawls unrelated sites, so it gives only the crawl's scope unless `all` is set.
  */
-export async function currentResults(
-  results: Results,
-  crawl: StoredCrawl,
-  all: boolean,
-): Promise<CurrentResults | undefined> {
+export async function currentResults(results: Results, crawl: StoredCrawl, all: boolean): Promise<CurrentResults> {
   const own = await itemResults(results, crawl);
-  const spider = crawl.spider ?? own.tables[0]?.spiders[0];
-  if (spider === undefined) return undefined;
-  const isScoped = spider === 'site' && !all;
-  const scope = isScoped ? await scopeOf(results, crawl, spider) : undefined;
-  if (isScoped && scope === undefined) return undefined;
+  const spider = crawl.spider ?? own.tables[0]?.spiders[0] ?? 'site';
+  const scope = spider === 'site' && !all ? ((await scopeOf(results, crawl, spider)) ?? 'unknown') : undefined;
   const rows = (table: Table) => currentRows(results, spider, table, scope);
   const hasRows = async (table: Table): Promise<boolean> => {
     for await (const page of rows(table)) if (page.length > 0) return true;
@@ -47,7 +41,7 @@ export async function currentResults(
   const filled: Table[] = [];
   for (const table of [...(await everyItemTable(results)).filter(({ spiders }) => spiders.includes(spider)), DOCUMENTS])
     if (await hasRows(table)) filled.push(table);
-  if (filled.length === 0 && !crawl.changes) return undefined;
   const [title, owner] = [`Current rows of ${spider}`, `${spider}=${scope ?? ''}`];
-  return { ...own, tables: mergeTables([...own.tables, ...filled]), rows, title, owner };
+  const isPublished = filled.length > 0 || Boolean(crawl.changes);
+  return { ...own, tables: mergeTables([...own.tables, ...filled]), rows, title, owner, isPublished };
 }

@@ -36,15 +36,15 @@ function documentsOf(results: CrawlResults): () => AsyncIterable<StoredDocument[
 export async function exportMarkdown(
   own: CrawlResults,
   crawl: StoredCrawl,
-  current: CurrentResults | undefined,
+  current: CurrentResults,
   folder: string,
 ): Promise<void> {
   if (folder === '' || statSync(folder, { throwIfNoEntry: false })?.isFile())
     throw new UsageError(`--markdown takes a folder, and "${folder}" is not one.`);
   const isUntracked = crawl.changes === null && !isUnpublished(crawl);
-  const isWhole = !isUntracked && current?.tables.some(({ name }) => name === DocumentRow.table);
-  const read = documentsOf(isWhole ? current! : own);
-  const files = new OwnFiles(folder, current?.owner ?? '');
+  const isWhole = !isUntracked && current.tables.some(({ name }) => name === DocumentRow.table);
+  const read = documentsOf(isWhole ? current : own);
+  const files = new OwnFiles(folder, current.owner);
   const pages = counted(await writeMarkdown(files, read), 'page');
   if (!isWhole)
     return note(
