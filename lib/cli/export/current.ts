@@ -1,10 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
 import { currentRows } from '../../results/edition/current.ts';
+import { scopeOf } from '../../results/edition/scope.ts';
 import { readLatest } from '../../results/files/latest.ts';
 import { mergeTables } from '../../results/tables/merge.ts';
 import type { Table } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
-import { listCrawls } from '../../state/crawls.ts';
+import { readCrawl } from '../../state/crawls.ts';
 import type { Results, StoredCrawl } from '../backend/open-results.ts';
 import { DOCUMENTS, everyItemTable, itemResults } from '../backend/results.ts';
 
@@ -14,15 +14,14 @@ export interface CurrentResults extends CrawlResults {
   readonly isPublished: boolean;
 }
 
-/** A reparse stands for the crawl that it replays. An open crawl has no scope yet, and takes that of the last to start as it did. */
-async function scopeOf({ ports, store }: Results, given: StoredCrawl, spider: string): Promise<string | undefined> {
-  const crawls = ports ? await listCrawls(ports.ledger) : [];
-  const { id, plan, seeds, args } = crawls.find((each) => each.id === given.settings?.replay) ?? given;
-  const [latest] = await readLatest(store, [spider]);
-  const alike = crawls.find(
-    (each) => each.plan && isDeepStrictEqual([each.spider, each.seeds, each.args], [spider, seeds, args]),
-  );
-  return plan?.scope ?? (latest?.crawl_id === id ? latest.scope : alike?.plan?.scope);
+/** A reparse stands for the crawl that it replays. One that is open, or was migrated, has no record of its scope. */
+async function scopeFor({ ports, store }: Results, { id, settings }: StoredCrawl): Promise<string> {
+  const read = async (name: unknown) => (ports && typeof name === 'string' ? readCrawl(ports.ledger, name) : undefined);
+  const crawl = (await read(settings?.replay)) ?? (await read(id));
+  if (crawl?.plan) return crawl.plan.scope;
+  const [latest] = await readLatest(store, ['site']);
+  if (latest?.crawl_id === (crawl?.id ?? id)) return latest.scope;
+  return crawl ? scopeOf(crawl, Number(crawl.settings.depthLimit ?? 0)).scope : 'unknown';
 }
 
 /**
@@ -32,7 +31,7 @@ async function scopeOf({ ports, store }: Results, given: StoredCrawl, spider: st
 export async function currentResults(results: Results, crawl: StoredCrawl, all: boolean): Promise<CurrentResults> {
   const own = await itemResults(results, crawl);
   const spider = crawl.spider ?? own.tables[0]?.spiders[0] ?? 'site';
-  const scope = spider === 'site' && !all ? ((await scopeOf(results, crawl, spider)) ?? 'unknown') : undefined;
+  const scope = spider === 'site' && !all ? await scopeFor(results, crawl) : undefined;
   const rows = (table: Table) => currentRows(results, spider, table, scope);
   const hasRows = async (table: Table): Promise<boolean> => {
     for await (const page of rows(table)) if (page.length > 0) return true;
