@@ -66,9 +66,7 @@ async function resolveSql(results: Results, typed: string, id: string | undefine
     const [latest] = await readLatest(results.store, named.table.spiders);
     return latest ? named.of({ id: latest.crawl_id, startedAt: Date.parse(latest.started_at) }) : named.sql;
   }
-  // A stack that is yet to be updated has no such column.
-  const hasLinks = tables.some(({ name, columns }) => name === 'requests' && columns.some((c) => c.name === 'links'));
-  if (named) return named.of({ ...(await findStoredCrawl(results, id)), hasLinks });
+  if (named) return named.of(await findStoredCrawl(results, id));
   const names = queries.map(({ name }) => name);
   throw new UsageError(
     `"${typed}" is neither SQL nor a named query.${suggest(typed, names) || ` There are: ${names.join(', ')}.`}`,

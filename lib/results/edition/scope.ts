@@ -59,5 +59,5 @@ export function scopeOf({ args, seeds = '', finish }: Crawl, depthLimit: number)
   const own = sha1(signature(Object.fromEntries(lasting))).slice(0, 8);
   const from = (...start: string[]): string => `${own}.${sha1(...start, depthLimit).slice(0, 10)}`;
   const series = from(seeds);
-  return { scope: lasting.length < Object.keys(args).length ? from(seeds, finish!.start ?? '') : series, series };
+  return { scope: lasting.length < Object.keys(args).length ? from(seeds, finish?.start ?? '') : series, series };
 }
