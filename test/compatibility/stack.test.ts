@@ -1,4 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
+import { currentRows as exportedRows } from '../../lib/results/edition/current.ts';
+import { itemTables } from '../../lib/results/tables/catalog.ts';
 import { readCrawl } from '../../lib/state/crawls.ts';
 import first from '../fixtures/format-1/days/spiders/shop.ts';
 import second from '../fixtures/format-2/days/spiders/shop.ts';
@@ -42,6 +44,9 @@ describe.each([
     const { cloud } = saved;
     const files = cloud.store.files.size;
     expect([await saved.migrate(), await saved.migrate(), cloud.store.files.size]).toEqual([false, false, files]);
+    // An export must not take the site for empty meanwhile.
+    if (format === 2)
+      await expect(exportedRows(cloud, 'shop', itemTables(shop)[0]!).next()).rejects.toThrow('still being migrated');
     await cloud.clock.run(cloud.workerOptions.graceMs);
     let turns = 1;
     while (!(await saved.migrate())) expect(++turns).toBeLessThan(500);

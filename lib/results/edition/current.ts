@@ -1,4 +1,5 @@
 import { detached } from '../../base/collections.ts';
+import { UsageError } from '../../base/errors.ts';
 import { readLatest } from '../files/latest.ts';
 import { DamagedFiles, type Reading } from '../files/reading.ts';
 import type { Table } from '../tables/tables.ts';
@@ -14,8 +15,12 @@ export async function* currentRows(
   table: Table,
   scope?: string,
 ): AsyncGenerator<Fields[]> {
-  const latestEdition = async (): Promise<Edition> =>
-    readEdition(store, spider, (await readLatest(store, [spider]))[0]?.edition);
+  const latestEdition = async (): Promise<Edition> => {
+    const [latest] = await readLatest(store, [spider]);
+    if (latest?.versions.length && !latest.edition)
+      throw new UsageError('The stack is still being migrated after its deploy. Try again in a few minutes.');
+    return readEdition(store, spider, latest?.edition);
+  };
   let edition = await latestEdition();
   async function* entriesOf(name: string): AsyncGenerator<string[]> {
     for (let from = 0; from < SLOTS;) {
