@@ -51,7 +51,7 @@ export class Outbox {
   send(outgoing: Outgoing, queue = this.#queueFor(outgoing)): void {
     this.#messages.push({ queue, outgoing });
     const { release } = outgoing;
-    if (release) this.flush().then(this.#batch.ports.queues.keepsPages ? undefined : release, release);
+    if (release) this.flush().then(release, release);
     else this.#schedule();
   }
 

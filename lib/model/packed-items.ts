@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { detached } from '../base/collections.ts';
 import { toError } from '../base/errors.ts';
 import { isPlainObject, type Json, kindOf, MAX_NESTING } from '../base/json.ts';
 import type { Item } from './item.ts';
@@ -6,7 +7,8 @@ import type { PackedItem } from './messages.ts';
 
 // What JSON would change travels as {$: kind, value}, so that validation sees what the callback gave.
 function pack(value: unknown, path: string, depth: number): Json {
-  if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+  if (typeof value === 'string') return detached(value);
+  if (value === null || typeof value === 'boolean') return value;
   if (typeof value === 'number') return Number.isFinite(value) ? value : { $: 'number', value: String(value) };
   if (typeof value === 'bigint') return { $: 'bigint', value: String(value) };
   if (value === undefined) return { $: 'undefined' };

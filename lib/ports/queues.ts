@@ -6,6 +6,8 @@ export const MAX_DELAY_MS = 900_000;
 export interface Outgoing {
   readonly message: Message;
   readonly delayMs?: number;
+  /** Its job was claimed just now, so no other worker can have it. */
+  readonly isNew?: boolean;
   /** For whoever sends it: to be called once it is sent, or cannot be. Until then its page holds back other downloads. */
   readonly release?: () => void;
 }
@@ -14,9 +16,10 @@ export interface Outgoing {
 export interface Queues {
   /** Delays are rounded up to a multiple of this. */
   readonly delayStepMs: number;
-  /** Set if pages stay in this process's memory. It then calls their `release` itself, once they are parsed. */
-  readonly keepsPages?: boolean;
-  /** Takes any number of messages of any size. If it throws, some may have been sent. */
+  /**
+   * Takes any number of messages of any size. It ends once they are safe, which an adapter may achieve by running
+   * their stage. If it throws, some may have been sent.
+   */
   send(queue: QueueName, messages: readonly Outgoing[]): Promise<void>;
   /** Whether any message is waiting for a worker, as when a stage is overloaded or switched off. */
   backlogged(): Promise<boolean>;

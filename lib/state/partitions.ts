@@ -35,6 +35,8 @@ export function shardPartition(crawl: string, kind: (typeof SHARDED_STATE)[numbe
   return `${crawlPrefix(crawl)}${kind}${id[0]}`;
 }
 
+export const isRowPartition = (partition: string): boolean => partition.endsWith('#rows', partition.length - 1);
+
 export function shardPartitions(crawl: string, kind: (typeof SHARDED_STATE)[number]): string[] {
   return SHARDS.map((shard) => shardPartition(crawl, kind, shard));
 }

@@ -2,12 +2,12 @@ import type { Job, Report } from '../model/jobs.ts';
 import type { Outgoing, Queues } from '../ports/queues.ts';
 
 /** Sends each job to the stage where it begins. */
-export async function sendJobs(queues: Queues, crawl: string, jobs: readonly Job[]): Promise<void> {
+export async function sendJobs(queues: Queues, crawl: string, jobs: readonly Job[], isNew?: boolean): Promise<void> {
   const toFetch: Outgoing[] = [];
   const toParse: Outgoing[] = [];
   for (const job of jobs) {
     if (job.kind !== 'page') toParse.push({ message: { type: 'expand', crawl, job } });
-    else if (job.skippedAt === undefined) toFetch.push({ message: { type: 'request', crawl, job } });
+    else if (job.skippedAt === undefined) toFetch.push({ message: { type: 'request', crawl, job }, isNew });
     else {
       const report: Report = {
         outcome: 'skipped',

@@ -6,6 +6,7 @@ import { site } from '../spider/generic/site.ts';
 import type { Downloader } from '../spider/middleware.ts';
 import type { Spider } from '../spider/spider.ts';
 import type { Browser } from './browser.ts';
+import type { BatchContext } from './context.ts';
 import type { Frontier } from './frontier.ts';
 import { batchBytes } from './memory.ts';
 import { BodyBudget } from './transfer.ts';
@@ -26,7 +27,9 @@ export interface WorkerOptions {
   readonly defaultSpider?: string;
   /** The hosts that may have private addresses: a list, or whichever the user seeded. */
   readonly privateHosts: readonly string[] | 'seeded';
-  /** Longer than any stage can run. It is 0 where the sweep only runs while no stage does. */
+  /** Runs `work`, which stores results or settles rows, so that no sweep can finish the crawl meanwhile. */
+  readonly whileSettling: (batch: BatchContext, work: () => Promise<void>) => Promise<void>;
+  /** Longer than any stage can run beside the sweep. */
   readonly graceMs: number;
   /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */
   readonly stallMs: number;
@@ -35,21 +38,6 @@ export interface WorkerOptions {
   readonly fetchWorkers?: number;
   /** The memory that the process may use, from which its budgets of bytes follow. */
   readonly memoryMb?: number;
-  /** While a crawl has no more requests than this, its items do not wait for a batch to fill. */
-  readonly tinyCrawl?: number;
-  /** The depth from which the fetch stage follows a chain of links itself. By default it never does. */
-  readonly chainDepth?: number;
-  /**
-   * Saves a write: a page that sent no request is then not marked `parsed`. Until it is stored, a repeat of its message
-   * repeats that page alone.
-   */
-  readonly marksSendersOnly?: boolean;
-  /** Set if one worker runs every stage: a batch with no counts of its own then leaves the spider's to a later batch. */
-  readonly poolsStats?: boolean;
-  /** Told that a batch's callbacks have run, and when they began. That is the work which another thread could take. */
-  readonly onParsed?: (startedAt: number) => Promise<void> | undefined;
-  /** False if a crawl's definitions are recorded before it runs, so that the pipeline stage need not. */
-  readonly recordsTables?: boolean;
   /** How much of a crawl's lines is held at once, to find its changes. By default it follows from `memoryMb`. */
   readonly sortBytes?: number;
   /** What renders pages: this worker's browser, or a stage that has one. With neither, a page to render fails. */

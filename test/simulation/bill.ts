@@ -142,7 +142,9 @@ export async function bill({ seeds, links, settings, fetchWorkers, parseWorkers 
     spiders: [spider],
     settings,
     timeoutMs: 210_000,
-    worker: { tinyCrawl: 20, chainDepth: 5, fetchWorkers },
+    tinyCrawl: 20,
+    chainDepth: 5,
+    worker: { fetchWorkers },
     sabotage: (ports) => metered(meter, ports),
     mappings: {
       requests: { batchSize: 10, concurrency: fetchWorkers },

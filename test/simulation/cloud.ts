@@ -17,6 +17,9 @@ import { pipelineStage } from '../../lib/stages/store/index.ts';
 import { compactDue } from '../../lib/stages/sweep/compaction.ts';
 import { sweep, sweepCrawls } from '../../lib/stages/sweep/index.ts';
 import type { Worker, WorkerOptions } from '../../lib/worker/worker.ts';
+import { chaining } from '../../lib/stages/fetch/chaining.ts';
+import { withQuickItems } from '../../lib/stages/shared/quick-items.ts';
+import { whileSignedIn } from '../../lib/stages/shared/settling.ts';
 import { visibleRows } from '../support/stored.ts';
 import { VirtualClock } from './clock.ts';
 import { type Fault, type Faults, isInjected } from './faults.ts';
@@ -49,6 +52,10 @@ export interface CloudOptions {
   readonly sweepMs?: number;
   readonly compactionTurnMs?: number;
   readonly worker?: Partial<WorkerOptions>;
+  /** The depth from which a fetch worker follows a chain of links itself. */
+  readonly chainDepth?: number;
+  /** The size up to which a crawl's items do not wait for a batch. */
+  readonly tinyCrawl?: number;
   /** Changes each worker's ports, to switch off a clause of the protocol. */
   readonly sabotage?: (ports: WorkerPorts) => WorkerPorts;
 }
@@ -104,15 +111,18 @@ export class Cloud {
     const visibilityMs = this.timeoutMs + 10_000;
     this.workerOptions = {
       ...withNetwork(spiders, settings),
-      frontier: leasedFrontier,
+      frontier: chaining(leasedFrontier, options.chainDepth ?? Infinity),
       fetchWorkers: (options.mappings?.requests ?? MAPPINGS.requests).concurrency,
       privateHosts: [],
-      marksSendersOnly: true,
+      whileSettling: whileSignedIn,
       graceMs: visibilityMs,
       stallMs: repair ? 5 * visibilityMs : Infinity,
       ...options.worker,
     };
-    this.sabotage = options.sabotage ?? ((ports) => ports);
+    this.sabotage = (given) => {
+      const ports = options.sabotage?.(given) ?? given;
+      return options.tinyCrawl ? { ...ports, queues: withQuickItems(ports, options.tinyCrawl) } : ports;
+    };
     this.queues = {
       delayStepMs: 1000,
       send: async (queue, messages) => {

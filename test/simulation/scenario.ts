@@ -72,9 +72,9 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
       compactResults: isCompacting(seed),
     },
     mappings: { responses: { batchSize: pick(1, 3, 10), concurrency: 3 } },
+    tinyCrawl: pick(0, 0, 3, 20),
+    chainDepth: pick(0, 1, Infinity),
     worker: {
-      tinyCrawl: pick(0, 0, 3, 20),
-      chainDepth: pick(0, 1, Infinity),
       // Each bucket reads from every run, and with many more of them a fault would end nearly every try.
       sortBytes: seed % 7 === 0 ? 12_000 : undefined,
     },

@@ -7,14 +7,14 @@ const chain = (length: number) => (path: string) => {
   const next = Number(path.slice(1)) + 1;
   return next < length ? ['/', `/${next}`] : [];
 };
-const worker = { chainDepth: 5 };
+const chainDepth = 5;
 
 test('a chain of links costs under $8 a million pages', async () => {
   expect((await bill(SHAPES.chain(300))).dollars).toBeLessThan(8);
 });
 
 test('a worker that dies within a chain loses none of it', async () => {
-  const { cloud, crawl, paths, hits } = stack({ site: chain(60), worker });
+  const { cloud, crawl, paths, hits } = stack({ site: chain(60), chainDepth });
   let isKilled = false;
   cloud.onCall = (_, lambda) => hits.length === 30 && !isKilled && (isKilled = true) && lambda.kill();
   expect((await crawl()).stats).toMatchObject({ done: 60, failed: 0 });
@@ -25,7 +25,7 @@ test('a worker that dies within a chain loses none of it', async () => {
 test('a page of a chain whose callback kills its worker fails alone', async () => {
   const { cloud, crawl } = stack({
     site: chain(60),
-    worker,
+    chainDepth,
     spider: {
       callbacks: {
         async *parse({ url, text }) {
@@ -42,7 +42,7 @@ test('a page of a chain whose callback kills its worker fails alone', async () =
 test('a chain stops where its spider closes the crawl', async () => {
   const { crawl, hits } = stack({
     site: chain(60),
-    worker,
+    chainDepth,
     spider: {
       callbacks: {
         *parse({ url, text }) {
@@ -56,7 +56,7 @@ test('a chain stops where its spider closes the crawl', async () => {
 });
 
 test("a chain stops at the crawl's cap", async () => {
-  const { crawl, hits } = stack({ site: chain(1000), worker, settings: { closespiderPagecount: 40 } });
+  const { crawl, hits } = stack({ site: chain(1000), chainDepth, settings: { closespiderPagecount: 40 } });
   expect((await crawl()).reason).toBe('closespider_pagecount');
   expect(hits.length).toBeLessThanOrEqual(42);
 });
@@ -67,7 +67,7 @@ test.for([5, 10, 28])(
     let isKilled = false;
     const { cloud, crawl } = stack({
       site: chain(30),
-      worker,
+      chainDepth,
       sabotage: (ports) => ({
         ...ports,
         queues: {

@@ -6,15 +6,16 @@ import { localFrontier } from '../../frontier/local/index.ts';
 import { isUpToDate, migrate } from '../../migrations/index.ts';
 import type { Crawl } from '../../model/crawl.ts';
 import type { Ports, WorkerPorts } from '../../ports/ports.ts';
-import { assertUnusedId, checkTables, saveTables } from '../../results/tables/catalog.ts';
+import { assertUnusedId, checkTables } from '../../results/tables/catalog.ts';
 import { tablesOf } from '../../results/tables/tables.ts';
 import { acceptSeed } from '../../stages/seed/index.ts';
 import type { SeedBody } from '../../stages/seed/seed-body.ts';
 import { assertSameArgs } from '../../stages/seed/seeding.ts';
+import { recordTables } from '../../stages/store/remember.ts';
 import { dueCompactions } from '../../state/compactions.ts';
 import { crawlKey, readCrawl, resumeCrawl, updateCrawl } from '../../state/crawls.ts';
 import { assertCanRender } from '../../worker/browser.ts';
-import { createCrawlContext } from '../../worker/context.ts';
+import { createCrawlContext, openBatch } from '../../worker/context.ts';
 import { createWorker, findSpider, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
 import { assertNoCrawlRuns, hasCompany, lockCrawl, whileMigrating } from './lock.ts';
 import type { LocalPorts } from './ports.ts';
@@ -63,10 +64,8 @@ export function localWorker(
       privateHosts: 'seeded',
       graceMs: 0,
       stallMs: 0,
-      poolsStats: true,
-      marksSendersOnly: true,
+      whileSettling: (_, work) => work(),
       sortBytes: SORT_BYTES,
-      recordsTables: false,
       ...options,
     },
   );
@@ -116,8 +115,7 @@ export async function crawlLocally(
   const frontier = localFrontier(() => hasCompany(ports.disk));
   const browser = installedBrowser();
   let threads: ParseThreads | undefined;
-  const onParsed: Worker['onParsed'] = (startedAt) => threads?.parsedHere(startedAt);
-  const worker = localWorker(ports, project, log, { frontier, network, browser, onParsed });
+  const worker = localWorker(ports, project, log, { frontier, network, browser });
   // What Athena could not hold is refused here too, before anything is stored.
   tablesOf(project.spiders.filter(({ name }) => name === seed.spider));
   const unlock = lockCrawl(ports.disk, crawlKey(seed.crawl).sort);
@@ -129,8 +127,9 @@ export async function crawlLocally(
     const runs = spider && !existing?.finish && !existing?.stopping;
     const since = runs && (await checkTables(ports, spider, existing, (message) => log('WARNING', message)));
     const crawl = await begin(worker, seed);
-    const ctx = createCrawlContext(worker, crawl);
-    if (since) await saveTables(ports, crawl.id, ctx.spider, since);
+    const ctx = openBatch(worker, crawl);
+    if (ctx.fault) throw new UsageError(ctx.fault.message);
+    if (since) await recordTables(ctx, since);
     ports.disk.commit();
     if (source && !crawl.finish) threads = new ParseThreads(ctx, source);
     await onStart?.(worker, crawl, threads);

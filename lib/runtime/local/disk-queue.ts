@@ -1,26 +1,55 @@
+import { decodeMessage, encodeMessage, type Message, weightOf } from '../../model/messages.ts';
 import { priorityIn, rankOf } from '../../model/request/priority.ts';
 import { type Clock, uniqueToken } from '../../ports/clock.ts';
 import type { Key } from '../../ports/ledger.ts';
 import type { Disk } from './disk.ts';
 
-const READ_AHEAD = 200;
+/** The bundles whose turn is known, and the most that one holds. */
+const READ_AHEAD = 64;
+const BUNDLE = { messages: 32, bytes: 256 * 1024 };
 const TIME_DIGITS = 9;
 /** How soon a message that another process sent, such as a seed, is noticed. */
 const LOOK_AGAIN_MS = 250;
+/** JSON has no line break of its own. */
+const BETWEEN = ',\n';
+
+export interface Taken {
+  readonly message: Message;
+  /** About the bytes that it keeps in memory. */
+  readonly weight: number;
+  acknowledge(): void;
+}
+
+interface Queued extends Taken {
+  readonly text: string;
+}
+
+/** Messages that share an entry on disk. Each commit writes those that are yet to be acknowledged, if any are. */
+interface Bundle {
+  readonly key: Key;
+  readonly left: Set<Queued>;
+  readonly waiting: Queued[];
+  bytes: number;
+}
 
 /** A message with a priority has no delay. */
 const dueAt = (sort: string): number => (priorityIn(sort) === 0 ? parseInt(sort.slice(0, TIME_DIGITS), 36) : 0);
 
-/** One queue on disk, in order of priority and then of when its messages are due. A message stays there until it is removed. */
+/**
+ * One queue, in order of priority and then of when its messages are due. It hands over the very objects that it was
+ * given. The disk is only for what a kill must not lose, and for a backlog that is too long to keep in memory.
+ */
 export class DiskQueue {
   readonly #disk: Disk;
   readonly #clock: Clock;
   readonly #partition: string;
-  /** The sort keys of messages that are read ahead or in hand. */
-  readonly #out = new Set<string>();
-  /** Only keys are read ahead, as a message can be large. */
+  /** The sort keys of the next bundles. Those beyond them are only on disk. */
   #ahead: string[] = [];
-  /** When the first message that is not out is due, as far as this process knows. */
+  /** By sort key, the bundles that are ahead and in memory, or in hand. */
+  readonly #loaded = new Map<string, Bundle>();
+  /** By priority, the bundle that takes new messages until the next commit. */
+  readonly #open = new Map<number | undefined, Bundle>();
+  /** When the first bundle beyond those is due, as far as this process knows. */
   #nextAt = 0;
   #lookedAt = 0;
   /** Whether a message with a priority has been seen in it. */
@@ -32,53 +61,88 @@ export class DiskQueue {
     this.#partition = partition;
   }
 
-  #key(sort: string): Key {
-    return { partition: this.#partition, sort };
+  #bundle(sort: string): Bundle {
+    return { key: { partition: this.#partition, sort }, left: new Set(), waiting: [], bytes: 0 };
   }
 
-  push(text: string, delayMs: number, priority?: number): void {
-    const due = Math.ceil(this.#clock.now() + delayMs);
-    const key = this.#key(
-      (delayMs > 0 ? '' : rankOf(priority)) + due.toString(36).padStart(TIME_DIGITS, '0') + uniqueToken(this.#clock),
-    );
-    this.#disk.change([key], () => this.#disk.set(key, text));
-    this.#nextAt = Math.min(this.#nextAt, due);
+  #save({ key, left }: Bundle): void {
+    const encode = (): string | undefined => {
+      this.#open.clear();
+      const texts = Array.from(left, ({ text }) => text);
+      return texts.length > 1 ? `[${texts.join(BETWEEN)}]` : texts[0];
+    };
+    this.#disk.change([key], () => this.#disk.set(key, encode));
+  }
+
+  #add(bundle: Bundle, message: Message, text: string): Queued {
+    const queued: Queued = {
+      message,
+      text,
+      weight: weightOf(message, text.length),
+      acknowledge: () => {
+        bundle.left.delete(queued);
+        if (bundle.left.size === 0) this.#loaded.delete(bundle.key.sort);
+        this.#save(bundle);
+      },
+    };
+    bundle.left.add(queued);
+    bundle.waiting.push(queued);
+    bundle.bytes += text.length;
+    return queued;
+  }
+
+  /** Gives the message's weight. */
+  push(message: Message, delayMs: number, priority?: number): number {
     this.isRanked ||= priority !== undefined;
-    if (this.isRanked && delayMs <= 0) this.#overtake(key.sort);
+    let bundle = delayMs > 0 ? undefined : this.#open.get(priority);
+    const isNew = !bundle?.waiting.length || bundle.left.size >= BUNDLE.messages || bundle.bytes >= BUNDLE.bytes;
+    if (isNew) bundle = this.#begin(delayMs, priority);
+    const { weight } = this.#add(bundle!, message, encodeMessage(message));
+    if (isNew) this.#save(bundle!);
+    return weight;
   }
 
-  /** Puts a new message among those that were read ahead, if it goes before any of them. */
-  #overtake(sort: string): void {
-    if (sort > (this.#ahead.at(-1) ?? '')) return;
-    this.#ahead.splice(
-      this.#ahead.findIndex((other) => other > sort),
-      0,
-      sort,
-    );
-    this.#out.add(sort);
-    if (this.#ahead.length > READ_AHEAD) this.#out.delete(this.#ahead.pop()!);
+  #begin(delayMs: number, priority?: number): Bundle {
+    const now = this.#clock.now();
+    const due = Math.ceil(now + delayMs);
+    const sort =
+      (delayMs > 0 ? '' : rankOf(priority)) + due.toString(36).padStart(TIME_DIGITS, '0') + uniqueToken(this.#clock);
+    const bundle = this.#bundle(sort);
+    if (delayMs <= 0) this.#open.set(priority, bundle);
+    const isNext = this.#nextAt > now && now - this.#lookedAt <= LOOK_AGAIN_MS && this.#ahead.length < READ_AHEAD;
+    if (delayMs > 0 || !(isNext || sort < (this.#ahead.at(-1) ?? ''))) {
+      this.#nextAt = Math.min(this.#nextAt, due);
+      return bundle;
+    }
+    this.#ahead.splice(this.#ahead.findLastIndex((other) => other < sort) + 1, 0, sort);
+    this.#loaded.set(sort, bundle);
+    const last = this.#loaded.get(this.#ahead.at(-1)!);
+    if (this.#ahead.length > READ_AHEAD && last?.left.size === last?.waiting.length) {
+      this.#loaded.delete(this.#ahead.pop()!);
+      this.#nextAt = now;
+    }
+    return bundle;
   }
 
   /** That of the message which would be taken now, if there is one. */
-  nextPriority(): number | undefined {
-    this.nextAt();
+  nextPriority(now: number): number | undefined {
+    this.nextAt(now);
     return this.#ahead.length > 0 ? priorityIn(this.#ahead[0]!) : undefined;
   }
 
   /** When a message can next be taken. Infinite if all are in hand. */
-  nextAt(): number {
-    const now = this.#clock.now();
+  nextAt(now: number): number {
     if (this.#ahead.length === 0 && (this.#nextAt <= now || now - this.#lookedAt > LOOK_AGAIN_MS)) this.#readAhead(now);
     return this.#ahead.length > 0 ? now : this.#nextAt;
   }
 
   #readAhead(now: number): void {
-    this.#disk.commit();
+    // Only what has stayed beyond those ahead can be held back, so a look for others' messages costs no commit.
+    if (this.#nextAt < Infinity) this.#disk.commit();
     const waiting = this.#disk
-      .sortKeys(this.#partition, this.#out.size + READ_AHEAD)
-      .filter((sort) => !this.#out.has(sort));
+      .sortKeys(this.#partition, this.#loaded.size + READ_AHEAD)
+      .filter((sort) => !this.#loaded.has(sort));
     this.#ahead = waiting.filter((sort) => dueAt(sort) <= now);
-    for (const sort of this.#ahead) this.#out.add(sort);
     this.isRanked ||= waiting.some((sort) => priorityIn(sort) !== 0);
     const later = waiting.find((sort) => dueAt(sort) > now);
     this.#nextAt = Math.min(
@@ -88,17 +152,23 @@ export class DiskQueue {
     this.#lookedAt = now;
   }
 
-  /** The next message that is due, with the function that removes it. */
-  take(): { text: string; remove: () => void } | undefined {
-    while (this.nextAt() <= this.#clock.now() && this.#ahead.length > 0) {
-      const sort = this.#ahead.shift()!;
-      const key = this.#key(sort);
-      const remove = (): void => {
-        this.#disk.change([key], () => this.#disk.set(key, undefined));
-        this.#out.delete(sort);
-      };
-      const text = this.#disk.get(key);
-      if (text !== undefined) return { text, remove };
+  #load(sort: string): Bundle {
+    const bundle = this.#bundle(sort);
+    const stored = this.#disk.get(bundle.key);
+    if (stored === undefined) return bundle;
+    for (const text of stored[0] === '[' ? stored.slice(1, -1).split(BETWEEN) : [stored])
+      this.#add(bundle, decodeMessage(text), text);
+    this.#loaded.set(sort, bundle);
+    return bundle;
+  }
+
+  /** The next message that is due. */
+  take(now: number): Taken | undefined {
+    while (this.nextAt(now) <= now && this.#ahead.length > 0) {
+      const { waiting } = this.#loaded.get(this.#ahead[0]!) ?? this.#load(this.#ahead[0]!);
+      const next = waiting.shift();
+      if (waiting.length === 0) this.#ahead.shift();
+      if (next) return next;
     }
     return undefined;
   }

@@ -6,6 +6,11 @@ import { assertSound, Seal } from './state-file.ts';
 /** What is held is committed once it is this long, as a commit makes two more copies of it. */
 const MAX_HELD_LENGTH = 4 * 1024 * 1024;
 
+/** An entry's text, or what gives it at the commit. Undefined removes the entry. */
+type Held = string | undefined | (() => string | undefined);
+
+const textOf = (held: Held): string | undefined => (typeof held === 'function' ? held() : held);
+
 const keyText = ({ partition, sort }: Key): string => `${partition}\t${sort}`;
 
 /**
@@ -19,7 +24,7 @@ export class Disk {
   readonly path: string;
   readonly #seal: Seal;
   readonly #db: RootDatabase<string, string>;
-  readonly #held = new Map<string, string | undefined>();
+  readonly #held = new Map<string, Held>();
   #heldLength = 0;
   #ownPrefix: string | undefined;
   #isWriting = false;
@@ -38,21 +43,23 @@ export class Disk {
     this.#ownPrefix = prefix;
   }
 
+  readonly isOwn = ({ partition }: Key): boolean =>
+    this.#ownPrefix !== undefined && partition.startsWith(this.#ownPrefix);
+
   get(key: Key): string | undefined {
     const text = keyText(key);
-    return this.#held.has(text) ? this.#held.get(text) : this.#db.get(text);
+    return this.#held.has(text) ? textOf(this.#held.get(text)) : this.#db.get(text);
   }
 
-  /** Only within `change`. Undefined removes the entry. */
-  set(key: Key, value: string | undefined): void {
+  /** Only within `change`. */
+  set(key: Key, value: Held): void {
     this.#held.set(keyText(key), value);
-    this.#heldLength += value?.length ?? 0;
+    this.#heldLength += typeof value === 'string' ? value.length : 0;
   }
 
   /** Runs `act`, which reads and sets these keys, as one step that no other process can come between. */
   change<T>(keys: readonly Key[], act: () => T): T {
-    const prefix = this.#ownPrefix;
-    const isOwn = keys.every(({ partition }) => prefix !== undefined && partition.startsWith(prefix));
+    const isOwn = keys.every(this.isOwn);
     return this.#isWriting || (isOwn && this.#heldLength < MAX_HELD_LENGTH) ? act() : this.#commitWith(act);
   }
 
@@ -67,7 +74,8 @@ export class Disk {
       let result!: T;
       this.#db.transactionSync(() => {
         result = act();
-        for (const [key, value] of this.#held) {
+        for (const [key, held] of this.#held) {
+          const value = textOf(held);
           if (value === undefined) this.#db.removeSync(key);
           else this.#db.putSync(key, value);
         }

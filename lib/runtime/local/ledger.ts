@@ -1,6 +1,8 @@
+import { Cache } from '../../base/collections.ts';
 import { merged } from '../../base/merged.ts';
 import type { Entry, Key, Ledger, Write, WriteResult } from '../../ports/ledger.ts';
 import { CRAWLS } from '../../state/crawls.ts';
+import { isRowPartition } from '../../state/partitions.ts';
 import type { Disk } from './disk.ts';
 import { DamagedState } from './state-file.ts';
 
@@ -15,25 +17,40 @@ function toEntry<V>(disk: Disk, { partition, sort }: Key, text: string): Entry<V
   }
 }
 
-/** The tag comes first, so the value need not be parsed. */
-function holds(disk: Disk, write: Write): boolean {
-  if (write.if === undefined) return true;
-  const text = disk.get(write);
-  if (write.if === 'absent') return text === undefined;
-  return text !== undefined && write.if.some((tag) => text.startsWith(JSON.stringify(tag), 1));
-}
+/** Each stage reads a request's row, and the stages are seldom further apart than this. */
+const CACHED_ROWS = 2000;
+const MAX_CACHED_LENGTH = 4096;
 
 export function localLedger(disk: Disk): Ledger {
   /** Every batch reads its crawl, which is long and seldom changes. */
   let lastCrawl: { text: string; entry: Entry } | undefined;
+  /** By id. Only this process changes a row of the crawl that it runs, though another may add one. */
+  const rows = new Cache<Entry | undefined>(CACHED_ROWS);
+  const keep = (entry: Entry, { length }: string): void => {
+    if (isRowPartition(entry.partition))
+      rows.set(entry.sort, length < MAX_CACHED_LENGTH && disk.isOwn(entry) ? entry : undefined);
+  };
   const read = <V>(key: Key): Entry<V> | undefined => {
+    const cached = rows.get(key.sort);
+    if (cached?.partition === key.partition && disk.isOwn(key)) return cached as Entry<V>;
     const text = disk.get(key);
     if (text === undefined) return undefined;
-    if (key.partition !== CRAWLS) return toEntry(disk, key, text);
-    if (lastCrawl?.text !== text) lastCrawl = { text, entry: toEntry(disk, key, text) };
-    return lastCrawl.entry as Entry<V>;
+    const entry = key.partition === CRAWLS && lastCrawl?.text === text ? lastCrawl.entry : toEntry(disk, key, text);
+    if (key.partition === CRAWLS) lastCrawl = { text, entry };
+    keep(entry, text);
+    return entry as Entry<V>;
   };
-  const write = (entry: Entry): void => disk.set(entry, JSON.stringify([entry.tag, entry.value, entry.expiresAt]));
+  const holds = (wanted: Write): boolean => {
+    if (wanted.if === undefined) return true;
+    const tag = read(wanted)?.tag;
+    return wanted.if === 'absent' ? tag === undefined : wanted.if.includes(tag!);
+  };
+  const write = ({ partition, sort, tag, value, expiresAt }: Entry): void => {
+    const entry = { partition, sort, tag, value, expiresAt };
+    const text = JSON.stringify([tag, value, expiresAt]);
+    disk.set(entry, text);
+    keep(entry, text);
+  };
 
   return {
     get: async <V>(keys: readonly Key[]) => keys.map((key) => read<V>(key)),
@@ -41,7 +58,7 @@ export function localLedger(disk: Disk): Ledger {
     put: async <V>(writes: readonly Write<V>[]) =>
       disk.change(writes, () =>
         writes.map((wanted): WriteResult<V> => {
-          if (!holds(disk, wanted)) return { written: false, current: read<V>(wanted) };
+          if (!holds(wanted)) return { written: false, current: read<V>(wanted) };
           write(wanted);
           return { written: true };
         }),
@@ -49,7 +66,7 @@ export function localLedger(disk: Disk): Ledger {
 
     transact: async (writes) =>
       disk.change(writes, () => {
-        const allHold = writes.every((wanted) => holds(disk, wanted));
+        const allHold = writes.every(holds);
         if (allHold) writes.forEach(write);
         return allHold;
       }),
@@ -59,7 +76,13 @@ export function localLedger(disk: Disk): Ledger {
       return disk.range(partition, limit, after).map(({ sort, value }) => toEntry<V>(disk, { partition, sort }, value));
     },
 
-    delete: async (keys) => disk.change(keys, () => keys.forEach((key) => disk.set(key, undefined))),
+    delete: async (keys) =>
+      disk.change(keys, () =>
+        keys.forEach((key) => {
+          disk.set(key, undefined);
+          if (isRowPartition(key.partition)) rows.set(key.sort, undefined);
+        }),
+      ),
 
     add: async (key, amounts) =>
       disk.change([key], () => {

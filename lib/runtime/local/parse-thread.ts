@@ -27,5 +27,5 @@ export function serveParsing(endpoint: MessagePort, project: Project, log: Worke
   const call = connect<ReturnType<typeof offerPorts>>(endpoint, own, (error) => {
     throw error;
   });
-  const worker = localWorker(remotePorts(call), project, log, { poolsStats: false });
+  const worker = localWorker(remotePorts(call), project, log);
 }

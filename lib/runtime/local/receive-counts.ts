@@ -72,9 +72,13 @@ export class ReceiveCounts {
     return 1 + Math.floor(this.#counts[`${queue} ${idOf(message)}`] ?? 0);
   }
 
-  note(batches: Iterable<{ queue: QueueName; messages: readonly Message[] }>): void {
-    const inHand: InHand = Array.from(batches, ({ queue, messages }) => [queue, messages.map(idOf)]);
-    writeSync(this.#file, `${JSON.stringify(inHand)}\n`, 0);
+  /** What `note` takes for a batch. */
+  static describe(queue: QueueName, messages: readonly Message[]): string {
+    return JSON.stringify([queue, messages.map(idOf)]);
+  }
+
+  note(batches: Iterable<{ readonly note: string }>): void {
+    writeSync(this.#file, `[${Array.from(batches, ({ note }) => note).join()}]\n`, 0);
   }
 
   /** Ends a run in which no message is to blame. */

@@ -1,23 +1,26 @@
 import { heldUp } from '../../frontier/waiting.ts';
 import type { Crawl } from '../../model/crawl.ts';
-import type { Message, QueueName } from '../../model/messages.ts';
+import type { QueueName } from '../../model/messages.ts';
 import type { ResolvedSettings } from '../../model/settings/settings.ts';
 import type { Delivery } from '../../ports/queues.ts';
 import { STAGES } from '../../stages/index.ts';
-import { deliver } from '../../stages/shared/deliver.ts';
+import { deliver, deliverBatch } from '../../stages/shared/deliver.ts';
 import { sweepCrawl } from '../../stages/sweep/index.ts';
 import { readCounters } from '../../state/counters.ts';
 import { readCrawl } from '../../state/crawls.ts';
+import { type BatchContext, openBatch } from '../../worker/context.ts';
 import { batchBytes } from '../../worker/memory.ts';
 import type { Worker } from '../../worker/worker.ts';
 import type { LocalPorts } from './ports.ts';
 import type { LocalQueueName } from './queues.ts';
-import type { ReceiveCounts } from './receive-counts.ts';
+import { ReceiveCounts } from './receive-counts.ts';
 import { type ParseThreads, THREAD_BATCH } from './threads/pool.ts';
 
 /** Fetch's comes last, as downloads are the least likely to be what killed a run. */
 const SOLO_QUEUES = [...STAGES.slice(1), STAGES[0]!].map(({ queue }) => `${queue}-solo` as const);
 const ALL_QUEUES = [...STAGES.map(({ queue }) => queue), ...SOLO_QUEUES, 'chunks' as const];
+
+const STAGE_OF = new Map(STAGES.flatMap((stage) => [stage.queue, `${stage.queue}-solo`].map((name) => [name, stage])));
 
 const PARSE_BATCH = 32;
 /** Beside other threads, whose calls to the ports wait while this one parses. */
@@ -33,9 +36,8 @@ const ITEMS_BYTES = 2 ** 20;
 const TICK_MS = 100;
 
 interface Batch {
-  readonly queue: QueueName;
-  readonly source: LocalQueueName;
-  readonly messages: readonly Message[];
+  /** Its line among what is in hand. */
+  readonly note: string;
 }
 
 /** Does on a laptop what Lambda's event source mappings and the schedule do: moves one crawl's messages to their stages. */
@@ -49,7 +51,13 @@ export class LocalRunner {
   /** All stages share the process, so each has a part of what a function of its memory would take. */
   readonly #batchBytes: number;
   readonly #running = new Set<Batch>();
-  #toStart: (() => void)[] = [];
+  /** How many of those are from each queue. */
+  readonly #count = Object.fromEntries(ALL_QUEUES.map((queue) => [queue, 0])) as Record<LocalQueueName, number>;
+  /** The crawl and the time as this turn found them. */
+  #batch!: BatchContext;
+  #now = 0;
+  #isNoted = false;
+  readonly #toStart: (() => void)[] = [];
   #wake: (() => void) | undefined;
   #hasNews = false;
   #failure: { error: unknown } | undefined;
@@ -85,11 +93,17 @@ export class LocalRunner {
   }
 
   /** Runs until the crawl's finish is announced, or `signal` aborts. Throws if a port fails, as on a full disk. */
-  async run(signal?: AbortSignal): Promise<Crawl> {
+  run(signal?: AbortSignal): Promise<Crawl> {
+    const ticking = setInterval(() => this.#notify(), TICK_MS);
+    return this.#run(signal).finally(() => clearInterval(ticking));
+  }
+
+  async #run(signal?: AbortSignal): Promise<Crawl> {
     for (;;) {
       if (this.#failure) throw this.#failure.error;
       const crawl = (await readCrawl(this.#ports.ledger, this.#id))!;
       if (crawl.notified) return crawl;
+      [this.#batch, this.#now] = [openBatch(this.#worker, crawl), this.#ports.clock.now()];
       if (signal?.aborted) {
         await this.#storeWaitingItems();
         return crawl;
@@ -107,7 +121,7 @@ export class LocalRunner {
 
   /** So that what was parsed before Ctrl-C can be queried and exported. */
   async #storeWaitingItems(): Promise<void> {
-    while (this.#count('items') > 0 || this.#take('items', ITEMS_BATCH)) {
+    while (this.#count.items > 0 || this.#take('items', ITEMS_BATCH)) {
       this.#startTaken();
       this.#hasNews = false;
       await this.#waitForNews();
@@ -121,33 +135,27 @@ export class LocalRunner {
   }
 
   /** Waits for something to happen, and then for the rest of this turn of the event loop, so that work comes in batches. */
-  async #waitForNews(): Promise<void> {
-    if (!this.#hasNews) {
-      const { clock } = this.#ports;
-      let cancel!: () => void;
-      await new Promise<void>((resolve) => (cancel = clock.after(TICK_MS, (this.#wake = resolve))));
-      cancel();
-    }
-    await new Promise(setImmediate);
+  #waitForNews(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = () => {
+        this.#wake = undefined;
+        setImmediate(resolve);
+      };
+      if (this.#hasNews) this.#wake();
+    });
   }
 
   /** A kill undoes what is uncommitted, so that is kept to about as many pages as are in flight anyway. */
   #commitIfDue(): void {
-    const now = this.#ports.clock.now();
+    const now = this.#now;
     if (this.#uncommittedPages < this.#settings.concurrentRequests && now < this.#commitDueAt) return;
     this.#ports.disk.commit();
     this.#uncommittedPages = 0;
     this.#commitDueAt = now + TICK_MS;
   }
 
-  #count(...queues: LocalQueueName[]): number {
-    let count = 0;
-    for (const { source } of this.#running) if (queues.includes(source)) count++;
-    return count;
-  }
-
   #isEmpty(queue: LocalQueueName): boolean {
-    return this.#ports.queues.nextAt(this.#id, queue) === Infinity;
+    return this.#ports.queues.isEmpty(this.#id, queue, this.#now);
   }
 
   #isDrained(crawl: Crawl): boolean {
@@ -156,9 +164,9 @@ export class LocalRunner {
 
   async #dispatch(crawl: Crawl): Promise<void> {
     const solo = SOLO_QUEUES.find((queue) => !this.#isEmpty(queue));
-    if (solo || this.#count(...SOLO_QUEUES) > 0) {
+    if (solo || SOLO_QUEUES.some((queue) => this.#count[queue] > 0)) {
       // A suspect runs with nothing started beside it, so that a death can be put down to it alone.
-      if (solo && this.#running.size === this.#count('requests') && this.#take(solo, 1)) this.#ports.disk.commit();
+      if (solo && this.#running.size === this.#count.requests && this.#take(solo, 1)) this.#ports.disk.commit();
     } else {
       // One download a batch: none waits for a slower one, and there are no calls to save by batching.
       const size = crawl.stopping ? SKIP_BATCH : 1;
@@ -172,7 +180,7 @@ export class LocalRunner {
 
   #takeResponses(): void {
     const [threads, { queues }] = [this.#threads, this.#ports];
-    const hasRoom = (): boolean => this.#count('responses') < this.#settings.concurrentRequests;
+    const hasRoom = (): boolean => this.#count.responses < this.#settings.concurrentRequests;
     while (hasRoom() && threads?.hasRoom(queues.waitingPages))
       if (!this.#take('responses', THREAD_BATCH, threads)) return;
     if (hasRoom() && (threads?.leavesPages(queues.waitingPages) ?? true))
@@ -186,7 +194,7 @@ export class LocalRunner {
 
   /** One at a time, and none whose requests would only stand behind more than the page cap allows. */
   async #wantsChunk(crawl: Crawl): Promise<boolean> {
-    if (this.#count('chunks') > 0) return false;
+    if (this.#count.chunks > 0) return false;
     if (crawl.isRanked && !crawl.stopping) return this.#ports.queues.isChunkNext(this.#id);
     const cap = this.#settings.closespiderPagecount;
     if (cap === 0 || crawl.stopping || this.#isEmpty('requests')) return true;
@@ -201,21 +209,21 @@ export class LocalRunner {
     let most = 2 * concurrentRequests + heldUp(this.#worker);
     most += Math.min(this.#ports.queues.unparsed, this.#threads?.reserve ?? 0);
     if (crawl.isRanked && !crawl.stopping) {
-      if (this.#count('chunks') > 0 || this.#ports.queues.isChunkNext(this.#id)) return 0;
+      if (this.#count.chunks > 0 || this.#ports.queues.isChunkNext(this.#id)) return 0;
       // What is in hand can no longer be overtaken by a higher priority, and a redirect keeps its place.
       most = concurrentRequests - this.#ports.queues.redirects;
     }
-    const inHand = (): number => this.#count('requests') + this.#ports.queues.unparsed;
-    if (closespiderPagecount === 0 || crawl.stopping) return most - inHand();
+    // A request is in hand until its page has been parsed.
+    const taken = this.#count.requests;
+    if (closespiderPagecount === 0 || crawl.stopping) return most - taken;
     // The page cap is exact because no more is taken than could still count towards it.
-    const taken = inHand();
     const { responses = 0 } = await readCounters(this.#ports.ledger, this.#id);
     return Math.min(most, Math.max(1, closespiderPagecount - responses)) - taken;
   }
 
   #areItemsDue(): boolean {
-    if (this.#count('items') > 0) return false;
-    const now = this.#ports.clock.now();
+    if (this.#count.items > 0) return false;
+    const now = this.#now;
     const isLast = this.#running.size === 0 && this.#isEmpty('requests') && this.#isEmpty('responses');
     const isDue =
       isLast ||
@@ -230,39 +238,46 @@ export class LocalRunner {
   }
 
   #take(source: LocalQueueName, limit: number, threads?: ParseThreads): boolean {
-    const maxBytes = source === 'items' ? 2 * ITEMS_BYTES : this.#batchBytes;
-    const taken = this.#ports.queues.take(this.#id, source, limit, maxBytes);
+    const { queues } = this.#ports;
+    const taken = queues.take(this.#id, source, limit, source === 'items' ? 2 * ITEMS_BYTES : this.#batchBytes);
     if (taken.length === 0) return false;
-    const queue = source === 'chunks' ? 'responses' : source;
-    const batch = { queue, source, messages: taken.map(({ message }) => message) };
-    const stage = STAGES.find((one) => one.queue === queue.replace('-solo', ''))!;
-    const deliveries = batch.messages.map((message, index): Delivery => ({
+    const queue: QueueName = source === 'chunks' ? 'responses' : source;
+    const [context, stage, messages] = [this.#batch, STAGE_OF.get(queue)!, taken.map(({ message }) => message)];
+    const deliveries = messages.map((message, index): Delivery => ({
       id: String(index),
       receives: this.#receives.receives(queue, message),
       message,
     }));
     const onThread = threads?.book();
+    const batch = { note: ReceiveCounts.describe(queue, messages) };
     const handle = async (): Promise<void> => {
-      const undelivered = await (onThread?.(deliveries) ?? deliver(this.#worker, stage, queue, deliveries));
-      if (undelivered[0]) throw undelivered[0].error;
-      for (const message of taken) message.acknowledge();
-      if (queue === 'responses') this.#uncommittedPages += taken.length;
+      const startedAt = this.#ports.clock.now();
+      const isPlain = !onThread && queue === stage.queue && messages.every(({ type }) => stage.types.includes(type));
+      try {
+        if (isPlain) await deliverBatch(context, stage, deliveries);
+        else
+          for (const { error } of await (onThread?.(deliveries) ?? deliver(this.#worker, stage, queue, deliveries)))
+            throw error;
+        queues.acknowledge(source, taken);
+        if (queue === 'responses') this.#uncommittedPages += taken.length;
+        if (source === 'responses' && isPlain) await this.#threads?.parsedHere(startedAt);
+      } catch (error) {
+        this.#failure ??= { error };
+      }
+      this.#running.delete(batch);
+      this.#count[source]--;
+      this.#isNoted &&= source === 'requests';
+      this.#notify();
     };
     this.#running.add(batch);
-    this.#toStart.push(() => {
-      void handle()
-        .catch((error: unknown) => (this.#failure ??= { error }))
-        .finally(() => {
-          this.#running.delete(batch);
-          this.#notify();
-        });
-    });
+    this.#count[source]++;
+    this.#toStart.push(() => void handle());
     return true;
   }
 
   #startTaken(): void {
-    this.#receives.note(this.#running);
-    for (const start of this.#toStart) start();
-    this.#toStart = [];
+    if (this.#toStart.length > 0 || !this.#isNoted) this.#receives.note(this.#running);
+    this.#isNoted = true;
+    for (const start of this.#toStart.splice(0)) start();
   }
 }

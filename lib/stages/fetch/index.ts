@@ -6,7 +6,6 @@ import { PATIENCE_MS } from '../../worker/frontier.ts';
 import type { Stage } from '../shared/deliver.ts';
 import { account } from '../shared/limits.ts';
 import { Archiving } from './archiving.ts';
-import { Chain } from './chain.ts';
 import { fetchOne, outcome } from './fetch-one.ts';
 
 /** Downloads requests. Every outcome but a retry or a wait goes on to the parse stage, so that there is one way out. */
@@ -25,22 +24,15 @@ export const fetchStage: Stage<RequestMessage | WakeMessage> = {
       messages.filter((message) => message.type === 'request'),
     );
     const archiving = batch.settings.archive ? new Archiving(batch) : undefined;
-    const { chainDepth = Infinity } = batch.worker;
-    // A suspect must not take other pages with it, and an archive is written before its pages are parsed.
-    const lone = messages.length === 1 && !solo && !archiving ? open[0]?.job : undefined;
-    const chain = lone && lone.depth >= chainDepth ? new Chain(batch) : undefined;
     await batch.worker.frontier.dispatch(archiving?.batch ?? batch, {
       jobs: open.map(({ job }) => job),
       wakeUps: messages.filter((message) => message.type === 'wake'),
       solo,
       fetch: (job, gate, isPatient) =>
         archiving?.record((attempt) => fetchOne(batch, job, gate, isPatient, attempt)) ??
-        (chain && job === lone
-          ? chain.follow(job, (link) => fetchOne(batch, link, gate))
-          : fetchOne(batch, job, gate, isPatient)),
+        fetchOne(batch, job, gate, isPatient),
     });
-    await chain?.end();
-    await archiving?.flush();
+    if (archiving) await archiving.flush();
     await account(batch, batch.worker.isRenderStage ? 'render' : 'fetch');
   },
 

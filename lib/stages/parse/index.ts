@@ -1,7 +1,6 @@
 import { allFinished } from '../../base/concurrency.ts';
 import { HOST_DOWN, type Job, type Report } from '../../model/jobs.ts';
 import type { ExpandMessage, ResponseMessage, Scraped, Trace } from '../../model/messages.ts';
-import type { Queues } from '../../ports/queues.ts';
 import { readBody } from '../../ports/store.ts';
 import { inState, moveRows } from '../../state/rows.ts';
 import { sendJobs } from '../../state/send.ts';
@@ -9,19 +8,17 @@ import type { BatchContext } from '../../worker/context.ts';
 import type { Stage } from '../shared/deliver.ts';
 import { isError } from '../shared/failures.ts';
 import { account } from '../shared/limits.ts';
-import { whileSettling } from '../shared/settling.ts';
 import { chunked } from './chunks.ts';
 import { expand } from './expand.ts';
 import { ItemParts } from './item-parts.ts';
 import { isAsRemembered, replay, traceOf } from './incremental.ts';
-import { itemsQueueOf } from './items-queue.ts';
 import { repeatSteps } from './repeat-steps.ts';
-import { enqueue, schedule } from './schedule.ts';
+import { schedule } from './schedule.ts';
 import { scrape } from './scrape.ts';
 
 type ParseMessage = ResponseMessage | ExpandMessage;
 
-export interface Parsed extends Omit<Scraped, 'children'> {
+interface Parsed extends Omit<Scraped, 'children'> {
   readonly job: Job;
   readonly children: readonly Job[];
   readonly trace?: Trace;
@@ -49,7 +46,7 @@ function storedFiles({ page, files }: ResponseMessage, own?: Scraped['files']): 
   return page?.file || files || own ? [page?.file ?? [], files ?? [], own ?? []].flat() : undefined;
 }
 
-export async function parseOne(batch: BatchContext, message: ParseMessage): Promise<Parsed | undefined> {
+async function parseOne(batch: BatchContext, message: ParseMessage): Promise<Parsed | undefined> {
   const { job } = message;
   if (message.type === 'expand') {
     const expansion = await expand(batch, message.job);
@@ -96,51 +93,35 @@ function count({ tally, context }: BatchContext, job: Job, report: Report): void
  * The order matters. Children are sent before items and items before the mark, so a crash at any point leaves the row
  * open and the redelivered message does the rest. Were the mark first, that message would be skipped and they lost.
  */
-async function handOn(batch: BatchContext, parsed: readonly Parsed[]): Promise<void> {
-  const senders = new Set<string>();
-  await schedule(
+async function handOn(batch: BatchContext, all: readonly Parsed[]): Promise<void> {
+  const { ledger, queues } = batch.ports;
+  const crawl = batch.crawl.id;
+  const sent = await schedule(
     batch,
-    parsed.flatMap(({ children }) => children),
-    (jobs) => {
-      for (const { owner } of jobs) senders.add(owner);
-      return enqueue(batch, jobs);
-    },
+    all.flatMap(({ children }) => children),
   );
-  const waiting = parsed.flatMap(({ job, report, files, note, trace, unclaimed, waits = 0 }) => {
+  const waiting = all.flatMap(({ job, report, files, note, trace, unclaimed, waits = 0 }) => {
     if (!unclaimed || job.kind !== 'page') return [];
     const held = { note, trace, unclaimed, waits: waits + 1 };
     return {
-      message: { type: 'response' as const, crawl: batch.crawl.id, job, report, files, held },
+      message: { type: 'response' as const, crawl, job, report, files, held },
       delayMs: WAITS_MS[waits],
     };
   });
-  if (waiting.length > 0) await batch.ports.queues.send('responses', waiting);
-  await handOnResults(
-    batch,
-    parsed.filter(({ unclaimed }) => !unclaimed),
-    batch.worker.marksSendersOnly ? senders : undefined,
-  );
-}
-
-/** The rest of `handOn`, once the children are sent. With `toMark`, no other page is marked `parsed`. */
-export async function handOnResults(
-  batch: BatchContext,
-  parsed: readonly Parsed[],
-  toMark?: ReadonlySet<string>,
-  send: Queues['send'] = (queue, outgoing) => batch.ports.queues.send(queue, outgoing),
-): Promise<void> {
-  const { ledger } = batch.ports;
-  const crawl = batch.crawl.id;
+  if (waiting.length > 0) await queues.send('responses', waiting);
+  const parsed = all.filter(({ unclaimed }) => !unclaimed);
   // A seed or chunk that did not fail is no request and has nothing to store, so it settles here.
   const isStored = ({ job, report }: Parsed): boolean => job.kind === 'page' || report.outcome === 'failed';
-  await send(
-    await itemsQueueOf(batch, parsed.length),
+  await queues.send(
+    'items',
     parsed.filter(isStored).map(({ job, report, items, note, files, trace }) => ({
       message: { type: items[0]?.partBytes ? 'parts' : 'items', crawl, job, report, items, note, files, trace },
     })),
   );
+  // A page that sent no request is spared its mark. Until it is stored, a repeat of its message repeats that page alone.
+  const senders = new Set(sent.map(({ owner }) => owner));
   const rows = parsed
-    .filter((one) => !isStored(one) || (toMark?.has(one.job.id) ?? true))
+    .filter((one) => !isStored(one) || senders.has(one.job.id))
     .map((one) => ({
       state: isStored(one) ? ('parsed' as const) : one.report.outcome,
       job: one.job,
@@ -151,7 +132,7 @@ export async function handOnResults(
     for (const { job, report } of parsed) count(batch, job, report);
     await account(batch, 'parse');
   };
-  await (parsed.every(isStored) ? mark() : whileSettling(batch, mark));
+  await (parsed.every(isStored) ? mark() : batch.worker.whileSettling(batch, mark));
 }
 
 /** Runs callbacks, schedules the requests that they yield, and sends each page's items on in one message. */
@@ -163,9 +144,7 @@ export const parseStage: Stage<ParseMessage> = {
 
   async handle(batch, messages) {
     const open = await inState(batch, ['open'], messages);
-    const startedAt = batch.ports.clock.now();
     const parsed = await allFinished(open.map((message) => parseOne(batch, message)));
-    if (open[0]?.type === 'response') await batch.worker.onParsed?.(startedAt);
     await handOn(
       batch,
       parsed.filter((one) => one !== undefined),

@@ -1,6 +1,7 @@
 import { Cache } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
 import type { Job, PageJob, Report } from '../../model/jobs.ts';
+import type { Request } from '../../model/request/request.ts';
 import { updateCrawl } from '../../state/crawls.ts';
 import { claimRows, readRows, type Row } from '../../state/rows.ts';
 import { sendJobs } from '../../state/send.ts';
@@ -8,6 +9,7 @@ import type { BatchContext } from '../../worker/context.ts';
 import { sessionIdRemoverOf } from './children.ts';
 import { storeChunks } from './chunks.ts';
 import { recall } from './incremental.ts';
+import { seenLinksOf } from './seen-links.ts';
 
 const REMEMBERED_CLAIMS = 25_000;
 
@@ -29,6 +31,11 @@ function displacedStart(job: Job, row: Row): Job[] {
     !isStart(row.job) &&
     row.job.request.callback !== job.request.callback;
   return isDisplaced ? [{ ...job, id: sha1(job.id, 'start') }] : [];
+}
+
+/** A job may reach the next stage as it is, so it must share nothing with the spider's objects or the page's text. */
+function ownCopy(job: Job): Job {
+  return job.kind === 'page' ? { ...job, request: JSON.parse(JSON.stringify(job.request)) as Request } : job;
 }
 
 async function withoutEarlierWork(batch: BatchContext, jobs: readonly Job[]): Promise<readonly Job[]> {
@@ -71,12 +78,12 @@ async function shelve(batch: BatchContext, jobs: readonly Job[], reason: string)
 }
 
 /** From a crawl's first priority on, the frontier may keep its requests in an order that a queue would not. */
-export async function enqueue(batch: BatchContext, jobs: readonly Job[]): Promise<void> {
+async function enqueue(batch: BatchContext, jobs: readonly Job[], areNew: boolean): Promise<void> {
   const { ports, crawl, worker } = batch;
   const isRanked = crawl.isRanked || jobs.some(({ priority }) => priority !== undefined);
   if (isRanked && !crawl.isRanked)
     await updateCrawl(ports, crawl.id, (current) => (current.isRanked ? undefined : { isRanked }));
-  if (!isRanked || !worker.frontier.lineUp) return sendJobs(ports.queues, crawl.id, jobs);
+  if (!isRanked || !worker.frontier.lineUp) return sendJobs(ports.queues, crawl.id, jobs, areNew);
   const isDownload = (job: Job): job is PageJob => job.kind === 'page' && job.skippedAt === undefined;
   await worker.frontier.lineUp(batch, jobs.filter(isDownload));
   await sendJobs(
@@ -86,15 +93,9 @@ export async function enqueue(batch: BatchContext, jobs: readonly Job[]): Promis
   );
 }
 
-/** `areNew` says that all were claimed just now, so that no other worker can have sent them. */
-type Send = (jobs: readonly Job[], areNew: boolean) => Promise<void>;
-
-/** Claims each job in the ledger, and sends those that belong to the owners in hand. */
-export async function schedule(
-  batch: BatchContext,
-  jobs: readonly Job[],
-  send: Send = (toSend) => enqueue(batch, toSend),
-): Promise<void> {
+/** Claims each job in the ledger, and sends those that belong to the owners in hand. Gives those that it sent. */
+export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promise<Job[]> {
+  if (jobs.length === 0) return [];
   const { ledger } = batch.ports;
   const { stopping } = batch.crawl;
   const known = batch.once(knownOwners);
@@ -117,7 +118,7 @@ export async function schedule(
   if (stopping) {
     await shelve(batch, missing, stopping);
   } else {
-    const claims = (await recall(batch, missing)).map((job): Row => ({ state: 'open', job }));
+    const claims = (await recall(batch, missing)).map((job): Row => ({ state: 'open', job: ownCopy(job) }));
     for (const { job } of claims) claimed.add(job);
     for (const row of await claimRows(ledger, batch.crawl, claims)) rows.set(row.job.id, row);
   }
@@ -127,7 +128,9 @@ export async function schedule(
     .filter(({ state, job }) => state === 'open' && owners.has(job.owner))
     .map(({ job }) => job);
   for (const { job } of rows.values()) known.set(job.id, job.owner);
-  await send(
+  batch.once(seenLinksOf).note(jobs, known);
+  await enqueue(
+    batch,
     toSend,
     toSend.every((job) => claimed.has(job)),
   );
@@ -135,5 +138,5 @@ export async function schedule(
   batch.tally.inc('scheduled', toSend.filter(({ kind }) => kind === 'page').length);
   countDuplicates(batch, jobs, stopping ? [...toSend, ...missing] : toSend);
   const displaced = [...rows.values()].flatMap((row) => displacedStart(wanted.get(row.job.id)!, row));
-  if (displaced.length > 0) await schedule(batch, displaced);
+  return displaced.length > 0 ? toSend.concat(await schedule(batch, displaced)) : toSend;
 }

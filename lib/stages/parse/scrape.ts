@@ -22,6 +22,7 @@ import { childMaker, redirectChild } from './children.ts';
 import { downloadAgain, obey } from './control.ts';
 import { compareWithRemembered, policyOf } from './incremental.ts';
 import type { ItemParts } from './item-parts.ts';
+import { seenLinksOf } from './seen-links.ts';
 
 function scrapeOf({ spider, context }: CrawlContext): Scrape {
   return createScrape(spider, context);
@@ -47,11 +48,14 @@ function sortOutput(
 ): Scraped {
   const toJob = childMaker(batch, job, page?.url ?? job.request.url);
   const children: PageJob[] = [];
-  let failure: Error | undefined;
+  // A page that is remembered keeps all its requests, as another page may no longer give them next time.
+  const seen = policyOf(batch, job.request) ? undefined : batch.once(seenLinksOf);
+  let [failure, duplicates] = [undefined as Error | undefined, 0];
   for (const value of output) {
     try {
       if (value instanceof Error) failure ??= value;
       else if (isItem(value)) parts.add(value);
+      else if (value && seen?.isClaimed(value, job.id) && !routingError(batch.spider, value)) duplicates++;
       else if (value !== undefined && value !== null) {
         // It may be a copy that the spider has changed, or the request that an errback was shown.
         const request = packCarried(value);
@@ -65,6 +69,7 @@ function sortOutput(
       failure ??= toError(error);
     }
   }
+  batch.tally.inc('dropped/duplicate', duplicates);
   return { children, items: parts.items, report: failure ? { ...report, ...reportOf(failure, reason) } : report };
 }
 

@@ -49,13 +49,12 @@ async function batchOf(worker: Worker, message: Message): Promise<BatchContext |
   return crawl && !crawl.finish ? openBatch(worker, crawl) : undefined;
 }
 
-async function deliverBatch<M extends Message>(
-  worker: Worker,
+/** Hands one crawl's messages to their stage. */
+export async function deliverBatch<M extends Message>(
+  batch: BatchContext,
   stage: Stage<M>,
   deliveries: readonly Delivery[],
 ): Promise<void> {
-  const batch = await batchOf(worker, deliveries[0]!.message);
-  if (!batch) return;
   const suspects = deliveries.filter(({ receives }) => receives > (stage.batchTries ?? 1));
   // One of a batch that came back may have killed the worker. Alone, it can take no other page with it.
   if (suspects.length > 0) {
@@ -111,7 +110,10 @@ export async function deliver<M extends Message>(
   });
   await Promise.all(
     Array.from(groupBy(known, ({ id, message }) => (solo ? id : message.crawl)).values(), (group) =>
-      (solo ? deliverAlone(worker, stage, group[0]!) : deliverBatch(worker, stage, group)).catch((error: unknown) => {
+      (solo
+        ? deliverAlone(worker, stage, group[0]!)
+        : batchOf(worker, group[0]!.message).then((batch) => batch && deliverBatch(batch, stage, group))
+      ).catch((error: unknown) => {
         undelivered.push({ ids: group.map(({ id }) => id), error });
       }),
     ),

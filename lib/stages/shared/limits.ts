@@ -43,8 +43,10 @@ export async function closeSpider(batch: BatchContext, { reason }: CloseSpider):
 /** Ends a batch: adds its counts to the crawl's, then applies the limits. Each limit's counter belongs to one stage. */
 export async function account(batch: BatchContext, stage: string): Promise<void> {
   const { ledger } = batch.ports;
+  if (batch.tally.isEmpty && batch.spiderTally.isEmpty && !batch.extremes.hasNews && !batch.settings.closespiderTimeout)
+    return;
   const own = batch.tally.take();
-  const spiders = batch.worker.poolsStats && Object.keys(own).length === 0 ? {} : batch.spiderTally.take();
+  const spiders = batch.spiderTally.take();
   await enforceLimits(batch, Object.keys(own).length > 0 ? await addCounters(ledger, batch.crawl.id, stage, own) : {});
   const warn = (error: unknown): void =>
     batch.context.log.warning(`Some stats were not counted: ${toError(error).message}`);

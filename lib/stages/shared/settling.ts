@@ -19,10 +19,9 @@ export function isBalanced({ scheduled = 0, settled = 0 }: Stats): boolean {
 }
 
 /** Runs `work`, which stores results or settles rows, unless the crawl has finished. It calls off a closing. */
-export async function whileSettling(batch: BatchContext, work: () => Promise<void>): Promise<void> {
+export async function whileSignedIn(batch: BatchContext, work: () => Promise<void>): Promise<void> {
   const { ports, crawl, worker } = batch;
   const { ledger, clock } = ports;
-  if (worker.graceMs === 0) return work();
   const key = { partition: crawlPartition(crawl.id, 'settlers'), sort: uniqueToken(clock) };
   const until = clock.now() + worker.graceMs;
   try {
@@ -40,7 +39,7 @@ export async function whileSettling(batch: BatchContext, work: () => Promise<voi
     await askForSweep(ports, crawl, LAST_COUNTS_MS);
 }
 
-/** Whether a worker may still be inside `whileSettling`. */
+/** Whether a worker may still be inside `whileSignedIn`. */
 export async function isAnyoneSettling({ ports, crawl }: BatchContext): Promise<boolean> {
   const now = ports.clock.now();
   const settlers = await listAll<number>(ports.ledger, crawlPartition(crawl.id, 'settlers'));

@@ -11,7 +11,6 @@ import { CallState, itemsOwner } from '../../worker/call-state.ts';
 import { type BatchContext, callState, withCallbackTimeout } from '../../worker/context.ts';
 import type { Stage } from '../shared/deliver.ts';
 import { account } from '../shared/limits.ts';
-import { whileSettling } from '../shared/settling.ts';
 import { Harvest, type Process, type Processed } from './harvest.ts';
 import { keyClaimer, processItem } from './process-item.ts';
 import { recordTables, remember } from './remember.ts';
@@ -146,7 +145,7 @@ export const pipelineStage: Stage<ItemsMessage> = {
       };
     };
     const pipelines = waiting.some(({ items }) => items.length > 0) ? pipelinesIn(batch.spider.pipelines) : [];
-    await whileSettling(batch, async () => {
+    await batch.worker.whileSettling(batch, async () => {
       const [processed, harvest] = [waiting.map((message) => begin(batch, message)), new Harvest(batch)];
       await whileOpen(batch, pipelines, () => harvest.gather(processed, processorOf));
       await store(batch, processed, harvest);
@@ -161,7 +160,7 @@ export const pipelineStage: Stage<ItemsMessage> = {
         processed,
         () => async (items) => items.map(() => ({ invalid: report.error ?? report.outcome })),
       );
-      await whileSettling(batch, () => store(batch, processed, harvest));
+      await batch.worker.whileSettling(batch, () => store(batch, processed, harvest));
     }
   },
 };

@@ -7,10 +7,10 @@ import type { Processed } from './harvest.ts';
 const tablesRecord = (): { isWritten?: boolean } => ({});
 
 /** Comes before a worker's first rows of a crawl, as a deploy may have changed the definitions since the crawl began. */
-export async function recordTables(batch: BatchContext): Promise<void> {
+export async function recordTables(batch: BatchContext, since?: ReadonlyMap<string, number>): Promise<void> {
   const record = batch.once(tablesRecord);
-  if (record.isWritten || batch.worker.recordsTables === false) return;
-  await saveTables(batch.ports, batch.crawl.id, batch.spider);
+  if (record.isWritten) return;
+  await saveTables(batch.ports, batch.crawl.id, batch.spider, since);
   record.isWritten = true;
 }
 

@@ -23,7 +23,7 @@ const rowFiles = ({ store }: Cloud) => [...store.files.keys()].filter((key) => /
 test("a tiny crawl's items do not wait for a batch, and a larger one's share files", async () => {
   const options = {
     mappings: { items: { batchSize: 500, concurrency: 2, windowMs: 20_000 } },
-    worker: { tinyCrawl: 20 },
+    tinyCrawl: 20,
   };
   const tiny = await stack({ site: fan(5), ...options }).crawl();
   expect(Date.parse(tiny.finishedAt) - Date.parse(tiny.startedAt)).toBeLessThan(5000);

@@ -1,6 +1,9 @@
 import type { JsonObject } from '../../../base/json.ts';
 import { leasedFrontier } from '../../../frontier/leased/index.ts';
 import type { WorkerPorts } from '../../../ports/ports.ts';
+import { chaining } from '../../../stages/fetch/chaining.ts';
+import { withQuickItems } from '../../../stages/shared/quick-items.ts';
+import { whileSignedIn } from '../../../stages/shared/settling.ts';
 import type { Browser } from '../../../worker/browser.ts';
 import { createWorker, type Project, type Worker } from '../../../worker/worker.ts';
 import {
@@ -46,6 +49,7 @@ export class Runtime {
     this.#begin = (context) => new Invocation(stage, config.name, ports.ledger, meter, context);
     const workerPorts: WorkerPorts = {
       ...ports,
+      queues: withQuickItems(ports, TINY_CRAWL),
       ledger: { ...ports.ledger, add: (key, amounts) => this.#current.add(key, amounts) },
       log: (level, message, fields) => this.#current.log(level, message, fields),
       remainingMs: () => this.#current.context.getRemainingTimeInMillis(),
@@ -63,7 +67,7 @@ export class Runtime {
     const defaults = { closespiderPagecount: maxPages, compactResults: true, renderConcurrency: RENDER_CONCURRENCY };
     this.worker = createWorker(workerPorts, {
       project,
-      frontier: leasedFrontier,
+      frontier: process.env[CHAINS_VARIABLE] === 'true' ? chaining(leasedFrontier, CHAIN_DEPTH) : leasedFrontier,
       fetchWorkers: stage === 'fetch' ? config.fetchWorkers : undefined,
       memoryMb: Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) || undefined,
       browser: browser ?? ('renders' in config.queues ? 'render stage' : undefined),
@@ -74,9 +78,7 @@ export class Runtime {
       graceMs,
       stallMs,
       retentionMs,
-      tinyCrawl: TINY_CRAWL,
-      marksSendersOnly: true,
-      chainDepth: process.env[CHAINS_VARIABLE] === 'true' ? CHAIN_DEPTH : undefined,
+      whileSettling: whileSignedIn,
     });
   }
 
