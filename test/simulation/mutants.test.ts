@@ -55,7 +55,8 @@ test('it catches a page whose rows are not all of one write', async () => {
       put: (key, bytes) => ports.store.put(key, /^results\/\w+\//.test(key) ? withManyIds(bytes) : bytes),
     },
   }));
-  expect(breach).toMatch(/No row twice/);
+  // Either the table or the current rows show it first.
+  expect(breach).toMatch(/No row twice|The current rows of/);
 });
 
 test.each([

@@ -86,7 +86,8 @@ test('one crash does not turn a batch of items into a file each', async () => {
   cloud.onCall = (name, lambda) => name === 'store.put' && ++puts === 1 && lambda.kill();
   await crawl();
   expect(await paths()).toHaveLength(61);
-  expect(cloud.store.files.size).toBeLessThanOrEqual(8);
+  // One of items and one of requests.
+  expect([...cloud.store.files.keys()].filter((key) => /^results\/\w+\//.test(key))).toHaveLength(2);
 });
 
 test('a request whose messages are all lost ends as failed, and the crawl finishes', async () => {

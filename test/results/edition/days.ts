@@ -317,7 +317,10 @@ export class Days {
     await this.#ordinary(genre);
     const { remember, depth, dated, genres } = this.features;
     // A page is parsed again when its depth or the crawl's arguments differ.
-    if (remember && !depth && !dated && !genres) assert.deepEqual(this.#bodies, [], 'An unchanged site costs no body.');
+    // A twin waits only seconds for the page that won its duplicate, and a crash holds that up for minutes.
+    const isOvertaken = this.#runtime.hasFaults && this.features.twins === 'dropped';
+    if (remember && !depth && !dated && !genres && !isOvertaken)
+      assert.deepEqual(this.#bodies, [], 'An unchanged site costs no body.');
   }
 
   async #live(genre: string) {
