@@ -29,7 +29,9 @@ async function publish(cloud: Cloud, spider: Spider, database: string) {
   const location = `s3://${config.bucket}/${config.prefix}${database}/`;
   for (const TableInput of glueTables(tablesOf([spider]), { database, location })) {
     // Virtual time is in the future.
-    const days = [Date.UTC(2030, 0, 1), cloud.clock.now()].map((time) => new Date(time).toISOString().slice(0, 10));
+    const days = [Date.UTC(2030, 0, 1), cloud.clock.now() + DAY].map((time) =>
+      new Date(time).toISOString().slice(0, 10),
+    );
     if (TableInput.PartitionKeys.length > 0) TableInput.Parameters['projection.crawl_day.range'] = days.join();
     await glue.send(new CreateTableCommand({ DatabaseName: database, TableInput }));
   }
@@ -113,7 +115,9 @@ async function catalogueStack(options?: LambdaOptions) {
     /** Gives each shop's problems. */
     crawl: async (shops: readonly Catalogue[], day: number) => {
       const settings = { retryTimes: 0, outageTimeout: 1 };
-      await stack.sendSeeds(shops.map(({ name, url }) => ({ spider: 'catalogue', url, crawl: name + day, settings })));
+      await stack.sendSeeds(
+        shops.map(({ name, url }) => ({ spider: 'catalogue', args: { start: url }, crawl: name + day, settings })),
+      );
       const problems: Record<string, readonly string[]> = {};
       for (const { name } of shops) problems[name] = (await lambda.finished(name + day)).finish!.problems;
       return problems;
@@ -156,7 +160,7 @@ test('publish accepts the held crawl of a shop that has really shrunk, and refus
   await crawl([shop], 1);
   shop.articles.length = 5;
   await crawl([shop], 2);
-  const held = await run('crawl', 'catalogue', shop.url, '--crawl', 'shrunk3');
+  const held = await run('crawl', 'catalogue', '-a', `start=${shop.url}`, '--crawl', 'shrunk3');
   expect(held).toMatchObject({ code: 1, stderr: expect.stringContaining('dragline publish shrunk3') });
   expect(await current("sku LIKE 'shrunk%'")).toHaveLength(40);
 
@@ -176,7 +180,16 @@ test("a crawl that the stack's page cap stops has failed, and one that its own l
   expect(await crawl([shop], 1)).toEqual({ long: [expect.stringContaining('maxPages')] });
   expect(await current("sku LIKE 'long%'")).toEqual([]);
 
-  const limited = await run('crawl', 'catalogue', short.url, '--crawl', 'limited', '-s', 'CLOSESPIDER_PAGECOUNT=2');
+  const limited = await run(
+    'crawl',
+    'catalogue',
+    '-a',
+    `start=${short.url}`,
+    '--crawl',
+    'limited',
+    '-s',
+    'CLOSESPIDER_PAGECOUNT=2',
+  );
   expect(limited.code, limited.stderr).toBe(0);
   expect((await lambda.finished('limited')).finish!.reason).toBe('closespider_pagecount');
   expect(await current("sku LIKE 'limited%'")).not.toEqual([]);

@@ -328,7 +328,7 @@ export class Days {
     const isSettled = ['plain', 'quiet'].includes(this.story.at(-1)!);
     const [known, stocked] = [this.model.rows(genre).offers, shop.stock.get(genre)!.length];
     if (stocked < FULL_STOCK && this.#random() < 0.5) shop.restock(genre);
-    const isGuarded = new Set(known.map(({ sku }) => sku)).size >= FULL_STOCK && stocked >= FULL_STOCK;
+    const isGuarded = this.model.offersOnShow(genre) >= FULL_STOCK && stocked >= FULL_STOCK;
     const kinds = [
       ...(['plain', 'troubled', 'troubled'] as const),
       ...(hasFaults ? [] : (['overtaken'] as const)),

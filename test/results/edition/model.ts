@@ -96,6 +96,12 @@ export class Model {
     return shown(rows, () => this.#features.keys);
   }
 
+  /** The offers of a genre that are not waiting for their last miss, as the guards count them. */
+  offersOnShow(genre: string): number {
+    const rows = [...this.pages.values()].flatMap(({ reached, rows }) => (reached.has(genre) ? rows : []));
+    return new Set(rows.filter(({ table, misses }) => table === 'offers' && !misses).map(({ sku }) => sku)).size;
+  }
+
   publish(run: Run) {
     const { genre, visits, isCut } = run;
     const isUnsure = isTroubled(run);

@@ -5,6 +5,8 @@ const Article = defineItem('articles', { sku: z.string(), price: z.string().null
 /** The guards are as by default. Its listings carry the articles, or link to pages that do. */
 export default defineSpider({
   name: 'catalogue',
+  args: { start: z.url() },
+  startUrls: ({ start }) => [start],
   items: [Article],
   checks: { maxErrors: 1 },
   callbacks: {
