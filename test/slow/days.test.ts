@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { localWorker } from '../../lib/runtime/local/crawl.ts';
+import { openLocalPorts } from '../../lib/runtime/local/ports.ts';
 import { sweepCrawl } from '../../lib/stages/sweep/index.ts';
 import { readCrawl } from '../../lib/state/crawls.ts';
 import { applied, Days, inOrder } from '../results/edition/days.ts';
@@ -15,7 +16,16 @@ test.each(SEEDS)('a folder keeps to the model for ten days of shop %i, and SQL s
   const running = new Map<string, Promise<unknown>>();
   await days.play({
     ports,
-    start: (body) => void running.set(body.crawl!, crawl(days.spider, body, ports)),
+    // Local crawls take turns at a host, so one that is kept waiting there cannot be overtaken.
+    without: ['overtaken'],
+    start(body) {
+      // Each has its own hold on the folder, as a command would.
+      const own = openLocalPorts(ports.folder);
+      running.set(
+        body.crawl!,
+        crawl(days.spider, body, own).finally(() => own.disk.close()),
+      );
+    },
     async until(holds) {
       while (!holds()) await sleep(5);
     },
@@ -24,6 +34,7 @@ test.each(SEEDS)('a folder keeps to the model for ten days of shop %i, and SQL s
       // One that has been accepted is published by its next sweep.
       const worker = localWorker(ports, { spiders: [] }, () => {});
       while (!(await readCrawl(ports.ledger, id))!.notified) await sweepCrawl(worker, id);
+      ports.disk.commit();
     },
     wait: (ms) => sleep(ms / 40),
     night: () => sleep(2),

@@ -32,8 +32,8 @@ export interface Runtime {
   /** For the server. */
   wait(ms: number): Promise<void>;
   night(): Promise<unknown>;
-  /** A page that the server sent may then be lost and asked for again, so no crawl is cut short or kept waiting. */
-  readonly hasFaults?: boolean;
+  /** The kinds of day that cannot be played here. */
+  readonly without?: readonly string[];
 }
 
 export const inOrder = (rows: readonly { sku: string; price: unknown }[]) =>
@@ -324,20 +324,19 @@ export class Days {
   }
 
   async #live(genre: string) {
-    const [shop, { dated, genres }, { hasFaults }] = [this.#shop, this.features, this.#runtime];
+    const [shop, { dated, genres }, { without = [] }] = [this.#shop, this.features, this.#runtime];
     const isSettled = ['plain', 'quiet'].includes(this.story.at(-1)!);
     const [known, stocked] = [this.model.rows(genre).offers, shop.stock.get(genre)!.length];
     if (stocked < FULL_STOCK && this.#random() < 0.5) shop.restock(genre);
     const isGuarded = this.model.offersOnShow(genre) >= FULL_STOCK && stocked >= FULL_STOCK;
     const kinds = [
-      ...(['plain', 'troubled', 'troubled'] as const),
-      ...(hasFaults ? [] : (['overtaken'] as const)),
-      ...(dated || hasFaults ? [] : (['cut'] as const)),
+      ...(['plain', 'troubled', 'troubled', 'overtaken'] as const),
+      ...(dated ? [] : (['cut'] as const)),
       ...(genres ? (['both genres'] as const) : []),
       ...(isSettled ? (['quiet'] as const) : []),
       ...(isGuarded ? (['bad', 'bad', 'bad'] as const) : []),
       ...(isGuarded && !dated && this.#day > 2 ? (['shrunk'] as const) : []),
-    ];
+    ].filter((one) => !without.includes(one));
     const kind = known.length === 0 || stocked < FULL_STOCK || this.#day === 10 ? 'plain' : this.#pick(kinds);
     const breakage = this.#pick(BREAKAGES.filter((one) => this.#shows(one, genre)));
     this.story.push(kind === 'bad' ? breakage : kind);

@@ -26,7 +26,8 @@ export function shopOnStack(seed: number, options?: Partial<CloudOptions>) {
   };
   const runtime: Runtime = {
     ports: cloud,
-    hasFaults: options?.faults !== undefined,
+    // With faults a page that the server sent may be lost, so the model could not tell which download counts.
+    without: options?.faults && ['overtaken', 'cut'],
     start: (body) => cloud.seed(body),
     until,
     finish: (id) => until(() => announced.has(id)),
