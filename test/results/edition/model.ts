@@ -49,7 +49,8 @@ interface Page {
   readonly reached: Map<string, { via?: string; at: number }>;
 }
 
-const hasFailed = (visit?: Visit) => visit !== undefined && visit.status >= 500;
+/** Of a crawl that is published, every redirect leads to a page that fails. */
+const hasFailed = (visit?: Visit) => visit !== undefined && (visit.status >= 500 || visit.status === 302);
 const hasInvalid = ({ content }: Visit) => TABLES.some((table) => content?.[table]?.some(({ price }) => price === -1));
 export const isTroubled = ({ visits }: Run) => [...visits.values()].some((one) => hasFailed(one) || hasInvalid(one));
 
@@ -124,7 +125,7 @@ export class Model {
       ([path, { reached }]) =>
         !isCut && !visits.has(path) && (reached.get(genre)?.at ?? Infinity) < run.startedAt && !isHidden(path),
     );
-    for (const [path, page] of missed) {
+    for (const [, page] of missed) {
       if (page.reached.size > 1) page.reached.delete(genre);
       else if ((page.rows = page.rows.filter(outlastsMiss)).length === 0) page.reached.clear();
     }
