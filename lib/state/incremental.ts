@@ -85,6 +85,10 @@ export async function applyNotes(ports: WorkerPorts, { id, spider, retryOf = [] 
         spider,
         notes.filter((note) => typeof note === 'string'),
       );
+      // As in the edition, the later fetch wins: a crawl that ran beside this one may have been published first.
+      const keys = Array.from(pages.keys(), (page) => keyOf(spider, page));
+      for (const entry of await ledger.get<Value>(keys, { consistent: true }))
+        if (entry && entry.value.memory.at > pages.get(entry.sort)!.memory.at) pages.delete(entry.sort);
       await ledger.put(
         Array.from(pages.values(), ({ id, expiresAt, ...value }) => ({
           ...keyOf(spider, id),

@@ -1,4 +1,7 @@
+import { dropDuplicates } from 'dragline';
 import { expect, test } from 'vitest';
+import { stack } from '../../simulation/stack.ts';
+import { currentRows } from '../../support/stored.ts';
 import { BREAKAGES } from './shop.ts';
 import { shopOnStack } from './virtual.ts';
 
@@ -20,4 +23,19 @@ test(`a stack keeps to the model for ten days of ${SEEDS} shops`, { timeout: 60_
   }
   if (broken.length > 0) expect.fail(broken.join('\n'));
   if (SEEDS >= 40) expect(met).toEqual(new Set([...ORDINARY, ...BREAKAGES]));
+});
+
+test('a retry drops the twin of a row that its crawl kept', async () => {
+  let isDown = true;
+  const { cloud, crawl } = stack({
+    site: (path) => (path === '/' ? ['/a', '/b'] : path === '/b' && isDown ? { status: 403 } : []),
+    spider: { pipelines: [dropDuplicates(({ data }) => (data.path === '/' ? undefined : 'twin'))] },
+  });
+  const first = await crawl();
+  isDown = false;
+  expect(await crawl({ spider: 'walk', retry: first.crawl })).toMatchObject({
+    status: 'succeeded',
+    stats: { done: 1 },
+  });
+  expect((await currentRows(cloud.store, 'visits')).map(({ path }): string => path).sort()).toEqual(['/', '/a']);
 });

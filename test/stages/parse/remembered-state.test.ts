@@ -280,4 +280,7 @@ test("notes are applied a file at a time when time is short, a retried crawl's f
   await saveNotes(ports, 'retry', [note('a', 2), 'b']);
   expect(await apply('retry', 'first')).toEqual([3, 'a2', 'c1']);
   expect(await apply('late', 'first')).toEqual([1, 'a2', 'c1']);
+  // A crawl that was overtaken is published last, but its fetch was the earlier.
+  await saveNotes(ports, 'overtaken', [note('a', 1), note('c', 3)]);
+  expect(await apply('overtaken')).toEqual([2, 'a2', 'c3']);
 });
