@@ -168,7 +168,7 @@ test('publish accepts the held crawl of a shop that has really shrunk, and refus
   expect(published.code, published.stderr).toBe(0);
   expect(await current("sku LIKE 'shrunk%'")).toEqual(inOrder(shop.articles));
   expect(await changes("crawl_id = 'shrunk3' AND row_change = 'removed'")).toHaveLength(35);
-  expect(await run('publish', 'shrunk2')).toMatchObject({ code: 2, stderr: expect.stringContaining('shrunk3') });
+  expect(await run('publish', 'shrunk2')).toMatchObject({ code: 2, stderr: expect.stringContaining('a later crawl') });
 });
 
 test("a crawl that the stack's page cap stops has failed, and one that its own limit stops has not", async () => {
