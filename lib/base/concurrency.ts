@@ -25,6 +25,7 @@ export class Semaphore {
 
 /** Like `Promise.all`, but a failure waits for the rest: Lambda freezes work that outlives its handler. */
 export async function allFinished<T>(tasks: readonly Promise<T>[]): Promise<T[]> {
+  if (tasks.length === 1) return [await tasks[0]!];
   return (await Promise.allSettled(tasks)).map((result) => {
     if (result.status === 'rejected') throw result.reason;
     return result.value;
@@ -44,4 +45,13 @@ export async function mapLimited<T, R>(
   };
   await allFinished(Array.from({ length: Math.min(limit, values.length) }, work));
   return results;
+}
+
+/** What `act` gives or throws, as a promise. An async function around it would add three more for each call. */
+export function promised<A, B, C, R>(act: (a: A, b: B, c: C) => R | Promise<R>, a: A, b: B, c: C): Promise<R> {
+  try {
+    return Promise.resolve(act(a, b, c));
+  } catch (error) {
+    return Promise.reject(error as Error);
+  }
 }

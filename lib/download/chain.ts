@@ -1,8 +1,10 @@
+import { promised } from '../base/concurrency.ts';
+import type { Request } from '../model/request/request.ts';
 import { sealSecrets } from '../model/request/secret.ts';
 import { listFrom } from '../spider/args.ts';
 import { arrange } from '../spider/arrange.ts';
 import type { DownloaderMiddlewareName } from '../spider/download-options.ts';
-import type { DownloaderMiddleware } from '../spider/middleware.ts';
+import { type DownloaderMiddleware, OURS } from '../spider/middleware.ts';
 import { Response } from '../spider/response/response.ts';
 import type { CrawlContext } from '../worker/context.ts';
 import { httpCache } from './archive/http-cache.ts';
@@ -55,7 +57,9 @@ export function createDownload(ctx: CrawlContext, resolve?: Resolver): Download 
     stats: downloadStats(ctx.spiderTally),
   };
   const own = new Set<BuiltIn>(
-    spider.middleware?.flatMap((one) => (typeof one === 'function' ? one : 'use' in one ? one.use : [])),
+    spider.middleware
+      ?.flatMap((one) => (typeof one === 'function' ? one : 'use' in one ? one.use : []))
+      .filter((one) => !OURS.has(one)),
   );
   const arranged = (middleware: typeof builtIn): BuiltIn[] =>
     arrange<BuiltIn, DownloaderMiddlewareName>(middleware, spider.middleware, 'metaRefresh');
@@ -71,8 +75,10 @@ export function createDownload(ctx: CrawlContext, resolve?: Resolver): Download 
         own.has(one) ? [...(at === first ? [admit] : []), guarded(one as DownloaderMiddleware, ports.clock)] : one,
       )
       .reduceRight<Download>(
-        (next, outer) => async (request, context, attempt) =>
-          outer(request, (passed) => next(passed, context, attempt), context, attempt),
+        (next, outer) => (request, context, attempt) => {
+          const inward = (passed: Request): ReturnType<Download> => promised(next, passed, context, attempt);
+          return outer(request, inward, context, attempt) as ReturnType<Download>;
+        },
         end,
       );
     return async (request, context, attempt) => {

@@ -1,6 +1,7 @@
 import { withQuery } from '../model/request/encode-body.ts';
 import { RequestError, throughPort } from '../model/request/errors.ts';
 import { basicAuth, cookiePair, headerOf, withDefaultHeader, withoutHeaders } from '../model/request/headers.ts';
+import { urlOf } from '../model/request/parsed-url.ts';
 import { type Request, withRouteOf } from '../model/request/request.ts';
 import { sealSecrets } from '../model/request/secret.ts';
 import { hostOf } from '../model/web/host-name.ts';
@@ -89,7 +90,7 @@ export function network(
   const { spider, ports } = ctx;
   const { clock } = ports;
   const pagesFor = renderingOf(ctx, transports.pages, { ...transports, forbids });
-  return async (passed, context, attempt) => {
+  return (passed, context, attempt) => {
     const pages = attempt.isForRobots || attempt.receive ? transports.pages : pagesFor(passed, attempt);
     const send = async (onSent?: () => void, instead = passed, isProbe = false): Promise<Response> => {
       if (!isProbe) attempt.sentAt = clock.now();
@@ -133,7 +134,7 @@ export function network(
     const { gate, refusals = 0, isPatient, isAdmitted, isForRobots } = attempt;
     if (!gate) return send();
     const patientUntil = isPatient ? clock.now() + ports.remainingMs() * PATIENT_SHARE : undefined;
-    const url = new URL(passed.url);
+    const url = urlOf(passed.url);
     const { origin } = url;
     const cancel = (error: Error): void => Transfer.of(context)?.cancel(error);
     return gate.pass(hostOf(url), {

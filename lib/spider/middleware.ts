@@ -55,3 +55,6 @@ export type Placement<M, BuiltIn extends string> =
 /** The built-in spider middleware, from the outermost to the nearest the callback. */
 export const SPIDER_MIDDLEWARE = ['httpError', 'offsite', 'urlLength', 'depth', 'robotsTags', 'traps'] as const;
 export type SpiderMiddlewareName = (typeof SPIDER_MIDDLEWARE)[number];
+
+/** The middleware of Dragline's own spiders. It never waits or swallows an error, so it is spared the watch on users'. */
+export const OURS = new WeakSet<object>();

@@ -1,4 +1,3 @@
-import { merged } from '../base/merged.ts';
 import type { Crawl } from '../model/crawl.ts';
 import type { Job, Report } from '../model/jobs.ts';
 import type { Condition, Entry, Key, Ledger, Write } from '../ports/ledger.ts';
@@ -41,7 +40,8 @@ function toRow(entry: Entry<RowValue>): Row {
 
 export function rowWrite(crawl: Crawl, { state, ...value }: Row, condition: Condition): Write<RowValue> {
   const expiresAt = UNSETTLED.includes(state) ? undefined : expiryOf(crawl);
-  return merged(rowKey(crawl.id, value.job.id), { tag: state, value, expiresAt, if: condition });
+  const { id } = value.job;
+  return { partition: shardPartition(crawl.id, 'rows', id), sort: id, tag: state, value, expiresAt, if: condition };
 }
 
 /** The rows that exist, by id. They may be stale, so a missing one may only be new. */
@@ -65,6 +65,7 @@ export async function moveRows<T extends Row>(
   from: readonly RowState[],
   rows: readonly T[],
 ): Promise<T[]> {
+  if (rows.length === 0) return [];
   const results = await ledger.put(rows.map((row) => rowWrite(crawl, row, from)));
   return rows.filter((_, index) => results[index]!.written);
 }
@@ -119,18 +120,17 @@ export async function inState<M extends { readonly job: Job }>(
   states: readonly RowState[],
   messages: readonly M[],
 ): Promise<M[]> {
-  const rows = await readRows(
-    ports.ledger,
-    crawl.id,
-    messages.map(({ job }) => job.id),
+  const rows = await ports.ledger.get<RowValue>(
+    Array.from(new Set(messages.map(({ job }) => job.id)), (id) => rowKey(crawl.id, id)),
   );
+  const byId = new Map(rows.map((row) => [row?.sort, row]));
   const wanted = new Map<string, M>();
   for (const message of messages) {
     const { job } = message;
-    const row = rows.get(job.id);
-    if (wanted.has(job.id) || !states.includes(row?.state ?? 'open')) continue;
+    const row = byId.get(job.id);
+    if (wanted.has(job.id) || !states.includes((row?.tag ?? 'open') as RowState)) continue;
     // Rows are written whole from the job, and a late message must not wind back the count of repairs.
-    const repairs = row?.job.repairs ?? 0;
+    const repairs = row?.value.job.repairs ?? 0;
     wanted.set(job.id, repairs > (job.repairs ?? 0) ? { ...message, job: { ...job, repairs } } : message);
   }
   return [...wanted.values()];

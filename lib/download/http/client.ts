@@ -2,6 +2,7 @@ import { ACCEPT_ENCODING } from '../../content/decompress.ts';
 import { encodeBody, methodOf } from '../../model/request/encode-body.ts';
 import { RequestError } from '../../model/request/errors.ts';
 import { basicAuthOf, headerBytes, headerOf } from '../../model/request/headers.ts';
+import { parsedUrl } from '../../model/request/parsed-url.ts';
 import type { Request } from '../../model/request/request.ts';
 import { pathAndQuery, urlProblem } from '../../model/web/url.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
@@ -68,7 +69,7 @@ export function httpTransport(rules: ConnectRules, ports: WorkerPorts): Transpor
   const owner = ++clientCount;
   return async (request, context, onSent, onHead, signal) => {
     const { settings } = context;
-    const url = URL.parse(request.url);
+    const url = parsedUrl(request.url);
     if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
       throw new RequestError('bad request', urlProblem(request.url)!);
     const proxy = request.proxy ? parseProxy(request.proxy as string) : undefined;

@@ -1,4 +1,5 @@
 import { withDefaultHeader } from '../../model/request/headers.ts';
+import { parsedUrl } from '../../model/request/parsed-url.ts';
 import type { ResolvedSettings } from '../../model/settings/settings.ts';
 import type { DownloaderMiddleware } from '../../spider/middleware.ts';
 
@@ -11,7 +12,7 @@ export function refererFor(
   url: string,
   policy: ResolvedSettings['referrerPolicy'],
 ): string | undefined {
-  const from = URL.parse(referrer);
+  const from = parsedUrl(referrer);
   if (!from?.protocol.startsWith('http') || policy === 'no-referrer') return undefined;
   const origin = `${from.origin}/`;
   const whole = from.origin + from.pathname + from.search;
@@ -20,7 +21,7 @@ export function refererFor(
   if (isDowngrade && (policy === 'no-referrer-when-downgrade' || policy.startsWith('strict'))) return undefined;
   if (policy === 'no-referrer-when-downgrade' || policy === 'unsafe-url') return full;
   if (policy === 'origin' || policy === 'strict-origin') return origin;
-  if (URL.parse(url)?.origin === from.origin) return full;
+  if (parsedUrl(url)?.origin === from.origin) return full;
   return policy === 'same-origin' ? undefined : origin;
 }
 

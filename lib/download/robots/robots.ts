@@ -2,6 +2,7 @@ import { Cache } from '../../base/collections.ts';
 import { hostLimits } from '../../frontier/limits.ts';
 import { beginWaiting } from '../../frontier/waiting.ts';
 import { IgnoreRequest, RequestError } from '../../model/request/errors.ts';
+import { urlOf } from '../../model/request/parsed-url.ts';
 import type { Request } from '../../model/request/request.ts';
 import { hostOf } from '../../model/web/host-name.ts';
 import { within } from '../../ports/clock.ts';
@@ -69,7 +70,7 @@ export function createRobots(ctx: CrawlContext, isShared: () => boolean): Robots
   }
 
   /** One request gets the file. The others wait a little for it, and are then parked. */
-  function lookUp(url: URL, request: Request, next: Next): Promise<Known> {
+  async function lookUp(url: URL, request: Request, next: Next): Promise<Known> {
     const { since, answer } = pending.get(url.origin) ?? {};
     if (since === undefined || !answer) {
       const own = learn(url, request, next).finally(() => pending.delete(url.origin));
@@ -82,27 +83,26 @@ export function createRobots(ctx: CrawlContext, isShared: () => boolean): Robots
     return within(clock, leftMs, tooLate, () => answer).finally(beginWaiting(worker));
   }
 
-  const middleware: BuiltIn = async (request, next, _context, attempt) => {
+  const middleware: BuiltIn = (request, next, _context, attempt) => {
     if (request.dontObeyRobotstxt) return next(request);
-    const url = new URL(request.url);
-    let found = known.get(url.origin);
-    if (!found || found.until <= clock.now()) {
-      attempt.isForRobots = true;
-      try {
-        found = await lookUp(url, request, next);
-      } finally {
-        attempt.isForRobots = false;
-      }
-    }
-    const { verdict } = found;
+    const url = urlOf(request.url);
+    const found = known.get(url.origin);
+    if (found && found.until > clock.now()) return obey(found, url, request, next);
+    attempt.isForRobots = true;
+    return lookUp(url, request, next)
+      .finally(() => (attempt.isForRobots = false))
+      .then((learnt) => obey(learnt, url, request, next));
+  };
+
+  function obey({ verdict }: Known, url: URL, request: Request, next: Next): ReturnType<Next> {
     if (verdict instanceof RequestError) throw verdict;
     if (!verdict.allows(url)) throw new IgnoreRequest('robots.txt');
     if (verdict.crawlDelayMs > 0) ctx.once(hostLimits)(hostOf(url)).crawlDelayMs = verdict.crawlDelayMs;
     return next(request);
-  };
+  }
 
   const forbids = (request: Request): boolean => {
-    const url = new URL(request.url);
+    const url = urlOf(request.url);
     const verdict = request.dontObeyRobotstxt ? undefined : known.get(url.origin)?.verdict;
     return verdict instanceof RequestError || verdict?.allows(url) === false;
   };

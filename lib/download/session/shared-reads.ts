@@ -24,6 +24,6 @@ export class SharedReads {
     const name = `${key.partition} ${key.sort}`;
     let read = this.#reads.get(name);
     if (!read) this.#reads.set(name, (read = throughPort(readEntry(this.#ledger, key))));
-    return read as Promise<Entry<V> | undefined>;
+    return (await read) as Entry<V> | undefined;
   }
 }

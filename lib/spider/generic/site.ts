@@ -5,6 +5,7 @@ import { defineItem } from '../../model/item.ts';
 import { IgnoreRequest } from '../../model/request/errors.ts';
 import type { Request } from '../../model/request/request.ts';
 import { markupOf, mayBeHtml } from '../../model/web/sniff.ts';
+import { type DownloaderMiddleware, OURS, type SpiderMiddleware } from '../middleware.ts';
 import { dropRequests } from '../middleware/drop-requests.ts';
 import { documentOf, type Response } from '../response/response.ts';
 import { routeReader } from '../response/routes.ts';
@@ -35,11 +36,26 @@ function isWorthReading(headers: Readonly<Record<string, string>>): boolean {
 
 /** A robots.txt may name a sitemap on any host. What that lists must be on its own site, or on the seed's. */
 function leavesSitemap({ url }: Request, response: Response): boolean {
-  if (!isSitemapRequest(response.request) || isRobotsRequest(response.request)) return false;
   return [response.url, firstSitemapUrl(response)].every(
     (home) => siteOf(URL.parse(url)?.href ?? url) !== siteOf(new URL(home).href),
   );
 }
+
+const dropOffsite = dropRequests('offsite', leavesSitemap);
+const keepToSitemap: SpiderMiddleware = (response, next, spider) =>
+  isSitemapRequest(response.request) && !isRobotsRequest(response.request)
+    ? dropOffsite(response, next, spider)
+    : next(response);
+
+const keepToSite: DownloaderMiddleware = (request, next, context) => {
+  const { redirects, referrer, args } = context;
+  if (request.file) return next(request);
+  if (redirects > 0 && referrer !== undefined && siteOf(request.url) !== siteOf(referrer))
+    throw new IgnoreRequest('offsite');
+  if (!args.download) return scopeRedirects(request, next, context);
+  return collectUnnamedFiles(request, async (passed) => scopeRedirects(passed, next, context), context);
+};
+OURS.add(keepToSite);
 
 /** The built-in spider: a row for each HTML page of the site on which a seed lands. */
 export const site = defineSpider({
@@ -62,20 +78,8 @@ export const site = defineSpider({
       isSitemapRequest(request) || isWorthReading(headers) || (this.settings.content && mayBePdf(request.url, headers))
     );
   },
-  spiderMiddleware: [dropRequests('offsite', leavesSitemap), collectLinkedFiles, scopeLinks, storeDocuments],
-  middleware: [
-    {
-      before: 'offsite',
-      use(request, next, context) {
-        if (request.file) return next(request);
-        const { redirects, referrer, args } = context;
-        const leaves = redirects > 0 && referrer !== undefined && siteOf(request.url) !== siteOf(referrer);
-        if (leaves) throw new IgnoreRequest('offsite');
-        return args.download ? collectUnnamedFiles(request, next, context) : next(request);
-      },
-    },
-    { before: 'offsite', use: scopeRedirects },
-  ],
+  spiderMiddleware: [keepToSitemap, collectLinkedFiles, scopeLinks, storeDocuments],
+  middleware: [{ before: 'offsite', use: keepToSite }],
   callbacks: {
     *parse(response) {
       const { status, headers, body } = response;

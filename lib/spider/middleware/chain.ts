@@ -17,6 +17,15 @@ import { traps } from './traps.ts';
 /** Takes a response through the spider middleware to its callback. It never rejects. */
 export type Scrape = (response: Response, context: SpiderContext, drain?: Drain<Output>) => Promise<Output[]>;
 
+const failed = (error: unknown): Output[] => [toError(error)];
+
+function checked(output: unknown): Output[] {
+  if (Array.isArray(output)) return output as Output[];
+  return [
+    new TypeError(`Spider middleware must return an array, such as next(response) gives, not ${kindOf(output)}.`),
+  ];
+}
+
 export function createScrape(spider: Spider, context: SpiderContext): Scrape {
   const { urllengthLimit, depthLimit, pathRepeatLimit, robotsTagsObey } = context.settings;
   const builtIn: Record<SpiderMiddlewareName, SpiderMiddleware | undefined> = {
@@ -30,15 +39,13 @@ export function createScrape(spider: Spider, context: SpiderContext): Scrape {
   // The user's middleware is given all of a callback's output at once.
   const mayDrain = !spider.spiderMiddleware?.length;
   return arrange(builtIn, spider.spiderMiddleware).reduceRight<Scrape>(
-    (next, middleware) => async (response, call, drain) => {
+    (next, middleware) => (response, call, drain) => {
+      let inner: Promise<Output[]> | undefined;
       try {
-        const output: unknown = await middleware(response, (passed) => next(passed, call, drain), call);
-        if (Array.isArray(output)) return output as Output[];
-        throw new TypeError(
-          `Spider middleware must return an array, such as next(response) gives, not ${kindOf(output)}.`,
-        );
+        const output = middleware(response, (passed) => (inner = next(passed, call, drain)), call);
+        return inner && output === inner ? inner : Promise.resolve(output).then(checked, failed);
       } catch (error) {
-        return [toError(error)];
+        return Promise.resolve(failed(error));
       }
     },
     (response, call, drain) => runCallback(spider, call, response, mayDrain ? drain : undefined),

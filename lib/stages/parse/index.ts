@@ -1,6 +1,12 @@
 import { allFinished } from '../../base/concurrency.ts';
 import { HOST_DOWN, type Job, type Report } from '../../model/jobs.ts';
-import type { ExpandMessage, ResponseMessage, Scraped, Trace } from '../../model/messages.ts';
+import {
+  type ExpandMessage,
+  inlineBytes,
+  type ResponseMessage,
+  type Scraped,
+  type Trace,
+} from '../../model/messages.ts';
 import { readBody } from '../../ports/store.ts';
 import { inState, moveRows } from '../../state/rows.ts';
 import { sendJobs } from '../../state/send.ts';
@@ -56,7 +62,7 @@ async function parseOne(batch: BatchContext, message: ParseMessage): Promise<Par
   }
   if (message.held) return confirm(batch, message);
   const parts = new ItemParts();
-  const body = message.page && (await readBody(batch.ports.store, message.page.body));
+  const body = inlineBytes(message) ?? (message.page && (await readBody(batch.ports.store, message.page.body)));
   const scraped = await (isAsRemembered(message) ? replay(batch, message) : scrape(batch, message, parts, body));
   if (scraped === 'retried') return undefined;
   await parts.store(batch, job.id, scraped.items);
