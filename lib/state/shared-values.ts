@@ -4,7 +4,7 @@ import { sha1 } from '../base/hash.ts';
 import type { Crawl } from '../model/crawl.ts';
 import { unpackData } from '../model/packed-items.ts';
 import type { Condition, Entry, Key, Ledger } from '../ports/ledger.ts';
-import { listPages, readEntry } from './entries.ts';
+import { listPages } from './entries.ts';
 import { crawlPartition, shardPartition } from './partitions.ts';
 import { expiryOf } from './retention.ts';
 

@@ -49,7 +49,7 @@ async function follow(
   first: PageJob,
   fetch: (job: PageJob) => Promise<Outgoing | Wait | undefined>,
 ): Promise<Outgoing | Wait | undefined> {
-  const { ports, settings, crawl } = batch;
+  const { ports, settings } = batch;
   const { queues, ledger } = ports;
   const [tally, spiderTally] = [new HeldTally(), new Tally()];
   let [pages, bytes, room] = [0, 0, undefined as number | undefined];

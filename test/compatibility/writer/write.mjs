@@ -25,7 +25,7 @@ if (format > 1) cpSync(`${here}/dragline.config.ts`, join(cwd, 'dragline.config.
 function crawl(id, day, args, code = 0) {
   const env = { ...process.env, DAY: String(day) };
   const { status, stderr } = spawnSync('node', [bin(format), 'crawl', ...args, '--crawl', id], { cwd, env });
-  if (status !== code) throw new Error(`Crawl ${id} ended with ${status}. ${stderr}`);
+  if (status !== code) throw new Error(`Crawl ${id} ended with ${status}. ${String(stderr)}`);
 }
 
 crawl('day-1', 1, ['shop']);
