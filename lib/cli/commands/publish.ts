@@ -12,7 +12,9 @@ import { note } from '../output/terminal.ts';
 async function sweepHere({ ports }: LocalBackend, id: string): Promise<void> {
   const { localWorker } = await import('../../runtime/local/crawl.ts');
   const { sweepCrawl } = await import('../../stages/sweep/index.ts');
-  await sweepCrawl(localWorker(ports, { spiders: [] }, logToTerminal), id);
+  // Two drafts of one crawl would delete each other's files.
+  const unlock = (await import('../../runtime/local/lock.ts')).lockCrawl(ports.disk, id);
+  await sweepCrawl(localWorker(ports, { spiders: [] }, logToTerminal), id).finally(unlock);
 }
 
 export default defineCommand({

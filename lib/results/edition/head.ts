@@ -39,6 +39,8 @@ export async function show(ports: Ports, spider: string): Promise<void> {
       if (!(error instanceof DamagedFiles)) throw error;
     });
     if (!edition) return;
+    // An edition that has been replaced may have lost its files, and then reads as empty.
+    if (edition.shelves.length === 1 && (await readHead(ports, spider)).tag !== head.tag) return show(ports, spider);
     await writeLatest(store, latest, edition.shelves.slice(1).flatMap(partNames));
     const mark = markOf(latest);
     if (mark) await store.put(mark, Buffer.from(`${JSON.stringify({ crawl_id: latest.published_id })}\n`));
