@@ -22,6 +22,9 @@ export function activeKey(id: string): Key {
   return { partition: ACTIVE, sort: id };
 }
 
+/** Makes a finished crawl active again. The sweep that announced it may have yet to delete its first key. */
+export const acceptedKey = (id: string): Key => activeKey(`${id}#accepted`);
+
 export async function readCrawl(ledger: Ledger, id: string): Promise<Crawl | undefined> {
   return (await readEntry<Crawl>(ledger, crawlKey(id)))?.value;
 }
@@ -33,7 +36,10 @@ export async function listCrawls(ledger: Ledger): Promise<Crawl[]> {
 
 /** The crawls whose finish has not been announced. */
 export async function listActive(ledger: Ledger): Promise<{ id: string; spider: string }[]> {
-  return (await listAll<string>(ledger, ACTIVE)).map(({ sort, value }) => ({ id: sort, spider: value }));
+  const spiders = new Map(
+    (await listAll<string>(ledger, ACTIVE)).map(({ sort, value }) => [sort.split('#')[0]!, value]),
+  );
+  return Array.from(spiders, ([id, spider]) => ({ id, spider }));
 }
 
 /** Merges what `change` gives into the crawl, unless that is undefined. Gives the crawl as it then stands. */

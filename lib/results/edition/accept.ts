@@ -2,7 +2,7 @@ import { UsageError } from '../../base/errors.ts';
 import type { Crawl } from '../../model/crawl.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import type { Ports } from '../../ports/ports.ts';
-import { activeKey, askForSweep, crawlKey } from '../../state/crawls.ts';
+import { acceptedKey, askForSweep, crawlKey } from '../../state/crawls.ts';
 import { readEntry, untilWon } from '../../state/entries.ts';
 import { isSuperseded } from './publish.ts';
 import { readScope, withRetried } from './scope.ts';
@@ -28,7 +28,7 @@ export async function acceptCrawl(ports: Ports, id: string): Promise<Crawl> {
     const tag = uniqueToken(ports.clock);
     const writes = [
       { ...crawlKey(id), tag, value, if: [entry.tag] },
-      { ...activeKey(id), tag, value: value.spider },
+      { ...acceptedKey(id), tag, value: value.spider },
     ];
     return (await ports.ledger.transact(writes)) ? value : undefined;
   });

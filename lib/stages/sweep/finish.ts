@@ -3,7 +3,7 @@ import type { Closing, Finish } from '../../model/crawl.ts';
 import { FORMATS } from '../../model/formats.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import { readCounters } from '../../state/counters.ts';
-import { activeKey, askForSweep, updateCrawl } from '../../state/crawls.ts';
+import { acceptedKey, activeKey, askForSweep, updateCrawl } from '../../state/crawls.ts';
 import { scheduleExpiry } from '../../state/retention.ts';
 import { type BatchContext, withCallbackTimeout } from '../../worker/context.ts';
 import { isAnyoneSettling } from '../shared/settling.ts';
@@ -78,8 +78,11 @@ export async function notify(batch: BatchContext, { reason, stats, at }: Finish)
       startedAt: new Date(crawl.startedAt).toISOString(),
       finishedAt: new Date(at).toISOString(),
     });
-    await updateCrawl(ports, crawl.id, () => ({ notified: true }));
+    // If this write is repeated, the crawl may have been accepted since, and has to be announced again.
+    await updateCrawl(ports, crawl.id, ({ accepted }) =>
+      accepted === crawl.accepted ? { notified: true } : undefined,
+    );
   }
   await scheduleExpiry(ports, crawl);
-  await ports.ledger.delete([activeKey(crawl.id)]);
+  await ports.ledger.delete([activeKey(crawl.id), ...(crawl.accepted ? [acceptedKey(crawl.id)] : [])]);
 }
