@@ -118,10 +118,18 @@ export interface PageOutcome {
 
 export const tableIn = (home: string): string => home.slice(0, home.indexOf(' '));
 
+/** Whether a page was skipped for rows that are newer than the edition's, though the edition has seen it since they were. */
+function isMisremembered(known: Page | undefined, { storedAt = 0, outcome }: Asked): boolean {
+  if (!known || outcome !== 'remembered' || Object.keys(known.seen).length === 0) return false;
+  return (known.stored ?? 0) < storedAt && storedAt < known.at;
+}
+
 /** Whether an unchanged page stands for other rows than the edition has. A page that was not asked for proves less. */
-export function lacksRows(known: Page | undefined, { storedAt, outcome }: Asked): boolean {
+export function lacksRows(known: Page | undefined, asked: Asked): boolean {
+  const { storedAt, outcome } = asked;
   const { stored = 0 } = known ?? {};
-  return storedAt !== undefined && (outcome === 'remembered' ? stored < storedAt : stored !== storedAt);
+  if (storedAt === undefined || isMisremembered(known, asked)) return false;
+  return outcome === 'remembered' ? stored < storedAt : stored !== storedAt;
 }
 
 const toAll = (homes: Page['homes'], verdict: Verdict): PageOutcome['verdicts'] =>
@@ -256,7 +264,7 @@ function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit
     seen,
     homes,
   };
-  return { page, verdicts, forget: isLost ? asked.memory : undefined };
+  return { page, verdicts, forget: isLost || isMisremembered(known, asked) ? asked.memory : undefined };
 }
 
 /** The page as the next edition has it, and what is to become of its rows. */

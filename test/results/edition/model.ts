@@ -46,7 +46,7 @@ interface Page {
   content?: Content;
   rows: Known[];
   /** By genre, the page that led to it, and when. */
-  readonly reached: Map<string, { via?: string; at: number }>;
+  readonly reached: Map<string, { via?: string; at: number; misses?: number }>;
 }
 
 /** Of a crawl that is published, every redirect leads to a page that fails. */
@@ -110,7 +110,7 @@ export class Model {
     const linkedFrom = (path: string) =>
       [...visits].find(([from, { content }]) => from !== path && content?.links?.includes(path))?.[0];
     /** A row that was not found may have moved to a page that failed, or that a limit cut off. */
-    const outlastsMiss = (row: Known) => {
+    const outlastsMiss = (row: { misses?: number }) => {
       row.misses = (row.misses ?? 0) + Number(!isCut && !run.isCounted);
       return isCut || (isUnsure && row.misses < 3);
     };
@@ -126,8 +126,9 @@ export class Model {
         !isCut && !visits.has(path) && (reached.get(genre)?.at ?? Infinity) < run.startedAt && !isHidden(path),
     );
     for (const [, page] of missed) {
-      if (page.reached.size > 1) page.reached.delete(genre);
-      else if ((page.rows = page.rows.filter(outlastsMiss)).length === 0) page.reached.clear();
+      if (page.reached.size === 1) page.rows = page.rows.filter(outlastsMiss);
+      if (!outlastsMiss(page.reached.get(genre)!)) page.reached.delete(genre);
+      if (page.reached.size === 0) page.rows = [];
     }
 
     const found = new Set<string>();
