@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export DRAGLINE_TOOLS="${DRAGLINE_TOOLS:-$HOME/.cache/dragline-tools}"
 
-packages=(nginx-light time iproute2 chromium postgresql-doc-15 python3.11-doc apache2-doc)
+packages=(nginx-light time iproute2 openssl xz-utils chromium postgresql-doc-15 python3.11-doc apache2-doc)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   sudo=$([ "$(id -u)" = 0 ] || echo sudo)
   $sudo apt-get update

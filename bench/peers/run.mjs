@@ -1,5 +1,11 @@
 // Runs Dragline and its peers in turn on the same work.
-// Options: --rounds 5, --work NAME (see WORKS) and --site NAME|FOLDER (see sites.mjs), the last two repeatable.
+//   --work NAME          see WORKS; repeatable
+//   --site NAME|FOLDER   see sites.mjs; repeatable
+//   --pages FILE|FOLDER  saved pages, which add the site `real`; see real-site.mjs
+//   --node PATH          a Node to run Dragline on; repeatable, and each has its rows against the same runs of the peers
+//   --rounds 5
+//   --peer-rounds N      runs the peers in the first N rounds only, which leaves the ratios without intervals
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
@@ -7,6 +13,22 @@ import { DRAGLINE, geometricMean, measure, median, readJsonLines, withInterval }
 import { withNginx } from './nginx.mjs';
 import { withSite } from './sites.mjs';
 
+const { values: options } = parseArgs({
+  options: {
+    rounds: { type: 'string', default: '5' },
+    'peer-rounds': { type: 'string', default: 'Infinity' },
+    site: { type: 'string', multiple: true },
+    work: { type: 'string', multiple: true },
+    pages: { type: 'string' },
+    node: { type: 'string', multiple: true, default: [process.execPath] },
+  },
+});
+if (options.site?.includes('real') && !options.pages) throw new Error('The site `real` needs --pages.');
+
+/** The Node of each of Dragline's rows, by the row's name. */
+const OURS = new Map(
+  options.node.map((node) => [`Dragline on ${execFileSync(node, ['--version']).toString().trim()}`, node]),
+);
 const MANUALS = ['postgresql', 'python', 'apache'];
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const settings = (...pairs) => pairs.flatMap((pair) => ['-s', pair]);
@@ -46,7 +68,7 @@ const rendering = (site, mode) => ({
 });
 /** Crawlee is the slower on every manual, and would take minutes on the large site. */
 const selecting = (work, command) => ({
-  sites: [...MANUALS, 'large'],
+  sites: [...MANUALS, 'large', ...(options.pages ? ['real'] : [])],
   commands: (url, site) => ({
     Dragline: command(url),
     Scrapy: scrapy(url, work),
@@ -72,14 +94,6 @@ const WORKS = {
   'markdown-cores': cores(['apache'], (url) => dragline(url, '--content')),
 };
 
-const { values: options } = parseArgs({
-  options: {
-    rounds: { type: 'string', default: '5' },
-    site: { type: 'string', multiple: true },
-    work: { type: 'string', multiple: true, default: Object.keys(WORKS) },
-  },
-});
-
 /**
  * Two kinds of page are not compared: folders, to which only the site spider follows links, and the front page, which in
  * Apache's manual is a refresh that only Crawlee stores.
@@ -97,51 +111,74 @@ function checkSamePages(name, { pages }, { pages: expected }) {
   throw new Error(`${name} found ${pages.length} pages, not ${expected.length}, such as ${odd.slice(0, 5).join(' ')}`);
 }
 
+/** A work's commands, with Dragline's once for each Node. */
+function entrants({ Dragline: command, ...peers }, variables) {
+  const ours = [...OURS].map(([name, node]) => [name, command.map((part) => (part === DRAGLINE[0] ? node : part))]);
+  return [...ours, ...Object.entries(peers)].map(([name, words]) => [name, ['env', ...variables, ...words]]);
+}
+
 /** Each round's runs by crawler. Only the better peer matters, so one that is a fifth behind it is not run again. */
 async function race(commands, count) {
   const rounds = [];
-  for (let names = Object.keys(commands); rounds.length < count; names.reverse()) {
+  let first;
+  for (let left = commands; rounds.length < count; left.reverse()) {
     const runs = {};
     rounds.push(runs);
-    for (const name of names) {
-      runs[name] = await measure(commands[name], pagesIn);
-      checkSamePages(name, runs[name], rounds[0].Dragline);
+    for (const [name, command] of left) {
+      runs[name] = await measure(command, pagesIn);
+      checkSamePages(name, runs[name], (first ??= runs[name]));
     }
-    names = names.filter((name) => name === 'Dragline' || runs[name].cpu < 1.2 * best(runs, 'cpu'));
+    const arePeersDone = rounds.length >= Number(options['peer-rounds']);
+    left = left.filter(([name]) => OURS.has(name) || (!arePeersDone && runs[name].cpu < 1.2 * best(runs, 'cpu')));
   }
   return rounds;
 }
 
-const best = (runs, figure) =>
-  Math.min(...Object.values(runs).flatMap((run) => (run === runs.Dragline ? [] : run[figure])));
-const ratios = (rounds, figure) => rounds.map((runs) => best(runs, figure) / runs.Dragline[figure]);
+const peersIn = (runs) => Object.keys(runs).filter((name) => !OURS.has(name));
+const best = (runs, figure) => Math.min(...peersIn(runs).map((name) => runs[name][figure]));
+const medianOf = (rounds, name, figure) => median(rounds.flatMap((runs) => runs[name]?.[figure] ?? []));
+
+/** One for each round, or that of the medians if the peers sat some out. */
+function ratios(rounds, name, figure) {
+  if (peersIn(rounds.at(-1)).length > 0) return rounds.map((runs) => best(runs, figure) / runs[name][figure]);
+  const peers = peersIn(rounds[0]).map((peer) => medianOf(rounds, peer, figure));
+  return [Math.min(...peers) / medianOf(rounds, name, figure)];
+}
 
 function summary(rounds, name) {
-  const of = (figure) => median(rounds.flatMap((runs) => runs[name]?.[figure] ?? []));
-  return `${name} ${of('cpu').toFixed(1)} / ${of('seconds').toFixed(1)} / ${of('megabytes').toFixed(0)}`;
+  const of = (figure) => medianOf(rounds, name, figure);
+  return `${name} ${of('cpu').toFixed(2)} / ${of('seconds').toFixed(1)} / ${of('megabytes').toFixed(0)}`;
 }
 
 console.log('Each crawler: CPU seconds / clock seconds / peak MB. Ratios: the better peer to Dragline.\n');
 console.log('| Work | Site | Pages | Medians | CPU ratio | Clock ratio |\n|---|---|---|---|---|---|');
 const print = (...cells) => console.log(`| ${cells.join(' | ')} |`);
-for (const work of options.work) {
+for (const work of options.work ?? Object.keys(WORKS)) {
   const { sites, commands, rounds: count = Number(options.rounds) } = WORKS[work];
   const onManuals = [];
   for (const site of options.site ?? sites) {
-    const rounds = await withSite(site, (folder) =>
-      withNginx(folder, (origin) => race(commands(`${origin}/index.html`, site), count)),
-    );
-    const names = Object.keys(rounds[0]);
-    const cpus = rounds.map((runs) => runs.Dragline.cpu);
-    const figures =
-      names.length > 1
-        ? ['cpu', 'seconds'].map((figure) => withInterval(ratios(rounds, figure), 2))
-        : [`${withInterval(cpus, 2)} s`, ''];
-    print(work, site, rounds[0].Dragline.count, names.map((name) => summary(rounds, name)).join('; '), ...figures);
-    if (MANUALS.includes(site)) onManuals.push(ratios(rounds, 'cpu'));
+    const run = (origin, trust) => race(entrants(commands(`${origin}/index.html`, site), trust), count);
+    const rounds = await withSite(site, (folder) => withNginx(folder, run, site === 'real'), options.pages);
+    const peers = peersIn(rounds[0]);
+    for (const name of OURS.keys()) {
+      const cpus = rounds.map((runs) => runs[name].cpu);
+      const figures =
+        peers.length > 0
+          ? ['cpu', 'seconds'].map((figure) => withInterval(ratios(rounds, name, figure), 2))
+          : [`${withInterval(cpus, 2)} s`, ''];
+      print(
+        work,
+        site,
+        rounds[0][name].count,
+        [name, ...peers].map((one) => summary(rounds, one)).join('; '),
+        ...figures,
+      );
+    }
+    if (MANUALS.includes(site)) onManuals.push(rounds);
   }
-  if (onManuals.length > 1) {
-    const means = onManuals[0].map((_, round) => geometricMean(onManuals.map((all) => all[round])));
-    print(work, 'geometric mean of the manuals', '', '', withInterval(means, 2), '');
+  for (const name of onManuals.length > 1 ? OURS.keys() : []) {
+    const each = onManuals.map((rounds) => ratios(rounds, name, 'cpu'));
+    const means = each[0].map((_, round) => geometricMean(each.map((all) => all[round])));
+    print(work, 'geometric mean of the manuals', '', name, withInterval(means, 2), '');
   }
 }

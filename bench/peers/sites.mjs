@@ -2,6 +2,7 @@ import { buildSync } from 'esbuild';
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { writeRealSite } from './real-site.mjs';
 
 const MANUALS = {
   postgresql: '/usr/share/doc/postgresql-doc-15/html',
@@ -41,6 +42,7 @@ function writeTree(folder, size, isShell) {
 }
 
 const MADE = {
+  real: writeRealSite,
   large(folder) {
     const names = Array.from({ length: COPIES }, (_, n) => `copy-${n}`);
     for (const name of names) symlinkSync(MANUALS.postgresql, join(folder, name));
@@ -51,12 +53,12 @@ const MADE = {
   mixed: (folder) => writeTree(folder, 150, (n) => n % 10 === 9),
 };
 
-/** Gives `use` the folder of a manual, of a site that is made for the purpose, or the folder that `site` names. */
-export async function withSite(site, use) {
+/** Gives `use` the folder of a manual, of a site that is made for the purpose, or the folder that `site` names. `real` is made of `pages`. */
+export async function withSite(site, use, pages) {
   if (!MADE[site]) return use(MANUALS[site] ?? site);
   const folder = mkdtempSync(join(tmpdir(), 'dragline-site-'));
   try {
-    MADE[site](folder);
+    MADE[site](folder, pages);
     return await use(folder);
   } finally {
     rmSync(folder, { recursive: true, force: true });
