@@ -11,6 +11,8 @@ export interface MarkupHandler {
   readonly wantsText: boolean;
   /** Gives the HTML that places refer to, for a handler that would rather keep places and decode them later. */
   begin?(source: string): void;
+  /** Tells where the next tag, comment or CDATA section of HTML starts, and whether that is in SVG or MathML. */
+  reach?(start: number, isForeign: boolean): void;
   /**
    * `attributes` costs nothing unless it is called, which must happen before `open` returns.
    * A plain HTML tag also gives the places where its name ends and where it ends.

@@ -1,29 +1,30 @@
 // Nearly every tag on the web is written in one plain way. A regular expression passes over such a tag as machine code
 // from the first page on, where a tokenizer takes a step a character and is slow until V8 has optimised it.
 
+export const SPACE = '[ \\t\\n\\r]';
 export const NAME = '[a-z][a-z\\d-]*';
 /** An unquoted value may not end in a slash, which would look like the end of a self-closing tag. */
-export const VALUE = `"[^"]*"|'[^']*'|[^\\s"'>]*[^\\s"'>/](?=[ \\t\\n>])`;
-export const ATTRIBUTE = `[ \\t\\n]+[\\w:-]+(?:=(?:${VALUE}))?`;
+export const VALUE = `"[^"]*"|'[^']*'|[^\\s"'>]*[^\\s"'>/](?=${SPACE}|>)`;
+export const ATTRIBUTE = `${SPACE}+[\\w:-]+(?:=(?:${VALUE}))?`;
 /** It bounds the memory that a match takes. */
 export const MAX_ATTRIBUTES = 64;
-const PLAIN_TAG = new RegExp(`<(?:/${NAME}|${NAME}(?:${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}[ \\t\\n]*/?)>`, 'iy');
+const PLAIN_TAG = new RegExp(`<(?:/${NAME}|${NAME}(?:${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}${SPACE}*/?)>`, 'iy');
 
-const [SPACE, DOUBLE_QUOTE, QUOTE, SLASH, EQUALS, GREATER] = [0x20, 0x22, 0x27, 0x2f, 0x3d, 0x3e];
+const [BLANK, DOUBLE_QUOTE, QUOTE, SLASH, EQUALS, GREATER] = [0x20, 0x22, 0x27, 0x2f, 0x3d, 0x3e];
 const MAX_SHORT_NAMES = 2000;
 const shortNames = new Map<number, string>();
 
 /** The place after the plain tag that starts here, or 0 if none does. */
 export function plainTagEnd(source: string, start: number): number {
   PLAIN_TAG.lastIndex = start;
-  return start >= 0 && PLAIN_TAG.test(source) ? PLAIN_TAG.lastIndex : 0;
+  return PLAIN_TAG.test(source) ? PLAIN_TAG.lastIndex : 0;
 }
 
 /** Where a name within a plain tag ends. */
 export function plainNameEnd(source: string, start: number): number {
   for (let at = start; ; at++) {
     const code = source.charCodeAt(at);
-    if (code <= SPACE || code === GREATER || code === EQUALS || code === SLASH) return at;
+    if (code <= BLANK || code === GREATER || code === EQUALS || code === SLASH) return at;
   }
 }
 
@@ -31,7 +32,7 @@ export function plainNameEnd(source: string, start: number): number {
 export function listPlainAttributes(source: string, nameEnd: number): number[] {
   const offsets: number[] = [];
   for (let at = nameEnd; ;) {
-    while (source.charCodeAt(at) <= SPACE) at++;
+    while (source.charCodeAt(at) <= BLANK) at++;
     const start = at;
     at = plainNameEnd(source, start);
     if (at === start) return offsets;

@@ -1,4 +1,5 @@
 import { RequestError } from '../../model/request/errors.ts';
+import { decodeAs, undecoded } from '../../model/web/text.ts';
 import { resolveUrl } from '../../model/web/url.ts';
 import type { Syntax } from '../dom/markup.ts';
 import { replay } from '../dom/tree.ts';
@@ -11,12 +12,13 @@ import { type Skim, skim } from './skim.ts';
 /** Every relative link repeats the base, and few servers take a longer URL. */
 const MAX_BASE_LENGTH = 8192;
 
-/** A decoded page. Each view of it is made when first asked for, and links need no tree. */
+/** A page. Each view of it is made when first asked for, and links need neither its tree nor its text. */
 export class Document {
   readonly url: string;
-  readonly text: string;
   readonly encoding: string;
   readonly syntax: Syntax;
+  readonly #body: Uint8Array;
+  #text: string | undefined;
   #root: Selection | undefined;
   #outline: Outline | undefined;
   /** The table of nodes that the outline was made from, if any. Dropping a node replaces it. */
@@ -24,11 +26,15 @@ export class Document {
   #skim: Skim | undefined;
   #resolver: ((href: string) => string | undefined) | undefined;
 
-  constructor(url: string, text: string, encoding: string, syntax: Syntax) {
+  constructor(url: string, body: Uint8Array, encoding: string, syntax: Syntax) {
     this.url = url;
-    this.text = text;
+    this.#body = body;
     this.encoding = encoding;
     this.syntax = syntax;
+  }
+
+  get text(): string {
+    return (this.#text ??= decodeAs(this.#body, this.encoding));
   }
 
   get root(): Selection {
@@ -50,8 +56,11 @@ export class Document {
 
   /** The title and where the links lead, which is much quicker than their outline. */
   skim(): Skim {
-    if (this.syntax === 'html' && !this.#outline) this.#skim ??= skim(this.text);
     if (this.#skim) return this.#skim;
+    if (this.syntax === 'html' && !this.#outline) {
+      const [source, decode] = undecoded(this.#body, this.encoding) ?? [this.text];
+      return (this.#skim = skim(source, decode));
+    }
     const { title, base, anchors } = this.outline();
     return (this.#skim = { title, base, hrefs: anchors.map(({ href }) => href) });
   }
@@ -62,8 +71,10 @@ export class Document {
   }
 
   #baseUrl(): string {
-    const known = this.#skim ?? this.#outline;
-    const href = (known ?? (/<base[\s/]/i.test(this.text) ? this.skim() : undefined))?.base;
+    const mayHaveBase = this.#root
+      ? nodesOf(this.#root)[0]!.tree.rowsNamed('base').length > 0
+      : this.syntax === 'html' || /<base[\s/]/i.test(this.text);
+    const href = (this.#skim ?? this.#outline ?? (mayHaveBase ? this.skim() : undefined))?.base;
     const base = href === undefined ? undefined : resolveUrl(href, this.url, this.encoding);
     if (!base || base.protocol === 'javascript:' || base.protocol === 'data:') return this.url;
     if (href!.length <= MAX_BASE_LENGTH) return base.href;

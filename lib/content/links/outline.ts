@@ -21,7 +21,8 @@ export interface LinkPlaces {
 export const USUAL_PLACES: LinkPlaces = { tags: new Set(['a', 'area']), attrs: ['href'] };
 
 /** A `title` or `base` within these is not the page's. */
-const isAside = (name: string): boolean => name === 'svg' || name === 'math' || name === 'template';
+export const ASIDES: readonly string[] = ['svg', 'math', 'template'];
+const isAside = (name: string): boolean => ASIDES.includes(name);
 
 /** A page's title, base and links, gathered in one pass with no tree. */
 export class Outline implements MarkupHandler {

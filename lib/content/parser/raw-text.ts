@@ -1,9 +1,9 @@
 import { RAW_TEXT_ELEMENTS } from '../dom/markup.ts';
 
 const END_TAGS = new Map(
-  [...RAW_TEXT_ELEMENTS, 'title', 'textarea'].map((name) => [name, new RegExp(`</${name}[ \\t\\n\\f/>]`, 'gi')]),
+  [...RAW_TEXT_ELEMENTS, 'title', 'textarea'].map((name) => [name, new RegExp(`</${name}[ \\t\\n\\f\\r/>]`, 'gi')]),
 );
-const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[ \t\n\f/>]/gi;
+const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[ \t\n\f\r/>]/gi;
 
 /** Whether all that follows this start tag, up to its end tag, is text. */
 export function holdsOnlyText(name: string): boolean {

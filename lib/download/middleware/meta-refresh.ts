@@ -2,7 +2,7 @@ import { read } from '../../content/parser/reader.ts';
 import type { Request } from '../../model/request/request.ts';
 import type { ResolvedSettings } from '../../model/settings/settings.ts';
 import { markupOf } from '../../model/web/sniff.ts';
-import { decodeBody } from '../../model/web/text.ts';
+import { decodeAs, encodingOf } from '../../model/web/text.ts';
 import { resolveUrl } from '../../model/web/url.ts';
 import { Response } from '../../spider/response/response.ts';
 import type { BuiltIn } from './attempt.ts';
@@ -37,12 +37,12 @@ function lastRefreshAt(body: Uint8Array): number {
 
 /** A refresh in `noscript` is for clients that a site turns away, so it is ignored, as in Scrapy. */
 function refreshInHead({ body, headers, url }: Response): Refresh | undefined {
-  const { text, encoding } = decodeBody(body, headers['content-type']);
+  const encoding = encodingOf(body, headers['content-type']);
   let content: string | undefined;
   let baseHref: string | undefined;
   let inert = 0;
   const isInert = (name: string): boolean => name === 'noscript' || name === 'template';
-  read(text.slice(0, lastRefreshAt(body) + TAG_BYTES), false, {
+  read(decodeAs(body.subarray(0, lastRefreshAt(body) + TAG_BYTES), encoding), false, {
     wantsText: false,
     text() {},
     open(name, attributes) {

@@ -1,5 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { getBOMEncoding, isomorphicDecode, legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
+import {
+  getBOMEncoding,
+  isomorphicDecode,
+  legacyHookDecode,
+  normalizeEncoding,
+  TextDecoder,
+} from '@exodus/bytes/encoding.js';
 import { guessEncoding } from './guess-encoding.ts';
 import { mediaTypeOf } from './media-type.ts';
 import { markupOf } from './sniff.ts';
@@ -56,10 +62,29 @@ export function encodingOf(body: Uint8Array, contentType: string | undefined): s
   );
 }
 
+/** The text of a body in an encoding that `encodingOf` gave. */
+export function decodeAs(body: Uint8Array, encoding: string): string {
+  return legacyHookDecode(body, encoding);
+}
+
 /** The text of a body, and its encoding. */
 export function decodeBody(body: Uint8Array, contentType: string | undefined): { text: string; encoding: string } {
   const encoding = encodingOf(body, contentType);
-  return { text: legacyHookDecode(body, encoding), encoding };
+  return { text: decodeAs(body, encoding), encoding };
+}
+
+/** In the others, a byte below 128 may be part of another character. */
+const KEEPS_ASCII = /^(?:utf-8|windows-|iso-8859-|koi8-|ibm866|macintosh|x-mac-|x-user-)/;
+
+/** A body as a string in which ASCII can be searched for, and a function that gives the text of any part of that. */
+export function undecoded(body: Uint8Array, encoding: string): [string, (part: string) => string] | undefined {
+  if (!KEEPS_ASCII.test(encoding)) return undefined;
+  const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
+  const decode = (part: string): string =>
+    /[\x80-\xff]/.test(part)
+      ? new TextDecoder(encoding, { ignoreBOM: true }).decode(Buffer.from(part, 'latin1'))
+      : part;
+  return [bytes.toString('latin1', getBOMEncoding(body) ? 3 : 0), decode];
 }
 
 /** The encoding of the queries and forms of a page in this one. */

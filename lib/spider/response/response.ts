@@ -25,7 +25,7 @@ import {
 } from '../../model/request/request.ts';
 import { capturedIn, RENDERED_HEADER, renderNotesOf, routeOf } from '../../model/web/rendered.ts';
 import { isPdf, isXmlType, markupOf } from '../../model/web/sniff.ts';
-import { decodeBody } from '../../model/web/text.ts';
+import { encodingOf } from '../../model/web/text.ts';
 import { extract } from './extract.ts';
 import {
   type FileOptionsFor,
@@ -119,10 +119,9 @@ export class Response<R extends Routes = Routes> {
   get #page(): Document {
     if (this.#decoded) return this.#decoded;
     const type = this.headers['content-type'];
-    const { text, encoding } = decodeBody(this.body, type);
     const isXml = isXmlType(type) || markupOf(type, this.body) === 'xml';
     const syntax = isXml ? 'xml' : this.#parser === 'html5' ? 'html5' : 'html';
-    return (this.#decoded = new Document(this.url, text, encoding, syntax));
+    return (this.#decoded = new Document(this.url, this.body, encodingOf(this.body, type), syntax));
   }
 
   /** Whether the body was cut short, which only a request with `downloadFailOnDataloss: false` accepts. */

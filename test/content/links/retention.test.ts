@@ -25,7 +25,7 @@ test.each<[string, (page: Document, href: string) => unknown]>([
 ])('%s does not keep its page in memory', (name, use) => {
   const before = heapUsed();
   for (let n = 0; n < PAGES; n++) {
-    const html = Buffer.from(`<a href="/${name}/${n}.html">${'x'.repeat(PAGE_BYTES)}`).toString();
+    const html = Buffer.from(`<a href="/${name}/${n}.html">${'x'.repeat(PAGE_BYTES)}`);
     const page = new Document('http://site.test/', html, 'utf-8', 'html');
     use(page, page.skim().hrefs[0]!);
   }
