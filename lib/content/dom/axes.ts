@@ -1,3 +1,4 @@
+import { NONE } from './node-table.ts';
 import type { Node } from './tree.ts';
 
 /** Takes each node on an axis, nearest first. Gives false to stop. */
@@ -74,7 +75,9 @@ export type AxisName = keyof typeof AXES;
 
 /** The nodes in document order, each once. It may reorder the array. */
 export function inDocumentOrder(nodes: Node[]): Node[] {
-  if (nodes.every((node, i) => i === 0 || nodes[i - 1]!.order < node.order)) return nodes;
+  let sorted = 1;
+  while (sorted < nodes.length && nodes[sorted - 1]!.order < nodes[sorted]!.order) sorted++;
+  if (sorted >= nodes.length) return nodes;
   return nodes.sort((a, b) => a.order - b.order).filter((node, i) => i === 0 || node !== nodes[i - 1]);
 }
 
@@ -116,11 +119,40 @@ function wantedDescendants({ local, mention }: Wanted, withSelf: boolean): Axis 
   };
 }
 
+/** Walks the children, or the siblings on one side, that may be wanted. */
+function wantedInRow(name: 'child' | 'following-sibling' | 'preceding-sibling', { local }: Wanted): Axis {
+  return {
+    ...AXES[name],
+    walk({ tree, order, kind }, visit) {
+      if (kind === 'attribute' || (kind === 'document' && name !== 'child')) return;
+      const { table } = tree;
+      const isBack = name === 'preceding-sibling';
+      const last = table.last(name === 'child' ? order : table.parent(order));
+      let row = isBack ? table.previous(order) : name === 'child' ? order + 1 : table.last(order) + 1;
+      for (; row !== NONE && row <= last; row = isBack ? table.previous(row) : table.last(row) + 1) {
+        const type = table.type(row);
+        if (type.kind === 'element' && (local === undefined || type.local === local) && !visit(tree.node(row))) return;
+      }
+    },
+  };
+}
+
+/** The attribute that is written so. */
+export function namedAttribute(name: string): Axis {
+  return {
+    walk(from, visit) {
+      const node = from.attributeNode(name);
+      if (node) visit(node);
+    },
+  };
+}
+
 /** An axis, which may skip nodes other than the wanted elements. */
 export function axisFor(name: AxisName, wanted?: Wanted): Axis {
-  return wanted && name.startsWith('descendant')
-    ? wantedDescendants(wanted, name === 'descendant-or-self')
-    : AXES[name];
+  if (!wanted) return AXES[name];
+  if (name === 'child' || name === 'following-sibling' || name === 'preceding-sibling')
+    return wantedInRow(name, wanted);
+  return name.startsWith('descendant') ? wantedDescendants(wanted, name === 'descendant-or-self') : AXES[name];
 }
 
 /** What passes the test on the axis of any of the nodes. Both lists are in document order. */

@@ -1,11 +1,35 @@
 // Turns parts of a document's source into the names, text and attributes that they stand for.
 import { decodeHTML, decodeHTMLAttribute } from 'entities/decode';
-import { listPlainAttributes, shortName } from './plain-tags.ts';
+import { listPlainAttributes } from './plain-tags.ts';
 import { type Attributes, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
 
-export function nameAt(source: string, start: number, end: number): string {
-  return shortName(source, start, end) ?? source.slice(start, end).toLowerCase();
+const NAME_SLOTS = 4096;
+const MAX_KEPT_NAME = 40;
+/** Recent names as they were written and in lower case, each pair in the slot of its hash. */
+const names = Array<string>(2 * NAME_SLOTS).fill('');
+
+/** Whether this text stands at this place. For a few letters it is quicker than `startsWith`. */
+export function standsAt(source: string, start: number, text: string): boolean {
+  for (let i = 0; i < text.length; i++) if (source.charCodeAt(start + i) !== text.charCodeAt(i)) return false;
+  return true;
 }
+
+/** A name in lower case. Pages use few, and to find one again saves cutting it out, lowering its case and hashing it. */
+export function nameAt(source: string, start: number, end: number): string {
+  const length = end - start;
+  if (length > MAX_KEPT_NAME) return source.slice(start, end).toLowerCase();
+  const hash = length * 961 + source.charCodeAt(start) * 131 + source.charCodeAt(start + (length >> 1)) * 31;
+  const slot = 2 * ((hash + source.charCodeAt(end - 1)) % NAME_SLOTS);
+  if (names[slot]!.length !== length || !standsAt(source, start, names[slot]!)) {
+    const written = source.slice(start, end);
+    names[slot] = interned(written);
+    names[slot + 1] = interned(written.toLowerCase());
+  }
+  return names[slot + 1]!;
+}
+
+/** V8 keeps one copy of each property name, and compares those by address. */
+const interned = (text: string): string => Object.keys({ [text]: true })[0]!;
 
 /** There are four offsets for each attribute: the start and end of its name, then of its value. */
 export function attributesAt(source: string, offsets: readonly number[]): Attributes {

@@ -8,6 +8,8 @@ export interface NodeType {
   readonly id: number;
   readonly kind: NodeKind;
   readonly name: string;
+  /** The name without any XML prefix. */
+  readonly local: string;
 }
 
 /** Stands for no row. */
@@ -15,8 +17,8 @@ export const NONE = -1;
 
 const [TYPE, PARENT, PREVIOUS, LAST, START, END, WIDTH] = [0, 1, 2, 3, 4, 5, 6];
 const FIRST_ROWS = 32;
-/** Few pages have more than one node in so many characters, so the table seldom has to grow. */
-const CHARACTERS_A_ROW = 16;
+/** Most pages have fewer nodes. Room that is never used costs too, as it makes the collector run sooner. */
+const CHARACTERS_A_ROW = 40;
 
 /**
  * Every node of a document but attributes, as rows of numbers in document order. A node's descendants are the run that
@@ -37,8 +39,8 @@ export class NodeTable {
     this.#grow(Math.floor(source.length / CHARACTERS_A_ROW));
   }
 
-  newType(kind: NodeKind, name: string): NodeType {
-    const type = { id: this.#types.length, kind, name };
+  newType(kind: NodeKind, name: string, local = name): NodeType {
+    const type = { id: this.#types.length, kind, name, local };
     this.#types.push(type);
     return type;
   }
@@ -85,6 +87,14 @@ export class NodeTable {
   /** The row of the last descendant, or its own. */
   last(row: number): number {
     return this.#cells[row * WIDTH + LAST]!;
+  }
+
+  /** The text of the first text node directly within a row, or ''. */
+  firstText(row: number): string {
+    for (let child = row + 1, last = this.last(row); child <= last; child = this.last(child) + 1) {
+      if (this.type(child).kind === 'text') return this.value(child);
+    }
+    return '';
   }
 
   /** The text of a row that is neither an element nor the document. */

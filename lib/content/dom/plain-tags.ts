@@ -11,8 +11,6 @@ export const MAX_ATTRIBUTES = 64;
 const PLAIN_TAG = new RegExp(`<(?:/${NAME}|${NAME}(?:${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}${SPACE}*/?)>`, 'iy');
 
 const [BLANK, DOUBLE_QUOTE, QUOTE, SLASH, EQUALS, GREATER] = [0x20, 0x22, 0x27, 0x2f, 0x3d, 0x3e];
-const MAX_SHORT_NAMES = 2000;
-const shortNames = new Map<number, string>();
 
 /** The place after the plain tag that starts here, or 0 if none does. */
 export function plainTagEnd(source: string, start: number): number {
@@ -48,25 +46,4 @@ export function listPlainAttributes(source: string, nameEnd: number): number[] {
       offsets.push(at);
     }
   }
-}
-
-/**
- * A name of up to six lower-case letters, as most are. Finding it by number saves cutting it out, lowering its case
- * and hashing it.
- */
-export function shortName(source: string, start: number, end: number): string | undefined {
-  if (end - start > 6) return undefined;
-  let key = 0;
-  for (let i = start; i < end; i++) {
-    const letter = source.charCodeAt(i) - 0x60;
-    if (letter < 1 || letter > 26) return undefined;
-    key = (key << 5) | letter;
-  }
-  let name = shortNames.get(key);
-  if (name === undefined && shortNames.size < MAX_SHORT_NAMES) {
-    // V8 keeps one copy of each property name, and compares those by address.
-    [name] = Object.keys({ [source.slice(start, end)]: true });
-    shortNames.set(key, name!);
-  }
-  return name;
 }

@@ -99,7 +99,8 @@ export class Node {
   /** The prefixes in force at an XML element. */
   scope: Scope | undefined = undefined;
   #attributes: Attributes | undefined = undefined;
-  #attributeNodes: Node[] | undefined = undefined;
+  /** Each is made when first asked for, and then kept, since node sets compare nodes by identity. */
+  #attributeNodes: (Node | undefined)[] | undefined = undefined;
   #value: string | undefined;
 
   constructor(tree: Tree, kind: NodeKind, order: number, name: string, value?: string) {
@@ -154,16 +155,17 @@ export class Node {
     return (this.#attributes ??= this.kind === 'element' ? this.tree.table.attributes(this.order) : NO_ATTRIBUTES);
   }
 
-  /** Made when first asked for, and then kept, since node sets compare nodes by identity. */
   get attributeNodes(): readonly Node[] {
-    if (this.#attributeNodes) return this.#attributeNodes;
-    const { tree, attributes } = this;
-    const names = Object.keys(attributes).filter((name) => !tree.isXml || declaredPrefix(name) === undefined);
-    return (this.#attributeNodes = names.map((name, index) => {
-      const node = new Node(tree, 'attribute', this.order + (index + 1) / (names.length + 1), name, attributes[name]);
-      if (tree.isXml && name.includes(':')) node.qualify(this.scope);
-      return node;
-    }));
+    const names = this.#attributeNames();
+    return names.map((_, index) => this.#attributeAt(names, index));
+  }
+
+  /** The node of the attribute that is written so. */
+  attributeNode(name: string): Node | undefined {
+    if (this.attributes[name] === undefined) return undefined;
+    const names = this.#attributeNames();
+    const index = names.indexOf(name);
+    return index < 0 ? undefined : this.#attributeAt(names, index);
   }
 
   /** XPath's string value: for an element, all the text within it. */
@@ -179,8 +181,9 @@ export class Node {
 
   /** Only for `Tree.split`. */
   move(tree: Tree, order: number): void {
-    for (const attribute of this.#attributeNodes ?? [])
-      [attribute.tree, attribute.order] = [tree, attribute.order - this.order + order];
+    for (const attribute of this.#attributeNodes ?? []) {
+      if (attribute) [attribute.tree, attribute.order] = [tree, attribute.order - this.order + order];
+    }
     [this.tree, this.order, this.#value] = [tree, order, undefined];
   }
 
@@ -192,6 +195,21 @@ export class Node {
   setAttributes(attributes: Attributes): void {
     this.tree.table.give(this.order, attributes);
     this.#attributes = this.#attributeNodes = undefined;
+  }
+
+  #attributeNames(): string[] {
+    const names = Object.keys(this.attributes);
+    return this.tree.isXml ? names.filter((name) => declaredPrefix(name) === undefined) : names;
+  }
+
+  #attributeAt(names: readonly string[], index: number): Node {
+    const nodes = (this.#attributeNodes ??= Array<Node | undefined>(names.length));
+    if (nodes[index]) return nodes[index];
+    const name = names[index]!;
+    const order = this.order + (index + 1) / (names.length + 1);
+    const node = new Node(this.tree, 'attribute', order, name, this.attributes[name]);
+    if (this.tree.isXml && name.includes(':')) node.qualify(this.scope);
+    return (nodes[index] = node);
   }
 
   #at(row: number): Node | undefined {

@@ -110,12 +110,14 @@ function hintsOfName(name: string): number {
 
 const known = new Cache<number>(5000);
 
+/** A site has far more lists of names than names, so both are kept. */
 function hintsOfNames(names: string | undefined): number {
   if (!names) return 0;
   let hints = known.get(names);
   if (hints !== undefined) return hints;
-  hints = names.split(/\s+/).reduce((all, name) => all | hintsOfName(name), 0);
-  if (SHOWN_WHEN_WIDE.test(names)) hints &= ~UNSEEN;
+  const each = names.split(/\s+/);
+  hints = each.length === 1 ? hintsOfName(names) : each.reduce((all, name) => all | hintsOfNames(name), 0);
+  if (hints & UNSEEN && SHOWN_WHEN_WIDE.test(names)) hints &= ~UNSEEN;
   if (names.length < 500) known.set(names, hints);
   return hints;
 }
@@ -150,5 +152,5 @@ export function hintsOf(element: Node): number {
   // A blog gives each post a class for its author and for each of its subjects.
   if (names?.includes('hentry')) hints &= BODY;
   // A column of dates or authors is data.
-  return /^t[dhr]$/.test(name) ? hints & ~(ABOUT | COMMENTS) : hints;
+  return name === 'td' || name === 'th' || name === 'tr' ? hints & ~(ABOUT | COMMENTS) : hints;
 }

@@ -104,7 +104,8 @@ export class Nesting {
 
   /** The name of the innermost open element, or ''. */
   get current(): string {
-    return this.#stack.at(-1)?.name ?? '';
+    const stack = this.#stack;
+    return stack.length > 0 ? stack[stack.length - 1]!.name : '';
   }
 
   /** Whether this is SVG or MathML, where `title` and `style` are elements like any other. */
@@ -137,13 +138,11 @@ export class Nesting {
       return;
     }
     if (name === 'form') this.#handler.formEnd?.();
-    const current = this.#stack.at(-1);
-    const tag = current?.name === name ? current : this.#tags.get(name);
+    if (name !== '' && name === this.current) return this.#closeFrom(this.#stack.length - 1);
+    const tag = this.#tags.get(name);
     if (!tag || tag.innermost < 0) return;
-    if (tag.innermost < this.#stack.length - 1) {
-      for (let rank = tag.rules.rank; rank < RANKED.length; rank++) {
-        if (this.#innermost(RANKED[rank]!) > tag.innermost) return;
-      }
+    for (let rank = tag.rules.rank; rank < RANKED.length; rank++) {
+      if (this.#innermost(RANKED[rank]!) > tag.innermost) return;
     }
     this.#closeFrom(tag.innermost);
   }
@@ -192,7 +191,7 @@ export class Nesting {
       const position = this.#tags.get(name)?.innermost ?? -1;
       if (position >= 0 && position > this.#innermost(within)) this.#closeFrom(position);
     }
-    if (endsCurrent.includes(this.current)) this.#closeFrom(this.#stack.length - 1);
+    if (endsCurrent.length > 0 && endsCurrent.includes(this.current)) this.#closeFrom(this.#stack.length - 1);
   }
 
   #enterBody(): void {

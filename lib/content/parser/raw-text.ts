@@ -7,7 +7,7 @@ const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[ \t\n\f\r/>]/gi;
 
 /** Whether all that follows this start tag, up to its end tag, is text. */
 export function holdsOnlyText(name: string): boolean {
-  return END_TAGS.has(name);
+  return name.length > 2 && END_TAGS.has(name);
 }
 
 /** Within `<!--`, a script may write a whole script element, whose end tag does not end the outer one. */

@@ -1,4 +1,4 @@
-import { attributesAt, decodeHtmlText, nameAt, plainAttributes } from '../dom/decode.ts';
+import { attributesAt, decodeHtmlText, nameAt, plainAttributes, standsAt } from '../dom/decode.ts';
 import { type Attributes, type MarkupHandler, withLineFeeds } from '../dom/markup.ts';
 import { plainNameEnd, plainTagEnd } from '../dom/plain-tags.ts';
 import { Nesting } from './nesting.ts';
@@ -6,7 +6,7 @@ import { holdsOnlyText, rawTextEnd } from './raw-text.ts';
 import { startsToken, type Token, tokenAt } from './tokens.ts';
 import { readXml } from './xml-reader.ts';
 
-const [SLASH, LESS] = [0x2f, 0x3c];
+const [SLASH, LESS, GREATER] = [0x2f, 0x3c, 0x3e];
 
 /** Reads HTML into a handler. No attribute or text is cut out unless it is wanted. */
 class Reader {
@@ -29,14 +29,25 @@ class Reader {
     for (let at = 0; at < source.length;) {
       const start = source.charCodeAt(at) === LESS ? at : source.indexOf('<', at);
       if (start < 0) break;
-      const end = plainTagEnd(source, start);
+      const { current } = nesting;
+      // Most end tags are that of the current element.
+      const endsCurrent =
+        source.charCodeAt(start + 1) === SLASH &&
+        source.charCodeAt(start + 2 + current.length) === GREATER &&
+        standsAt(source, start + 2, current);
+      const end = endsCurrent ? start + 3 + current.length : plainTagEnd(source, start);
       if (end === 0 && !startsToken(source, start)) {
         at = start + 1;
         continue;
       }
       if (start > textStart) this.#text(textStart, start);
       this.#handler.reach?.(start, nesting.isForeign);
-      textStart = at = end === 0 ? this.#token(tokenAt(source, start, nesting.isForeign)) : this.#plainTag(start, end);
+      if (endsCurrent) nesting.end(current);
+      textStart = at = endsCurrent
+        ? end
+        : end === 0
+          ? this.#token(tokenAt(source, start, nesting.isForeign))
+          : this.#plainTag(start, end);
     }
     if (textStart < source.length) this.#text(textStart, source.length);
     nesting.finish();

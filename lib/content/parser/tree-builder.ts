@@ -83,7 +83,7 @@ export class TreeBuilder implements MarkupHandler {
   #newElement(name: string): { type: NodeType; rows: number[] } {
     const { isXml, rowsByName } = this.tree;
     const local = isXml ? localName(name) : name;
-    const element = { type: this.#table.newType('element', name), rows: rowsByName.get(local) ?? [] };
+    const element = { type: this.#table.newType('element', name, local), rows: rowsByName.get(local) ?? [] };
     rowsByName.set(local, element.rows);
     this.#elements.set(name, element);
     return element;

@@ -1,6 +1,15 @@
 import { compile, type Options } from 'css-select';
 import { type AttributeSelector, isTraversal, parse, type Selector, SelectorType } from 'css-what';
-import { along, AXES, axisFor, type AxisName, firstOnAxis, inDocumentOrder, type Wanted } from '../dom/axes.ts';
+import {
+  along,
+  AXES,
+  axisFor,
+  type AxisName,
+  firstOnAxis,
+  inDocumentOrder,
+  namedAttribute,
+  type Wanted,
+} from '../dom/axes.ts';
 import { badQuery } from '../dom/bad-query.ts';
 import { localName } from '../dom/markup.ts';
 import { memoized, perObject } from '../dom/memo.ts';
@@ -162,7 +171,8 @@ function pseudoElement({ name, data }: { name: string; data: string | null }, is
   const written = data?.trim().replace(/^(["'])(.*)\1$/, '$2');
   if (name !== 'attr' || !written) throw new Error(`the pseudo-elements are ::text and ::attr(name), not ::${name}`);
   const attribute = isXml ? written.replace('|', ':') : written.toLowerCase();
-  return (nodes) => along(AXES.attribute, nodes, (node) => node.name === attribute);
+  const axis = namedAttribute(attribute);
+  return (nodes) => along(axis, nodes, (node) => node.name === attribute);
 }
 
 /**

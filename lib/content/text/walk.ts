@@ -101,6 +101,7 @@ export function firstBelow({ tree, order, last }: Node, name: string): Node | un
 
 /** Each run of HTML's white space as one space. */
 export function collapse(text: string): string {
+  if (text === '\n') return ' ';
   return text.replace(/[\t\n\f\r][ \t\n\f\r]*| [ \t\n\f\r]+/g, ' ');
 }
 

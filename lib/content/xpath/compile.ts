@@ -70,6 +70,10 @@ function isAnyNode(step: Step | undefined, axis: Step['axis']): boolean {
   return step?.axis === axis && step.test.type === 'node' && step.predicates.length === 0;
 }
 
+function isOwnText({ axis, test, predicates }: Step): boolean {
+  return axis === 'child' && test.type === 'text' && predicates.length === 0;
+}
+
 /** Rewrites `//a` to use the index of names, rather than ask every node for its children. */
 function simplify(steps: readonly Step[]): Step[] {
   const simple: Step[] = [];
@@ -138,7 +142,14 @@ export class Compiler {
 
   string(expression: Expression): Evaluate<string> {
     const attribute = this.#attributeName(expression);
-    return attribute ? (node) => node.attributes[attribute] ?? '' : this.#converted(expression, toText);
+    if (attribute) return (node) => node.attributes[attribute] ?? '';
+    if (expression.type === 'literal' && typeof expression.value === 'string') return () => expression.value as string;
+    const steps = expression.type === 'path' && expression.from === 'context' ? simplify(expression.steps) : undefined;
+    if (steps?.length === 0) return (node) => node.text;
+    // As in `contains(text(), …)`, which is asked of every element and needs no nodes for their children.
+    if (steps?.length === 1 && isOwnText(steps[0]!))
+      return ({ kind, tree, order }) => (kind === 'attribute' ? '' : tree.table.firstText(order));
+    return this.#converted(expression, toText);
   }
 
   boolean(expression: Expression): Evaluate<boolean> {
@@ -249,6 +260,9 @@ export class Compiler {
       (arg, index) => this[(takes[index] ?? takes.at(-1)) as TypeName](arg),
     );
     if (context === 'first') args.unshift((node) => node);
+    const [a, b] = args;
+    if (args.length === 1) return (n, p, s, e) => run(a!(n, p, s, e) as never);
+    if (args.length === 2) return (n, p, s, e) => run(a!(n, p, s, e) as never, b!(n, p, s, e) as never);
     return (n, p, s, e) => run(...(args.map((arg) => arg(n, p, s, e)) as never[]));
   }
 }

@@ -1,4 +1,4 @@
-import { along, axisFor, firstOnAxis, inDocumentOrder, type Wanted } from '../dom/axes.ts';
+import { along, axisFor, firstOnAxis, inDocumentOrder, namedAttribute, type Wanted } from '../dom/axes.ts';
 import { localName } from '../dom/markup.ts';
 import { prefixOf } from '../dom/namespaces.ts';
 import { type Node, uriForPrefix } from '../dom/tree.ts';
@@ -49,15 +49,18 @@ export function applyPredicates(
   predicates: readonly Predicate[],
   environment: Environment,
 ): readonly Node[] {
-  return predicates.reduce(
-    (left, { holds }) => left.filter((node, index) => holds(node, index + 1, left.length, environment)),
-    nodes,
-  );
+  let left = nodes;
+  for (const { holds } of predicates) {
+    const { length } = left;
+    left = left.filter((node, index) => holds(node, index + 1, length, environment));
+  }
+  return left;
 }
 
 export function compileStep(step: Step, predicates: readonly Predicate[], isXml: boolean): CompiledStep {
   const { wanted, matches } = compileTest(step, isXml);
-  const axis = axisFor(step.axis, wanted);
+  const attribute = step.axis === 'attribute' && !isXml ? wanted?.local : undefined;
+  const axis = attribute === undefined ? axisFor(step.axis, wanted) : namedAttribute(attribute);
   // Until the first positional predicate, each is just a further test of the node.
   const firstPositional = predicates.findIndex(({ isPositional }) => isPositional);
   const plain = firstPositional < 0 ? predicates : predicates.slice(0, firstPositional);
@@ -65,7 +68,11 @@ export function compileStep(step: Step, predicates: readonly Predicate[], isXml:
   const testIn = (environment: Environment): ((node: Node) => boolean) =>
     plain.length === 0
       ? matches
-      : (node) => matches(node) && plain.every(({ holds }) => holds(node, 0, 0, environment));
+      : (node) => {
+          if (!matches(node)) return false;
+          for (const { holds } of plain) if (!holds(node, 0, 0, environment)) return false;
+          return true;
+        };
 
   const isAlongSiblings = step.axis.endsWith('-sibling');
   const listed = (from: Node, environment: Environment): ReturnType<typeof listedSiblings> =>

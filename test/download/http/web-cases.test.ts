@@ -82,7 +82,7 @@ test('each hostile page fails alone, with its own reason', async () => {
     }[target];
   });
   const { rows } = await crawl(origin, {
-    settings: { retryTimes: 0, downloadStallTimeout: 5, downloadMaxsize: 1_000_000 },
+    settings: { retryTimes: 0, downloadStallTimeout: 5, downloadMaxsize: 1_000_000, content: true },
   });
   const failed = (await rows('requests')).filter(({ outcome }) => outcome === 'failed');
   expect(Object.fromEntries(failed.map(({ url, reason }) => [url.slice(origin.length), reason]))).toEqual({
@@ -93,5 +93,6 @@ test('each hostile page fails alone, with its own reason', async () => {
     '/cut': 'truncated',
     '/file': 'bad redirect',
   });
-  expect((await rows('pages')).map(({ title }) => title as string).sort()).toEqual(['Fine', 'Home']);
+  // The deep page has no content, but its row needs no tree.
+  expect((await rows('pages')).map(({ title }) => title as string).sort()).toEqual(['', 'Fine', 'Home']);
 });

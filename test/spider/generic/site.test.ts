@@ -43,14 +43,15 @@ test('site counts the links that it drops by reason, and fetches none of them', 
   expect([...hits, ...other.hits].filter((hit) => hit !== '/robots.txt')).toEqual(['/']);
 });
 
-test('a page nested 100,000 deep fails alone', async () => {
+test('a page nested 100,000 deep gives its title and links, and fails alone where its tree is needed', async () => {
   const { origin } = await serve({
-    '/': page('', '/deep', '/fine'),
-    '/deep': '<div>'.repeat(100_000),
-    '/fine': page(''),
+    '/': page('home', '/deep'),
+    '/deep': '<div>'.repeat(100_000) + page('deep', '/fine'),
+    '/fine': page('fine'),
   });
-  const { rows } = await crawl(`${origin}/`);
-  expect(await rows('pages')).toHaveLength(2);
+  const titles = (await (await crawl(`${origin}/`)).rows('pages')).map(({ title }) => title as string);
+  expect(titles.sort()).toEqual(['deep', 'fine', 'home']);
+  const { rows } = await crawl(`${origin}/`, { settings: { content: true } });
   expect((await rows('requests')).filter(({ outcome }) => outcome === 'failed')).toMatchObject([
     { url: `${origin}/deep`, reason: 'nested too deep' },
   ]);
