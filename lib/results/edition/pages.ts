@@ -121,7 +121,9 @@ export const tableIn = (home: string): string => home.slice(0, home.indexOf(' ')
 /** Whether a page was skipped for rows that are newer than the edition's, though the edition has seen it since they were. */
 function isMisremembered(known: Page | undefined, { storedAt = 0, outcome }: Asked): boolean {
   if (!known || outcome !== 'remembered' || Object.keys(known.seen).length === 0) return false;
-  return (known.stored ?? 0) < storedAt && storedAt < known.at;
+  const { stored = 0, at, homes } = known;
+  // Rows that it only kept, as when its item was invalid, are no word against those that it is remembered for.
+  return stored < storedAt && storedAt < at && (stored > 0 || Object.keys(homes).length === 0);
 }
 
 /** Whether an unchanged page stands for other rows than the edition has. A page that was not asked for proves less. */

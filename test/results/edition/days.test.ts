@@ -42,9 +42,10 @@ test('a retry drops the twin of a row that its crawl kept', async () => {
 
 // These are one seed in a thousand. A change to the shop or its days draws them anew, and they must then be found again.
 test.each([
-  ['makes twins change places', 799],
-  ['saw a price that has since changed back', 1990],
-])('`skip` is not misled by an overtaken crawl that %s', async (_, seed) => {
+  ['an overtaken crawl that makes twins change places', 799],
+  ['an overtaken crawl that saw a price which has since changed back', 1990],
+  ['an item that was once invalid', 3156],
+])('`skip` is not misled by %s', async (_, seed) => {
   const { days, play } = shopOnStack(seed);
   await play();
   expect(days).toMatchObject({ features: { remember: 'skip' }, story: expect.arrayContaining(['overtaken']) });
