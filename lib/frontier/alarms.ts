@@ -5,7 +5,7 @@ import { MAX_DELAY_MS } from '../ports/queues.ts';
 import { readEntry } from '../state/entries.ts';
 import { crawlPartition } from '../state/partitions.ts';
 import type { BatchContext, CrawlContext } from '../worker/context.ts';
-import { inLane, laneQueue, outOfLane } from './lanes.ts';
+import { marked, roleOf, unmarked } from './roles.ts';
 import { unpark } from './parking.ts';
 
 type Alarm = NonNullable<WakeMessage['alarm']>;
@@ -22,13 +22,13 @@ function alarmKey(crawl: string, host: string, queue: string): Key {
 
 /**
  * Makes sure that a wake-up for the host reaches the crawl at about `at` or sooner, and after this call began.
- * `ticket` is the crawl's id, in the lane that is to be woken.
+ * `ticket` is the crawl's id, as the stage that is to be woken keeps it.
  *
  * The message is sent before it is recorded, and a record counts only until its time. So a record that counts proves a
  * message on its way, nothing has to be disarmed, and a crash between the two only costs a spare wake-up.
  */
 export async function setAlarm({ ports }: CrawlContext, ticket: string, host: string, at: number): Promise<void> {
-  const { name: crawl, queue } = outOfLane(ticket);
+  const { name: crawl, queue } = unmarked(ticket);
   const { ledger, queues, clock } = ports;
   const stepMs = queues.delayStepMs;
   // An alarm this near may already have gone off, by another machine's clock.
@@ -50,7 +50,7 @@ async function isSuperseded(
   { crawl, host, alarm }: WakeMessage,
   withinMs: number,
 ): Promise<boolean> {
-  const set = alarm && (await readEntry<Alarm>(batch.ports.ledger, alarmKey(crawl, host, laneQueue(batch))))?.value;
+  const set = alarm && (await readEntry<Alarm>(batch.ports.ledger, alarmKey(crawl, host, roleOf(batch).queue)))?.value;
   return !!set && set.token !== alarm.token && set.at >= alarm.at && set.at < alarm.at + withinMs;
 }
 
@@ -65,7 +65,7 @@ export async function hostsToWake(
     const { crawl, host } = message;
     if (hosts.has(host) || (await isSuperseded(batch, message, withinMs))) continue;
     if (!batch.crawl.stopping) hosts.add(host);
-    else if (await unpark(batch, host, SKIPPED_AT_ONCE)) await setAlarm(batch, inLane(batch, crawl), host, 0);
+    else if (await unpark(batch, host, SKIPPED_AT_ONCE)) await setAlarm(batch, marked(batch, crawl), host, 0);
   }
   return hosts;
 }

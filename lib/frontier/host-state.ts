@@ -15,22 +15,18 @@ export interface Pace {
   autoDelayMs?: number;
 }
 
-/** One batch's share of a host. */
-export interface Lease {
+/** One that holds a host, or a lane of it. */
+export interface Holder {
   readonly id: string;
-  readonly crawl: string;
   /** The most downloads that it has under way. */
   readonly slots: number;
-  /** The concurrency that its crawl allows the host, which binds the other leases too. */
+  /** The concurrency and the lanes (by default one) that its crawl allows the host. They bind the other holders too. */
   readonly limit: number;
+  readonly lanes?: number;
   /** It is void after this, unless renewed. */
   readonly until: number;
   /** When it will stop starting downloads. Absent once it has. */
   readonly endsAt?: number;
-  /** It keeps a delay, so no other lease may start downloads. */
-  readonly isPaced: boolean;
-  /** It takes its crawl's parked requests, so no other lease may. */
-  readonly drains: boolean;
   /** The parked entries that it has in hand. */
   readonly holds: readonly string[];
 }
@@ -38,7 +34,7 @@ export interface Lease {
 /** A host's entry in the ledger, shared by all workers and crawls. */
 export interface HostState {
   readonly pace: Readonly<Pace>;
-  readonly leases: readonly Lease[];
+  readonly leases: readonly Holder[];
   /** Those that were refused a lease, in the order that they get one. */
   readonly line: readonly string[];
   /** When a lease last gave up slots. */

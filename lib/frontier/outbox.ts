@@ -5,7 +5,7 @@ import type { Key } from '../ports/ledger.ts';
 import type { Outgoing } from '../ports/queues.ts';
 import type { BatchContext } from '../worker/context.ts';
 import { Wait } from '../worker/frontier.ts';
-import { laneQueue } from './lanes.ts';
+import { roleOf } from './roles.ts';
 import { park } from './parking.ts';
 
 /** SQS takes ten messages a call. */
@@ -45,7 +45,7 @@ export class Outbox {
 
   #queueFor({ message }: Outgoing): QueueName {
     if (message.type === 'response') return 'responses';
-    return 'needsBrowser' in message ? 'renders' : laneQueue(this.#batch);
+    return 'needsBrowser' in message ? 'renders' : roleOf(this.#batch).queue;
   }
 
   send(outgoing: Outgoing, queue = this.#queueFor(outgoing)): void {
@@ -82,6 +82,7 @@ export class Outbox {
   flush(): Promise<void> {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
+    if (this.#messages.length + this.#waits.length + this.#discards.length === 0) return this.#flushed;
     return (this.#flushed = this.#flushed.then(() => this.#handOn()));
   }
 

@@ -1,54 +1,92 @@
+import { isSafeToRepeat } from '../model/request/encode-body.ts';
+import { type PortError, throughPort } from '../model/request/errors.ts';
 import type { Response } from '../spider/response/response.ts';
 import type { CrawlContext } from '../worker/context.ts';
 import { type Passage, PATIENCE_MS, Wait } from '../worker/frontier.ts';
-import { countPause, freeAt, type Pace, UNUSED } from './host-state.ts';
+import { countPause, freeAt, mergePace, type Pace, UNUSED } from './host-state.ts';
 import { type HostLimits, hostLimits } from './limits.ts';
 import { askedPauseMs, FREE_REFUSALS } from './retry-after.ts';
-import { Slots } from './slots.ts';
+import { roleOf } from './roles.ts';
+import { type Download, Slots } from './slots.ts';
+import { type Mark, type Marks, marksOf } from './waiting.ts';
 
-interface Waiter {
+interface Waiter extends Mark {
   readonly passage: Passage;
-  readonly admit: (isAdmitted: boolean) => void;
+  readonly resolve: (response: Response) => void;
+  readonly reject: (error: unknown) => void;
 }
 
 /** A pause that names no time starts here, and doubles. */
 const FIRST_PAUSE_MS = 500;
 const JITTER = 0.5;
 
-function workerSlots({ settings, ports }: CrawlContext): Slots {
-  return new Slots(settings.concurrentRequests, ports.clock);
+function workerSlots(ctx: CrawlContext): Slots {
+  return new Slots(ctx.settings[roleOf(ctx).slots], ctx.ports.clock);
 }
 
-/** Keeps one host's limits among the downloads of this process. Deployed, a lease says how much of the host is its own. */
+/** Keeps one host's limits in memory. Where others may want the host, a lease tells it when the host is its own. */
 export class Pacer {
   readonly host: string;
+  limits: HostLimits;
   pace: Pace = { ...UNUSED.pace };
-  /** Downloads at once that the lease allows. */
+  /** The end of the pause, as the ledger has it. */
+  savedPause = 0;
+  /** Downloads at once that the lease allows, and until when. Without any, requests wait. */
   slots = Infinity;
-  /** After this, only patient requests start. */
+  heldUntil = Infinity;
+  /** Requests that would start after this are turned away, unless they are patient. */
   openUntil = Infinity;
-  /** False while the lease lets other workers send too. A delay that is learnt meanwhile has to wait for a new one. */
+  /** False while other lanes may be held. A delay that is learnt meanwhile has to wait for the whole host. */
   isSole = true;
-  /** While set, requests wait and none starts: another process has the host. */
-  isHeldBack = false;
-  active = 0;
-  #admitted = 0;
-  /** Told when a download ends, a request is turned away, or the lease no longer suits. */
-  onChange: () => void = () => {};
-  readonly #ctx: CrawlContext;
-  #waiters: Waiter[] = [];
+  /** What every request gets once the lease cannot be kept. */
+  failure: PortError | undefined;
   /** A request that keeps a delay is yet to be sent, so the next one's time is not known. */
-  #isStarting = false;
+  isStarting = false;
+  active = 0;
+  answers = 0;
+  /** A moving average of the time that a download takes. */
+  latencyMs = 0;
+  /** Told when a download ends, a request is turned away, or the lease no longer suits. */
+  onChange: (() => void) | undefined;
+  /** Runs before the request that met a pause goes on. */
+  onPause: (() => Promise<void>) | undefined;
+  readonly #ctx: CrawlContext;
+  readonly #limitsOf: (host: string) => HostLimits;
+  readonly #workerSlots: Slots;
+  readonly #marks: Marks;
+  #admitted = 0;
+  #waiters: Waiter[] = [];
   #hasUncountedPause = false;
   #cancelTimer: (() => void) | undefined;
 
   constructor(ctx: CrawlContext, host: string) {
     this.#ctx = ctx;
     this.host = host;
+    this.#limitsOf = ctx.once(hostLimits);
+    this.limits = this.#limitsOf(host);
+    this.#workerSlots = ctx.once(workerSlots);
+    this.#marks = marksOf(ctx.worker);
   }
 
-  get limits(): HostLimits {
-    return this.#ctx.once(hostLimits)(this.host);
+  /** For each request, as the crawl keeps only so many hosts' limits, and robots.txt is told to those that it keeps. */
+  findLimits(): void {
+    this.limits = this.#limitsOf(this.host);
+  }
+
+  get hasUnsavedPause(): boolean {
+    return this.pace.pausedUntil > this.savedPause;
+  }
+
+  /** Takes in the pace that the ledger has, where a pause may have been begun or lifted. */
+  hear(stored: Readonly<Pace>): void {
+    if (!this.hasUnsavedPause) this.pace.pausedUntil = stored.pausedUntil;
+    this.pace = mergePace(stored, this.pace);
+    this.savedPause = stored.pausedUntil;
+  }
+
+  /** Whether a request that came now would start soon. */
+  get isTaking(): boolean {
+    return this.slots > 0 && this.#canWait(undefined, this.#ctx.ports.clock.now());
   }
 
   get delayMs(): number {
@@ -77,29 +115,19 @@ export class Pacer {
   }
 
   /** Downloads when the limits allow. Throws `Wait` if that is too far off, or if the host asks for a pause. */
-  async pass(passage: Passage, onAdmitted?: () => void): Promise<Response> {
-    const isAdmitted = await new Promise<boolean>((admit) => {
-      if (passage.patientUntil === undefined) this.#waiters.push({ passage, admit });
-      else this.#waiters.unshift({ passage, admit });
+  pass(passage: Passage): Promise<Response> {
+    return new Promise((resolve, reject) => {
+      const waiter = { passage, resolve, reject, idleMs: 0 };
+      this.#marks.begin('waiting', waiter);
+      if (passage.patientUntil === undefined) this.#waiters.push(waiter);
+      else this.#waiters.unshift(waiter);
       this.advance();
     });
-    if (!isAdmitted) throw new Wait(this.host, this.freeAt);
-    onAdmitted?.();
-    try {
-      return await this.#ctx.once(workerSlots).run(this.host, () => this.#download(passage));
-    } finally {
-      this.active--;
-      this.advance();
-      this.onChange();
-      if (this.#hasUncountedPause) {
-        this.#hasUncountedPause = false;
-        await countPause(this.#ctx.ports.ledger, this.#ctx.context.crawlId, this.host);
-      }
-    }
   }
 
-  #canWaitFor({ patientUntil }: Passage, at: number, now: number): boolean {
-    if (this.slots === 0) return false;
+  #canWait(patientUntil: number | undefined, now: number): boolean {
+    if (this.failure) return false;
+    const at = Math.max(now, this.freeAt);
     return patientUntil === undefined ? at <= now + PATIENCE_MS && at < this.openUntil : at <= patientUntil;
   }
 
@@ -110,61 +138,89 @@ export class Pacer {
     this.#cancelTimer = undefined;
     while (this.#waiters.length > 0) {
       const now = clock.now();
-      const at = Math.max(now, this.freeAt);
-      if (at > now || at >= this.openUntil || !this.#canWaitFor(this.#waiters[0]!.passage, at, now)) {
-        this.#turnAway(({ passage }) => !this.#canWaitFor(passage, at, now));
-      }
-      if (this.#waiters.length === 0 || this.#isStarting || this.isHeldBack) return;
-      if (!this.isSole && this.delayMs > 0) return this.onChange();
+      // The patient ones are at the front.
+      if (this.#waiters[0]!.passage.patientUntil !== undefined || !this.#canWait(undefined, now)) this.#turnAway(now);
+      if (this.#waiters.length === 0 || this.isStarting || now >= this.heldUntil) return;
       if (this.active >= Math.min(this.slots, this.limits.concurrency)) return;
+      const { delayMs, freeAt: at } = this;
+      if (!this.isSole && delayMs > 0) return this.onChange?.();
       if (at > now) {
         this.#cancelTimer = clock.after(at - now, () => this.advance());
         return;
       }
-      this.active++;
-      this.#isStarting = this.delayMs > 0;
-      this.#waiters.shift()!.admit(true);
+      const waiter = this.#waiters.shift()!;
+      this.isStarting = delayMs > 0;
+      // A host's only request waits for the worker's slots and not for its host, so taking more requests would not help.
+      if (++this.active === 1) this.#marks.waiting.delete(waiter);
+      this.#workerSlots.take(this.host, (download) => void this.#download(waiter, download));
     }
   }
 
-  #turnAway(isTurnedAway: (waiter: Waiter) => boolean): void {
-    const leaving = new Set(this.#waiters.filter(isTurnedAway));
-    if (leaving.size === 0) return;
-    this.#waiters = this.#waiters.filter((waiter) => !leaving.has(waiter));
-    for (const { admit } of leaving) admit(false);
-    this.onChange();
+  #turnAway(now: number): void {
+    const count = this.#waiters.length;
+    this.#waiters = this.#waiters.filter((waiter) => {
+      if (this.#canWait(waiter.passage.patientUntil, now)) return true;
+      this.#marks.waiting.delete(waiter);
+      waiter.reject(this.failure ?? new Wait(this.host, this.freeAt));
+      return false;
+    });
+    if (this.#waiters.length < count) this.onChange?.();
   }
 
-  async #download(passage: Passage): Promise<Response> {
+  /** The delay counts from the send, not from the start: a slow handshake would shorten the gap that the server sees. */
+  #noteSend(): number {
     const { clock } = this.#ctx.ports;
-    let sentAt: number | undefined;
-    // The delay counts from the send, not from the start: a slow handshake would shorten the gap that the server sees.
-    const onSent = (): void => {
-      if (sentAt !== undefined) return;
-      this.pace.lastAt = sentAt = clock.now();
-      const delayMs = this.delayMs * (this.limits.hasJitter ? 1 + JITTER * clock.random() : 1);
-      // The clock rounds down, hence the extra millisecond.
-      if (delayMs > 0) this.pace.nextAt = sentAt + Math.ceil(delayMs) + 1;
-      if (!this.#isStarting) return;
-      this.#isStarting = false;
+    const sentAt = (this.pace.lastAt = clock.now());
+    const delayMs = this.delayMs * (this.limits.hasJitter ? 1 + JITTER * clock.random() : 1);
+    // The clock rounds down, hence the extra millisecond.
+    if (delayMs > 0) this.pace.nextAt = sentAt + Math.ceil(delayMs) + 1;
+    if (this.isStarting) {
+      this.isStarting = false;
       this.advance();
-    };
+    }
+    return sentAt;
+  }
+
+  async #download(waiter: Waiter, download: Download): Promise<void> {
+    const { ports, context } = this.#ctx;
+    const { passage } = waiter;
+    const { startedAt } = download;
+    let sentAt: number | undefined;
+    const noteSend = (): number => (sentAt ??= this.#noteSend());
+    // It is told just before the write, and the process may be kept from running between the two.
+    const onSent = (): void => (this.delayMs > 0 ? queueMicrotask(noteSend) : void noteSend());
     // It may have stood long behind other hosts' downloads.
-    const now = clock.now();
-    if (now < this.pace.pausedUntil || !this.#canWaitFor(passage, now, now)) {
-      this.#isStarting = false;
-      throw new Wait(this.host, this.freeAt);
-    }
+    const isHeld = this.slots > 0 && startedAt < this.heldUntil;
+    const mayGo = isHeld && startedAt >= this.pace.pausedUntil && this.#canWait(passage.patientUntil, startedAt);
+    this.#marks.waiting.delete(waiter);
+    this.#marks.begin('downloading', waiter);
+    let response: Response | undefined;
+    let error: unknown;
     try {
-      // It is told just before the write, and the process may be kept from running between the two.
-      const response = await passage.send(() => queueMicrotask(onSent));
-      onSent();
-      this.#autoThrottle(response.status, clock.now() - sentAt!);
-      this.#heedPause(response, sentAt!, passage.refusals);
-      return response;
-    } finally {
-      onSent();
+      const answer = await (mayGo ? passage.send(onSent) : Promise.reject(new Wait(this.host, this.freeAt)));
+      const now = ports.clock.now();
+      this.latencyMs += (now - startedAt - this.latencyMs) / 8;
+      this.answers++;
+      this.#autoThrottle(answer.status, now - noteSend());
+      this.#heedPause(answer, noteSend(), passage);
+      response = answer;
+    } catch (thrown) {
+      error = thrown;
     }
+    if (mayGo) noteSend();
+    else this.isStarting = false;
+    this.#marks.downloading.delete(waiter);
+    this.active--;
+    this.#workerSlots.release(download);
+    this.advance();
+    this.onChange?.();
+    if (this.#hasUncountedPause) {
+      this.#hasUncountedPause = false;
+      await countPause(ports.ledger, context.crawlId, this.host);
+    }
+    if (this.hasUnsavedPause && this.onPause) await throughPort(this.onPause()).catch(waiter.reject);
+    if (response) waiter.resolve(response);
+    else waiter.reject(error);
   }
 
   /** Scrapy's rule: go half-way down to the delay that gives the target concurrency, or straight up to it. */
@@ -180,7 +236,7 @@ export class Pacer {
       context.log.info(`AutoThrottle: ${this.host} took ${latencyMs} ms; its delay is ${Math.round(this.delayMs)} ms.`);
   }
 
-  #heedPause(response: Response, sentAt: number, refusals: number): void {
+  #heedPause(response: Response, sentAt: number, { refusals, request }: Passage): void {
     const { ports, settings, context, worker, spiderTally } = this.#ctx;
     const { pace } = this;
     const now = ports.clock.now();
@@ -200,6 +256,8 @@ export class Pacer {
       this.#hasUncountedPause = true;
       context.log.warning(`${this.host} answered ${response.status}, so it is paused for ${pauseMs / 1000} s.`);
     }
+    // A 429 says that the request was not acted on. A gateway's 503 does not.
+    if (response.status !== 429 && !isSafeToRepeat(request)) return;
     const free = FREE_REFUSALS[askedMs > 0 ? 'timed' : 'untimed'];
     if (refusals < free) throw new Wait(this.host, pace.pausedUntil, { status: response.status, free });
   }

@@ -7,7 +7,7 @@ import type { Entry } from '../ports/ledger.ts';
 import { crawlPartition } from '../state/partitions.ts';
 import { clear, isOutOfTime, scan } from '../state/scan.ts';
 import type { BatchContext } from '../worker/context.ts';
-import { inLane, laneQueue, outOfLane } from './lanes.ts';
+import { marked, roleOf, unmarked } from './roles.ts';
 
 /** Requests that wait for one host. Its sort key is the host, a space, their rank, and a token that keeps entries in order. */
 export type Parked = Entry<readonly PageJob[]>;
@@ -35,7 +35,7 @@ export async function park(batch: BatchContext, host: string, jobs: readonly Pag
   await ledger.put(
     groups.map((value) => ({
       partition,
-      sort: `${inLane(batch, host)} ${rankOf(value[0]!.priority)}${uniqueToken(clock)}`,
+      sort: `${marked(batch, host)} ${rankOf(value[0]!.priority)}${uniqueToken(clock)}`,
       tag: 'parked',
       value,
     })),
@@ -49,7 +49,7 @@ export async function listParked(
   limit: number,
   skipped?: ReadonlySet<string>,
 ): Promise<Parked[]> {
-  const prefix = `${inLane(batch, host)} `;
+  const prefix = `${marked(batch, host)} `;
   const found: Parked[] = [];
   for (let after = prefix, size = limit + (skipped?.size ?? 0); found.length < limit;) {
     const page = await batch.ports.ledger.list<PageJob[]>(partitionOf(batch), { after, limit: size });
@@ -66,7 +66,7 @@ export async function unpark(
   batch: BatchContext,
   host: string,
   count: number,
-  queue: QueueName = laneQueue(batch),
+  queue: QueueName = roleOf(batch).queue,
 ): Promise<boolean> {
   const { ledger, queues } = batch.ports;
   for (;;) {
@@ -101,7 +101,7 @@ export async function wakeParked(batch: BatchContext): Promise<boolean | undefin
     totals: { lastHost: '' },
     async visit(entries, totals) {
       const hosts = [...new Set(entries.map(({ sort }) => sort.split(' ')[0]!))];
-      const fresh = hosts.filter((host) => host !== totals.lastHost).map(outOfLane);
+      const fresh = hosts.filter((host) => host !== totals.lastHost).map(unmarked);
       for (const [queue, group] of groupBy(fresh, ({ queue }) => queue)) {
         await ports.queues.send(
           queue as QueueName,

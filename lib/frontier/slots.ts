@@ -5,13 +5,15 @@ export const OVERDUE_MS = 3000;
 
 /** One host's part in the slots, for as long as it has a download under way or waiting. */
 interface Share {
+  readonly host: string;
   active: number;
   /** Its last download ended before it was overdue. */
   isPrompt: boolean;
   readonly waiting: ((download: Download) => void)[];
 }
 
-interface Download {
+export interface Download {
+  readonly share: Share;
   readonly startedAt: number;
 }
 
@@ -36,29 +38,26 @@ export class Slots {
     this.#clock = clock;
   }
 
-  async run<T>(host: string, task: () => Promise<T>): Promise<T> {
+  /** Calls `start` once the host has a slot, which must then be released. */
+  take(host: string, start: (download: Download) => void): void {
     let share = this.#shares.get(host);
-    if (!share) this.#shares.set(host, (share = { active: 0, isPrompt: false, waiting: [] }));
-    const download =
-      this.#running.size < this.#limit
-        ? this.#start(share)
-        : await new Promise<Download>((resolve) => {
-            share.waiting.push(resolve);
-            this.#line.add(share);
-            this.#grant();
-          });
-    try {
-      return await task();
-    } finally {
-      this.#running.delete(download);
-      share.isPrompt = this.#clock.now() - download.startedAt < OVERDUE_MS;
-      if (--share.active + share.waiting.length === 0) this.#shares.delete(host);
-      this.#grant();
-    }
+    if (!share) this.#shares.set(host, (share = { host, active: 0, isPrompt: false, waiting: [] }));
+    if (this.#running.size < this.#limit) return start(this.#start(share));
+    share.waiting.push(start);
+    this.#line.add(share);
+    this.#grant();
+  }
+
+  release(download: Download): void {
+    const { share, startedAt } = download;
+    this.#running.delete(download);
+    share.isPrompt = this.#clock.now() - startedAt < OVERDUE_MS;
+    if (--share.active + share.waiting.length === 0) this.#shares.delete(share.host);
+    this.#grant();
   }
 
   #start(share: Share): Download {
-    const download = { startedAt: this.#clock.now() };
+    const download = { share, startedAt: this.#clock.now() };
     this.#running.add(download);
     share.active++;
     return download;
@@ -83,17 +82,24 @@ export class Slots {
   }
 
   #grant(): void {
-    this.#cancelTimer?.();
-    this.#cancelTimer = undefined;
-    for (let share; (share = this.#next());) {
+    while (this.#line.size > 0) {
       const waitMs = this.#lendableAt() - this.#clock.now();
       if (waitMs > 0) {
-        this.#cancelTimer = this.#clock.after(waitMs, () => this.#grant());
+        // That time only moves on, so a timer that is set is never late.
+        this.#cancelTimer ??= this.#clock.after(waitMs, () => {
+          this.#cancelTimer = undefined;
+          this.#grant();
+        });
         return;
       }
+      const share = this.#next();
+      if (!share) break;
+      const start = share.waiting.shift()!;
       this.#line.delete(share);
-      share.waiting.shift()!(this.#start(share));
       if (share.waiting.length > 0) this.#line.add(share);
+      start(this.#start(share));
     }
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
   }
 }

@@ -7,14 +7,29 @@ const MAX_HELD_UP = 2000;
 const IDLE_MS = { waiting: 20, downloading: OVERDUE_MS / 2 };
 
 type Phase = keyof typeof IDLE_MS;
-/** For each request in a worker's memory, oldest first, how long the process had been idle when its phase began. */
-type Marks = Record<Phase, Set<{ idleMs: number }>>;
+
+export interface Mark {
+  /** How long the process had been idle when the request's phase began. */
+  idleMs: number;
+}
+
+/** The requests in a worker's memory, oldest first. */
+export class Marks {
+  readonly waiting = new Set<Mark>();
+  readonly downloading = new Set<Mark>();
+  /** As `heldUp` last read it. The runner asks before it starts any request, and the reading is not cheap. */
+  idleMs = 0;
+
+  begin(phase: Phase, mark: Mark): void {
+    mark.idleMs = this.idleMs;
+    this[phase].add(mark);
+  }
+}
 
 const marks = new WeakMap<Worker, Marks>();
 
-function marksOf(worker: Worker): Marks {
-  if (!marks.has(worker)) marks.set(worker, { waiting: new Set(), downloading: new Set() });
-  return marks.get(worker)!;
+export function marksOf(worker: Worker): Marks {
+  return marks.get(worker) ?? marks.set(worker, new Marks()).get(worker)!;
 }
 
 /**
@@ -22,10 +37,11 @@ function marksOf(worker: Worker): Marks {
  * It goes by idle time, not by the clock: when the processor is what holds a crawl back, taking more would only park more.
  */
 export function heldUp(worker: Worker): number {
-  const { idleTime } = performance.nodeTiming;
+  const all = marksOf(worker);
+  const idleTime = (all.idleMs = performance.nodeTiming.idleTime);
   let count = 0;
   for (const phase of ['waiting', 'downloading'] as const) {
-    for (const { idleMs } of marksOf(worker)[phase]) {
+    for (const { idleMs } of all[phase]) {
       if (idleMs > idleTime - IDLE_MS[phase] || count === MAX_HELD_UP) break;
       count++;
     }
@@ -39,9 +55,8 @@ export function isCrowded(worker: Worker): boolean {
 }
 
 /** Counts a request as held up, should the wait be long, until the function returned is called. */
-export function beginWaiting(worker: Worker, phase: Phase = 'waiting'): () => void {
-  const all = marksOf(worker)[phase];
-  const mark = { idleMs: performance.nodeTiming.idleTime };
-  all.add(mark);
-  return () => all.delete(mark);
+export function beginWaiting(worker: Worker): () => void {
+  const mark = { idleMs: 0 };
+  marksOf(worker).begin('waiting', mark);
+  return () => marksOf(worker).waiting.delete(mark);
 }

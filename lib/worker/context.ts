@@ -65,15 +65,13 @@ export function createCrawlContext(worker: Worker, crawl: CrawlInput): CrawlCont
       `Unknown spider ${crawl.spider}.${suggest(crawl.spider, names) || ` There are: ${someOf(names)}.`}`,
     );
   }
-  let settings = resolveSettings(
+  const settings = resolveSettings(
     worker.defaults,
     project.settings,
     { render: renderModeOf(spider.render) },
     spider.settings,
     crawl.settings,
   );
-  // A page that began its turn at a host and then waited for a tab could outlast the function.
-  if (worker.isRenderStage) settings = { ...settings, concurrentRequests: settings.renderConcurrency };
   const spiderTally = new Tally();
   const extremes = new Extremes();
   const shared = new SharedValues(ports.ledger, [crawl.id, ...(crawl.retryOf ?? [])]);

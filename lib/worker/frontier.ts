@@ -70,8 +70,19 @@ export interface FetchWork {
   fetch(this: void, job: PageJob, gate: HostGate, isPatient?: boolean): Promise<Outgoing | Wait | undefined>;
 }
 
+/** The stage that a frontier downloads for. */
+export interface Role {
+  readonly name: 'fetch' | 'render';
+  readonly queue: 'requests' | 'renders';
+  /** Follows the names of the hosts and crawls that it keeps in the ledger, none of which holds a `#`. */
+  readonly mark: string;
+  /** The setting that says how many downloads a worker makes at once. */
+  readonly slots: 'concurrentRequests' | 'renderConcurrency';
+}
+
 /** Decides what may be downloaded now. Each runtime brings its own from `lib/frontier/`. */
 export interface Frontier {
+  readonly role: Role;
   /** The longest pause for a host that asks for one and names no time. */
   readonly maxBackoffMs: number;
   /** Whether workers and crawls share one download of each robots.txt. */

@@ -34,16 +34,12 @@ export interface WorkerOptions {
   /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */
   readonly stallMs: number;
   readonly frontier: Frontier;
-  /** In the fetch stage of a stack, how many batches it can run at once. Slow downloads are kept from taking them all. */
-  readonly fetchWorkers?: number;
   /** The memory that the process may use, from which its budgets of bytes follow. */
   readonly memoryMb?: number;
   /** How much of a crawl's lines is held at once, to find its changes. By default it follows from `memoryMb`. */
   readonly sortBytes?: number;
   /** What renders pages: this worker's browser, or a stage that has one. With neither, a page to render fails. */
   readonly browser?: Browser | 'render stage';
-  /** Set if it is that stage's worker. */
-  readonly isRenderStage?: boolean;
   /** Stands in for the network in tests, for robots.txt too. */
   readonly network?: Downloader;
   /** The least time for which a finished crawl's working state is kept. By default it stays until it is deleted. */

@@ -61,6 +61,25 @@ describe('an outage of a minute', () => {
     },
   );
 
+  test.for<Reply>([{ status: 502 }, { status: 503, headers: { 'retry-after': '5' } }, { latencyMs: HOUR }])(
+    'of %j sends no POST again, but by its retries',
+    async (down) => {
+      for (const retryTimes of [0, 2]) {
+        const { start, finish, log, requests } = withOutage(down, MINUTE, { retryTimes });
+        start(
+          'c',
+          urlsOf(A, 60).map((url) => `${url}.post`),
+        );
+        await finish();
+        const timesSent = pages(log).map(({ path }, _, all) => all.filter((other) => other.path === path).length);
+        expect(Math.max(...timesSent)).toBeLessThanOrEqual(retryTimes + 1);
+        const done = (await requests()).filter(({ outcome }) => outcome === 'done');
+        // Two rounds of the host's eight slots may start before the outage is known. The rest wait for its end.
+        expect(done.length).toBeGreaterThanOrEqual(retryTimes > 0 ? 60 : 60 - 2 * 8);
+      }
+    },
+  );
+
   test('does not break a chain of pages, which has one request to fail', async () => {
     const next = ({ path }: Arrival) => ({
       body: Number(path.slice(1)) < 39 ? `${A}/${Number(path.slice(1)) + 1}` : '',

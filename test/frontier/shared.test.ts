@@ -29,8 +29,8 @@ describe('limits', () => {
     [{ downloadDelay: 0.1 }, 50, 0.85, 150],
     [{ concurrentRequestsPerDomain: 1 }, 500, 0.85, 50],
     [{}, 2000, 0.85, 150],
-    // It takes four workers to fill this host, and they get their work through the queue. Seeds give 0.73 to 0.79.
-    [{ concurrentRequests: 2 }, 1000, 0.7, 400],
+    // It takes four workers to fill this host, each with a lane.
+    [{ concurrentRequests: 2 }, 1000, 0.75, 400],
   ])(
     '%j and answers in %i ms: two crawls keep the limits, and use %f of them',
     async ([settings, latencyMs, share, count]) => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Slots } from '../../lib/frontier/slots.ts';
+import { type Download, Slots } from '../../lib/frontier/slots.ts';
 import { sleep } from '../../lib/ports/clock.ts';
 import { VirtualClock } from '../simulation/clock.ts';
 
@@ -18,7 +18,11 @@ async function share(hosts: [name: string, count: number, latencyMs: number][]) 
       endedAt[name] = clock.now() - from;
     };
     const work = async () => {
-      while (count-- > 0) await slots.run(name, download);
+      while (count-- > 0) {
+        const slot = await new Promise<Download>((start) => slots.take(name, start));
+        await download();
+        slots.release(slot);
+      }
     };
     for (let n = 0; n < 8; n++) void work();
   }

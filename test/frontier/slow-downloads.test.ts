@@ -41,3 +41,11 @@ test('slow pages all arrive, with no retry, and none is broken off twice', async
   for (const { host, path } of pages(log)) times.set(host + path, (times.get(host + path) ?? 0) + 1);
   expect(Math.max(...times.values())).toBe(2);
 });
+
+test('a slow POST is never broken off', async () => {
+  const { start, finish, log, requests } = stackOfTwo(40_000, { retryTimes: 0 });
+  for (const n of [0, 1, 2]) start(`c${n}`, [`http://b${n}.test/slow.post`], {}, 3000 * n);
+  await finish(3);
+  expect((await requests()).map(({ outcome }) => outcome)).toEqual(['done', 'done', 'done']);
+  expect(pages(log)).toHaveLength(3);
+});

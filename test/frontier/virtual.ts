@@ -15,7 +15,7 @@ export interface VirtualOptions extends Partial<CloudOptions> {
   readonly workers?: number;
 }
 
-/** A stack in virtual time, with repair off, whose hosts log what arrives. A page is a list of URLs, one a line. */
+/** A stack in virtual time, with repair off, whose hosts log what arrives. A page is a list of URLs, one a line. Those that end in `.post` are POSTs. */
 export function virtualHosts({ reply, workers = 8, ...options }: VirtualOptions = {}) {
   const log: Arrival[] = [];
   const hits = new Map<string, number>();
@@ -45,7 +45,8 @@ export function virtualHosts({ reply, workers = 8, ...options }: VirtualOptions 
     },
     callbacks: {
       *parse(response) {
-        for (const url of response.text.split('\n').filter(Boolean)) yield this.request(url, 'parse');
+        for (const url of response.text.split('\n').filter(Boolean))
+          yield this.request(url, 'parse', url.endsWith('.post') ? { method: 'POST' } : {});
       },
     },
   });

@@ -144,7 +144,6 @@ export async function bill({ seeds, links, settings, fetchWorkers, parseWorkers 
     timeoutMs: 210_000,
     tinyCrawl: 20,
     chainDepth: 5,
-    worker: { fetchWorkers },
     sabotage: (ports) => metered(meter, ports),
     mappings: {
       requests: { batchSize: 10, concurrency: fetchWorkers },

@@ -111,8 +111,10 @@ export class Cloud {
     const visibilityMs = this.timeoutMs + 10_000;
     this.workerOptions = {
       ...withNetwork(spiders, settings),
-      frontier: chaining(leasedFrontier, options.chainDepth ?? Infinity),
-      fetchWorkers: (options.mappings?.requests ?? MAPPINGS.requests).concurrency,
+      frontier: chaining(
+        leasedFrontier((options.mappings?.requests ?? MAPPINGS.requests).concurrency),
+        options.chainDepth ?? Infinity,
+      ),
       privateHosts: [],
       whileSettling: whileSignedIn,
       graceMs: visibilityMs,

@@ -1,4 +1,5 @@
 import type { PageJob } from '../../model/jobs.ts';
+import { isSafeToRepeat } from '../../model/request/encode-body.ts';
 import { throughPort } from '../../model/request/errors.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import type { Key } from '../../ports/ledger.ts';
@@ -25,7 +26,8 @@ interface Permit {
 /**
  * Keeps slow downloads from taking all of a stack's fetch workers, as a function cannot take its next batch until its
  * last download has ended. A batch needs a permit to go on with one. If there is none left, the download is broken off
- * and its request parked, at no cost in retries, and it is not started again without a permit.
+ * and its request parked, at no cost in retries, and it is not started again without a permit. One that is not
+ * safe to repeat always goes on.
  */
 export class SlowDownloads {
   readonly #batch: BatchContext;
@@ -76,11 +78,11 @@ export class SlowDownloads {
       if (!(await throughPort(this.#hasPermit()))) throw later(host);
     };
     const watched =
-      (host: string, { send, cancel }: Passage): Passage['send'] =>
+      (host: string, { send, cancel, request }: Passage): Passage['send'] =>
       (...args) => {
         let isOver = false;
         const breakOff = (hasPermit: boolean): void => {
-          if (hasPermit || isOver) return;
+          if (hasPermit || isOver || !isSafeToRepeat(request)) return;
           job = { ...job, isSlow: true };
           cancel(later(host));
         };

@@ -58,11 +58,14 @@ export class Health {
   }
 
   /** The ledger hears of an origin's first answer and first page only, so a healthy crawl pays by the host. */
-  async noteGood(good: GoodUrl): Promise<void> {
+  noteGood(good: GoodUrl): Promise<void> | undefined {
     const known = this.#good;
-    if (known?.isPage && !good.isPage) return;
+    if (known?.isPage && !good.isPage) return undefined;
     this.#good = good;
-    if (known?.isPage === good.isPage) return;
+    return known?.isPage === good.isPage ? undefined : this.#saveGood(good, known);
+  }
+
+  async #saveGood(good: GoodUrl, known: GoodUrl | undefined): Promise<void> {
     const { ports, context } = this.#ctx;
     const key = goodUrlKey(context.crawlId, this.origin);
     try {

@@ -1,4 +1,5 @@
 import { HOST_DOWN, type PageJob } from '../../model/jobs.ts';
+import { isSafeToRepeat } from '../../model/request/encode-body.ts';
 import { PortError, RequestError } from '../../model/request/errors.ts';
 import type { Response } from '../../spider/response/response.ts';
 import type { BatchContext } from '../../worker/context.ts';
@@ -31,6 +32,11 @@ interface Try {
   error?: unknown;
 }
 
+/** Whether an outage may send it again. The others wait it out unsent, and only their own retries repeat them. */
+function mayRepeat({ request }: Passage): boolean {
+  return request.maxRetryTimes !== 0 && isSafeToRepeat(request);
+}
+
 function resultOf({ response, error }: Try): Response {
   if (!response) throw error;
   return response;
@@ -54,13 +60,17 @@ export class WatchedGate implements HostGate {
     this.#job = job;
   }
 
-  async admit(host: string, origin: string): Promise<() => void> {
+  admit(host: string, origin: string): Promise<() => void> {
     const health = this.#batch.once(healthOf)(origin);
+    return health.outage || this.#needsNews(health) ? this.#admitIfUp(health, host) : this.#gate.admit(host, origin);
+  }
+
+  async #admitIfUp(health: Health, host: string): Promise<() => void> {
     if (this.#needsNews(health)) await health.refresh();
     // A failure is left to `pass`, where the user's middleware can see it.
     const obstacle = this.#obstacle(health, host);
     if (obstacle instanceof Wait) throw obstacle;
-    return obstacle ? () => {} : this.#gate.admit(host, origin);
+    return obstacle ? () => {} : this.#gate.admit(host, health.origin);
   }
 
   async pass(host: string, passage: Passage): Promise<Response> {
@@ -80,8 +90,11 @@ export class WatchedGate implements HostGate {
           throw this.#obstacle(health, host) ?? new Wait(host);
         return passage.send(onSent);
       });
-      if (tried.cause !== undefined) await this.#holdIfDown(health, host, passage, tried);
-      else await this.#noteAnswer(health, passage, tried);
+      const noting =
+        tried.cause === undefined
+          ? this.#noteAnswer(health, passage, tried)
+          : this.#holdIfDown(health, host, passage, tried);
+      if (noting) await noting;
       return resultOf(tried);
     }
   }
@@ -141,9 +154,13 @@ export class WatchedGate implements HostGate {
     health.failedAt = now;
   }
 
-  #noteAnswer(health: Health, { request, isForRobots }: Passage, { status, latencyMs }: Try): Promise<void> | void {
+  #noteAnswer(
+    health: Health,
+    { request, isForRobots }: Passage,
+    { status, latencyMs }: Try,
+  ): Promise<void> | undefined {
     // Its robots.txt says little of whether a site works.
-    if (status === undefined || isForRobots) return;
+    if (status === undefined || isForRobots) return undefined;
     return health.noteGood(goodUrlOf(request, health.origin, status, latencyMs!));
   }
 
@@ -170,7 +187,7 @@ export class WatchedGate implements HostGate {
         }));
     }
     const { outage } = health;
-    if (!outage || outage.isGivenUp || passage.request.maxRetryTimes === 0) return;
+    if (!outage || outage.isGivenUp || !mayRepeat(passage)) return;
     const { outages = 0 } = this.#job;
     // Where a host cannot be tested at once, each failure would raise a suspicion, so only the first holds the request.
     const isSure = outage.probes > 0;
@@ -214,7 +231,7 @@ export class WatchedGate implements HostGate {
         throw this.#obstacle(health, host) ?? new Wait(host);
       const outage = health.outage!;
       const isDecisive = !outage.isGivenUp && ports.clock.now() >= health.deadlineOf(outage);
-      const isSpared = passage.isForRobots || request.maxRetryTimes === 0;
+      const isSpared = passage.isForRobots || !mayRepeat(passage);
       sent = isDecisive || isSpared || outage.probes % GOOD_URL_EVERY === 0 ? 'good URL' : 'itself';
       return sent === 'itself'
         ? passage.send(onSent, { ...request, downloadTimeout })

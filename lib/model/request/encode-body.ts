@@ -132,3 +132,8 @@ export function encodeBody(request: Content): { bytes: Buffer; type?: string } |
   if (bodyBase64 !== undefined) return { bytes: Buffer.from(bodyBase64, 'base64') };
   return body === undefined ? undefined : { bytes: Buffer.from(body) };
 }
+
+/** Whether sending it twice does no more than sending it once (RFC 9110, section 9.2.2). */
+export function isSafeToRepeat(request: Content): boolean {
+  return /^(?:GET|HEAD|OPTIONS|TRACE|PUT|DELETE|QUERY)$/.test(methodOf(request));
+}

@@ -1,5 +1,5 @@
 import { setAlarm } from '../../frontier/alarms.ts';
-import { inLane } from '../../frontier/lanes.ts';
+import { marked } from '../../frontier/roles.ts';
 import type { RequestMessage, WakeMessage } from '../../model/messages.ts';
 import { inState } from '../../state/rows.ts';
 import { PATIENCE_MS } from '../../worker/frontier.ts';
@@ -33,11 +33,11 @@ export const fetchStage: Stage<RequestMessage | WakeMessage> = {
         fetchOne(batch, job, gate, isPatient),
     });
     if (archiving) await archiving.flush();
-    await account(batch, batch.worker.isRenderStage ? 'render' : 'fetch');
+    await account(batch, batch.worker.frontier.role.name);
   },
 
   abandon: (batch, message, report) =>
     message.type === 'wake'
-      ? setAlarm(batch, inLane(batch, batch.crawl.id), message.host, batch.ports.clock.now() + PATIENCE_MS)
+      ? setAlarm(batch, marked(batch, batch.crawl.id), message.host, batch.ports.clock.now() + PATIENCE_MS)
       : batch.ports.queues.send('responses', [outcome(batch, message.job, report)]),
 };

@@ -49,7 +49,7 @@ export function client({
   const worker = createWorker(ports, {
     project,
     privateHosts,
-    frontier: leasedFrontier,
+    frontier: leasedFrontier(),
     graceMs: 0,
     stallMs: Infinity,
   });

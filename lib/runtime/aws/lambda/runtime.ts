@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../../base/json.ts';
 import { leasedFrontier } from '../../../frontier/leased/index.ts';
+import { RENDER } from '../../../frontier/roles.ts';
 import type { WorkerPorts } from '../../../ports/ports.ts';
 import { chaining } from '../../../stages/fetch/chaining.ts';
 import { withQuickItems } from '../../../stages/shared/quick-items.ts';
@@ -65,13 +66,12 @@ export class Runtime {
     };
     const { defaultSpider, privateHosts, graceMs, stallMs, retentionMs, maxPages } = config;
     const defaults = { closespiderPagecount: maxPages, compactResults: true, renderConcurrency: RENDER_CONCURRENCY };
+    const frontier = stage === 'render' ? leasedFrontier(undefined, RENDER) : leasedFrontier(config.fetchWorkers);
     this.worker = createWorker(workerPorts, {
       project,
-      frontier: process.env[CHAINS_VARIABLE] === 'true' ? chaining(leasedFrontier, CHAIN_DEPTH) : leasedFrontier,
-      fetchWorkers: stage === 'fetch' ? config.fetchWorkers : undefined,
+      frontier: process.env[CHAINS_VARIABLE] === 'true' ? chaining(frontier, CHAIN_DEPTH) : frontier,
       memoryMb: Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) || undefined,
       browser: browser ?? ('renders' in config.queues ? 'render stage' : undefined),
-      isRenderStage: stage === 'render',
       defaults,
       defaultSpider,
       privateHosts,
