@@ -1,8 +1,10 @@
 import { groupBy } from '../../base/collections.ts';
 import { allFinished, mapLimited } from '../../base/concurrency.ts';
+import type { Crawl } from '../../model/crawl.ts';
 import type { PageJob } from '../../model/jobs.ts';
 import { hostOf } from '../../model/web/host-name.ts';
 import { uniqueToken } from '../../ports/clock.ts';
+import { readCrawl } from '../../state/crawls.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { type FetchWork, type Frontier, PATIENCE_MS, Wait } from '../../worker/frontier.ts';
 import { ALARM_STEP_MS, hostsToWake, setAlarm } from '../alarms.ts';
@@ -21,6 +23,8 @@ const SUSPECTS_AT_ONCE = 10;
 const TURN_MS = 20_000;
 /** The part of a function's time in which downloads may start. The rest is theirs to end in. */
 const STARTING_SHARE = 0.25;
+/** How long one reading serves all of a batch's turns. */
+const REVIEW_MS = 500;
 const PARKS_AT_ONCE = 16;
 const LINGER_MS = 250;
 /** With the archive on, each send costs a put to S3 as well, which is twelve times the price. */
@@ -55,16 +59,23 @@ async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: Fet
   const outbox = new Outbox(batch, (host, notBefore) => turnAt(host).queue(notBefore), lingerMs);
   const slow = workers > 0 ? new SlowDownloads(batch, workers) : undefined;
   const gathered = new Map<string, Promise<void>>();
+  let [current, readAt, gatheredAt] = [Promise.resolve<Crawl | undefined>(crawl), 0, 0];
   const work: Work = {
     outbox,
     solo,
     endsAt: ports.clock.now() + Math.min(TURN_MS, ports.remainingMs() * STARTING_SHARE),
     fetch: async (job) =>
       slow ? outbox.add(...(await slow.fetch(job, gate, fetch))) : outbox.add(job, await fetch(job, gate)),
-    async gather(host) {
+    async review(host, isSlow) {
+      const now = ports.clock.now();
+      if (now >= readAt + REVIEW_MS) [current, readAt] = [readCrawl(ports.ledger, crawl.id), now];
+      const { paused, stopping } = (await current) ?? { paused: true };
+      if (paused || stopping) return 'stop';
+      if (!isSlow || now < gatheredAt + REVIEW_MS) return 'keep';
       // A turn ends early when its next start would come too late, and the batch that follows should find it free.
       const { handed, ...by } = await gather(batch, workers, { batch: id, until: work.endsAt - PATIENCE_MS }, host);
       if (by.batch !== id) return by.crawl === marked(batch, crawl.id) && handed.includes(host) ? 'handed' : 'briefly';
+      gatheredAt = now;
       // A failure is reported when the batch ends.
       for (const other of handed)
         if (!gathered.has(other))

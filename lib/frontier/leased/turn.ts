@@ -1,6 +1,5 @@
 import { allFinished } from '../../base/concurrency.ts';
 import type { PageJob } from '../../model/jobs.ts';
-import { readCrawl } from '../../state/crawls.ts';
 import { inState } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { PATIENCE_MS, type Wait } from '../../worker/frontier.ts';
@@ -21,8 +20,8 @@ export interface Work {
   readonly solo: boolean;
   /** Leaves the request's outcome in the outbox. Gives the reason if it is to be parked. */
   fetch(this: void, job: PageJob): Promise<Wait | undefined>;
-  /** Whether to keep a slow host, to keep it briefly, or to leave it to the batch that gathers such hosts. */
-  gather(this: void, host: string): Promise<'keep' | 'briefly' | 'handed'>;
+  /** Whether to keep a host, keep it briefly, leave it to the batch that gathers slow ones, or stop as the crawl has. */
+  review(this: void, host: string, isSlow: boolean): Promise<'keep' | 'briefly' | 'handed' | 'stop'>;
 }
 
 /** A host with a shorter delay than this is fast: its worker is not idle, and takes several entries ahead. */
@@ -120,13 +119,11 @@ export class Turn extends Lease implements Host {
   /** Ends the turn early if the crawl is not running, or if the worker should not be the one to wait for this host. */
   async #review(): Promise<void> {
     const { pacer } = this;
-    const crawl = await readCrawl(this.#batch.ports.ledger, this.#batch.crawl.id);
     const isSlow = pacer.delayMs >= FAST_MS && (pacer.isTaking || pacer.waiting > 0);
-    const verdict = isSlow ? await this.#work.gather(pacer.host) : 'keep';
+    const verdict = await this.#work.review(pacer.host, isSlow);
     // The other batch looks within a renewal, and a wake-up before that would take the host first.
     if (verdict === 'handed') this.#notBefore = Math.max(this.#notBefore, this.now + 2 * RENEWAL_MS);
-    const isOver = !crawl || crawl.paused || crawl.stopping || verdict === 'handed';
-    if (isOver || verdict === 'briefly') this.#endsAt = Math.min(this.#endsAt, this.now + (isOver ? 0 : RENEWAL_MS));
+    if (verdict !== 'keep') this.#endsAt = Math.min(this.#endsAt, this.now + (verdict === 'briefly' ? RENEWAL_MS : 0));
     this.#reviewAt = this.now + RENEWAL_MS;
     pacer.openUntil = this.#endsAt;
     pacer.advance();
