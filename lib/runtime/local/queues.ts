@@ -34,6 +34,8 @@ export class LocalQueues implements Queues {
   itemBytes = 0;
   /** Redirects whose targets have yet to be queued. */
   redirects = 0;
+  /** Set while a suspect download runs alone. Nothing is parsed until it ends, so its page cannot wait for that. */
+  isParsingHeld = false;
   /** Told of each send by the runner's stages, so that it need not poll. */
   onSend: ((queue: QueueName, count: number) => void) | undefined;
 
@@ -50,7 +52,7 @@ export class LocalQueues implements Queues {
   async send(queue: QueueName, messages: readonly Outgoing[]): Promise<void> {
     let parsed: Promise<void> | undefined;
     for (const { message, delayMs = 0 } of messages) {
-      const page = queue === 'responses' && this.onSend && inlineBytes(message);
+      const page = queue === 'responses' && this.onSend && !this.isParsingHeld && inlineBytes(message);
       // Batches end in any order, so each page waits for the one before it too.
       if (page) parsed = parsed ? Promise.all([parsed, this.#keep(message, page)]).then() : this.#keep(message, page);
       else this.#push(queue, message, delayMs);

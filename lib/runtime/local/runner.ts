@@ -175,6 +175,7 @@ export class LocalRunner {
       if (!this.#isEmpty('chunks') && (await this.#wantsChunk(crawl))) this.#take('chunks', 1);
       if (this.#areItemsDue()) this.#take('items', ITEMS_BATCH);
     }
+    this.#ports.queues.isParsingHeld = this.#count['requests-solo'] > 0;
     this.#startTaken();
   }
 
