@@ -40,4 +40,4 @@ export type { FileOptions, FileRequest } from './spider/response/files.ts';
 export type { Rule } from './spider/rules.ts';
 export { secret, type Secret } from './model/request/secret.ts';
 export type { Action, Login } from './spider/download-options.ts';
-export { defineSpider, type Spider } from './spider/spider.ts';
+export { type CrawlOutcome, defineSpider, type Spider } from './spider/spider.ts';

@@ -1,7 +1,7 @@
 import { PortError } from '../model/request/errors.ts';
 import type { Request } from '../model/request/request.ts';
 import { hostOf } from '../model/web/host-name.ts';
-import type { Clock } from '../ports/clock.ts';
+import { type Clock, countDown } from '../ports/clock.ts';
 import { Call, callbackTimeout, newCall } from '../spider/call.ts';
 import type { DownloaderMiddleware } from '../spider/middleware.ts';
 import { Response } from '../spider/response/response.ts';
@@ -58,7 +58,7 @@ export function guarded(middleware: DownloaderMiddleware, clock: Clock): BuiltIn
         Call.abort(call, callbackTimeout(seconds));
         end(() => reject(call.signal.reason));
       };
-      let stopTimer = clock.after(seconds * 1000, timeOut);
+      let stopTimer = countDown(clock, seconds * 1000, timeOut);
       const onward = async (passed: Request): Promise<Response | Request> => {
         // Middleware that would go on asking is told to stop.
         if (notNow || isOver) throw new Error('This attempt at the request is over.');
@@ -72,7 +72,7 @@ export function guarded(middleware: DownloaderMiddleware, clock: Clock): BuiltIn
           notNow = error;
           return passed;
         } finally {
-          if (--calls === 0 && !isOver) stopTimer = clock.after(seconds * 1000, timeOut);
+          if (--calls === 0 && !isOver) stopTimer = countDown(clock, seconds * 1000, timeOut);
         }
       };
       (async () => middleware(request, onward, call))().then(

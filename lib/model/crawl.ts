@@ -122,6 +122,7 @@ export interface Crawl {
   readonly plan?: Plan;
   /** The user has asked for it to be published whatever its problems. */
   readonly accepted?: boolean;
+  readonly hasRunClosed?: boolean;
   readonly notified?: boolean;
   /** The working state is gone. The entry stays, as results carry the id. */
   readonly deleted?: boolean;
@@ -136,7 +137,7 @@ export interface FinishEvent {
   readonly reason: string;
   readonly problems: readonly string[];
   readonly stats: Stats;
-  /** Absent if it was not published: it failed, or TRACK_CHANGES was off. */
+  /** Absent if it was not published: it failed before `closed()`, or TRACK_CHANGES was off. */
   readonly changes?: Changes;
   readonly startedAt: string;
   readonly finishedAt: string;

@@ -33,11 +33,44 @@ export function uniqueToken(clock: Clock): string {
   return digits(clock.now(), 9) + digits(lastCount, 6) + digits(clock.random() * 36 ** 8, 8);
 }
 
+/** A time limit runs down in this many steps. */
+const STEPS = 16;
+/** What starts each countdown that has no timer yet. */
+const unarmed = new Set<() => void>();
+let willArm = false;
+
+function armAll(): void {
+  willArm = false;
+  for (const arm of unarmed) arm();
+  unarmed.clear();
+}
+
+/**
+ * Like `clock.after`, for a time limit. A step counts for its own length however late it ends, so code that blocks the
+ * process costs the work beside it one step at most. Work that ends without waiting for anything costs no timer.
+ */
+export function countDown(clock: Clock, limitMs: number, act: () => void): () => void {
+  let leftMs = limitMs;
+  let cancel: (() => void) | undefined;
+  const step = (): void => {
+    const stepMs = Math.min(leftMs, Math.ceil(limitMs / STEPS));
+    leftMs -= stepMs;
+    cancel = clock.after(stepMs, leftMs > 0 ? step : act);
+  };
+  unarmed.add(step);
+  if (!willArm) process.nextTick(armAll);
+  willArm = true;
+  return () => (cancel ? cancel() : void unarmed.delete(step));
+}
+
 /** Gives up on work that takes too long. The work itself is not stopped. */
 export function within<T>(clock: Clock, limitMs: number, tooLate: () => Error, work: () => T | Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const started = Promise.resolve(work());
-    const cancel = clock.after(limitMs, () => reject(tooLate()));
-    started.then(resolve, reject).finally(cancel);
+    const cancel = countDown(clock, limitMs, () => reject(tooLate()));
+    started.then(
+      (value) => (cancel(), resolve(value)),
+      (error: unknown) => (cancel(), reject(error)),
+    );
   });
 }

@@ -23,17 +23,28 @@ type ProcessItem<I> = (item: I, spider: PipelineContext) => I | Dropped | Promis
  * A step that each valid item takes before it is stored. It may run more than once for an item.
  * `open` and `close` run around each batch of items, as Lambda gives no notice before it freezes a process.
  */
-export type Pipeline<I = Item> =
-  | ProcessItem<I>
-  | {
-      readonly processItem: ProcessItem<I>;
-      open?(spider: SpiderContext): void | Promise<void>;
-      close?(spider: SpiderContext): void | Promise<void>;
-    };
+export type Pipeline<I = Item> = Takes<I> &
+  (
+    | ProcessItem<I>
+    | {
+        readonly processItem: ProcessItem<I>;
+        open?(spider: SpiderContext): void | Promise<void>;
+        close?(spider: SpiderContext): void | Promise<void>;
+      }
+  );
+
+/**
+ * Only the compiler sees this member. By it a spider's list knows a pipeline for items of any type: a second signature
+ * there would leave the functions that are written in the list with no types for their parameters.
+ */
+interface Takes<I> {
+  readonly '~takes'?: (item: I) => void;
+}
 
 /** A pipeline, or the word that one which the project or a base lists is not to run. */
 export type PipelineEntry<I = Item> =
   | Pipeline<I>
+  | Takes<Item>
   | { readonly disable: ((item: never, spider: never) => unknown) | { processItem: unknown } };
 
 /** The pipelines that run. */

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Stats } from '../model/crawl.ts';
+import type { Changes, Stats } from '../model/crawl.ts';
 import type { AnyItemType, Item } from '../model/item.ts';
 import type { CarriedObject } from '../model/request/carried.ts';
 import type { Remember } from '../model/request/remember.ts';
@@ -34,6 +34,15 @@ export type Errback<R extends Routes, Args, I> = (
 /** A list, or a function that makes it from the spider's arguments. */
 export type FromArgs<Args> = readonly string[] | ((args: Args) => readonly string[]);
 
+/** How a crawl went, as `closed()` is told. */
+export interface CrawlOutcome {
+  readonly failed: boolean;
+  /** Why it counts as failed. */
+  readonly problems: readonly string[];
+  /** Absent if it was not published. */
+  readonly changes?: Changes;
+}
+
 /** All of a spider but the parts that its types are inferred from. */
 export interface SpiderOptions<R extends Routes, Args, I extends Item>
   extends DownloadOptions<R, Args>, SitemapOptions<R, Args> {
@@ -63,8 +72,11 @@ export interface SpiderOptions<R extends Routes, Args, I extends Item>
   readonly checks?: Checks<I['table']>;
   /** Requests for which this gives the same text are duplicates. It replaces method, canonical URL and body. */
   readonly fingerprint?: (request: Request) => string;
-  /** Runs when the crawl has finished and its last row is stored; again if its worker dies just then. */
-  closed?(this: SpiderContext<R, Args>, reason: string, stats: Stats): void | Promise<void>;
+  /**
+   * Runs when the crawl has finished and been judged; again if its worker dies just then. If it throws, the crawl counts
+   * as failed, though what has been published stays so.
+   */
+  closed?(this: SpiderContext<R, Args>, reason: string, stats: Stats, outcome: CrawlOutcome): void | Promise<void>;
 }
 
 type AnyArgs = Readonly<Record<string, unknown>>;

@@ -18,6 +18,7 @@ const CRAWL_STATE = [
   'pauses',
   'settlers',
   'shells',
+  'writing',
 ] as const;
 const SHARDED_STATE = ['rows', 'keys'] as const;
 

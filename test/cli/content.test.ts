@@ -31,6 +31,8 @@ test('a site becomes rows, a folder of Markdown and chunks, beside a project wit
     '/docs/start.html',
     '/docs/start.html?print=1',
   ]);
+  const { items } = JSON.parse(await run('status', 'docs', '--json')).stats;
+  expect(await run('report', 'docs', '-o', '-')).toMatch(new RegExp(`Items</p><b>${items}</b>`));
   const twins = 'SELECT count(*)::int AS n FROM documents GROUP BY content_hash, canonical ORDER BY n';
   expect(JSON.parse(await run('query', twins, '--format', 'json'))).toEqual([{ n: 1 }, { n: 1 }, { n: 2 }]);
 

@@ -151,3 +151,12 @@ test('a reader that goes away is no error', async () => {
   child.stdout.destroy();
   expect(await ended).toMatchObject({ code: 0, stderr: '' });
 });
+
+test('a crawl whose closed() throws stays published, and exits with 1', async () => {
+  const { origin } = await serve({ '/': page('Home') });
+  const closed = `closed() { throw new Error('No mail server'); },`;
+  const folder = enterFolder({ 'one-off.ts': spiderSource(`startUrls: ['${origin}/'], ${closed}`) });
+  const { code, stderr } = await dragline(folder, ['crawl', 'one-off.ts', '--crawl', 'c']);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/c failed after[^]*closed\(\) failed.*No mail server/)]);
+  expect((await run('changes', 'c')).code).toBe(0);
+});

@@ -32,14 +32,15 @@ function fakeStack({ works = false } = {}) {
   return { ports, sent };
 }
 
-test('a crawl on a stack is followed until its changes are known', async () => {
+test('a crawl on a stack is followed until it is announced, as closed() may yet fail it', async () => {
   const { origin } = await serve({ '/': page('Home') });
   const { ports } = fakeStack({ works: true });
   enterFolder();
   await run('crawl', `${origin}/`, '--stack', 'Prod', '--crawl', 'c');
   await updateCrawl(ports, 'c', () => ({ changes: undefined, notified: undefined }));
   const changes = { added: 0, changed: 0, removed: 7, complete: true, tables: {} };
-  const show = () => updateCrawl(ports, 'c', () => ({ changes })).then(() => {});
+  const steps = [{ changes: { ...changes, removed: 1 } }, { changes, notified: true }];
+  const show = () => updateCrawl(ports, 'c', () => steps.shift()).then(() => {});
   const { stderr } = await captured(async () => followCrawl(await openStackBackend('Prod'), 'c', { show }));
   expect(stderr).toContain('7 removed');
 });

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers';
 import type { Clock } from '../../lib/ports/clock.ts';
 
 interface Timer {

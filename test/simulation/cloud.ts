@@ -89,7 +89,6 @@ export class Cloud {
   readonly alarms = { pass: [] as (() => void)[], finish: [] as (() => void)[] };
   readonly sabotage: NonNullable<CloudOptions['sabotage']>;
   faults: Faults;
-  areFileReadsSpared = false;
   workerOptions: WorkerOptions;
   /** The worker whose code is running. */
   current: Lambda | undefined;

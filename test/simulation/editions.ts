@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { Crawl } from '../../lib/model/crawl.ts';
 import { listCrawls } from '../../lib/state/crawls.ts';
 import { changeRows, currentRows } from '../support/stored.ts';
-import type { Cloud } from './cloud.ts';
+import type { Place } from './place.ts';
 import { MemoryStore } from './ports.ts';
 
 const IN_A_VIEW = /^results\/(\w+\.(current|changes)|dragline\.(latest|published))\//;
@@ -15,8 +15,8 @@ const linesOf = (changes: any[]) => changes.map((row) => `${row.crawl_id} ${row.
  * all the changes of some published crawls and none of any other, and the current rows that they add up to.
  * Call it after anything else has set the ledger's `onWrite`.
  */
-export function watchEditions(cloud: Cloud, tables: readonly string[]) {
-  const { store, ledger } = cloud;
+export function watchEditions(place: Place, tables: readonly string[]) {
+  const { store, ledger } = place;
   const published = new Set<string>();
   const moments: { files: [string, Uint8Array][]; published: string[] }[] = [];
   const note = (keys: readonly string[]) => {
@@ -32,7 +32,7 @@ export function watchEditions(cloud: Cloud, tables: readonly string[]) {
     if (entry.partition === 'crawls' && changes && finish?.problems.length === 0)
       for (const one of [id, ...((entry.value as Crawl).retryOf ?? [])]) published.add(one);
     const sentTo = entry.partition.startsWith('memory/') && /@(.*)"$/.exec(memory!.etag!)![1]!;
-    if (sentTo && !published.has(sentTo)) cloud.bugs.push(new Error('Only a published crawl is remembered.'));
+    if (sentTo && !published.has(sentTo)) place.bugs.push(new Error('Only a published crawl is remembered.'));
   };
 
   async function viewOf(files: Iterable<[string, Uint8Array]>) {

@@ -4,7 +4,7 @@ import type { Response } from 'dragline';
 import { failsDigest } from '../../lib/content/warc/record.ts';
 import { keptIn, unzipRecord } from '../../lib/download/archive/records.ts';
 import type { Crawl } from '../../lib/model/crawl.ts';
-import type { Cloud } from './cloud.ts';
+import type { Place } from './place.ts';
 import type { Answer } from './web.ts';
 
 // The archive and files, in the seeds that have the archive on.
@@ -26,20 +26,19 @@ export function fileAnswer(href: string, hit: number): Answer {
 }
 
 /** Every record and file that a row names is there and whole. A later crawl may have stored a file anew. */
-export async function checkKept(cloud: Cloud, crawl: Crawl, isOnlyCrawl: boolean) {
-  const requests = await cloud.rows('requests', crawl.id);
-  const facts = await cloud.rows('facts', crawl.id);
+export async function checkKept(place: Place, crawl: Crawl, isOnlyCrawl: boolean) {
+  const requests = await place.rows('requests', crawl.id);
+  const facts = await place.rows('facts', crawl.id);
   for (const row of requests) {
     const { request_id, url, status, reason, warc_filename, warc_record_offset, warc_record_length } = row;
     if (status !== undefined && reason !== 'already stored') assert(warc_filename, `${url} has a record.`);
     if (!warc_filename) continue;
-    const member = await cloud.store.get(warc_filename, { offset: warc_record_offset, length: warc_record_length });
+    const member = await place.store.get(warc_filename, { offset: warc_record_offset, length: warc_record_length });
     assert(member, 'A record that a row names is there.');
     const record = unzipRecord(member);
     assert(!failsDigest(record.block, record.fields.get('warc-block-digest')), 'A record is whole.');
     assert.deepEqual([keptIn(record).target, keptIn(record).status], [url, status], 'A row names its own record.');
-    // A crash between a page's two files can leave its items of one download, and its row here of another.
-    const shown = facts.find((fact) => fact.request_id === request_id && fact.fetched_at === row.fetched_at);
+    const shown = facts.find((fact) => fact.request_id === request_id);
     if (shown)
       assert.equal(
         JSON.parse(String(keptIn(record).body)).version,
@@ -47,12 +46,12 @@ export async function checkKept(cloud: Cloud, crawl: Crawl, isOnlyCrawl: boolean
         'A record is the page that was parsed.',
       );
   }
-  const files = await cloud.rows('dragline_files', crawl.id);
+  const files = await place.rows('dragline_files', crawl.id);
   const paths = files.map(({ path }): string => path);
   assert.equal(new Set(paths).size, paths.length, 'A file has one row.');
-  const checksums = await cloud.rows('checksums', crawl.id);
+  const checksums = await place.rows('checksums', crawl.id);
   for (const { path, sha256 } of [...files, ...checksums]) {
-    const bytes = await cloud.store.get(path);
+    const bytes = await place.store.get(path);
     assert(bytes, 'A file that a row names is there.');
     if (isOnlyCrawl) assert.equal(hash('sha256', bytes), sha256, 'A file is as its row says.');
   }

@@ -135,8 +135,7 @@ export class Lambda {
       },
       store: {
         put: (key, bytes) => single('store.put', () => store.put(key, bytes)),
-        get: (key, range) =>
-          cloud.areFileReadsSpared ? store.get(key, range) : single('store.get', () => store.get(key, range)),
+        get: (key, range) => single('store.get', () => store.get(key, range)),
         openOutside: (url) => single('store.get', () => store.openOutside(url)),
         list: (prefix) => store.list(prefix),
         delete: (keys) => this.#call('store.delete', keys, (part) => store.delete(part)),

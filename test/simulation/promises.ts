@@ -2,27 +2,27 @@ import assert from 'node:assert/strict';
 import { groupBy } from '../../lib/base/collections.ts';
 import type { Crawl } from '../../lib/model/crawl.ts';
 import { currentRows } from '../support/stored.ts';
-import type { Cloud } from './cloud.ts';
+import type { Place } from './place.ts';
 import { isFile } from './keeping.ts';
 import { LEAF, type Page, passingLink, type Site } from './site.ts';
 
 const isOpen = (tag: string) => tag === 'open' || tag === 'parsed';
 const crawlOfRow = (partition: string) => /^(.*)#rows/.exec(partition)?.[1];
 
-export function rowsOf(cloud: Cloud, crawl: string) {
-  return cloud.ledger.entries().filter(({ partition }) => crawlOfRow(partition) === crawl);
+export function rowsOf(place: Place, crawl: string) {
+  return place.ledger.entries().filter(({ partition }) => crawlOfRow(partition) === crawl);
 }
 
-/** Checks each write as it is made. A breach is kept in `cloud.bugs`, as a stage would swallow it if it were thrown. */
-export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => void) {
+/** Checks each write as it is made. A breach is kept in `place.bugs`, as a stage would swallow it if it were thrown. */
+export function watch(place: Place, onCrawl: (crawl: Crawl, before?: Crawl) => void) {
   const finished = new Set<string>();
   const settled = new Set<string>();
   /** Rows that were claimed for a job that had already settled, and all that follows from those. */
   const needless = new Set<string>();
   const demand = (holds: boolean, breach: string) => {
-    if (!holds) cloud.bugs.push(new Error(breach));
+    if (!holds) place.bugs.push(new Error(breach));
   };
-  cloud.ledger.onWrite = (entry, before) => {
+  place.ledger.onWrite = (entry, before) => {
     const owner = crawlOfRow(entry.partition);
     if (owner) {
       // A worker with a repeated message may wake and claim a link that only its version of the page has.
@@ -38,7 +38,7 @@ export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => v
       demand(JSON.stringify(crawl.finish) === JSON.stringify(earlier.finish), 'A finish was changed.');
     } else if (crawl.finish) {
       finished.add(crawl.id);
-      const open = rowsOf(cloud, crawl.id).filter(({ tag }) => isOpen(tag));
+      const open = rowsOf(place, crawl.id).filter(({ tag }) => isOpen(tag));
       demand(
         open.every(({ sort }) => needless.has(`${crawl.id} ${sort}`)),
         'The crawl finished early.',
@@ -46,9 +46,9 @@ export function watch(cloud: Cloud, onCrawl: (crawl: Crawl, before?: Crawl) => v
     }
     onCrawl(crawl, earlier);
   };
-  cloud.store.onPut = (key) =>
+  place.store.onPut = (key) =>
     demand(![...finished].some((id) => /^results\/\w+\//.test(key) && key.includes(id)), 'Rows came after the finish.');
-  cloud.onPublish = ({ crawl }) => demand(finished.has(crawl), 'An unfinished crawl was announced.');
+  place.onPublish = ({ crawl }) => demand(finished.has(crawl), 'An unfinished crawl was announced.');
 }
 
 const OUTCOMES: Partial<Record<Page['kind'], string>> = {
@@ -77,16 +77,16 @@ function reachable(site: Site, seeds: readonly string[]): string[] {
 
 /** Checks a finished crawl's tables, as users see them, against the site. */
 export async function checkResults(
-  cloud: Cloud,
+  place: Place,
   crawl: Crawl,
   site: Site,
   seeds: string[],
   linksChange: boolean,
   mayRemember: boolean,
 ) {
-  const requests = await cloud.rows('requests', crawl.id);
+  const requests = await place.rows('requests', crawl.id);
   const urls = requests.map(({ url }): string => url).sort();
-  const ledgerIds = rowsOf(cloud, crawl.id).flatMap(({ tag, value: { job } }) =>
+  const ledgerIds = rowsOf(place, crawl.id).flatMap(({ tag, value: { job } }) =>
     job.kind === 'page' && !isOpen(tag) ? [job.id] : [],
   );
   const byText = (a: string, b: string) => a.localeCompare(b);
@@ -104,7 +104,7 @@ export async function checkResults(
     );
   assert.equal(crawl.finish!.reason, crawl.stopping ?? 'finished');
 
-  const facts = groupBy(await cloud.rows('facts', crawl.id), ({ request_id }) => request_id);
+  const facts = groupBy(await place.rows('facts', crawl.id), ({ request_id }) => request_id);
   const [tags, heldBack] = [new Set<string>(), new Set<string>()];
   for (const { url, request_id, outcome, reason } of requests) {
     // Of a request that was both fetched and swept away by the stop, either may be what `requests` shows.
@@ -129,20 +129,20 @@ export async function checkResults(
       assert(urls.includes(passingLink(url, version)), 'The links of the version that was stored were followed.');
     }
   }
-  const storedTags = (await cloud.rows('tags', crawl.id)).map(({ tag }): string => tag).sort();
+  const storedTags = (await place.rows('tags', crawl.id)).map(({ tag }): string => tag).sort();
   // Either an unchanged page has kept its key, or another has stored it. `checkCurrent` finds it once either way.
   for (const tag of heldBack) tags[storedTags.includes(tag) ? 'add' : 'delete'](tag);
   assert.deepEqual(storedTags, [...(crawl.stopping ? new Set(storedTags) : tags)].sort(), 'One item a key.');
   assert.equal(crawl.finish!.stats.scheduled, requests.length);
-  const others = tags.size + (await cloud.rows('checksums', crawl.id)).length;
+  const others = tags.size + (await place.rows('checksums', crawl.id)).length;
   if (!crawl.stopping) assert.equal(crawl.finish!.stats.items, [...facts.values()].flat().length + others);
 }
 
 /** After a crawl that was published and not stopped, each page that it reached has its current rows, once. */
-export async function checkCurrent(cloud: Cloud, crawl: Crawl, site: Site, seeds: string[], isOnlyCrawl: boolean) {
-  const current = groupBy(await currentRows(cloud.store, 'facts'), ({ url }) => url);
-  const stored = groupBy(await cloud.rows('facts', crawl.id), ({ url }) => url);
-  const tags = (await currentRows(cloud.store, 'tags')).map(({ tag }): string => tag);
+export async function checkCurrent(place: Place, crawl: Crawl, site: Site, seeds: string[], isOnlyCrawl: boolean) {
+  const current = groupBy(await currentRows(place.store, 'facts'), ({ url }) => url);
+  const stored = groupBy(await place.rows('facts', crawl.id), ({ url }) => url);
+  const tags = (await currentRows(place.store, 'tags')).map(({ tag }): string => tag);
   for (const url of reachable(site, seeds)) {
     const { kind, items, tag } = site.get(url) ?? LEAF;
     const version = stored.get(url)?.[0].version ?? 0;

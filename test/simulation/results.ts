@@ -31,6 +31,9 @@ export function watchCompaction(cloud: Cloud) {
   };
   store.delete = async (keys) => {
     await remove(keys);
+    // What a batch that never settled had written goes before the crawl is published, and so before any compaction.
+    const unsettled = cloud.ledger.entries().flatMap(({ tag, value }) => (tag === 'writing' ? value : []));
+    for (const key of keys) if (unsettled.includes(key)) written.delete(key);
     const lines = keys.filter((key) => written.has(key));
     for (const key of lines) {
       const isOldCopy = ([copy, at]: [string, number]) =>

@@ -3,6 +3,7 @@ import type { Message } from '../../lib/model/messages.ts';
 import { listCrawls, pauseCrawl, resumeCrawl, stopCrawl } from '../../lib/state/crawls.ts';
 import { seededRandom } from './clock.ts';
 import { Cloud, type CloudOptions, DAY, HOUR, MINUTE } from './cloud.ts';
+import { randomClub } from './club.ts';
 import { watchEditions } from './editions.ts';
 import type { Fault, Faults } from './faults.ts';
 import { checkKept } from './keeping.ts';
@@ -30,9 +31,10 @@ const REPEAT_A_FINISH: Fault[] = ['crash', 'throttle', 'falseFailure', 'partial'
 const MISHAPS_A_REQUEST = 2;
 
 /** What the site's bad pages, and a stop, can make a crawl fail with. */
-const OWN_PROBLEMS = /MAX_FAILED_SHARE|No page was fetched|Every item was invalid/;
+export const OWN_PROBLEMS = /MAX_FAILED_SHARE|No page was fetched|Every item was invalid/;
 
 export const isCompacting = (seed: number) => seed % 5 === 0;
+export const hasLogin = (seed: number) => seed % 13 < 3;
 
 /**
  * Runs the crawls that a seed stands for and throws if a promise is broken. Even seeds run with repair off, which hides
@@ -59,6 +61,7 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
         repair,
         (crawl) => closings.push(crawl),
         only ? undefined : randomOutage(random, () => cloud),
+        hasLogin(seed) ? randomClub(seededRandom(seed + 2 ** 30)) : undefined,
       ),
     ],
     faults: only ?? { ...Object.fromEntries(faults), ...(!repair && { lose: 0 }) },
@@ -78,8 +81,7 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
       // Each bucket reads from every run, and with many more of them a fault would end nearly every try.
       sortBytes: seed % 7 === 0 ? 12_000 : undefined,
     },
-    // One file a sweep, which for a large site would take days.
-    compactionTurnMs: seed % 3 === 0 && [...site.values()][0]!.links.length < 100 ? 0 : undefined,
+    compactionTurnMs: seed % 3 === 0 ? 0 : undefined,
     sweepMs: pick(MINUTE, 3 * MINUTE),
   });
   const { clock } = cloud;
@@ -128,8 +130,6 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
     sow(`http://a.test/late${lateSeeds--}`, random() ** 2 * 60);
   };
 
-  // A finish reads all of a small crawl's files in one go. At the worst rates, no try gets through some hundreds of them.
-  clock.after(6 * HOUR, () => (cloud.areFileReadsSpared = true));
   const isOver = () => cloud.bugs.length > 0 || (open.size === 0 && pending === 0 && cloud.isEmpty);
   for (let round = remember ? pick(2, 3) : 1; round > 0; round--) {
     await clock.run(DAY / 2, isOver);

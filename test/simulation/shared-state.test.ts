@@ -45,7 +45,7 @@ async function simulate(seed: number, sabotage?: (ports: WorkerPorts) => WorkerP
       },
     },
     async closed() {
-      members = await this.state.get(Seen).catch(() => new Set([0, 1, 2]));
+      members = await this.state.get(Seen);
     },
   });
   const cloud: Cloud = new Cloud({
@@ -57,7 +57,7 @@ async function simulate(seed: number, sabotage?: (ports: WorkerPorts) => WorkerP
     mappings: { responses: { batchSize: 1 + (seed % 3), concurrency: 4 } },
   });
   cloud.seed({ spider: 'sharing', crawl: 'one' });
-  await cloud.finish();
+  assert.deepEqual((await cloud.finish()).problems, []);
   if (cloud.bugs.length > 0) throw cloud.bugs[0];
   const rows = (await cloud.rows('rows')).sort((a, b) => a.page - b.page);
   assert.deepEqual(

@@ -1,5 +1,6 @@
 import { defineItem, defineSpider, dropDuplicates, type Request, RequestError, Response, z } from 'dragline';
-import type { Cloud } from './cloud.ts';
+import type { randomClub } from './club.ts';
+import type { Place } from './place.ts';
 import { fileAnswer, filesFrom, isFile } from './keeping.ts';
 import { type Answer, conditionally, virtualWeb } from './web.ts';
 
@@ -59,23 +60,23 @@ const Tag = defineItem('tags', { tag: z.string() });
 const OUTAGE_KINDS = ['refused', 'hanging', 503, 429] as const;
 
 /** Now and then a host goes down, for up to four minutes, once every crawl that asks it has had an answer. */
-export function randomOutage(random: () => number, cloud: () => Cloud) {
+export function randomOutage(random: () => number, place: () => Place) {
   if (random() < 0.6) return undefined;
   const kind = OUTAGE_KINDS[Math.floor(random() * OUTAGE_KINDS.length)]!;
   const lastsMs = random() * 240_000;
   let [spared, from] = [Math.floor(random() * 3), Infinity];
   return async (request: Request, crawl: string): Promise<Response | undefined> => {
     const { origin, pathname } = new URL(request.url);
-    const now = cloud().clock.now();
+    const now = place().clock.now();
     const hasAnswered = () =>
-      cloud()
+      place()
         .ledger.entries()
         .some(({ partition, sort }) => partition === `${crawl}#answered` && sort === origin);
     if (origin !== 'http://a.test' || pathname === '/robots.txt' || now >= from + lastsMs || !hasAnswered())
       return undefined;
     if (spared-- > 0) return undefined;
     from = Math.min(from, now);
-    await cloud().wait(kind === 'hanging' ? 60_000 : 5);
+    await place().wait(kind === 'hanging' ? 60_000 : 5);
     if (typeof kind === 'number') return new Response(request, { status: kind });
     throw new RequestError('connection error', 'The host is down.', { retryable: true });
   };
@@ -83,16 +84,20 @@ export function randomOutage(random: () => number, cloud: () => Cloud) {
 
 /** A spider of the site. With `linksChange`, a changing page changes its links as well as its items. */
 export function spiderOf(
-  cloud: () => Cloud,
+  place: () => Place,
   site: Site,
   linksChange: boolean,
   onClosed: (crawl: string) => void,
   outage?: ReturnType<typeof randomOutage>,
+  club?: ReturnType<typeof randomClub>,
 ) {
   const hits = new Map<string, number>();
   const kindOf = (url: string) => site.get(url)?.kind;
-  const answer = ({ href, pathname }: URL, request: Request, crawl: string): Answer => {
+  const answer = (url: URL, request: Request, crawl: string): Answer => {
+    const { href, pathname } = url;
     if (pathname === '/robots.txt') return { status: 404 };
+    const refusal = club?.guard(url, request);
+    if (refusal) return refusal;
     const page = site.get(href) ?? LEAF;
     const hit = hits.get(href) ?? 0;
     hits.set(href, hit + 1);
@@ -107,15 +112,16 @@ export function spiderOf(
   };
   const web = (crawl: string) =>
     virtualWeb(
-      cloud,
+      place,
       (url, request) => answer(url, request, crawl),
-      () => cloud().clock.random() ** 3 * 3000,
+      () => place().clock.random() ** 3 * 3000,
     );
   return defineSpider({
     name: 'simulated',
     items: [Fact, Tag, Checksum],
+    login: club?.login,
     async downloader(request, { crawlId }) {
-      if (kindOf(request.url) === 'kills-fetch') return cloud().exit();
+      if (kindOf(request.url) === 'kills-fetch') return place().exit();
       return (await outage?.(request, crawlId)) ?? web(crawlId)(request);
     },
     callbacks: {
@@ -124,7 +130,7 @@ export function spiderOf(
         const { kind, links, twice, items, tag, version } = JSON.parse(response.text) as Page & { version: number };
         if (kind === 'throws') throw new Error('The page is bad.');
         if (kind === 'hangs') await new Promise(() => {});
-        if (kind === 'kills-parse') await cloud().exit();
+        if (kind === 'kills-parse') await place().exit();
         for (let index = 0; index < items; index++) yield Fact({ url, version, index });
         if (tag) yield Tag({ tag });
         for (const link of links) yield this.request(link, 'parse');
@@ -134,7 +140,7 @@ export function spiderOf(
       stored: ({ file: { path, sha256 }, meta }) => [Checksum({ from: meta.from, path, sha256 })],
     },
     pipelines: [
-      (item) => (item.table === 'facts' && kindOf(item.data.url) === 'kills-pipeline' ? cloud().exit() : item),
+      (item) => (item.table === 'facts' && kindOf(item.data.url) === 'kills-pipeline' ? place().exit() : item),
       dropDuplicates((item) => (item.table === 'tags' ? item.data.tag : undefined)),
     ],
     closed() {

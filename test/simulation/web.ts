@@ -1,5 +1,5 @@
 import { type Request, Response } from 'dragline';
-import type { Cloud } from './cloud.ts';
+import type { Place } from './place.ts';
 
 export interface Answer {
   readonly status?: number;
@@ -16,12 +16,12 @@ export function conditionally(request: Request, crawl: string, version: string, 
 
 /** A spider's `downloader` that answers from `answer` after `latencyMs` of virtual time. Undefined is a 404. */
 export function virtualWeb(
-  cloud: () => Cloud,
+  place: () => Place,
   answer: (url: URL, request: Request) => Answer | string | undefined,
   latencyMs = () => 50,
 ) {
   return async (request: Request) => {
-    await cloud().wait(latencyMs());
+    await place().wait(latencyMs());
     const given = answer(new URL(request.url), request) ?? { status: 404 };
     const { status, headers, body } = typeof given === 'string' ? ({ body: given } as Answer) : given;
     return new Response(request, { status, body, headers: { 'content-type': 'text/html; charset=utf-8', ...headers } });

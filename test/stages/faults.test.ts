@@ -124,5 +124,7 @@ test('closed() runs once, after the last row is stored, though sweeps overlap an
   await cloud.clock.run(10 * MINUTE);
   expect([calls, cloud.events.length]).toEqual([[['finished', 4, 4]], 1]);
   expect(cloud.logs).toContainEqual(expect.stringMatching(/closed\(\) failed.*No mail server/));
-  expect(await readCrawl(cloud.ledger, id)).toMatchObject({ notified: true });
+  const problems = [expect.stringMatching(/closed\(\) failed.*No mail server.*stays so/s)];
+  expect(await readCrawl(cloud.ledger, id)).toMatchObject({ notified: true, finish: { problems } });
+  expect(cloud.events[0]).toMatchObject({ status: 'failed', problems, changes: { added: 4 } });
 });

@@ -144,3 +144,33 @@ test.each(['middleware', 'spiderMiddleware'])(
     expect(await rows('rows')).toMatchObject([{ text: 'new' }]);
   },
 );
+
+test.each(['callbacks', 'pipelines', 'middleware', 'spiderMiddleware'])(
+  'one of the %s that blocks for longer than CALLBACK_TIMEOUT fails none beside it',
+  async (kind) => {
+    let [arrived, release] = [0, () => {}];
+    const released = new Promise<void>((resolve) => (release = resolve));
+    const work = async <T>(result: () => T) => {
+      if (++arrived === 8) {
+        await setImmediate();
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 650);
+        release();
+      }
+      await released;
+      await sleep(5);
+      return result();
+    };
+    const around = (given: unknown, next: (given: unknown) => unknown) => work(() => next(given));
+    const code = {
+      callbacks: { parse: () => work(() => [Row({})]) },
+      pipelines: [(item: unknown) => work(() => item)],
+      middleware: [around],
+      spiderMiddleware: [around],
+    }[kind];
+    const { origin } = await serve((path) => (path === '/robots.txt' ? undefined : 'page'));
+    const urls = PATHS.slice(0, 8).map((path) => origin + path);
+    const settings = { callbackTimeout: 0.5, concurrentRequestsPerDomain: 8 };
+    const { stats } = await crawl(spiderOf(urls, { [kind]: code, settings }));
+    expect(stats).toMatchObject({ items: 8, failed: 0, items_invalid: 0 });
+  },
+);

@@ -1,5 +1,9 @@
 // Compiled, never run. A line under @ts-expect-error that compiles is itself an error.
 import { csvFeed, defineItem, defineSpider, drop, dropDuplicates, LinkExtractor, xmlFeed, z } from 'dragline';
+import type { Pipeline } from 'dragline';
+
+const anyItem: Pipeline = (item) => item;
+const anyBatch: Pipeline = { processItem: async (item) => item, open() {} };
 import { runCallback } from 'dragline/testing';
 
 const Book = defineItem('books', { title: z.string(), price: z.number(), note: z.string().optional() });
@@ -112,6 +116,11 @@ const spider = defineSpider({
   pipelines: [
     (item) => (item.table === 'books' && item.data.price === 0 ? drop('free') : item),
     dropDuplicates((item) => (item.table === 'authors' ? item.data.name : undefined)),
+    anyItem,
+    anyBatch,
+    { processItem: (item) => (item.table === 'books' && item.data.price === 0 ? drop('free') : item) },
+    // @ts-expect-error an item of a type that the spider does not list
+    (item) => ({ table: 'other', data: item.data }),
     // @ts-expect-error a field that only one of the item types has
     (item) => (item.data.price ? item : drop('free')),
     // @ts-expect-error a pipeline that forgets to return its item

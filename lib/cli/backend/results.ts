@@ -70,11 +70,17 @@ export async function itemResults(results: Results, crawl: StoredCrawl): Promise
   return { store: results.store, onDamage: results.onDamage, crawl, tables };
 }
 
-/** What an export holds unless it names a table: a crawl's documents, which have all that its pages do, or its items. */
-export async function exportedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
+/** Every table whose rows the crawl counts as items: its spider's, and its documents if it has any. */
+export async function countedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
   const items = await itemResults(results, crawl);
   if ((await listFiles(results.store, DocumentRow.table, crawl)).length === 0) return items;
-  return { ...items, tables: [DOCUMENTS] };
+  return { ...items, tables: [...items.tables, DOCUMENTS] };
+}
+
+/** What an export holds unless it names a table: a crawl's documents, which have all that its pages do, or its items. */
+export async function exportedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
+  const all = await countedResults(results, crawl);
+  return all.tables.includes(DOCUMENTS) ? { ...all, tables: [DOCUMENTS] } : all;
 }
 
 /** The one of these tables that `--table` names. */

@@ -7,7 +7,7 @@ import { findCrawl, snapshotOf, withBackend } from '../backend/backend.ts';
 import { comparedResults } from '../backend/changes.ts';
 import { stateOf } from '../backend/crawl-state.ts';
 import { damageOption, leaveOut, resultsOf } from '../backend/open-results.ts';
-import { itemResults } from '../backend/results.ts';
+import { countedResults } from '../backend/results.ts';
 import { defineCommand } from '../input/command.ts';
 import { stackOption } from '../input/options.ts';
 import { note, write } from '../output/terminal.ts';
@@ -37,7 +37,7 @@ export default defineCommand({
       const path = output ?? `report-${crawl.id}.html`;
       if (path !== STDOUT) checkWritable(path);
       const { stats } = await snapshotOf(backend.ports.ledger, crawl);
-      const figures = await readFigures(await itemResults(results, crawl));
+      const figures = await readFigures(await countedResults(results, crawl));
       const changes = crawl.changes ? await sampleChanges(await comparedResults(results, crawl)) : undefined;
       const trend = trendOf(crawl, await listCrawls(backend.ports.ledger));
       const page = reportPage({ crawl, state: stateOf(backend, crawl), stack, stats, figures, changes, trend });

@@ -24,7 +24,7 @@ export default defineCommand({
   examples: ['dragline retry', 'dragline retry poetry -s DOWNLOAD_TIMEOUT=600'],
   async run(values, [given]) {
     const { stack, crawl, set: settings } = values;
-    const { id, finish, hasGone } = await withBackend(stack, async (backend) => {
+    const { id, finish, changes, hasGone } = await withBackend(stack, async (backend) => {
       const earlier = await findCrawl(backend, given);
       const taken = crawl === undefined ? undefined : await readCrawl(backend.ports.ledger, crawl);
       if (taken && taken.retryOf?.[0] !== earlier.id)
@@ -37,7 +37,7 @@ export default defineCommand({
       throw new UsageError(`Crawl ${id} was deleted or has expired, so it cannot be retried. Start a new crawl.`);
     const nothing = `No request of crawl ${id} failed, so there is nothing to retry.`;
     const isDone = finish.reason === 'finished' && !finish.stats.failed;
-    if (isDone && finish.problems.length === 0) return note(nothing);
+    if (isDone && (changes || finish.problems.length === 0)) return note(nothing);
     if (isDone && isHeld({ finish }))
       throw new Failed(`${nothing} Crawl again, or accept it with: ${commandLine({ stack }, `publish ${id}`)}`);
     return runCrawl(stack, { retry: id, crawl, settings, outputs: values });

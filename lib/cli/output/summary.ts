@@ -68,9 +68,9 @@ export function advice({ crawl, stats }: Snapshot): string[] {
   return lines;
 }
 
-/** Whether a crawl has finished and been judged. Until then a guard may yet hold it. */
-export function hasEnded({ finish, changes, notified }: Partial<Crawl>): boolean {
-  return finish !== undefined && (changes !== undefined || notified === true);
+/** Whether a crawl has finished and been judged. Until then a guard may yet hold it, or its `closed()` fail. */
+export function hasEnded({ finish, notified }: Partial<Crawl>): boolean {
+  return finish !== undefined && notified === true;
 }
 
 /** Whether it failed only for what it would do to the current rows, which the user may accept. */

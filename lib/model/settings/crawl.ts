@@ -37,7 +37,9 @@ export const crawlSettings = {
     .min(0)
     .max(1)
     .default(0.5)
-    .describe('A crawl fails if more than this share of its requests do, 404 and 410 aside.'),
+    .describe(
+      'A crawl fails if more than this share of its requests do, 404 and 410 aside, or of its items are invalid.',
+    ),
   callbackTimeout: z
     .number()
     .positive()

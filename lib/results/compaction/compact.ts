@@ -32,6 +32,9 @@ import type { Fields } from '../tables/values.ts';
 /** It is read whole for an export. */
 const FILE_BYTES = 2 ** 25;
 
+/** Of many small files, even a turn with no time takes those that are read together, or it would make a copy of each. */
+const SMALL_FILES = { count: 16, share: 1 / 8, length: 2 ** 20 };
+
 const SCALARS: Partial<Record<ColumnType['kind'], string>> = { string: 'string', float: 'number', boolean: 'boolean' };
 
 /** As much of a value as its column can hold. `lose` is told if it could not be read back as it is. */
@@ -75,18 +78,30 @@ export async function compactTable(
     const parquet = new ParquetFile([...columns, COPY_COLUMN, ownColumn(REST_COLUMN)]);
     // Two workers that start from one file may stop at different ones, so what tells their copies apart is drawn by lot.
     const copy = uniqueToken(clock).slice(-8);
-    let count = 0;
-    for await (const file of openFiles(store, keysOf(left))) {
+    const files = openFiles(store, keysOf(left));
+    const fewest = Math.min(SMALL_FILES.count, left.length * SMALL_FILES.share);
+    let [count, length] = [0, 0];
+    for (;;) {
+      // What has been read is kept when a read fails. Of a crawl with many files, no try might get through them all.
+      const { value: file } = await files.next().catch((error: unknown) => {
+        if (count === 0) throw error;
+        return { value: undefined };
+      });
+      if (!file) break;
       try {
-        for await (const lines of file.lines())
-          for (const line of lines) parquet.add(toRow(columns, line, copy), line.length);
+        for await (const lines of file.lines()) {
+          for (const line of lines) {
+            parquet.add(toRow(columns, line, copy), line.length);
+            length += line.length;
+          }
+        }
       } catch (error) {
         // A large file's garbled line comes before its checksum, which is what names the damage.
         await file.verify();
         throw error;
       }
-      count++;
-      if (parquet.size >= FILE_BYTES || isOutOfTime()) break;
+      const isWorthEnding = ++count >= fewest || length >= SMALL_FILES.length;
+      if (parquet.size >= FILE_BYTES || (isWorthEnding && isOutOfTime())) break;
     }
     const bytes = parquet.end();
     const name = `${left[0]!.first}-${left[count - 1]!.last}-${digestOf(bytes)}.parquet`;

@@ -7,7 +7,7 @@ import type { Trace } from '../../model/messages.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import type { Ports } from '../../ports/ports.ts';
 import { jsonLine } from '../files/json-line.ts';
-import { resultsPrefix } from '../files/names.ts';
+import { type CrawlPlace, resultsPrefix } from '../files/names.ts';
 import { columnsOf } from './columns.ts';
 import { RequestRow, systemTables } from './tables.ts';
 import { encodeFields, encodeWhatFits, timestampText } from './values.ts';
@@ -61,26 +61,33 @@ export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance):
 /** Rows on their way to one file for each table. */
 export class RowFiles {
   readonly #tables = new Map<string, GzippedLines>();
+  readonly #name: string;
+  readonly #crawl: CrawlPlace;
+
+  constructor(crawl: CrawlPlace, name: string) {
+    [this.#crawl, this.#name] = [crawl, name];
+  }
 
   add({ table, line }: StoredRow): void {
     if (!this.#tables.has(table)) this.#tables.set(table, new GzippedLines());
     this.#tables.get(table)!.add(line);
   }
 
-  async write({ store, clock }: Ports, crawl: { id: string; startedAt: number }): Promise<void> {
-    const name = `${uniqueToken(clock)}.jsonl.gz`;
-    await allFinished(
-      Array.from(this.#tables, ([table, lines]) => store.put(resultsPrefix(table, crawl) + name, lines.end())),
-    );
+  #keyOf(table: string): string {
+    return `${resultsPrefix(table, this.#crawl)}${this.#name}.jsonl.gz`;
+  }
+
+  get keys(): string[] {
+    return Array.from(this.#tables.keys(), (table) => this.#keyOf(table));
+  }
+
+  async write({ store }: Ports): Promise<void> {
+    await allFinished(Array.from(this.#tables, ([table, lines]) => store.put(this.#keyOf(table), lines.end())));
   }
 }
 
-export function writeRows(
-  ports: Ports,
-  crawl: { id: string; startedAt: number },
-  rows: readonly StoredRow[],
-): Promise<void> {
-  const files = new RowFiles();
+export function writeRows(ports: Ports, crawl: CrawlPlace, rows: readonly StoredRow[]): Promise<void> {
+  const files = new RowFiles(crawl, uniqueToken(ports.clock));
   for (const row of rows) files.add(row);
-  return files.write(ports, crawl);
+  return files.write(ports);
 }

@@ -4,6 +4,7 @@ import { counted } from '../../base/counted.ts';
 import type { Step } from '../../model/jobs.ts';
 import type { ItemsMessage, PackedItem } from '../../model/messages.ts';
 import { readableData } from '../../model/packed-items.ts';
+import { uniqueToken } from '../../ports/clock.ts';
 import { readBody } from '../../ports/store.ts';
 import { Tally } from '../../state/counters.ts';
 import { type Provenance, RowFiles, toStoredRow } from '../../results/tables/stored-rows.ts';
@@ -35,7 +36,7 @@ export type Process = (items: readonly PackedItem[], offset: number) => Promise<
  * A table still gets one file: with two, a crash between them would leave half a page under the lowest `write_id`.
  */
 export class Harvest {
-  readonly files = new RowFiles();
+  readonly files: RowFiles;
   readonly coverage: Coverage;
   readonly #batch: BatchContext;
   readonly #dropped = new Tally();
@@ -46,6 +47,7 @@ export class Harvest {
 
   constructor(batch: BatchContext) {
     this.#batch = batch;
+    this.files = new RowFiles(batch.crawl, uniqueToken(batch.ports.clock));
     this.coverage = new Coverage(batch);
   }
 

@@ -3,10 +3,11 @@ import { describeError, toError, UsageError } from '../../base/errors.ts';
 import type { ItemsMessage } from '../../model/messages.ts';
 import { methodOf } from '../../model/request/encode-body.ts';
 import { uniqueToken } from '../../ports/clock.ts';
-import { type Provenance, type StoredRow, toStoredRow, writeRows } from '../../results/tables/stored-rows.ts';
+import { type Provenance, RowFiles, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
 import { FileRow, RequestRow } from '../../results/tables/tables.ts';
 import { type Pipeline, pipelinesIn } from '../../spider/pipeline.ts';
 import { inState, moveRows, type Row, UNSETTLED } from '../../state/rows.ts';
+import { whileNoted } from '../../state/unsettled-files.ts';
 import { CallState, itemsOwner } from '../../worker/call-state.ts';
 import { type BatchContext, callState, withCallbackTimeout } from '../../worker/context.ts';
 import type { Stage } from '../shared/deliver.ts';
@@ -78,9 +79,14 @@ async function store(batch: BatchContext, processed: readonly Processed[], harve
   await recordTables(batch);
   const files = await allFinished(processed.filter(({ message }) => message.files).map((one) => fileRows(batch, one)));
   for (const row of files.flat()) harvest.files.add(row);
-  await harvest.files.write(ports, crawl);
-  // After the items, so that `requests` never tells of items that a crash kept from being written.
-  await writeRows(ports, crawl, processed.map(requestRow));
+  const name = uniqueToken(ports.clock);
+  const requests = new RowFiles(crawl, name);
+  for (const one of processed) requests.add(requestRow(one));
+  await whileNoted(ports, crawl.id, name, [...harvest.files.keys, ...requests.keys], async () => {
+    await harvest.files.write(ports);
+    // After the items, so that `requests` never tells of items that a crash kept from being written.
+    await requests.write(ports);
+  });
   const rows = processed.map(settledRow);
   await remember(
     batch,

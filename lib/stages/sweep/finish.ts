@@ -1,6 +1,7 @@
 import { describeError, toError } from '../../base/errors.ts';
-import type { Closing, Finish } from '../../model/crawl.ts';
+import type { Closing, Crawl, Finish } from '../../model/crawl.ts';
 import { FORMATS } from '../../model/formats.ts';
+import { PortError } from '../../model/request/errors.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import { readCounters } from '../../state/counters.ts';
 import { acceptedKey, activeKey, askForSweep, updateCrawl } from '../../state/crawls.ts';
@@ -53,19 +54,38 @@ export async function close(batch: BatchContext, closing: Closing, totals: RowTo
   if (closed.finish === finish) await notify({ ...batch, crawl: closed }, finish);
 }
 
+/**
+ * Runs the spider's `closed()`, and gives the crawl with its failure among the problems. What is published stays so.
+ * That it has run is noted before the announcement, so that a repeat of that tells the same.
+ */
+async function runClosed(batch: BatchContext, crawl: Crawl): Promise<Crawl> {
+  const { ports, spider, context } = batch;
+  // It has run for a crawl that was held and is now accepted.
+  if (!spider.closed || crawl.hasRunClosed || crawl.accepted) return crawl;
+  const finish = crawl.finish!;
+  const { reason, stats, problems } = finish;
+  const outcome = { failed: problems.length > 0, problems: [...problems], changes: crawl.changes ?? undefined };
+  const own = await withCallbackTimeout(batch, (call) => spider.closed!.call(call, reason, stats, outcome)).then(
+    () => [],
+    (error: unknown) => {
+      if (error instanceof PortError) throw error;
+      const problem = `The spider's closed() failed: ${describeError(toError(error))}`;
+      context.log.error(problem);
+      return [crawl.changes ? `${problem} The crawl had been published, and stays so.` : problem];
+    },
+  );
+  return updateCrawl(ports, crawl.id, ({ hasRunClosed }) =>
+    hasRunClosed ? undefined : { hasRunClosed: true, finish: { ...finish, problems: [...own, ...problems] } },
+  );
+}
+
 /** Announces a finish. A crash before `notified` is set announces it again, which is better than never. */
 export async function notify(batch: BatchContext, { reason, stats, at }: Finish): Promise<void> {
-  const { crawl, ports, spider, context } = batch;
+  const { crawl, ports } = batch;
   if (!crawl.notified) {
     const concluded = await conclude(batch);
     if (!concluded) return askForSweep(ports, crawl);
-    const { problems } = concluded.finish!;
-    // It has run for a crawl that was held and is now accepted.
-    await withCallbackTimeout(batch, (call) =>
-      crawl.accepted ? undefined : spider.closed?.call(call, reason, stats),
-    ).catch((error: unknown) => {
-      context.log.error(`The spider's closed() failed: ${describeError(toError(error))}`);
-    });
+    const { problems } = (await runClosed(batch, concluded)).finish!;
     await ports.publish({
       format: FORMATS.event,
       crawl: crawl.id,

@@ -5,6 +5,7 @@ import { scopeOf, withRetried } from '../../results/edition/scope.ts';
 import { bookCompaction } from '../../state/compactions.ts';
 import { applyNotes } from '../../state/incremental.ts';
 import { isOutOfTime } from '../../state/scan.ts';
+import { removeUnsettledFiles } from '../../state/unsettled-files.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { batchBytes } from '../../worker/memory.ts';
 
@@ -39,6 +40,7 @@ export async function conclude(batch: BatchContext): Promise<Crawl | undefined> 
     isShaky: since !== undefined && since < until! - worker.graceMs,
     isOutOfTime: () => isOutOfTime(ports),
   };
+  if (crawl.changes === undefined) await removeUnsettledFiles(ports, crawl.id);
   const concluded = await publish(editor, crawl, crawl.plan ?? (await planOf(batch)));
   if (!concluded) return undefined;
   // Memory only spares work, so it may follow the edition: a page that it wrongly calls unchanged names its true rows.

@@ -60,6 +60,19 @@ async function* missedChecks(
   }
 }
 
+/** An item is invalid if its schema refuses it or a pipeline throws on it. One that is dropped has met no fault. */
+function mostInvalid(crawls: readonly Crawl[], maxShare: number): string[] {
+  const counts = crawls.flatMap(({ finish }) => Object.entries(finish!.stats));
+  const total = (names: RegExp): number => counts.reduce((sum, [name, n]) => sum + (names.test(name) ? n : 0), 0);
+  const [invalid, found] = [total(/^items_invalid$/), countOf(foundBy(crawls))];
+  if (invalid > 0 && found === 0) return ['Every item was invalid. See invalid_items.'];
+  const all = invalid + found + total(/^items_dropped\//);
+  if (invalid <= maxShare * all) return [];
+  return [
+    `${invalid} of its ${counted(all, 'item')} were invalid or made a pipeline throw, and MAX_FAILED_SHARE is ${maxShare}. See invalid_items.`,
+  ];
+}
+
 function stoppedByStack({ worker, crawl, spider, settings }: BatchContext): boolean {
   const chosen = resolveSettings({ closespiderPagecount: 0 }, worker.project.settings, spider.settings, crawl.settings);
   return (
@@ -79,8 +92,7 @@ export async function problemsOf(batch: BatchContext, { pages, startErrors }: Ro
   ];
   const hadPages = crawls.slice(0, -1).some(({ finish }) => finish!.stats.done || finish!.stats.items_unchanged);
   if (pages === 0 && !hadPages) problems.push('No page was fetched and parsed.');
-  if (crawls.some(({ finish }) => finish!.stats.items_invalid) && Object.keys(foundBy(crawls)).length === 0)
-    problems.push('Every item was invalid. See invalid_items.');
+  problems.push(...mostInvalid(crawls, settings.maxFailedShare));
   if (crawl.stopping === 'closespider_errorcount') problems.push('It reached CLOSESPIDER_ERRORCOUNT.');
   if (stoppedByStack(batch)) {
     problems.push(

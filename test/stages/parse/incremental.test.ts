@@ -97,6 +97,7 @@ test('a page is remembered only once its items are stored', async () => {
   let isBroken = true;
   const { cloud, again } = shop({
     remember: 'skip',
+    settings: { maxFailedShare: 1 },
     pipelines: [
       (item: any) => {
         if (isBroken && item.data.path === '/a') throw new Error('No');

@@ -46,7 +46,7 @@ test('an item that is invalid, or that a pipeline chokes on, is kept aside and s
       return item.data.path === 'forgets' ? (undefined as any) : item;
     }),
   );
-  expect(await crawl()).toMatchObject({ status: 'succeeded', stats: { done: 1, items: 1, items_invalid: 5 } });
+  expect(await crawl()).toMatchObject({ status: 'failed', stats: { done: 1, items: 1, items_invalid: 5 } });
   expect(await paths()).toEqual(['good']);
   expect((await cloud.rows('invalid_items')).map(({ reason }) => reason)).toEqual(
     [/Boom/, /CALLBACK_TIMEOUT/, /must return an item/, /^path: .*string/, /path is a Map/].map((text) =>

@@ -1,4 +1,4 @@
-import { defineSpider, type Item, type Spider } from 'dragline';
+import { defineSpider, drop, type Item, type Spider } from 'dragline';
 import { expect, test } from 'vitest';
 import { HOME, stack, Visit } from '../../simulation/stack.ts';
 
@@ -46,4 +46,24 @@ test.each([
   [{ minItem: 1 }, /minItem/],
 ])('the check %j is refused at once', (checks: any, message) => {
   expect(() => defineSpider({ name: 'x', items: [Visit], callbacks: { parse: () => [] }, checks })).toThrow(message);
+});
+
+test.each([
+  [39, 0, 'failed'],
+  [21, 0, 'failed'],
+  [20, 0, 'succeeded'],
+  [10, 25, 'succeeded'],
+])('a crawl whose pipeline throws on %i items of 40 and drops %i has %s', async (thrown, dropped, status) => {
+  const items = Array.from({ length: 40 }, (_, n) => Visit({ path: String(n) }));
+  const pipeline = (item: any) => {
+    if (item.data.path < thrown) throw new Error('No database');
+    return item.data.path < thrown + dropped ? drop('dull') : item;
+  };
+  const told: unknown[] = [];
+  const closed: Spider['closed'] = (_reason, _stats, outcome) => void told.push(outcome);
+  const event = await stack({ spider: { callbacks: { parse: () => items }, pipelines: [pipeline], closed } }).crawl();
+  const failed = status === 'failed';
+  const problems = failed ? [expect.stringContaining(`${thrown} of its 40 items were invalid`)] : [];
+  expect([event.status, event.problems, event.changes === undefined]).toEqual([status, problems, failed]);
+  expect(told).toEqual([{ failed, problems, changes: event.changes }]);
 });
