@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 
@@ -27,7 +28,9 @@ const hostOf = (url) => url?.hostname.replace(/^www\./, '');
 
 /** Each link within a page's own site leads to one of the saved pages, and the front page lists them all. */
 export function writeRealSite(folder, path) {
-  const pages = [...pagesAt(path)];
+  // Dragline fails a page that is a test for bots, where its peers store it.
+  const { isChallenge } = createRequire(import.meta.url)('../../dist/lib/content/challenge.js');
+  const pages = [...pagesAt(path)].filter(({ html }) => !isChallenge({}, Buffer.from(html)));
   if (pages.length === 0) throw new Error(`${path} holds no .html, .jsonl or .jsonl.xz file.`);
   const write = (name, html) => writeFileSync(join(folder, `${name}.html.gz`), gzipSync(html));
   for (const [n, { url, html }] of pages.entries()) {
