@@ -5,6 +5,8 @@ const CACHED_FOLDERS = 8;
 const CACHED_LINKS = 1500;
 /** Printable ASCII that has a path or a host of its own: all that it takes from a page is the folder. */
 const SAME_THROUGHOUT_FOLDER = /^(?:https?:\/\/|(?![a-z]+:)[\w./])[ -~]{0,500}$/i;
+/** No part of it is trimmed, and its fragment needs no escapes. */
+const PLAIN_WITH_FRAGMENT = /^[\w./-]*#[\w.:-]+$/;
 
 /** The pages of a folder mostly share their navigation. */
 const folders = new Cache<Cache<string>>(CACHED_FOLDERS);
@@ -16,11 +18,19 @@ export function resolverFor(base: string, encoding: string): (href: string) => s
   const folder = path.slice(0, path.lastIndexOf('/'));
   const resolved = folders.get(folder) ?? new Cache<string>(CACHED_LINKS);
   folders.set(folder, resolved);
-  return (href) => {
+  const resolve = (href: string): string | undefined => {
     let url = resolved.get(href);
     if (url === undefined && (url = resolveUrl(href, base, encoding)?.href) && SAME_THROUGHOUT_FOLDER.test(href))
       resolved.set(href, url);
     return url;
+  };
+  let own: string | undefined;
+  // Many links differ only in their fragments.
+  return (href) => {
+    const hash = href.indexOf('#');
+    if (hash < 0 || !PLAIN_WITH_FRAGMENT.test(href)) return resolve(href);
+    const url = hash === 0 ? (own ??= resolve('')) : resolve(href.slice(0, hash));
+    return url && url + href.slice(hash);
   };
 }
 
