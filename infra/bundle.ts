@@ -2,13 +2,12 @@ import { mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'no
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
-import { type Manifest, PACKAGES_FILE } from '../lib/project/bundled.ts';
-import { compile } from '../lib/project/compile.ts';
-import { COMPILED } from '../lib/project/link.ts';
+import { UsageError } from '../lib/base/errors.ts';
+import { compile, entryOf } from '../lib/project/compile.ts';
 import { addBrowser, DRIVER } from './bundle/browser.ts';
 import { dataFiles, placeOf } from './bundle/data-files.ts';
 import { onDemandFiles, OWN_PLACE } from './bundle/on-demand.ts';
-import { BUNDLE_OPTIONS, bundlePackages } from './bundle/packages.ts';
+import { BUNDLE_OPTIONS, bundleWithPackages, CODE_FOLDER } from './bundle/packages.ts';
 import { tryBundles } from './bundle/trial.ts';
 import type { FunctionName } from './props.ts';
 
@@ -34,14 +33,12 @@ interface BundleFile {
 }
 
 function entryFile({ spiders, configFile }: Sources): BundleFile {
-  const place = (file: string): string => placeOf(realpathSync(file));
-  const manifest: Manifest = {
-    spiders: Object.fromEntries(Object.entries(spiders).map(([name, file]) => [name, place(file)])),
-    config: configFile && place(configFile),
-  };
+  const importer = (file: string): string => `() => import('./${CODE_FOLDER}/${entryOf(placeOf(realpathSync(file)))}')`;
+  const pairs = Object.entries(spiders).map(([name, file]) => `[${JSON.stringify(name)}, ${importer(file)}],\n`);
   const contents = `const { bundledProject, createHandler } = require('dragline');
-exports.project = bundledProject(__filename, ${JSON.stringify(manifest)});
-exports.handler = createHandler(exports.project);
+exports.project = bundledProject([\n${pairs.join('')}], ${configFile && importer(configFile)});
+const handler = exports.project.then(createHandler);
+exports.handler = async (event, context) => (await handler)(event, context);
 `;
   return { path: 'index.js', contents };
 }
@@ -73,20 +70,22 @@ export function bundleOwn(contents: string): Uint8Array {
 
 /**
  * Writes each function's code into a folder of its name under `folder`, and sees that it loads. It needs neither Docker
- * nor a lock file. The user's files keep their paths, with source maps, so that an error names a file and line.
+ * nor a lock file. Data files keep their paths, and the code has source maps, so that an error names a file and line.
  */
 export function bundleFunctions(folder: string, names: readonly FunctionName[], sources: Sources): void {
   const { spiders, configFile, externals = [], environment = {} } = sources;
   rmSync(folder, { recursive: true, force: true });
   const entries = [...Object.values(spiders), ...(configFile ? [configFile] : [])].map((file) => realpathSync(file));
-  const { files, faults } = compile(entries, resolve('.'), placeOf);
-  for (const fault of faults.values()) throw fault;
-  const packages = bundlePackages(files, externals);
-  const data = dataFiles(files, sources.folder && realpathSync(sources.folder), resolve(folder));
+  const stage = resolve(folder, 'stage');
+  const metaOf = (file: string): string => `__metaOf(${JSON.stringify(placeOf(file))})`;
+  const compiled = compile(entries, { folder: stage, placeOf, metaOf });
+  for (const fault of compiled.faults.values()) throw new UsageError(fault);
+  const places = [...new Set(entries)].map((file) => entryOf(placeOf(file)));
+  const packages = bundleWithPackages(compiled, places, stage, externals);
+  const data = dataFiles(compiled.files, sources.folder && realpathSync(sources.folder), resolve(folder));
   const project: BundleFile[] = [
     ...data.map((file) => ({ path: placeOf(file), contents: readFileSync(file) })),
-    ...files.map(({ file, code }) => ({ path: placeOf(file) + COMPILED, contents: code })),
-    { path: PACKAGES_FILE, contents: packages.code },
+    ...packages.files,
     { path: 'package.json', contents: '{"type":"commonjs"}' },
     entryFile(sources),
   ];

@@ -1,15 +1,16 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
 import { Duration } from 'aws-cdk-lib';
 import { UsageError } from '../lib/base/errors.ts';
 import { someOf, suggest } from '../lib/base/suggest.ts';
 import { urlProblem } from '../lib/model/web/url.ts';
-import { findConfig, loadFiles, loadFolder, type SpiderFile } from '../lib/project/project.ts';
+import { PACKAGE_ROOT } from '../lib/project/package.ts';
 import { CONFIG_VARIABLE, type StackConfig } from '../lib/runtime/aws/config.ts';
-import { parseArgs } from '../lib/spider/args.ts';
-import type { Spider } from '../lib/spider/spider.ts';
-import { assertNoneRenders } from './parts/rendering.ts';
 import type { CrawlerProps } from './props.ts';
+import type { Answer, ProjectSpiders, Question } from './read-spiders.ts';
 import { spidersOf } from './schedules.ts';
 import { deployedLength } from './sizing.ts';
 
@@ -17,28 +18,31 @@ const MIN_RETENTION = Duration.days(1);
 /** Lambda's 4 KB, less the construct's other variables. */
 const MAX_VARIABLES_BYTES = 3900;
 
-/** The spiders that the `spiders` prop names. Any fault is thrown: a deploy without a spider would drop its tables. */
-export function loadSpiderFiles(
-  spiders: NonNullable<CrawlerProps['spiders']>,
-  canRender = false,
-): readonly SpiderFile[] {
+/** What the construct needs of the spiders that the props name. Any fault is thrown. */
+export function readSpiders({ spiders = 'spiders', render, schedules = [] }: CrawlerProps): ProjectSpiders {
   if (typeof spiders === 'string' && !existsSync(spiders)) {
     throw new UsageError(
       `There is no folder ${resolve(spiders)}. Set "spiders" to your folder of spiders, or to [] for only the site spider.`,
     );
   }
-  const config = findConfig('.');
-  const loaded = typeof spiders === 'string' ? loadFolder(spiders, config) : loadFiles(spiders, config);
-  if (loaded.faults.length > 0) throw new UsageError(loaded.faults.map(({ message }) => message).join('\n'));
-  const names = new Set<string>();
-  const twin = loaded.spiders.find(({ spider }) => names.size === names.add(spider.name).size);
-  if (twin) throw new UsageError(`Two of the spider files have a spider named ${twin.spider.name}. Rename one.`);
-  if (!canRender)
-    assertNoneRenders(
-      loaded.spiders.map(({ spider }) => spider),
-      loaded.config.settings,
-    );
-  return loaded.spiders;
+  const starts = schedules.map((schedule): Question['starts'][number] => ({
+    names: schedule.spiders === 'all' ? 'all' : spidersOf(schedule, []),
+    args: schedule.args ?? {},
+  }));
+  const folder = mkdtempSync(join(tmpdir(), 'dragline-'));
+  const [questionFile, answerFile] = [join(folder, 'question'), join(folder, 'answer')];
+  try {
+    const question: Question = { source: spiders, canRender: Boolean(render), starts, answerFile };
+    writeFileSync(questionFile, serialize(question));
+    const script = join(PACKAGE_ROOT, 'dist/infra/read-spiders.js');
+    const { error } = spawnSync(process.execPath, [script, questionFile], { stdio: 'inherit' });
+    if (!existsSync(answerFile)) throw error ?? new UsageError('A spider ended the process while it was being loaded.');
+    const answer = deserialize(readFileSync(answerFile)) as Answer;
+    if ('fault' in answer) throw new UsageError(answer.fault);
+    return answer;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 function checkRange(prop: string, value: number | undefined, least: number, most: number): void {
@@ -47,21 +51,19 @@ function checkRange(prop: string, value: number | undefined, least: number, most
 }
 
 /** Refuses at synthesis what would otherwise fail in the deploy, or at three in the morning. */
-export function checkProps(props: CrawlerProps, spiders: readonly Spider[], own: readonly string[]): void {
-  const spiderNamed = (name: string, prop: string): Spider => {
-    const spider = spiders.find((candidate) => candidate.name === name);
-    if (spider) return spider;
-    const names = spiders.map((candidate) => candidate.name);
+export function checkProps(props: CrawlerProps, names: readonly string[], own: readonly string[]): void {
+  const assertKnown = (name: string, prop: string): void => {
+    if (names.includes(name)) return;
     throw new UsageError(
       `${prop} names the unknown spider ${name}.${suggest(name, names) || ` There are: ${someOf(names)}.`}`,
     );
   };
-  if (props.defaultSpider !== undefined) spiderNamed(props.defaultSpider, 'defaultSpider');
+  if (props.defaultSpider !== undefined) assertKnown(props.defaultSpider, 'defaultSpider');
   for (const schedule of props.schedules ?? []) {
-    const names = spidersOf(schedule, own);
-    for (const name of names) parseArgs(spiderNamed(name, 'A schedule'), schedule.args ?? {});
+    const scheduled = spidersOf(schedule, own);
+    for (const name of scheduled) assertKnown(name, 'A schedule');
     const problem = schedule.urls?.map(urlProblem).find(Boolean);
-    if (problem) throw new UsageError(`In the schedule of ${someOf(names)}, ${problem}`);
+    if (problem) throw new UsageError(`In the schedule of ${someOf(scheduled)}, ${problem}`);
   }
   if (props.bucketPrefix !== undefined && (!props.bucket || !/^(?:[\w.-]+\/)*$/.test(props.bucketPrefix))) {
     throw new UsageError(

@@ -12,8 +12,6 @@ import { UsageError } from '../lib/base/errors.ts';
 import { FORMATS } from '../lib/model/formats.ts';
 import type { QueueName } from '../lib/model/messages.ts';
 import { findConfig } from '../lib/project/project.ts';
-import { withSite } from '../lib/project/with-site.ts';
-import { tablesOf } from '../lib/results/tables/tables.ts';
 import {
   CHAINS_VARIABLE,
   CONFIG_OUTPUT,
@@ -29,7 +27,7 @@ import { renderStage } from '../lib/stages/render/index.ts';
 import { bundleFunctions } from './bundle.ts';
 import { withEarlierTables } from './parts/table-history.ts';
 import { Catalog } from './catalog.ts';
-import { checkProps, checkVariables, loadSpiderFiles } from './check-props.ts';
+import { checkProps, checkVariables, readSpiders } from './check-props.ts';
 import { Monitoring } from './parts/monitoring.ts';
 import { grantQuery, grantResting, grantSeed, grantStage, type Resources } from './permissions.ts';
 import type { ByFunction, CrawlerProps, FunctionName, StageName } from './props.ts';
@@ -97,12 +95,11 @@ export class Crawler extends Construct {
     super(scope, id);
     const name = (this.name = nameOf(this, props.name));
     const { spiders: source = 'spiders' } = props;
-    const files = loadSpiderFiles(source, props.render);
-    const spiders = withSite(files.map(({ spider }) => spider));
-    const defaultSpider = props.defaultSpider ?? (spiders.find((spider) => spider.name === 'site') ?? spiders[0]!).name;
-    const ownNames = files.map(({ spider }) => spider.name);
-    checkProps(props, spiders, ownNames);
-    const tables = withEarlierTables(name, tablesOf(spiders), props.tablesFile);
+    const spiders = readSpiders(props);
+    const defaultSpider = props.defaultSpider ?? (spiders.names.includes('site') ? 'site' : spiders.names[0]!);
+    const ownNames = spiders.files.map(([spider]) => spider);
+    checkProps(props, spiders.names, ownNames);
+    const tables = withEarlierTables(name, spiders.tables, props.tablesFile);
 
     const names = functionNames(props.render);
     const stageQueues = mapFunctions(
@@ -139,7 +136,7 @@ export class Crawler extends Construct {
     const config = Stack.of(this).toJsonString(description);
     const folder = join(Stage.of(this)!.outdir, 'dragline', this.node.addr);
     const sources = {
-      spiders: Object.fromEntries(files.map(({ file, spider }) => [spider.name, file])),
+      spiders: Object.fromEntries(spiders.files),
       folder: typeof source === 'string' ? source : undefined,
       configFile: findConfig('.'),
       externals: props.externals,

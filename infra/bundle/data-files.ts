@@ -5,7 +5,7 @@ import type { CompiledFile } from '../../lib/project/compile.ts';
 import { filesUnder, isSourceFile } from '../../lib/project/source-files.ts';
 
 /** The signs, in compiled code, that a file reads others or works out their paths. */
-const READS_FILES = /require\("(?:node:)?fs(?:\/promises)?"\)|\b(?:__importMeta|__dirname|__filename)\b/;
+const READS_FILES = /"(?:node:)?fs(?:\/promises)?"|\b__meta\b/;
 /** A string, or the start of a template, that could be a path. */
 const PATH = /"([^"\n]{1,300})"|`([^`$\n]{1,300})(`|\$)/g;
 
@@ -54,9 +54,9 @@ function refuse(source: string, data: string): never {
 }
 
 function* namedBy({ file, code }: CompiledFile, outdir: string): Generator<string> {
-  const body = code.slice(code.indexOf('\n'));
+  const body = code.replace(/^const __meta = .*/m, '');
   if (!READS_FILES.test(body)) return;
-  for (const path of pathsIn(body.replace(/\brequire\("[^"]*"\)/g, ''))) {
+  for (const path of pathsIn(body.replace(/(?:\bfrom |^import |\b(?:import|require)\()"[^"]*"/gm, ''))) {
     for (const folder of startingPoints(file)) {
       const named = resolve(folder, path);
       const kind = kindOf(named);

@@ -3,31 +3,38 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../../lib/base/errors.ts';
-import { PACKAGES_FILE } from '../../lib/project/bundled.ts';
 import { cannotBundle, type Packages } from './packages.ts';
 
 const LIMIT_MS = 300_000;
+const LAMBDA_FLAGS = ['--no-experimental-require-module', '--no-experimental-detect-module'];
 
 /** Runs in a process of its own, and tells on descriptor 3 what it is loading and what that threw. */
 const SCRIPT = `
 const { writeSync } = require('node:fs');
-const { absent, bundles } = JSON.parse(process.argv[1]);
+const { absent, bundles, probes } = JSON.parse(process.argv[1]);
 const tell = (news) => writeSync(3, JSON.stringify(news) + '\\n');
-function load(kind, name, act) {
+async function load(kind, name, act) {
   tell({ kind, name });
   try {
-    return act();
+    return await act();
   } catch (error) {
     const message = String(error?.message ?? error).split('\\n')[0];
-    if (error?.code === 'MODULE_NOT_FOUND' && absent.some((name) => message.includes("'" + name))) return;
+    if (/MODULE_NOT_FOUND/.test(error?.code) && absent.some((name) => message.includes("'" + name))) return;
     tell({ kind, name, message, code: error?.code, path: error?.path });
     process.exit(1);
   }
 }
-for (const [name, act] of Object.entries(require(bundles[0] + '/${PACKAGES_FILE}'))) load('package', name, act);
-const [first] = bundles.map((bundle) => load('bundle', bundle, () => require(bundle + '/index.js')));
-for (const [name, act] of first?.project.unloaded ?? []) load('spider', name, act);
-process.exit(0);
+(async () => {
+  globalThis[Symbol.for('dragline')] = require(bundles[0] + '/node_modules/dragline');
+  for (const [name, path] of probes) await load('package', name, () => import('./' + path));
+  const projects = [];
+  for (const bundle of bundles) projects.push(await load('bundle', bundle, () => require(bundle + '/index.js').project));
+  for (const [name, act] of projects[0]?.unloaded ?? []) await load('spider', name, act);
+  process.exit(0);
+})();
+// What waits for ever must not pass for loaded.
+process.exitCode = 1;
+process.on('unhandledRejection', () => {});
 `;
 
 interface News {
@@ -61,7 +68,7 @@ function faultOf(
 export function tryBundles(
   folder: string,
   names: readonly string[],
-  { leftOut, nodePaths }: Packages,
+  { leftOut, nodePaths, probes }: Packages,
   environment: Readonly<Record<string, string>>,
 ): void {
   const copy = mkdtempSync(join(tmpdir(), 'dragline-'));
@@ -76,13 +83,17 @@ export function tryBundles(
       return false;
     });
     const bundles = names.map((name) => join(copy, name));
-    const { status, output, error } = spawnSync(process.execPath, ['-e', SCRIPT, JSON.stringify({ absent, bundles })], {
-      cwd: bundles[0],
-      env: { ...process.env, NODE_PATH: '', NODE_OPTIONS: '', ...environment },
-      stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
-      timeout: LIMIT_MS,
-      maxBuffer: Infinity,
-    });
+    const { status, output, error } = spawnSync(
+      process.execPath,
+      [...LAMBDA_FLAGS, '-e', SCRIPT, JSON.stringify({ absent, bundles, probes })],
+      {
+        cwd: bundles[0],
+        env: { ...process.env, NODE_PATH: '', NODE_OPTIONS: '', ...environment },
+        stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
+        timeout: LIMIT_MS,
+        maxBuffer: Infinity,
+      },
+    );
     if (status === 0) return;
     const last = output?.[3]?.toString().trim().split('\n').at(-1);
     throw last

@@ -1,12 +1,13 @@
 import { createRequire, isBuiltin } from 'node:module';
-import { dirname, extname, relative, resolve } from 'node:path';
-import type { BuildFailure, BuildOptions, Loader, Message, Metafile } from 'esbuild';
-import { UsageError } from '../base/errors.ts';
-import { COMPILED, isProvided, WRAPPER } from './link.ts';
+import { extname, posix, resolve } from 'node:path';
+import type { BuildFailure, BuildOptions, Loader, Metafile } from 'esbuild';
+import { sha1 } from '../base/hash.ts';
+import { PROVIDED, providedFiles } from './provided.ts';
 
-/** One of the user's own files, compiled for `link`. */
+/** One of the user's own files, as JavaScript. */
 export interface CompiledFile {
   readonly file: string;
+  readonly place: string;
   readonly code: string;
   /** The installed packages that it imports. */
   readonly packages: readonly string[];
@@ -15,39 +16,50 @@ export interface CompiledFile {
 export interface Compiled {
   /** The files asked for, and all of the user's that they import. */
   readonly files: readonly CompiledFile[];
-  /** Those asked for that have a fault, or import a file that has. */
-  readonly faults: ReadonlyMap<string, UsageError>;
+  /** What Node is to load, by place: those files, the provided modules, and an `Entry` for each file asked for. */
+  readonly modules: ReadonlyMap<string, string>;
+  /** Why a file asked for has no entry: it has a fault, or imports a file that has. */
+  readonly faults: ReadonlyMap<string, string>;
 }
+
+/** Where compiled files are to run. */
+export interface Layout {
+  /** The source maps are right once the modules are in this folder, or in one beside it. */
+  readonly folder: string;
+  readonly placeOf: (file: string) => string;
+  /** The code of a file's `import.meta`. */
+  readonly metaOf: (file: string) => string;
+}
+
+/** The place of the `Entry` for the file that has this place. */
+export const entryOf = (place: string): string => `_${sha1(place).slice(0, 16)}.mjs`;
+
+/** Node reads an import as a URL and esbuild as a path, so a module's place has nothing that they would read apart. */
+export const plain = (place: string): string => place.replace(/[%#?]/g, (sign) => `_${sign.charCodeAt(0)}`);
 
 type Inputs = Metafile['inputs'];
 
-/** esbuild may name an input that is imported with attributes by its path and these. */
-const ATTRIBUTES = / with \{ type: '\w+' \}$/;
+/** Keeps a line free for `import.meta`, so that the source map stays right. */
+const HEADER = '/* import.meta */';
+const IMPORT =
+  /(\bfrom |^import |\b(?:import|require)\(\s*)"([^"\n]+)"(,? (?:\{ )?with:? \{ type: "\w+" \}(?: \})?)?/gm;
 
-const fileOf = (input: string): string => resolve(input.replace(ATTRIBUTES, ''));
+/** esbuild may name an input that is imported with attributes by its path and these. */
+const fileOf = (input: string): string => resolve(input.replace(/ with \{ type: '\w+' \}$/, ''));
 
 function build<const Options extends BuildOptions>(options: Options) {
   const esbuild = createRequire(import.meta.url)('esbuild') as typeof import('esbuild');
-  const common = { platform: 'node', format: 'cjs', logLevel: 'silent', absWorkingDir: resolve('.') } as const;
+  const common = { platform: 'node', logLevel: 'silent', absWorkingDir: resolve('.') } as const;
   return esbuild.buildSync({ ...(options as BuildOptions), ...common, write: false, metafile: true });
 }
 
-function faultOf({ location, text }: Message, file: string, cause: unknown): UsageError {
-  const place = location ? `${location.file}:${location.line}:${location.column + 1}` : file;
-  // esbuild's own sentence speaks of an output format that the user never chose.
-  const sentence = /top-level await/i.test(text)
-    ? 'This file cannot await at its top level. Await in startRequests, a callback or a pipeline.'
-    : text;
-  return new UsageError(`${place}: ${sentence}`, { cause });
-}
-
 /** Follows imports from these files. One fault fails a whole build, so the files are then split until it stands alone. */
-function trace(files: readonly string[], faults: Map<string, UsageError>): Inputs {
+function trace(files: readonly string[], faults: Map<string, string>): Inputs {
   if (files.length === 0) return {};
   try {
-    const contents = files.map((file) => `require(${JSON.stringify(file)});`).join('\n');
+    const contents = files.map((file) => `import ${JSON.stringify(file)};`).join('\n');
     const stdin = { contents, resolveDir: resolve('.') };
-    const { metafile } = build({ stdin, bundle: true, packages: 'external', external: ['dragline'] });
+    const { metafile } = build({ stdin, bundle: true, format: 'esm', packages: 'external', external: ['dragline'] });
     const { '<stdin>': _, ...inputs } = metafile.inputs;
     return inputs;
   } catch (error) {
@@ -55,8 +67,10 @@ function trace(files: readonly string[], faults: Map<string, UsageError>): Input
     if (!errors?.[0]) throw error;
     const rest = files.filter((file) => {
       const own = errors.find(({ location }) => location && resolve(location.file) === file);
-      if (own || files.length === 1) faults.set(file, faultOf(own ?? errors[0]!, file, error));
-      return !faults.has(file);
+      if (!own && files.length > 1) return true;
+      const { location: at, text } = own ?? errors[0]!;
+      faults.set(file, `${at ? `${at.file}:${at.line}:${at.column + 1}` : file}: ${text}`);
+      return false;
     });
     if (rest.length < files.length) return trace(rest, faults);
     const half = files.length >> 1;
@@ -64,51 +78,64 @@ function trace(files: readonly string[], faults: Map<string, UsageError>): Input
   }
 }
 
-/** Spells each import of the user's own as the exact relative path, so that `link` has nothing to search for. */
-function withExactImports(code: string, from: string, targets: ReadonlyMap<string, string>): string {
-  // The flag asks for Node's reading of CommonJS, under which a default import would be all of a file's exports.
-  return code.replace(/(__toESM\()?\brequire\("([^"]+)"\)(, 1\))?/g, (whole, open = '', name: string, flag = '') => {
-    const target = targets.get(name);
-    if (target === undefined) return whole;
-    const path = `./${relative(dirname(from), target).replaceAll('\\', '/')}`;
-    return `${open}require(${JSON.stringify(path)})${open && flag ? ')' : flag}`;
+/** Compiles each file by itself, so that Node runs once a file that many spiders import. Nothing is written. */
+export function compile(entries: readonly string[], { folder, placeOf, metaOf }: Layout): Compiled {
+  const faults = new Map<string, string>();
+  const inputs = new Map(Object.entries(trace(entries, faults)).map(([path, input]) => [fileOf(path), input]));
+  const own = [...inputs.values()].flatMap(({ imports }) => imports.filter(({ external }) => !external));
+  const required = new Set(own.filter(({ kind }) => kind === 'require-call').map(({ path }) => fileOf(path)));
+  const formatOf = (file: string) => inputs.get(file)!.format ?? (required.has(file) ? 'cjs' : 'esm');
+  const moduleOf = (file: string): string => plain(placeOf(file)) + (formatOf(file) === 'cjs' ? '.cjs' : '.mjs');
+  const loaders = own.flatMap(({ path, with: { type } = {} }) =>
+    type ? [[extname(fileOf(path)), (type === 'bytes' ? 'binary' : type) as Loader] as const] : [],
+  );
+  const outputs = (['esm', 'cjs'] as const).flatMap((format) => {
+    const files = [...inputs.keys()].filter((file) => formatOf(file) === format);
+    if (files.length === 0) return [];
+    return build({
+      entryPoints: files.map((file) => ({ in: file, out: moduleOf(file) })),
+      outdir: folder,
+      format,
+      loader: Object.fromEntries(loaders),
+      target: 'node20.19',
+      sourcemap: 'inline',
+      sourcesContent: false,
+      banner: { js: HEADER },
+      define: { 'import.meta': '__meta', __dirname: '__meta.dirname', __filename: '__meta.filename' },
+    }).outputFiles;
   });
-}
+  const texts = new Map(outputs.map(({ path, text }) => [path, text]));
+  const textOf = (file: string): string => texts.get(resolve(folder, `${moduleOf(file)}.js`))!;
+  const specifier = (from: string, place: string): string =>
+    JSON.stringify(`./${posix.relative(posix.dirname(`/${moduleOf(from)}`), `/${place}`)}`);
 
-/**
- * Compiles each file by itself, so that a file which many spiders import is run once, and knows its own path.
- * Nothing is written. The source maps are right once a file's code is at `placeOf(file) + COMPILED` under `folder`.
- */
-export function compile(entries: readonly string[], folder: string, placeOf: (file: string) => string): Compiled {
-  const faults = new Map<string, UsageError>();
-  const inputs = Object.entries(trace(entries, faults));
-  const imports = new Map(inputs.map(([input, { imports }]) => [fileOf(input), imports]));
-  if (imports.size === 0) return { files: [], faults };
-  const loaders = [...imports.values()].flat().flatMap(({ path, with: { type } = {} }) => {
-    return type ? [[extname(fileOf(path)), (type === 'bytes' ? 'binary' : type) as Loader] as const] : [];
+  const files = Array.from(inputs, ([file, { imports }]): CompiledFile => {
+    const packages = new Set<string>();
+    const code = textOf(file).replace(IMPORT, (whole, keyword: string, name: string) => {
+      const imported = imports.find(({ original, path }) => (original ?? path) === name);
+      const place = imported && (imported.external ? PROVIDED.get(name) : moduleOf(fileOf(imported.path)));
+      if (imported && !place && !isBuiltin(name)) packages.add(name);
+      return place ? keyword + specifier(file, place) : whole;
+    });
+    const header = code.includes('__meta') ? `const __meta = ${metaOf(file)};` : '';
+    return { file, place: moduleOf(file), code: code.replace(HEADER, () => header), packages: [...packages] };
   });
-  const { outputFiles } = build({
-    entryPoints: Array.from(imports.keys(), (file) => ({ in: file, out: placeOf(file) })),
-    outdir: folder,
-    outExtension: { '.js': COMPILED },
-    loader: Object.fromEntries(loaders),
-    target: 'node20',
-    supported: { 'dynamic-import': false },
-    sourcemap: 'inline',
-    sourcesContent: false,
-    ...WRAPPER,
-  });
-  const outputs = new Map(outputFiles.map((output) => [output.path, output]));
-  const files = Array.from(imports, ([file, imported]): CompiledFile => {
-    const own = imported.filter(({ external }) => !external);
-    const targets = new Map(own.map(({ original, path }) => [original ?? path, fileOf(path)]));
-    const code = withExactImports(outputs.get(resolve(folder, placeOf(file) + COMPILED))!.text, file, targets);
-    const packages = imported
-      .filter(({ external, path }) => external && !isBuiltin(path) && !isProvided(path))
-      .map(({ path }) => path)
-      // An import of types alone is listed too, and is gone from the code.
-      .filter((name) => code.includes(`require(${JSON.stringify(name)})`));
-    return { file, code, packages };
-  });
-  return { files, faults };
+
+  const importsOf = (file: string, kind?: string): string[] =>
+    inputs
+      .get(file)!
+      .imports.flatMap((each) => (each.external || (kind && each.kind !== kind) ? [] : fileOf(each.path)));
+  const digestOf = (file: string): string => {
+    const reached = new Set([file]);
+    for (const each of reached) for (const further of importsOf(each)) reached.add(further);
+    return sha1(...Array.from(reached, (each) => textOf(each).replace(/^\/\/# sourceMappingURL=.*/m, '')));
+  };
+  const modules = new Map([...providedFiles(), ...files.map(({ place, code }) => [place, code] as const)]);
+  for (const file of entries.filter((entry) => !faults.has(entry))) {
+    const parts = [file, ...importsOf(file, 'import-statement')];
+    const lines = parts.map((part, at) => `import * as _${at} from ${JSON.stringify(`./${moduleOf(part)}`)};\n`);
+    const pairs = parts.map((part, at) => `{ exports: _${at}, digest: '${digestOf(part)}' }`);
+    modules.set(entryOf(placeOf(file)), `${lines.join('')}export default [${pairs.join()}];`);
+  }
+  return { files, modules, faults };
 }

@@ -1,70 +1,108 @@
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { describeError, toError, UsageError } from '../base/errors.ts';
-import { sha1 } from '../base/hash.ts';
-import * as dragline from '../index.ts';
-import { compile, type Compiled, type CompiledFile } from './compile.ts';
-import { type Code, COMPILED, type Exports, link, type Runnable } from './link.ts';
-
-/** Runs one of the files that were compiled, and gives its exports. Throws a `UsageError` if it has a fault. */
-export type Load = (path: string) => Exports;
+import { compile, type Compiled, entryOf, plain } from './compile.ts';
+import { defaultOf, type Entry } from './entry.ts';
+import { provide } from './provided.ts';
 
 /** If `kept` is set, each list of files is compiled once, and another thread can be given the very code that this one runs. */
-export const compilations: { kept?: Map<string, readonly CompiledFile[]> } = {};
+export const compilations: { kept?: Map<string, Compiled> } = {};
 
-function compileOnce(paths: readonly string[], folder: string): Compiled {
-  const key = paths.join('\n');
-  const files = compilations.kept?.get(key);
-  const compiled = files ? { files, faults: new Map() } : compile(paths, folder, sha1);
-  if (compiled.faults.size === 0) compilations.kept?.set(key, compiled.files);
+const scratch = (): string => join(realpathSync(tmpdir()), 'dragline-');
+
+/** A file's whole path is kept. It never leads through a link to installed packages, where nothing may be written. */
+const placeOf = (file: string): string =>
+  file.split(sep).filter(Boolean).join('/').replaceAll(':', '').replaceAll('node_modules', 'node_modules_');
+
+const metaOf = (file: string): string =>
+  JSON.stringify({ url: pathToFileURL(file).href, filename: file, dirname: dirname(file) });
+
+/** Compiles a user's TypeScript or JavaScript files together. */
+export function compileModules(paths: readonly string[]): Compiled {
+  const files = paths.map((path) => realpathSync(path));
+  const compiled = compilations.kept?.get(files.join('\n')) ?? compile(files, { folder: scratch(), placeOf, metaOf });
+  compilations.kept?.set(files.join('\n'), compiled);
   return compiled;
 }
 
-function whyNotLoaded(error: NodeJS.ErrnoException): string {
-  if (error instanceof UsageError) return error.message;
-  if (error.code !== 'MODULE_NOT_FOUND') return describeError(error);
-  return `${error.message.split('\n')[0]}. Check the name, or add the package with "npm install".`;
+const folders = new Set<string>();
+
+/** Removes the copies that are still on the disk. A thread that is to be terminated must call it. */
+export function removeCopies(some: Iterable<string> = folders): void {
+  for (const folder of some) if (folders.delete(folder)) rmSync(folder, { recursive: true, force: true });
 }
 
-/**
- * Compiles a user's TypeScript or JavaScript files together. It is synchronous, as CDK constructs are.
- * Each call of the function returned starts afresh, as a new process would: only installed packages are shared.
- */
-export function compileModules(paths: readonly string[]): () => Load {
-  // The package's entry point gives this to any other package that imports "dragline".
-  Object.assign(globalThis, { [Symbol.for('dragline')]: dragline });
-  // Node applies a source map only to a module that it loaded from a file.
-  process.setSourceMapsEnabled(true);
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'dragline-')));
-  try {
-    const real = new Map(paths.map((path) => [path, realpathSync(path)]));
-    const { files, faults } = compileOnce([...real.values()], folder);
-    const require = createRequire(import.meta.url);
-    const runnables = new Map<string, Runnable>();
-    for (const { file, code } of files) {
-      const place = join(folder, sha1(file) + COMPILED);
-      writeFileSync(place, code);
-      runnables.set(file, require(place) as Runnable);
+let isRemovedOnExit = false;
+
+/** Compiled files in a temporary folder, which Node takes for new modules. Only installed packages are shared with others. */
+export class Copy {
+  readonly #compiled: Compiled;
+  readonly #folder = mkdtempSync(scratch());
+  readonly #require = createRequire(join(this.#folder, '_'));
+
+  constructor(compiled: Compiled) {
+    this.#compiled = compiled;
+    provide();
+    process.setSourceMapsEnabled(true);
+    folders.add(this.#folder);
+    if (!isRemovedOnExit) process.once('exit', () => removeCopies());
+    isRemovedOnExit = true;
+    // A bundler or a test runner would put its own loader in the place of an import() in this file.
+    for (const [place, code] of [
+      ...compiled.modules,
+      ['_import.cjs', 'module.exports = (url) => import(url);'] as const,
+    ]) {
+      mkdirSync(dirname(join(this.#folder, place)), { recursive: true });
+      writeFileSync(join(this.#folder, place), code);
     }
-    const code: Code = {
-      own: (file) => runnables.get(file) ?? ((_, module) => (module.exports = require(file) as Exports)),
-      installed: (name, importer) => createRequire(importer)(name),
-    };
-    return () => {
-      const load = link(code);
-      return (path) => {
-        const file = real.get(path)!;
-        if (faults.has(file)) throw faults.get(file)!;
-        try {
-          return load(file);
-        } catch (error) {
-          throw new UsageError(`${path} could not be loaded. ${whyNotLoaded(toError(error))}`, { cause: error });
-        }
-      };
-    };
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
+    // Node then finds each package as it would from the user's own file.
+    const above = new Set(compiled.files.map(({ file }) => dirname(file)));
+    for (const folder of above) {
+      above.add(dirname(folder));
+      const packages = join(folder, 'node_modules');
+      if (existsSync(packages))
+        symlinkSync(packages, join(this.#folder, plain(placeOf(folder)), 'node_modules'), 'junction');
+    }
+  }
+
+  #entryOf(path: string): string {
+    const file = realpathSync(path);
+    if (this.#compiled.faults.has(file)) throw new UsageError(this.#compiled.faults.get(file));
+    return join(this.#folder, entryOf(placeOf(file)));
+  }
+
+  #fail(path: string, cause: unknown): never {
+    const error: NodeJS.ErrnoException = toError(cause);
+    const missing = error.code?.endsWith?.('MODULE_NOT_FOUND') && /^Cannot find \w+ '.*?'/.exec(error.message);
+    const why = missing
+      ? `${missing[0]}. Check the name, or add the package with "npm install".`
+      : error instanceof UsageError
+        ? error.message
+        : describeError(error);
+    throw new UsageError(`${path} could not be loaded. ${why.replaceAll(this.#folder, '')}`, { cause });
+  }
+
+  /** Runs one of the files that were asked for, and gives its default export. Throws a `UsageError` if it has a fault. */
+  async import(path: string): Promise<unknown> {
+    const load = this.#require('./_import.cjs') as (url: string) => Promise<Entry>;
+    return load(pathToFileURL(this.#entryOf(path)).href).then(defaultOf, (error) => this.#fail(path, error));
+  }
+
+  /** The same at once, for a file that does not await at its top level. */
+  require(path: string): unknown {
+    const entry = this.#entryOf(path);
+    try {
+      return defaultOf(this.#require(entry) as Entry);
+    } catch (error) {
+      return this.#fail(path, error);
+    }
+  }
+
+  /** Removes the folder, unless the code may yet load more from it. */
+  release(): void {
+    if (!this.#compiled.files.some(({ code }) => /\b(?:import|require)\(/.test(code))) removeCopies([this.#folder]);
   }
 }

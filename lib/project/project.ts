@@ -6,7 +6,7 @@ import { spelling } from '../base/spelling.ts';
 import { checkSpider } from '../spider/check.ts';
 import { readConfig, type SharedConfig } from '../spider/compose/config.ts';
 import type { Spider } from '../spider/spider.ts';
-import { compileModules, type Load } from './load-module.ts';
+import { compileModules, Copy } from './load-module.ts';
 import { sourceFiles } from './source-files.ts';
 
 export interface SpiderFile {
@@ -27,58 +27,74 @@ export function findConfig(root: string): string | undefined {
   return ['ts', 'mts', 'js', 'mjs'].map((extension) => join(root, `dragline.config.${extension}`)).find(existsSync);
 }
 
-function open(files: readonly string[], configFile: string | undefined): { config: SharedConfig; load: Load } {
+type Load = (file: string) => Promise<unknown>;
+
+/** Loads the config, and lets `find` load any of the files. */
+async function open(
+  files: readonly string[],
+  configFile: string | undefined,
+  find: (load: Load) => Promise<Omit<Loaded, 'config'>>,
+): Promise<Loaded> {
   const paths = configFile === undefined ? files : [configFile, ...files];
   // A crawl of a URL has no code of the user's, and is spared the compiler.
-  const load: Load = paths.length > 0 ? compileModules(paths)() : () => ({});
-  return { config: configFile === undefined ? {} : readConfig(load(configFile).default, configFile), load };
+  if (paths.length === 0) return { config: {}, spiders: [], faults: [] };
+  const copy = new Copy(compileModules(paths));
+  try {
+    const config = configFile === undefined ? {} : readConfig(await copy.import(configFile), configFile);
+    return { config, ...(await find((file) => copy.import(file))) };
+  } finally {
+    copy.release();
+  }
 }
 
 /** The spider that a file must export by default. */
-export function spiderIn(load: Load, file: string): Spider {
-  const { default: spider } = load(file);
-  if (spider === undefined)
+export function spiderIn(exported: unknown, file: string): Spider {
+  if (exported === undefined)
     throw new UsageError(`${file} has no spider. End it with "export default defineSpider({ … })".`);
-  return checkSpider(spider);
+  return checkSpider(exported);
 }
 
 /** The spiders of these very files. Any fault is thrown. */
-export function loadFiles(files: readonly string[], configFile?: string): Loaded {
+export async function loadFiles(files: readonly string[], configFile?: string): Promise<Loaded> {
   const missing = files.find((file) => !existsSync(file));
   if (missing !== undefined) throw new UsageError(`There is no file ${missing}.`);
-  const { config, load } = open(files, configFile);
-  return { config, spiders: files.map((file) => ({ file, spider: spiderIn(load, file) })), faults: [] };
+  return open(files, configFile, async (load) => {
+    const spiders: SpiderFile[] = [];
+    for (const file of files) spiders.push({ file, spider: spiderIn(await load(file), file) });
+    return { spiders, faults: [] };
+  });
 }
 
-export function loadSpider(file: string): Spider {
-  return loadFiles([file]).spiders[0]!.spider;
+export async function loadSpider(file: string): Promise<Spider> {
+  return (await loadFiles([file])).spiders[0]!.spider;
 }
 
 /** Files that export no spider by default, such as bases and shared items, are passed over. */
-function search(files: readonly string[], configFile: string | undefined): Loaded {
-  const { config, load } = open(files, configFile);
-  const found = new Map<string, SpiderFile>();
-  const faults: Loaded['faults'][number][] = [];
-  for (const file of files) {
-    try {
-      const { default: exported } = load(file);
-      if (!isPlainObject(exported) || !('callbacks' in exported)) continue;
-      const spider = checkSpider(exported);
-      const twin = found.get(spider.name);
-      if (!twin) found.set(spider.name, { file, spider });
-      // A file may pass another's spider on.
-      else if (twin.spider !== spider)
-        throw new UsageError(`${twin.file} and ${file} both have a spider named ${spider.name}. Rename one.`);
-    } catch (error) {
-      const { message } = toError(error);
-      faults.push({ file, message: message.includes(basename(file)) ? message : `${file}: ${message}` });
+function search(files: readonly string[], configFile: string | undefined): Promise<Loaded> {
+  return open(files, configFile, async (load) => {
+    const found = new Map<string, SpiderFile>();
+    const faults: Loaded['faults'][number][] = [];
+    for (const file of files) {
+      try {
+        const exported = await load(file);
+        if (!isPlainObject(exported) || !('callbacks' in exported)) continue;
+        const spider = checkSpider(exported);
+        const twin = found.get(spider.name);
+        if (!twin) found.set(spider.name, { file, spider });
+        // A file may pass another's spider on.
+        else if (twin.spider !== spider)
+          throw new UsageError(`${twin.file} and ${file} both have a spider named ${spider.name}. Rename one.`);
+      } catch (error) {
+        const { message } = toError(error);
+        faults.push({ file, message: message.includes(basename(file)) ? message : `${file}: ${message}` });
+      }
     }
-  }
-  return { config, spiders: [...found.values()], faults };
+    return { spiders: [...found.values()], faults };
+  });
 }
 
 /** Every spider in a folder and below it. A file with a fault spares the rest. */
-export function loadFolder(folder: string, configFile?: string): Loaded {
+export function loadFolder(folder: string, configFile?: string): Promise<Loaded> {
   return search(sourceFiles(folder), configFile);
 }
 
@@ -91,7 +107,7 @@ export function isNamed(file: string, name: string): boolean {
  * Loads as little of a folder as finds the spider: the file of its name, or else the files that quote the name, or else
  * all. So a project's size does not slow a start, and a fault in another spider does no harm.
  */
-export function loadNamed(folder: string, name: string, configFile?: string): Loaded {
+export async function loadNamed(folder: string, name: string, configFile?: string): Promise<Loaded> {
   let listed: string[] | undefined;
   const all = (): string[] => (listed ??= sourceFiles(folder));
   const quotes = (text: string): boolean => ["'", '"', '`'].some((quote) => text.includes(quote + name + quote));
@@ -104,7 +120,7 @@ export function loadNamed(folder: string, name: string, configFile?: string): Lo
   for (const guess of guesses) {
     const files = guess();
     if (files.length === 0 || (broken && files.every((file) => isNamed(file, name)))) continue;
-    const loaded = search(files, configFile);
+    const loaded = await search(files, configFile);
     if (loaded.spiders.some(({ spider }) => spider.name === name)) return loaded;
     if (loaded.faults.length > 0) broken ??= loaded;
   }

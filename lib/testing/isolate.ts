@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
-import { compileModules } from '../project/load-module.ts';
+import { UsageError } from '../base/errors.ts';
+import { compileModules, Copy } from '../project/load-module.ts';
 import { spiderIn } from '../project/project.ts';
 import { Call, type Functions } from '../spider/call.ts';
 import { readConfig, withSteps } from '../spider/compose/config.ts';
@@ -16,12 +17,19 @@ const asFunctions = (record: object | undefined): Functions => (record ?? {}) as
 export function isolate(spiderFile: string | URL, configFile?: string | URL): Spider {
   const pathOf = (file: string | URL): string => (typeof file === 'string' ? file : fileURLToPath(file));
   const [file, config] = [pathOf(spiderFile), configFile && pathOf(configFile)];
-  const start = compileModules(config ? [config, file] : [file]);
+  const compiled = compileModules(config ? [config, file] : [file]);
   const copy = (): Spider => {
-    const load = start();
-    const { settings, steps } = config ? readConfig(load(config).default, config) : {};
-    const spider = withSteps(spiderIn(load, file), steps);
-    return { ...spider, settings: { ...settings, ...spider.settings } };
+    const modules = new Copy(compiled);
+    try {
+      const { settings, steps } = config ? readConfig(modules.require(config), config) : {};
+      const spider = withSteps(spiderIn(modules.require(file), file), steps);
+      return { ...spider, settings: { ...settings, ...spider.settings } };
+    } catch (error) {
+      if ((error as { cause?: { code?: string } }).cause?.code !== 'ERR_REQUIRE_ASYNC_MODULE') throw error;
+      throw new UsageError(`isolate cannot copy ${file}, as it or what it imports awaits at its top level.`);
+    } finally {
+      modules.release();
+    }
   };
   const first = copy();
   const afresh = (pick: (spider: Spider) => object | undefined): never => {

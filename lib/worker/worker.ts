@@ -14,8 +14,8 @@ import { BodyBudget } from './transfer.ts';
 /** The user's code: spiders, and what they share. */
 export interface Project extends SharedConfig {
   readonly spiders: readonly Spider[];
-  /** More spiders by name, each loaded when a crawl first needs it. */
-  readonly unloaded?: ReadonlyMap<string, () => Spider>;
+  /** More spiders by name, each loaded by `prepareSpider` when a crawl first needs it. */
+  readonly unloaded?: ReadonlyMap<string, () => Promise<Spider>>;
 }
 
 /** How one place of running differs from another, ports aside. */
@@ -59,9 +59,28 @@ export function createWorker(ports: WorkerPorts, options: WorkerOptions): Worker
   return { ...options, ports, cache: new Cache(CACHED_CRAWLS), bodies: new BodyBudget(2 * batchBytes(options)) };
 }
 
+/** What came of each of a project's `unloaded` spiders: it gives the spider, or throws what kept it from loading. */
+const outcomes = new WeakMap<object, () => Spider>();
+
+/** Must end before a crawl's context is made wherever the project may have `unloaded` spiders. It never rejects. */
+export async function prepareSpider({ unloaded }: Project, name: string): Promise<void> {
+  const load = unloaded?.get(name);
+  if (!load || outcomes.has(load)) return;
+  try {
+    const spider = await load();
+    outcomes.set(load, () => spider);
+  } catch (error) {
+    outcomes.set(load, () => {
+      throw error;
+    });
+  }
+}
+
 /** A project's spider by name, with the project's steps. The built-in `site` is there unless the project has its own. */
 export function findSpider({ spiders, unloaded, steps }: Project, name: string): Spider | undefined {
   const named = (spider: Spider): boolean => spider.name === name;
-  const spider = spiders.find(named) ?? unloaded?.get(name)?.() ?? [site].find(named);
+  const load = unloaded?.get(name);
+  if (load && !outcomes.has(load)) throw new Error(`Spider ${name} was used before prepareSpider.`);
+  const spider = spiders.find(named) ?? (load && outcomes.get(load)!()) ?? [site].find(named);
   return spider && withSteps(spider, steps);
 }

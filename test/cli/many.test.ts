@@ -63,7 +63,7 @@ test('several spiders run with one summary and exit code, each failing alone', a
   expect(await dragline(folder, ['crawl', 'a', 'b', '--crawl', 'x'])).toMatchObject({ code: 2 });
 });
 
-test.each(['near', 'in_folder', 'named-otherwise'])('finding the spider %s loads no other', (name) => {
+test.each(['near', 'in_folder', 'named-otherwise'])('finding the spider %s loads no other', async (name) => {
   const folder = tempFolder({
     'base.ts': BASE,
     'near.ts': child('near'),
@@ -71,6 +71,6 @@ test.each(['near', 'in_folder', 'named-otherwise'])('finding the spider %s loads
     'uk/index.ts': child('named-otherwise', '', '../base.ts'),
     'throws.ts': `throw new Error('It was loaded.');`,
   });
-  const { spiders, faults } = loadNamed(folder, name);
+  const { spiders, faults } = await loadNamed(folder, name);
   expect([spiders.map(({ spider }) => spider.name), faults]).toEqual([[name], []]);
 });

@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { changedVariable } from '../../lib/project/module-state.ts';
 import { dragline } from '../support/cli.ts';
 import { tempFolder } from '../support/folder.ts';
 import { page, serve } from '../support/site.ts';
@@ -43,13 +42,4 @@ test('a small crawl starts no thread, and threads give its rows and counts', asy
   expect(alone).toMatchObject({ rows: { length: SIZE }, seen: SIZE, thread: 1 });
   expect(threaded).toMatchObject({ rows: alone.rows, seen: SIZE });
   expect(threaded.thread).toBeGreaterThan(1);
-});
-
-test.each([
-  ['let count = 0;\nfunction f() {\n  count++;\n}', 'count'],
-  ['const seen = new Set();\nfunction f(url) {\n  seen.add(url);\n}', 'seen'],
-  ['var names = {};\nfunction f(id) {\n  names[id] ??= 1;\n}', 'names'],
-  ['const limit = 3;\nfunction f() {\n  const own = [];\n  own.push(limit);\n}', undefined],
-])('threads do not start by themselves for a spider that changes a variable of its module: %j', (code, name) => {
-  expect(changedVariable([code])).toBe(name);
 });

@@ -9,6 +9,8 @@ import { dragline } from '../support/cli.ts';
 import { tempFolder } from '../support/folder.ts';
 import { BOOKS, crawlerStack } from './synth.ts';
 
+const LAMBDA_FLAGS = ['--no-experimental-require-module', '--no-experimental-detect-module'];
+
 const spider = (name: string, code = '', more = '') => `import { defineSpider } from 'dragline';
 ${code}
 export default defineSpider({ name: '${name}', items: [], callbacks: { parse() {} }, ${more} });`;
@@ -24,10 +26,19 @@ function project(files: Record<string, string>) {
   const bundle = (sources: Partial<Sources> = {}) =>
     bundleFunctions('out', ['pipeline'], { spiders: { shop: 'spiders/shop.ts' }, folder: 'spiders', ...sources });
   const inBundle = (code: string) =>
-    execFileSync(process.execPath, ['-e', `const { project } = require('./index.js'); ${code}`], {
-      cwd: join(folder, 'out/pipeline'),
-      encoding: 'utf8',
-    });
+    execFileSync(
+      process.execPath,
+      [
+        ...LAMBDA_FLAGS,
+        '--enable-source-maps',
+        '-e',
+        `require('./index.js').project.then(async (project) => { ${code} })`,
+      ],
+      {
+        cwd: join(folder, 'out/pipeline'),
+        encoding: 'utf8',
+      },
+    );
   return { folder, bundle, inBundle };
 }
 
@@ -46,6 +57,42 @@ test("zod is Dragline's in a spider and a package's own in that package, locally
   expect(inBundle(`project.unloaded.get('shop')()`)).toBe('true another\n');
 });
 
+const ONLY_ESM = (name: string) => ({
+  [`node_modules/${name}/package.json`]: '{"type":"module","exports":{"import":"./main.js"}}',
+  [`node_modules/${name}/main.js`]: `export const name = await Promise.resolve('${name}');`,
+});
+
+test('packages that are only ESM, a top-level await and CommonJS files load locally, in a construct and in a bundle', async () => {
+  const { folder, bundle, inBundle } = project({
+    ...ONLY_ESM('packed'),
+    ...ONLY_ESM('layered'),
+    'old.cjs': `exports.old = require('./old.json').name + require('node:path').basename(__filename);`,
+    'old.json': '{"name":"json:"}',
+    'late #1.ts': `export default 'late';`,
+    'spiders/shop.ts': spider(
+      'shop',
+      `import { name } from 'packed'; import * as layered from 'layered'; import { old } from '../old.cjs';
+      const { default: late } = await import('../late #1.ts');
+      console.log(name, layered.name, old, late);`,
+    ),
+  });
+  const printed = 'packed layered json:old.cjs late\n';
+  expect(await dragline(folder, ['list'])).toMatchObject({ stdout: `${printed}shop\n`, stderr: '' });
+  expect(() => crawlerStack(folder, { defaultSpider: 'shop' })).not.toThrow();
+  bundle({ externals: ['layered'] });
+  expect(inBundle(`project.unloaded.get('shop')()`)).toBe(printed);
+});
+
+test("an error in a bundle names the user's file and line", () => {
+  const { bundle, inBundle } = project({
+    'fail.ts': `type Never = never;\n\nexport function fail(): Never {\n  throw new Error(import.meta.url);\n}`,
+    'spiders/shop.ts': spider('shop', `import { fail } from '../fail.ts';`, 'closed: fail'),
+  });
+  bundle();
+  const code = `project.unloaded.get('shop')().then((shop) => shop.closed()).catch(({ stack }) => console.log(stack))`;
+  expect(inBundle(code)).toMatch(/pipeline\/fail\.ts\n.*pipeline\/fail\.ts:4:9/);
+});
+
 test('a function loads only the spider that it runs, and what two of them import only once', () => {
   const { bundle, inBundle } = project({
     'dragline.config.ts': `import stamp from './stamp.ts'; export default { depthLimit: 3, pipelines: [stamp] };`,
@@ -55,7 +102,7 @@ test('a function loads only the spider that it runs, and what two of them import
     'spiders/other.ts': spider('other', `import 'heavy'; console.log('other');`),
   });
   bundle({ spiders: { shop: 'spiders/shop.ts', other: 'spiders/other.ts' }, configFile: 'dragline.config.ts' });
-  const code = `console.log(project.unloaded.get('shop')().pipelines[0] === project.steps.pipelines[0], project.settings)`;
+  const code = `console.log((await project.unloaded.get('shop')()).pipelines[0] === project.steps.pipelines[0], project.settings)`;
   expect(inBundle(code)).toBe('stamp\nshop\ntrue { depthLimit: 3 }\n');
 });
 
@@ -152,9 +199,8 @@ test('each bundle is under 3 MB without what is loaded on demand, has no CDK or 
     expect(code.length).toBeLessThan(6_000_000);
     expect(/aws-cdk-lib|lmdb|@duckdb|ESBUILD_BINARY_PATH/.exec(code.toString())?.[0]).toBeUndefined();
     const script = `const { handler } = require('./index.js'); console.log(typeof handler, handler.length <= 2)`;
-    const flags = ['--no-experimental-require-module', '--no-experimental-detect-module'];
     expect(
-      execFileSync(process.execPath, [...flags, '-e', script], {
+      execFileSync(process.execPath, [...LAMBDA_FLAGS, '-e', script], {
         cwd: join(out, asset),
         encoding: 'utf8',
         stdio: 'pipe',

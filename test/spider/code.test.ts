@@ -1,35 +1,38 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { link, type Runnable } from '../../lib/project/link.ts';
+import { loadFiles } from '../../lib/project/project.ts';
 import { extractionDigest, pipelinesDigest } from '../../lib/spider/code.ts';
-import { readConfig, withSteps } from '../../lib/spider/compose/config.ts';
-import type { Spider } from '../../lib/spider/spider.ts';
+import { withSteps } from '../../lib/spider/compose/config.ts';
+import { tempFolder } from '../support/folder.ts';
 
 const PROJECT = {
-  '/rate': 'exports.rate = 1;',
-  '/price': "const { rate } = require('./rate'); exports.price = (item) => item * rate;",
-  '/spider':
-    "const css = 'h1'; exports.default = { callbacks: { parse: () => css }, pipelines: [require('./price').price] };",
-  '/shared': "const tag = 'a'; exports.stamp = () => tag;",
-  '/filter': 'const most = 1; exports.filter = () => most;',
-  '/config': `exports.default = {
-    downloadDelay: 1, pipelines: [require('./shared').stamp], spiderMiddleware: [require('./filter').filter] };`,
+  'rate.ts': 'export const rate = 1;',
+  'price.ts': "import { rate } from './rate'; export const price = (item) => item * rate;",
+  'spider.ts': `import { price } from './price'; const css = 'h1';
+    export default { name: 'shop', items: [], callbacks: { parse: () => css }, pipelines: [price] };`,
+  'shared.ts': "const tag = 'a'; export const stamp = () => tag;",
+  'filter.ts': 'const most = 1; export const filter = () => most;',
+  'config.ts': `import { filter } from './filter'; import { stamp } from './shared';
+    export default { downloadDelay: 1, pipelines: [stamp], spiderMiddleware: [filter] };`,
 };
 
-function digestsOf(files: Record<string, string>) {
-  // oxlint-disable-next-line no-implied-eval
-  const own = (file: string) => new Function('require', 'module', 'exports', files[file]!) as Runnable;
-  const load = link({ own, installed: () => ({}) });
-  const spider = withSteps(load('/spider').default as Spider, readConfig(load('/config').default, 'config').steps);
+async function digestsOf(files: Record<string, string>) {
+  const folder = tempFolder(files);
+  const { config, spiders } = await loadFiles([join(folder, 'spider.ts')], join(folder, 'config.ts'));
+  const spider = withSteps(spiders[0]!.spider, config.steps);
   return [extractionDigest(spider), pipelinesDigest(spider)];
 }
 
 test.each<[string, keyof typeof PROJECT, string, string, boolean, boolean]>([
-  ['a selector', '/spider', 'h1', 'h2', true, false],
-  ['a value that a pipeline imports', '/rate', '1', '2', true, true],
-  ["a value in a project's pipeline", '/shared', "'a'", "'b'", false, true],
-  ["a value in a project's spider middleware", '/filter', '1', '2', true, false],
-  ["a project's setting", '/config', '1', '2', false, false],
-])('an edit to %s is noticed by the steps that it concerns', (_, file, old, now, ...changes) => {
-  const [before, after] = [digestsOf(PROJECT), digestsOf({ ...PROJECT, [file]: PROJECT[file].replace(old, now) })];
+  ['a selector', 'spider.ts', 'h1', 'h2', true, false],
+  ['a value that a pipeline imports', 'rate.ts', '1', '2', true, true],
+  ["a value in a project's pipeline", 'shared.ts', "'a'", "'b'", false, true],
+  ["a value in a project's spider middleware", 'filter.ts', '1', '2', true, false],
+  ["a project's setting", 'config.ts', '1', '2', false, false],
+])('an edit to %s is noticed by the steps that it concerns', async (_, file, old, now, ...changes) => {
+  const [before, after] = [
+    await digestsOf(PROJECT),
+    await digestsOf({ ...PROJECT, [file]: PROJECT[file].replace(old, now) }),
+  ];
   expect(after.map((digest, at) => digest !== before[at])).toEqual(changes);
 });

@@ -21,9 +21,9 @@ export interface ArchivedVisit {
 }
 
 /** A stack's spider need not be in this folder, and `fetch` and `shell` can do without it. */
-function firstThatLoads(typed: string): Target {
+async function firstThatLoads(typed: string): Promise<Target> {
   try {
-    return resolveTarget(typed);
+    return await resolveTarget(typed);
   } catch (error) {
     if (error instanceof UsageError && error.message.startsWith('Unknown spider')) return resolveTarget('site');
     throw error;
@@ -41,7 +41,7 @@ export function withArchivedVisit<T>(
     const crawl = await findCrawl(backend, archive);
     const owner = await prepareArchive(backend, crawl, ports.store);
     const get: Store['get'] = async (...args) => (await ports.store.get(...args)) ?? theirs.get(...args);
-    const target = spider === undefined ? firstThatLoads(await targetOf(ledger, crawl)) : resolveTarget(spider);
+    const target = await (spider === undefined ? firstThatLoads(await targetOf(ledger, crawl)) : resolveTarget(spider));
     const isSame = target.spider.name === crawl.spider;
     return act({
       ports: { ...ports, store: { ...ports.store, get } },

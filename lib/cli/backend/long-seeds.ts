@@ -17,7 +17,11 @@ export async function seedListOnStack(backend: StackBackend, order: SeedOrder, s
   const key = SEEDS_PREFIX + randomUUID();
   if (!isS3Url(source)) await ports.store.put(key, createReadStream(source));
   const list = isS3Url(source) ? source : `s3://${config.bucket}/${config.prefix}${key}`;
-  const crawl = await seedStack(backend, { ...order, spider: order.spider && deployedName(order.spider), list });
+  const crawl = await seedStack(backend, {
+    ...order,
+    spider: order.spider && (await deployedName(order.spider)),
+    list,
+  });
   note(`Crawl ${crawl} is reading ${source}. Any bad lines go to the table invalid_seeds.`);
   return crawl;
 }

@@ -36,7 +36,11 @@ export function inMessages(urls: readonly string[]): string[][] {
 /** Gives the id of the crawl that the URLs went to. The first message finds it, and the rest name it. */
 export async function seedOnStack(backend: StackBackend, order: SeedOrder, urls: readonly string[]): Promise<string> {
   const [first, ...rest] = inMessages(urls);
-  const crawl = await seedStack(backend, { ...order, spider: order.spider && deployedName(order.spider), urls: first });
+  const crawl = await seedStack(backend, {
+    ...order,
+    spider: order.spider && (await deployedName(order.spider)),
+    urls: first,
+  });
   if (rest.length > 0) await backend.sendSeeds(rest.map((part) => ({ crawl, urls: part })));
   return crawl;
 }
@@ -55,12 +59,12 @@ export async function seedLocally(
   parts: Iterable<string[]> | AsyncIterable<string[]>,
 ): Promise<string> {
   // With no folder the crawl is sure to be new, so a mistake can be found before one is made.
-  const first = existsSync(STATE_FOLDER) ? undefined : resolveTarget(order.spider ?? 'site');
+  const first = existsSync(STATE_FOLDER) ? undefined : await resolveTarget(order.spider ?? 'site');
   if (first) parseArgs(first.spider, order.args ?? {});
   if (order.crawl !== undefined) crawlKey(order.crawl);
   return withLocal(
     async (backend) => {
-      const { project, spider, file } = first ?? resolveTarget(await localTarget(backend, order));
+      const { project, spider, file } = first ?? (await resolveTarget(await localTarget(backend, order)));
       const worker = localWorker(backend.ports, project, logToTerminal);
       let { crawl } = order;
       for await (const part of parts) {

@@ -13,8 +13,8 @@ const POLL_MS = 500;
 const PATIENCE_MS = 120_000;
 
 /** The name under which a stack knows the spider of this name or file. */
-export function deployedName(spider: string): string {
-  return targetKind(spider) === 'file' ? loadSpider(spider).name : spider;
+export async function deployedName(spider: string): Promise<string> {
+  return targetKind(spider) === 'file' ? (await loadSpider(spider)).name : spider;
 }
 
 /** Sends a seed and waits for the stack to take it in. Gives the id of the crawl that it joined or started. */

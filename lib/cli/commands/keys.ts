@@ -21,7 +21,7 @@ export default defineCommand({
     const { parseSettings, resolveTarget } = await import('../input/target.ts');
     const { resolveSettings } = await import('../../model/settings/settings.ts');
     const { badKey, DIRECTORY_PATH, SigningKey } = await import('../../download/transport/signing.ts');
-    const { project, spider } = resolveTarget(target);
+    const { project, spider } = await resolveTarget(target);
     const { webBotAuthKey, webBotAuthAgent } = resolveSettings(project.settings, spider.settings, parseSettings(set));
     if (!webBotAuthKey) throw new UsageError("There is no key. Set WEB_BOT_AUTH_KEY to secret('NAME').");
     const text = process.env[webBotAuthKey.secret];

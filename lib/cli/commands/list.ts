@@ -14,7 +14,7 @@ export default defineCommand({
       import('../../project/project.ts'),
       import('../input/target.ts'),
     ]);
-    const { spiders: found, faults } = loadFolder(SPIDERS_FOLDER);
+    const { spiders: found, faults } = await loadFolder(SPIDERS_FOLDER);
     const spiders = found
       .map(({ file, spider: { name, items, args = {} } }) => ({
         name,

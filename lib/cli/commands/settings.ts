@@ -19,7 +19,7 @@ export default defineCommand({
     const { parseSettings, resolveTarget } = await import('../input/target.ts');
     const { checkSettings, findSetting, resolveSettings, scrapyName, settingsShape } =
       await import('../../model/settings/settings.ts');
-    const { project, spider } = resolveTarget(target);
+    const { project, spider } = await resolveTarget(target);
     const layers = Object.entries({ project: project.settings, spider: spider.settings, '-s': parseSettings(set) });
     const checked = layers.map(([source, layer]) => ({ source, layer: checkSettings(layer ?? {}) }));
     const values: Record<string, unknown> = resolveSettings(...checked.map(({ layer }) => layer));

@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toError, UsageError } from '../../base/errors.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
-import { compilations } from '../../project/load-module.ts';
+import { compilations, removeCopies } from '../../project/load-module.ts';
 import { crawlLocally } from '../../runtime/local/crawl.ts';
 import { openFolder } from '../../runtime/local/ports.ts';
 import { createCrawlContext } from '../../worker/context.ts';
@@ -91,12 +91,14 @@ async function crawl(order: CrawlOrder): Promise<void> {
 }
 
 const order = workerData as CrawlOrder | ParseOrder;
-if ('parse' in order) runParseThread(order, logOf(order.crawl));
+if ('parse' in order) void runParseThread(order, logOf(order.crawl));
 else
-  crawl(order).then(
-    () => report({ type: 'ended' }),
-    (thrown: unknown) => {
-      const error = toError(thrown);
-      report({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
-    },
-  );
+  crawl(order)
+    .finally(removeCopies)
+    .then(
+      () => report({ type: 'ended' }),
+      (thrown: unknown) => {
+        const error = toError(thrown);
+        report({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
+      },
+    );

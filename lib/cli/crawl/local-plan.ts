@@ -50,7 +50,7 @@ export async function planCrawl(order: CrawlOrder, ledger: Ledger | undefined): 
     if (!ledger) throw noCrawlsHere();
     typed = await targetOf(ledger, await findCrawl({ ports: { ledger } }, retry ?? reparse ?? named));
   }
-  const target = resolveTarget(typed);
+  const target = await resolveTarget(typed);
   const spider = target.spider.name;
   if (existing && existing.spider !== spider)
     throw new UsageError(

@@ -1,6 +1,5 @@
 import { parentPort, Worker } from 'node:worker_threads';
 import { compilations } from '../../project/load-module.ts';
-import { changedVariable } from '../../project/module-state.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
 import { serveParsing } from '../../runtime/local/parse-thread.ts';
 import type { ThreadSource } from '../../runtime/local/threads/pool.ts';
@@ -24,15 +23,11 @@ export function parseThreads(target: string, crawl: string, report: (message: Th
         .on('message', (message: ThreadReport | { id: number }) => 'type' in message && report(message))
         .on('exit', (code) => process.exit(code));
     },
-    objection() {
-      const files = Array.from(compilations.kept?.values() ?? []).flat();
-      const name = changedVariable(files.map(({ code }) => code));
-      return name && `they would not share the spider's variable "${name}"`;
-    },
+    hasUsersCode: () => Boolean(compilations.kept?.size),
   };
 }
 
-export function runParseThread({ parse, compiled }: ParseOrder, log: WorkerPorts['log']): void {
+export async function runParseThread({ parse, compiled }: ParseOrder, log: WorkerPorts['log']): Promise<void> {
   compilations.kept = compiled;
-  serveParsing(parentPort!, resolveTarget(parse).project, log);
+  serveParsing(parentPort!, (await resolveTarget(parse)).project, log);
 }

@@ -43,7 +43,7 @@ async function projectEntrants(stack: string | undefined): Promise<Entrant[]> {
     import('../../project/project.ts'),
     import('../input/target.ts'),
   ]);
-  const { spiders, faults } = loadFolder(SPIDERS_FOLDER);
+  const { spiders, faults } = await loadFolder(SPIDERS_FOLDER);
   if (spiders.length + faults.length === 0) throw new UsageError(`There are no spiders in ${SPIDERS_FOLDER}/ here.`);
   return [
     // Its file spares the search for a spider that is named otherwise.

@@ -15,20 +15,20 @@ import { note } from '../output/terminal.ts';
 import { followCrawl } from './follow.ts';
 import { type CrawlOrder, settingsOf } from './thread-messages.ts';
 
-function seedOf({ target, retry, replay, args, settings }: CrawlOrder): SeedBody {
+async function seedOf({ target, retry, replay, args, settings }: CrawlOrder): Promise<SeedBody> {
   const input = seedInput(args, settings);
   if (target === undefined) return { retry, ...input };
   if (target === 'site' && !replay)
     throw new UsageError('Spider site has nowhere to start. Give a URL in place of its name.');
   return targetKind(target) === 'url'
     ? { spider: 'site', url: checkUrl(target), ...input }
-    : { spider: deployedName(target), ...input };
+    : { spider: await deployedName(target), ...input };
 }
 
 /** Gives the id of the crawl that it started, or found. */
 export async function startOnStack(backend: StackBackend, order: CrawlOrder): Promise<string> {
   const { ports } = backend;
-  const seed = seedOf(order);
+  const seed = await seedOf(order);
   const existing = order.crawl === undefined ? undefined : await readCrawl(ports.ledger, order.crawl);
   if (!existing) {
     const spider = seed.spider ?? (await findCrawl(backend, order.retry ?? order.reparse ?? order.crawl)).spider;

@@ -58,11 +58,11 @@ export interface Target {
   readonly url?: string;
 }
 
-function unknownSpider(name: string, { spiders, faults }: Loaded): UsageError {
+async function unknownSpider(name: string, { spiders, faults }: Loaded): Promise<UsageError> {
   const fault = faults.find(({ file }) => isNamed(file, name));
   if (fault) return new UsageError(fault.message);
   const file = sourceFiles(SPIDERS_FOLDER).find((path) => isNamed(path, name));
-  if (file) return new UsageError(`The spider in ${file} is named ${loadSpider(file).name}, not ${name}.`);
+  if (file) return new UsageError(`The spider in ${file} is named ${(await loadSpider(file)).name}, not ${name}.`);
   const names = spiders.map(({ spider }) => spider.name);
   const near = suggest(name, [...names, 'site']);
   if (existsSync(name))
@@ -81,11 +81,11 @@ function unknownSpider(name: string, { spiders, faults }: Loaded): UsageError {
 }
 
 /** What a spider's name, a spider's file or a URL stands for in the current folder. */
-export function resolveTarget(target: string): Target {
+export async function resolveTarget(target: string): Promise<Target> {
   const configFile = findConfig('.');
   const kind = targetKind(target);
   if (kind === 'file') {
-    const { config, spiders } = loadFiles([target], configFile);
+    const { config, spiders } = await loadFiles([target], configFile);
     const { spider } = spiders[0]!;
     return { project: { ...config, spiders: [spider] }, spider, file: target };
   }
@@ -93,10 +93,10 @@ export function resolveTarget(target: string): Target {
   // Only a file of that name replaces the built-in spider: to search the others would slow every crawl of a URL.
   const isBuiltIn =
     name === 'site' && !['ts', 'js'].some((extension) => existsSync(`${SPIDERS_FOLDER}/site.${extension}`));
-  const loaded = isBuiltIn ? loadFiles([], configFile) : loadNamed(SPIDERS_FOLDER, name, configFile);
+  const loaded = await (isBuiltIn ? loadFiles([], configFile) : loadNamed(SPIDERS_FOLDER, name, configFile));
   const project = { ...loaded.config, spiders: loaded.spiders.map(({ spider }) => spider) };
   const spider = findSpider(project, name);
   // A fault in the file of its name may be what keeps a spider from replacing the built-in one, or be a twin.
-  if (!spider || loaded.faults.some(({ file }) => isNamed(file, name))) throw unknownSpider(name, loaded);
+  if (!spider || loaded.faults.some(({ file }) => isNamed(file, name))) throw await unknownSpider(name, loaded);
   return { project, spider, url: kind === 'url' ? checkUrl(target) : undefined };
 }

@@ -92,9 +92,9 @@ export async function withVisit<T>(
     assertCanRender(ctx);
     return act({ ...visitWith(ctx), requestFor }).finally(() => browser.close());
   };
-  return withTemporaryPorts((ports) =>
+  return withTemporaryPorts(async (ports) =>
     archive === undefined
-      ? visit({ ports, target: resolveTarget(spider ?? 'site') })
+      ? visit({ ports, target: await resolveTarget(spider ?? 'site') })
       : withArchivedVisit(ports, { archive, stack, spider: spider === 'site' ? undefined : spider }, visit),
   );
 }

@@ -5,7 +5,7 @@ import { isGone } from '../../state/retention.ts';
 import { writeSeedAnswer } from '../../state/seed-answers.ts';
 import { assertCanRender } from '../../worker/browser.ts';
 import { createCrawlContext } from '../../worker/context.ts';
-import type { Worker } from '../../worker/worker.ts';
+import { prepareSpider, type Worker } from '../../worker/worker.ts';
 import type { Undelivered } from '../shared/deliver.ts';
 import { keepRejections } from './rejections.ts';
 import { type ParsedSeed, parseSeedBody, senderIdOf } from './seed-body.ts';
@@ -64,6 +64,7 @@ export async function acceptSeed(
     const { seed: given, rejections } = parseSeedBody(body);
     if (!given) return { rejections };
     const seed = await completeSeed(worker, id, given);
+    await prepareSpider(worker.project, seed.spider);
     const { crawl, gaveWay } = await seedCrawl(worker.ports, seed, (crawl) =>
       assertCanRender(createCrawlContext(worker, crawl)),
     );

@@ -5,7 +5,7 @@ import type { Message, QueueName, StageName, StageQueue } from '../../model/mess
 import type { Delivery, Outgoing } from '../../ports/queues.ts';
 import { readCrawl } from '../../state/crawls.ts';
 import { type BatchContext, openBatch } from '../../worker/context.ts';
-import type { Worker } from '../../worker/worker.ts';
+import { prepareSpider, type Worker } from '../../worker/worker.ts';
 
 /** All that the local runner, the Lambda handlers and the construct need to know of a stage. */
 export interface Stage<M extends Message = Message> {
@@ -46,7 +46,9 @@ export function setBack(message: Message): Outgoing {
 /** Undefined for a message that has outlived its crawl. */
 async function batchOf(worker: Worker, message: Message): Promise<BatchContext | undefined> {
   const crawl = await readCrawl(worker.ports.ledger, message.crawl);
-  return crawl && !crawl.finish ? openBatch(worker, crawl) : undefined;
+  if (!crawl || crawl.finish) return undefined;
+  await prepareSpider(worker.project, crawl.spider);
+  return openBatch(worker, crawl);
 }
 
 /** Hands one crawl's messages to their stage. */

@@ -5,7 +5,7 @@ import { askForSweep, listActive, updateCrawl } from '../../state/crawls.ts';
 import { removeExpired } from '../../state/retention.ts';
 import { scanningUntil } from '../../state/scan.ts';
 import { openBatch } from '../../worker/context.ts';
-import type { Worker } from '../../worker/worker.ts';
+import { prepareSpider, type Worker } from '../../worker/worker.ts';
 import { visit, type Visited } from './visit.ts';
 
 /** Seeds wait for the same workers, so a long scan goes on in turns of this length. */
@@ -33,6 +33,7 @@ export async function sweepCrawl(worker: Worker, id: string, turnEndsAt = Infini
   if (crawl.sweeping?.token !== token) return ports.clock.now() - (crawl.sweeping?.since ?? Infinity) < STUCK_MS;
   let visited: Visited | void;
   try {
+    await prepareSpider(worker.project, crawl.spider);
     visited = await visit(merged(openBatch(worker, crawl), { ports: scanningUntil(ports, turnEndsAt) }));
   } catch (error) {
     await updateCrawl(ports, id, ({ sweeping }) =>

@@ -28,8 +28,7 @@ export type ParseCalls = {
 export interface ThreadSource {
   /** Starts a thread that calls `serveParsing`. If that thread dies, the crawl's must die too, so that a page is blamed. */
   start(): Thread;
-  /** Why threads would change this spider's rows, if it seems that they would. */
-  objection(): string | undefined;
+  hasUsersCode(): boolean;
 }
 
 interface Member {
@@ -115,10 +114,9 @@ export class ParseThreads {
     const isLimit =
       active >= SHARES.busy * windowMs && this.#share >= (this.#members.length > 0 ? SHARES.further : SHARES.first);
     if (!isLimit || left * window.parsingMs < LEAST_PARSING_LEFT_MS * (done - window.done)) return;
-    const objection = this.#source.objection();
-    if (objection) {
+    if (this.#source.hasUsersCode()) {
       this.#most = 0;
-      context.log.info(`More threads would be faster, but ${objection}. PARSE_THREADS starts them anyway.`);
+      context.log.info(`More threads would be faster. PARSE_THREADS starts them.`);
     } else {
       this.#start();
       context.log.debug(`Parsing is the limit, so it goes on ${this.#members.length + 1} threads.`);

@@ -1,0 +1,57 @@
+// Loads a project's spiders for the construct. A construct cannot await, so it waits for this process instead.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { deserialize, serialize } from 'node:v8';
+import { toError, UsageError } from '../lib/base/errors.ts';
+import type { JsonObject } from '../lib/base/json.ts';
+import { findConfig, loadFiles, loadFolder } from '../lib/project/project.ts';
+import { withSite } from '../lib/project/with-site.ts';
+import { type Table, tablesOf } from '../lib/results/tables/tables.ts';
+import { parseArgs } from '../lib/spider/args.ts';
+import { assertNoneRenders } from './parts/rendering.ts';
+
+export interface Question {
+  /** A folder, or files. */
+  readonly source: string | readonly string[];
+  readonly canRender: boolean;
+  /** Arguments that must suit the spiders of these names. */
+  readonly starts: readonly { readonly names: 'all' | readonly string[]; readonly args: JsonObject }[];
+  /** The file to write the `Answer` in. */
+  readonly answerFile: string;
+}
+
+export interface ProjectSpiders {
+  /** The name and file of each of the project's own. */
+  readonly files: readonly (readonly [name: string, file: string])[];
+  /** With the built-in one. */
+  readonly names: readonly string[];
+  readonly tables: readonly Table[];
+}
+
+export type Answer = ProjectSpiders | { readonly fault: string };
+
+/** Any fault is thrown: a deploy without a spider would drop its tables. */
+async function read({ source, canRender, starts }: Question): Promise<ProjectSpiders> {
+  const config = findConfig('.');
+  const loaded = await (typeof source === 'string' ? loadFolder(source, config) : loadFiles(source, config));
+  if (loaded.faults.length > 0) throw new UsageError(loaded.faults.map(({ message }) => message).join('\n'));
+  const own = loaded.spiders.map(({ spider }) => spider);
+  const seen = new Set<string>();
+  const twin = own.find(({ name }) => seen.size === seen.add(name).size);
+  if (twin) throw new UsageError(`Two of the spider files have a spider named ${twin.name}. Rename one.`);
+  if (!canRender) assertNoneRenders(own, loaded.config.settings);
+  const all = withSite(own);
+  for (const { names, args } of starts)
+    for (const spider of names === 'all' ? own : all.filter(({ name }) => names.includes(name)))
+      parseArgs(spider, args);
+  const files = loaded.spiders.map(({ file, spider }) => [spider.name, file] as const);
+  return { files, names: all.map(({ name }) => name), tables: tablesOf(all) };
+}
+
+const question = deserialize(readFileSync(process.argv[2]!)) as Question;
+void read(question)
+  .catch((error: unknown): Answer => ({ fault: toError(error).message }))
+  .then((answer) => {
+    writeFileSync(question.answerFile, serialize(answer));
+    // A spider's file may have left a timer or a socket open.
+    process.exit();
+  });
