@@ -74,9 +74,10 @@ export function weigh(
   after.shown += areShown;
   after.given += is.length;
   if (hasKey && wereShown === 1 && was.length > 1 && differ(was)) before.sharing += was.length;
-  if (hasKey && is.length > 1 && differ(is)) {
+  // The row of a page that failed may differ from its twin's only by being older.
+  if (hasKey && confirmed.length > 1 && differ(confirmed)) {
     after.sharing += is.length;
-    example(' shared', is[0]!);
+    example(' shared', confirmed[0]!);
   }
   if (wereShown > areShown) {
     const { cause = verdicts.get(was[0]!.page)!.state === 'invalid' ? 'invalid' : 'parsed' } = verdicts.get(

@@ -50,3 +50,9 @@ test.each([
   await play();
   expect(days).toMatchObject({ features: { remember: 'skip' }, story: expect.arrayContaining(['overtaken']) });
 });
+
+test('the old row of a page that failed is not taken for a broken key', async () => {
+  const { days, play } = shopOnStack(3870);
+  await play();
+  expect(days.features).toMatchObject({ keys: true, twins: 'kept', state: true });
+});

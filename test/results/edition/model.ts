@@ -147,7 +147,9 @@ export class Model {
         : hasInvalid(visit)
           ? lost.map((row) => ({ ...row, misses: row.misses || 1 }))
           : lost.filter(outlastsMiss);
-      Object.assign(page, { at, content, rows: [...kept, ...given.map((row) => ({ ...row, at }))] });
+      // A page with an invalid item is not remembered, so a later skip stands for what it had before.
+      if (!hasInvalid(visit)) page.content = content;
+      Object.assign(page, { at, rows: [...kept, ...given.map((row) => ({ ...row, at }))] });
       for (const { table, sku } of this.#features.keys ? given : []) found.add(table + sku);
     }
     // A row that was missing has turned up on another page.
