@@ -34,7 +34,7 @@ export function readSpiders({ spiders = 'spiders', render, schedules = [] }: Cra
   try {
     const question: Question = { source: spiders, canRender: Boolean(render), starts, answerFile };
     writeFileSync(questionFile, serialize(question));
-    const script = join(PACKAGE_ROOT, 'dist/infra/read-spiders.js');
+    const script = join(PACKAGE_ROOT, 'dist/packed/read-spiders.cjs');
     const { error } = spawnSync(process.execPath, [script, questionFile], { stdio: 'inherit' });
     if (!existsSync(answerFile)) throw error ?? new UsageError('A spider ended the process while it was being loaded.');
     const answer = deserialize(readFileSync(answerFile)) as Answer;

@@ -1,29 +1,54 @@
-import { readdirSync } from 'node:fs';
-import { extname } from 'node:path';
 import { toError, UsageError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
 import { type Command, readArguments } from './input/command.ts';
 import { explain } from './output/explain.ts';
 import { note, print } from './output/terminal.ts';
 
-const FOLDER = new URL('./commands/', import.meta.url);
-/** `.js` once built, and `.ts` under test. */
-const EXTENSION = extname(import.meta.url);
+/** A command is loaded only when it is run, so that none pays for another's libraries. */
+const COMMANDS: Record<string, () => Promise<{ default: unknown }>> = {
+  changes: () => import('./commands/changes.ts'),
+  cost: () => import('./commands/cost.ts'),
+  crawl: () => import('./commands/crawl.ts'),
+  crawls: () => import('./commands/crawls.ts'),
+  delete: () => import('./commands/delete.ts'),
+  doctor: () => import('./commands/doctor.ts'),
+  export: () => import('./commands/export.ts'),
+  failures: () => import('./commands/failures.ts'),
+  fetch: () => import('./commands/fetch.ts'),
+  forget: () => import('./commands/forget.ts'),
+  genspider: () => import('./commands/genspider.ts'),
+  init: () => import('./commands/init.ts'),
+  keys: () => import('./commands/keys.ts'),
+  list: () => import('./commands/list.ts'),
+  logs: () => import('./commands/logs.ts'),
+  parse: () => import('./commands/parse.ts'),
+  pause: () => import('./commands/pause.ts'),
+  publish: () => import('./commands/publish.ts'),
+  query: () => import('./commands/query.ts'),
+  reparse: () => import('./commands/reparse.ts'),
+  report: () => import('./commands/report.ts'),
+  resume: () => import('./commands/resume.ts'),
+  retry: () => import('./commands/retry.ts'),
+  seed: () => import('./commands/seed.ts'),
+  select: () => import('./commands/select.ts'),
+  settings: () => import('./commands/settings.ts'),
+  shell: () => import('./commands/shell.ts'),
+  status: () => import('./commands/status.ts'),
+  stop: () => import('./commands/stop.ts'),
+  throttle: () => import('./commands/throttle.ts'),
+};
 
 export function commandNames(): string[] {
-  return readdirSync(FOLDER)
-    .filter((file) => file.endsWith(EXTENSION) && !file.endsWith('.d.ts'))
-    .map((file) => file.slice(0, -EXTENSION.length));
+  return Object.keys(COMMANDS);
 }
 
-/** A command is loaded only when it is run, so that none pays for another's libraries. */
 export async function loadCommand(name: string): Promise<Command> {
   const names = commandNames();
   if (!names.includes(name)) {
     const hint = name.includes('://') ? ` Did you mean "dragline crawl ${name}"?` : suggest(name, names);
     throw new UsageError(`Unknown command "${name}".${hint || ' "dragline --help" lists them.'}`);
   }
-  return ((await import(new URL(name + EXTENSION, FOLDER).href)) as { default: Command }).default;
+  return (await COMMANDS[name]!()).default as Command;
 }
 
 async function help(name: string | undefined): Promise<void> {

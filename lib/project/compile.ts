@@ -1,5 +1,6 @@
 import { createRequire, isBuiltin } from 'node:module';
 import { extname, posix, resolve } from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 import type { BuildFailure, BuildOptions, Loader, Metafile } from 'esbuild';
 import { sha1 } from '../base/hash.ts';
 import { PROVIDED, providedFiles } from './provided.ts';
@@ -48,6 +49,8 @@ const IMPORT =
 const fileOf = (input: string): string => resolve(input.replace(/ with \{ type: '\w+' \}$/, ''));
 
 function build<const Options extends BuildOptions>(options: Options) {
+  // A crawl's thread compiles once, and for that a thread of esbuild's own costs more than the compiling.
+  if (!isMainThread) Object.assign(process.env, { ESBUILD_WORKER_THREADS: '0', ESBUILD_MAX_BUFFER: String(2 ** 30) });
   const esbuild = createRequire(import.meta.url)('esbuild') as typeof import('esbuild');
   const common = { platform: 'node', logLevel: 'silent', absWorkingDir: resolve('.') } as const;
   return esbuild.buildSync({ ...(options as BuildOptions), ...common, write: false, metafile: true });

@@ -30,8 +30,7 @@ export function compileModules(paths: readonly string[]): Compiled {
 
 const folders = new Set<string>();
 
-/** Removes the copies that are still on the disk. A thread that is to be terminated must call it. */
-export function removeCopies(some: Iterable<string> = folders): void {
+function remove(some: Iterable<string>): void {
   for (const folder of some) if (folders.delete(folder)) rmSync(folder, { recursive: true, force: true });
 }
 
@@ -48,7 +47,7 @@ export class Copy {
     provide();
     process.setSourceMapsEnabled(true);
     folders.add(this.#folder);
-    if (!isRemovedOnExit) process.once('exit', () => removeCopies());
+    if (!isRemovedOnExit) process.once('exit', () => remove(folders));
     isRemovedOnExit = true;
     // A bundler or a test runner would put its own loader in the place of an import() in this file.
     for (const [place, code] of [
@@ -103,6 +102,6 @@ export class Copy {
 
   /** Removes the folder, unless the code may yet load more from it. */
   release(): void {
-    if (!this.#compiled.files.some(({ code }) => /\b(?:import|require)\(/.test(code))) removeCopies([this.#folder]);
+    if (!this.#compiled.files.some(({ code }) => /\b(?:import|require)\(/.test(code))) remove([this.#folder]);
   }
 }

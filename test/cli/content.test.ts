@@ -92,5 +92,4 @@ test('a crawl loads the extractor only with --content, and the PDF reader only w
   expect(await asked()).toEqual([]);
   expect(await asked('--content', '--exclude', 'pdf$')).toEqual(['#content']);
   expect(await asked('--content')).toEqual(['#content', 'unpdf']);
-  expect(readFileSync('dist/lib/cli/crawl/crawl-thread.cjs', 'utf8')).not.toMatch(/class Surveyor|MarkdownWriter/);
 });

@@ -3,9 +3,10 @@ import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toError, UsageError } from '../../base/errors.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
-import { compilations, removeCopies } from '../../project/load-module.ts';
+import { compilations } from '../../project/load-module.ts';
 import { crawlLocally } from '../../runtime/local/crawl.ts';
 import { openFolder } from '../../runtime/local/ports.ts';
+import type { ParseThreads } from '../../runtime/local/threads/pool.ts';
 import { createCrawlContext } from '../../worker/context.ts';
 import { snapshot, STATE_FOLDER } from '../backend/backend.ts';
 import { localLogWriter } from '../backend/local-logs.ts';
@@ -47,7 +48,10 @@ for (const stream of ['stdout', 'stderr'] as const) {
  * more. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
  */
 function tuneEngine(): void {
-  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=800000 --heap-growing-percent=100');
+  if (!process.versions.v8.startsWith('11.')) return;
+  setFlagsFromString('--interrupt-budget=800000 --heap-growing-percent=100');
+  // Our own compiled code is kept on exit, and serves only the flags that it is saved with.
+  process.prependOnceListener('exit', () => setFlagsFromString('--interrupt-budget=67584 --heap-growing-percent=0'));
 }
 
 async function crawl(order: CrawlOrder): Promise<void> {
@@ -63,6 +67,7 @@ async function crawl(order: CrawlOrder): Promise<void> {
   const interruption = new AbortController();
   parentPort!.once('message', () => interruption.abort());
   let heartbeat: NodeJS.Timeout | undefined;
+  let pool: ParseThreads | undefined;
   await crawlLocally(ports, {
     project,
     seed,
@@ -72,6 +77,7 @@ async function crawl(order: CrawlOrder): Promise<void> {
     threads: parseThreads(typed, seed.crawl, report),
     async onStart(worker, started, threads) {
       tuneEngine();
+      pool = threads;
       await rememberSpiderFile(ports.ledger, started.id, file);
       const hangMs = createCrawlContext(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;
       report({ type: 'started', isNew, hangMs, ...(await snapshot(ports.ledger, started.id)) });
@@ -86,19 +92,23 @@ async function crawl(order: CrawlOrder): Promise<void> {
   }).finally(() => clearInterval(heartbeat));
   ports.disk.commit();
   const last = await snapshot(ports.ledger, seed.crawl);
-  report({ type: 'crawled', tables: spider.items.map(({ table }) => table), ...last });
+  report({ type: 'crawled', tables: spider.items.map(({ table }) => table), wantsThreads: pool?.wouldHelp, ...last });
   await writeOutputs({ ports }, last.crawl, outputs);
+}
+
+/** The spider may have left a timer or a socket open. */
+function end(ending: ThreadReport): never {
+  report(ending);
+  process.exit(ending.type === 'ended' ? 0 : 1);
 }
 
 const order = workerData as CrawlOrder | ParseOrder;
 if ('parse' in order) void runParseThread(order, logOf(order.crawl));
 else
-  crawl(order)
-    .finally(removeCopies)
-    .then(
-      () => report({ type: 'ended' }),
-      (thrown: unknown) => {
-        const error = toError(thrown);
-        report({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
-      },
-    );
+  crawl(order).then(
+    () => end({ type: 'ended' }),
+    (thrown: unknown) => {
+      const error = toError(thrown);
+      end({ type: 'failed', message: explain(error), isUsage: error instanceof UsageError });
+    },
+  );

@@ -19,11 +19,11 @@ export function parseThreads(target: string, crawl: string, report: (message: Th
     start() {
       const workerData: ParseOrder = { parse: target, crawl, compiled: compilations.kept };
       // An error with no listener is thrown here. So whatever ends that thread ends this one, and the supervisor sees it.
-      return new Worker(new URL('./start-thread.cjs', import.meta.url), { workerData })
+      return new Worker(new URL('./crawl-thread.cjs', import.meta.url), { workerData })
         .on('message', (message: ThreadReport | { id: number }) => 'type' in message && report(message))
         .on('exit', (code) => process.exit(code));
     },
-    hasUsersCode: () => Boolean(compilations.kept?.size),
+    hasUsersCode: Boolean(compilations.kept?.size),
   };
 }
 

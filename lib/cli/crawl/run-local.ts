@@ -7,6 +7,9 @@ import { withInterrupts } from './interrupts.ts';
 import { superviseCrawl } from './supervisor.ts';
 import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
 
+const THREADS_ADVICE =
+  'Callbacks were the limit. If they share no variables, -s PARSE_THREADS=1 or more runs them on other cores.';
+
 function howToContinue(latest: Snapshot, { outputs }: CrawlOrder): string {
   const { id, finish } = latest.crawl;
   const flags = (flag: string, paths: readonly string[] = []): string[] =>
@@ -43,6 +46,7 @@ export function runLocalCrawl(order: CrawlOrder): Promise<number> {
     if (report.type === 'crawled') {
       tables = report.tables;
       setLiveLine('');
+      if (report.wantsThreads) note(THREADS_ADVICE);
     } else showProgress(report);
   }
 

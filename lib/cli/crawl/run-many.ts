@@ -53,7 +53,7 @@ async function projectEntrants(stack: string | undefined): Promise<Entrant[]> {
 }
 
 function runHere(entrant: Entrant, order: CrawlOrder, signal: AbortSignal): Promise<void> {
-  const child = fork(new URL('./crawl-process.js', import.meta.url), { serialization: 'advanced' });
+  const child = fork(new URL('./crawl-process.cjs', import.meta.url), { serialization: 'advanced' });
   const interrupt = (): void => void child.send('interrupt', () => {});
   signal.addEventListener('abort', interrupt);
   return new Promise<void>((resolve, reject) => {

@@ -10,8 +10,8 @@ const WATCH_MS = 500;
 type Ending = Extract<ThreadReport, { type: 'ended' | 'failed' }> | { readonly type: 'died'; readonly why: string };
 
 function runThread(order: CrawlOrder, signal: AbortSignal, onReport: (report: ThreadReport) => void): Promise<Ending> {
-  // The build makes this, which runs crawl-thread.ts packed into one file.
-  const thread = new Worker(new URL('./start-thread.cjs', import.meta.url), { workerData: order });
+  // The build makes this, which runs crawl-thread.ts from the packed code.
+  const thread = new Worker(new URL('./crawl-thread.cjs', import.meta.url), { workerData: order });
   const interrupt = (): void => thread.postMessage('interrupt');
   signal.addEventListener('abort', interrupt);
   let ending: Ending | undefined;
@@ -29,7 +29,7 @@ function runThread(order: CrawlOrder, signal: AbortSignal, onReport: (report: Th
     if (report.type === 'started') hangMs = report.hangMs;
     if (report.type === 'crawled') hangMs = Infinity;
     if (report.type === 'started' || report.type === 'progress') silentMs = 0;
-    if (report.type === 'ended' || report.type === 'failed') end(report);
+    if (report.type === 'ended' || report.type === 'failed') ending ??= report;
     else onReport(report);
   });
   return new Promise((resolve) =>

@@ -27,7 +27,7 @@ export type ThreadReport =
   | { readonly type: 'log'; readonly level: LogLevel; readonly text: string }
   | { readonly type: 'print'; readonly stream: 'stdout' | 'stderr'; readonly bytes: Uint8Array }
   /** The spider's code has run. Only the outputs are left to write. */
-  | ({ readonly type: 'crawled'; readonly tables: readonly string[] } & Snapshot)
+  | ({ readonly type: 'crawled'; readonly tables: readonly string[]; readonly wantsThreads?: boolean } & Snapshot)
   | { readonly type: 'ended' }
   | { readonly type: 'failed'; readonly message: string; readonly isUsage: boolean };
 

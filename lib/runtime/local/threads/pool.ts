@@ -12,10 +12,12 @@ import { offerPorts } from './remote-ports.ts';
 const BATCHES_A_THREAD = 3;
 export const THREAD_BATCH = 24;
 const WINDOW_MS = 1500;
-/** A thread costs about four seconds of CPU time to load and warm up, which less parsing than this would not repay. */
-const LEAST_PARSING_LEFT_MS = 10_000;
-/** The share of its time that the crawl's own thread must be busy, and in callbacks, for a first and a further thread. */
-const SHARES = { busy: 0.85, first: 0.39, further: 0.2 };
+/** A thread costs about four seconds of CPU time to load and warm up, which a shorter crawl than this would not repay. */
+const LEAST_LEFT_MS = 10_000;
+/** Below this share of its time, the crawl's own thread is waiting for the network. */
+const BUSY = 0.85;
+/** To hand a page to a thread costs about a fifth of this. */
+const HEAVY_PAGE_MS = 2;
 
 type Parse = (deliveries: readonly Delivery[]) => Promise<Undelivered[]>;
 
@@ -28,7 +30,8 @@ export type ParseCalls = {
 export interface ThreadSource {
   /** Starts a thread that calls `serveParsing`. If that thread dies, the crawl's must die too, so that a page is blamed. */
   start(): Thread;
-  hasUsersCode(): boolean;
+  /** Threads share no variables, so with such code they could change the rows, and start only when asked for. */
+  readonly hasUsersCode: boolean;
 }
 
 interface Member {
@@ -43,19 +46,16 @@ export class ParseThreads {
   readonly #ctx: CrawlContext;
   readonly #source: ThreadSource;
   readonly #members: Member[] = [];
-  #most = availableParallelism() - 1;
-  #window = { usage: performance.eventLoopUtilization(), parsingMs: 0, done: 0 };
-  #parsedAt = 0;
-  #share: number | undefined;
+  #window = { usage: performance.eventLoopUtilization(), done: 0 };
+  /** Whether the user's callbacks were seen to hold the crawl back, with a core to spare. */
+  wouldHelp = false;
   /** Told when a thread can take work, and of a port's failure. */
   onChange: (failure?: { error: unknown }) => void = () => {};
 
   constructor(ctx: CrawlContext, source: ThreadSource) {
     this.#ctx = ctx;
     this.#source = source;
-    const { parseThreads } = ctx.settings;
-    if (parseThreads !== undefined) this.#most = parseThreads;
-    while (this.#members.length < (parseThreads ?? 0)) this.#start();
+    while (this.#members.length < (ctx.settings.parseThreads ?? 0)) this.#start();
   }
 
   #start(): void {
@@ -65,7 +65,6 @@ export class ParseThreads {
     this.#members.push(member);
     void call('ping').then(() => {
       member.batches = 0;
-      this.#window = { ...this.#window, usage: performance.eventLoopUtilization(), parsingMs: 0 };
       this.onChange();
     });
   }
@@ -93,31 +92,34 @@ export class ParseThreads {
     return (deliveries) => member.call('parse', deliveries).finally(() => member.batches--);
   }
 
-  /** Notes a batch that the crawl's own thread has parsed, and adds a thread once parsing is what holds the crawl back. */
-  async parsedHere(startedAt: number): Promise<void> {
-    const window = this.#window;
-    // Batches overlap while one waits for the disk, and that time counts once.
-    const now = this.#ctx.ports.clock.now();
-    window.parsingMs += now - Math.max(startedAt, this.#parsedAt);
-    this.#parsedAt = now;
-    const { active, idle } = performance.eventLoopUtilization(window.usage);
-    const windowMs = active + idle;
-    if (windowMs < WINDOW_MS || this.#members.length >= this.#most) return;
+  /**
+   * Called when the crawl's own thread has parsed a batch. Adds a thread if that one is busy with a long crawl that
+   * extracts content: the built-in spider's other work is too light to repay a thread, on any site.
+   */
+  async parsedHere(_startedAt?: number): Promise<void> {
     const { ports, context, settings } = this.#ctx;
-    this.#window = { usage: performance.eventLoopUtilization(), parsingMs: 0, done: window.done };
+    const { hasUsersCode } = this.#source;
+    if (settings.parseThreads !== undefined || this.wouldHelp || !(hasUsersCode || settings.content)) return;
+    const last = this.#window;
+    const { active, idle, utilization } = performance.eventLoopUtilization(last.usage);
+    if (active + idle < WINDOW_MS) return;
+    const window = (this.#window = { usage: performance.eventLoopUtilization(), done: last.done });
     const { scheduled = 0, done = 0, failed = 0, skipped = 0 } = await readCounters(ports.ledger, context.crawlId);
-    this.#window.done = done;
+    window.done = done;
+    const hasCore = this.#members.length + 1 < availableParallelism();
+    if (
+      utilization < BUSY ||
+      !hasCore ||
+      done === last.done ||
+      this.#members.some(({ batches }) => batches === Infinity)
+    )
+      return;
+    const pageMs = active / (done - last.done);
     const left = Math.min(scheduled, settings.closespiderPagecount || Infinity) - done - failed - skipped;
-    // One odd window does not decide.
-    const share = window.parsingMs / windowMs;
-    this.#share = ((this.#share ?? share) + share) / 2;
-    const isLimit =
-      active >= SHARES.busy * windowMs && this.#share >= (this.#members.length > 0 ? SHARES.further : SHARES.first);
-    if (!isLimit || left * window.parsingMs < LEAST_PARSING_LEFT_MS * (done - window.done)) return;
-    if (this.#source.hasUsersCode()) {
-      this.#most = 0;
-      context.log.info(`More threads would be faster. PARSE_THREADS starts them.`);
-    } else {
+    if (left * pageMs < LEAST_LEFT_MS) return;
+    if (hasUsersCode) this.wouldHelp = pageMs >= HEAVY_PAGE_MS;
+    // With threads at work, this one may be busy with downloads alone, and then takes less time a page.
+    else if (this.#members.length === 0 || pageMs >= HEAVY_PAGE_MS / 2) {
       this.#start();
       context.log.debug(`Parsing is the limit, so it goes on ${this.#members.length + 1} threads.`);
     }

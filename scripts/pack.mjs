@@ -1,0 +1,82 @@
+// The second half of the build. Packs all but the CDK construct into one file, whose parts run when they are asked for:
+// to find and link four hundred modules at each start would take as long as crawling a few hundred pages.
+import { build } from 'esbuild';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+
+const FOLDER = 'dist/packed';
+
+/** The package's entry points. */
+const LIBRARIES = { index: 'lib/index.js', run: 'lib/run/index.js', testing: 'lib/testing/index.js' };
+/** What is run as a process or a thread, or is loaded on demand. */
+const SCRIPTS = {
+  bin: 'lib/cli/bin.js',
+  'crawl-thread': 'lib/cli/crawl/crawl-thread.js',
+  'crawl-process': 'lib/cli/crawl/crawl-process.js',
+  'read-spiders': 'infra/read-spiders.js',
+  content: 'lib/content/on-demand/tools.js',
+};
+
+const parts = Object.entries({ ...LIBRARIES, ...SCRIPTS }).map(
+  ([name, file]) => `'${name}': () => require('./${file}')`,
+);
+const { metafile, outputFiles } = await build({
+  stdin: { contents: `module.exports = { ${parts.join()} };`, resolveDir: 'dist' },
+  bundle: true,
+  platform: 'node',
+  format: 'cjs',
+  // Native code, what few crawls load, and what talks to the network, which must take its security fixes.
+  external: ['lmdb', 'esbuild', '@duckdb/*', 'hyparquet*', '@aws-sdk/*', 'playwright-core', 'tough-cookie'],
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'importMetaUrl' },
+  minifyWhitespace: true,
+  legalComments: 'none',
+  metafile: true,
+  write: false,
+});
+// As ASCII it is read with no decoding, into half the memory. esbuild leaves other letters only in patterns and tagged templates.
+const ascii = outputFiles[0].text.replace(
+  /[^\0-\x7f]/g,
+  (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+);
+const code = `(function (require, module, importMetaUrl) {'use strict';${ascii}})`;
+const digest = createHash('sha1').update(code).digest('hex').slice(0, 16);
+
+mkdirSync(FOLDER, { recursive: true });
+const write = (name, text) => writeFileSync(`${FOLDER}/${name}`, text);
+write('code.js', code);
+write('load.cjs', readFileSync('scripts/load.cjs', 'utf8').replace('DIGEST_OF_CODE', digest));
+for (const name of Object.keys(SCRIPTS)) write(`${name}.cjs`, `module.exports = require('./load.cjs')('${name}');\n`);
+for (const [name, file] of Object.entries(LIBRARIES)) {
+  const { metafile: own } = await build({
+    entryPoints: [`dist/${file}`],
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    packages: 'external',
+    metafile: true,
+    write: false,
+  });
+  const names = Object.values(own.outputs)[0].exports.join(', ');
+  // A package of middleware imports "dragline" by name, and must get the classes of the copy that is running.
+  const running = name === 'index' ? `globalThis[Symbol.for('dragline')] ?? ` : '';
+  write(`${name}.js`, `import load from './load.cjs';\nexport const { ${names} } = ${running}load('${name}');\n`);
+}
+
+// The commands are all in the pack. Theirs starts as CommonJS, which spares it Node's loader of ES modules.
+for (const file of readdirSync('dist/lib/cli', { recursive: true }))
+  if (file.endsWith('.js')) rmSync(`dist/lib/cli/${file}`);
+writeFileSync('dist/lib/cli/package.json', '{ "type": "commonjs" }\n');
+writeFileSync('dist/lib/cli/bin.js', `#!/usr/bin/env node\nrequire('../../packed/load.cjs')('bin');\n`, {
+  mode: 0o755,
+});
+
+const libraries = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+);
+const notices = [...libraries].map((folder) => {
+  const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  const files = readdirSync(folder).filter((file) => /^licen[cs]e/i.test(file));
+  return [`${name} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, 'utf8'))].join('\n\n');
+});
+write('LICENSES.txt', notices.join('\n\n'));
