@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { z } from 'zod';
+import { closeIdleConnections } from '../download/http/client.ts';
 import type { Changes, Crawl, Stats } from '../model/crawl.ts';
 import type { Item } from '../model/item.ts';
 import type { Settings } from '../model/settings/settings.ts';
@@ -101,7 +102,7 @@ export function crawl<T extends Traits = Traits>(
         { project: { ...shared, spiders: [watched] }, seed: { ...seed, crawl: id }, log, signal },
       );
       return resultOf(ports, ended);
-    });
+    }).finally(closeIdleConnections);
 
   return {
     result: () => (running ??= start()),

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { dragline } from '../support/cli.ts';
@@ -42,4 +43,35 @@ test('a small crawl starts no thread, and threads give its rows and counts', asy
   expect(alone).toMatchObject({ rows: { length: SIZE }, seen: SIZE, thread: 1 });
   expect(threaded).toMatchObject({ rows: alone.rows, seen: SIZE });
   expect(threaded.thread).toBeGreaterThan(1);
+});
+
+test('a heavy spider stays on one thread, so that its counter gives no id twice, and is told of threads', async () => {
+  const { origin } = await serve((target) =>
+    page('Page', ...Array.from({ length: 20 }, (_, at) => `/${20 * Number(target.slice(1)) + at + 1}`)),
+  );
+  const folder = tempFolder({
+    'spider.ts': `import { defineItem, defineSpider, z } from 'dragline';
+      const Row = defineItem('rows', { id: z.number() });
+      const counter = (last = 0) => () => ++last;
+      const nextId = counter();
+      export default defineSpider({ name: 'rows', startUrls: ['${origin}/0'], items: [Row], callbacks: {
+        *parse(response) {
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+          yield Row({ id: nextId() });
+          yield* response.followAll(response.css('a'), 'parse');
+        },
+      } });`,
+  });
+  const { stderr } = await dragline(folder, [
+    'crawl',
+    'spider.ts',
+    '-o',
+    'out.jsonl',
+    '-s',
+    'CLOSESPIDER_ITEMCOUNT=450',
+  ]);
+  const rows = readFileSync(join(folder, 'out.jsonl'), 'utf8').trimEnd().split('\n');
+  expect(rows.length).toBeGreaterThanOrEqual(450);
+  expect(new Set(rows).size).toBe(rows.length);
+  expect(stderr.includes('PARSE_THREADS')).toBe(availableParallelism() > 1);
 });

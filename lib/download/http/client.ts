@@ -17,6 +17,10 @@ import { Pool, type Route } from './pool.ts';
 const pool = new Pool();
 let clientCount = 0;
 
+export function closeIdleConnections(): void {
+  pool.closeIdle();
+}
+
 /** They describe the connection, which is the client's business; headers copied from a browser often have them. */
 const CLIENT_HEADERS =
   /^(?:host|(?:proxy-)?connection|content-length|transfer-encoding|te|keep-alive|upgrade|http2-settings|expect|proxy-authorization)$/i;

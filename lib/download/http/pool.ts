@@ -128,7 +128,7 @@ export class Pool {
     if (now >= this.#shortage.until) this.#lastOpenedAt = now;
     if (this.#size === 0 && now - this.#lastOpenedAt > SHORTAGE_MS) return false;
     this.#shortage = { limit: Math.max(1, Math.floor(this.#size * 0.75)), until: now + SHORTAGE_MS };
-    for (const connection of this.#idle.keys()) connection.close();
+    this.closeIdle();
     exchange.suspend();
     setTimeout(() => this.send(route, exchange), SHORTAGE_PAUSE_MS);
     return true;
@@ -182,6 +182,10 @@ export class Pool {
         this.send(route, exchange);
       }
     });
+  }
+
+  closeIdle(): void {
+    for (const connection of this.#idle.keys()) connection.close();
   }
 
   #sweep(): void {

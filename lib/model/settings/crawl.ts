@@ -51,9 +51,7 @@ export const crawlSettings = {
     .min(0)
     .max(64)
     .optional()
-    .describe(
-      "Threads for a local crawl's callbacks, beside its own. By default they start when parsing is the limit.",
-    ),
+    .describe("Threads for a local crawl's callbacks, beside its own. By default only the built-in spider starts any."),
   httperrorAllowedCodes: z.array(z.int()).default([]).describe('Statuses besides 2xx that reach callbacks.'),
   httperrorAllowAll: z.boolean().default(false).describe('Whether every status reaches callbacks.'),
   crawlspiderFollowLinks: z.boolean().default(true).describe('Whether rules follow links.'),

@@ -252,7 +252,6 @@ export class LocalRunner {
     const onThread = threads?.book();
     const batch = { note: ReceiveCounts.describe(queue, messages) };
     const handle = async (): Promise<void> => {
-      const startedAt = this.#ports.clock.now();
       const isPlain = !onThread && queue === stage.queue && messages.every(({ type }) => stage.types.includes(type));
       try {
         if (isPlain) await deliverBatch(context, stage, deliveries);
@@ -261,7 +260,7 @@ export class LocalRunner {
             throw error;
         queues.acknowledge(source, taken);
         if (queue === 'responses') this.#uncommittedPages += taken.length;
-        if (source === 'responses' && isPlain) await this.#threads?.parsedHere(startedAt);
+        if (source === 'responses' && isPlain) await this.#threads?.parsedHere();
       } catch (error) {
         this.#failure ??= { error };
       }

@@ -16,7 +16,7 @@ const WINDOW_MS = 1500;
 const LEAST_LEFT_MS = 10_000;
 /** Below this share of its time, the crawl's own thread is waiting for the network. */
 const BUSY = 0.85;
-/** To hand a page to a thread costs about a fifth of this. */
+/** Lighter pages than this gain too little from a thread, as each must be handed over. */
 const HEAVY_PAGE_MS = 2;
 
 type Parse = (deliveries: readonly Delivery[]) => Promise<Undelivered[]>;
@@ -96,7 +96,7 @@ export class ParseThreads {
    * Called when the crawl's own thread has parsed a batch. Adds a thread if that one is busy with a long crawl that
    * extracts content: the built-in spider's other work is too light to repay a thread, on any site.
    */
-  async parsedHere(_startedAt?: number): Promise<void> {
+  async parsedHere(): Promise<void> {
     const { ports, context, settings } = this.#ctx;
     const { hasUsersCode } = this.#source;
     if (settings.parseThreads !== undefined || this.wouldHelp || !(hasUsersCode || settings.content)) return;
