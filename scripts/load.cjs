@@ -6,8 +6,8 @@ const { cachedDataVersionTag } = require('node:v8');
 const { Script } = require('node:vm');
 
 const FILES_KEPT = 60;
-/** After longer, V8 may have dropped the compiled form of what ran only at the start. */
-const FRESH_SECONDS = 15;
+/** After more work, V8 may have dropped the compiled form of what ran only at the start. */
+const FRESH_CPU_SECONDS = 6;
 
 /** The cache is run as code, so nobody else may be able to write it. */
 function isPrivate(path) {
@@ -49,7 +49,7 @@ function start(first) {
   const folder = join(XDG_CACHE_HOME || LOCALAPPDATA || join(HOME, '.cache'), 'dragline', 'code');
   // It stands for V8's version, its flags and the processor.
   const tag = cachedDataVersionTag();
-  const use = first === 'bin' ? `bin-${/^[a-z]{1,12}$/.exec(process.argv[2] ?? '') ?? 'help'}` : first;
+  const use = first === 'bin' ? `bin-${/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'help'}` : first;
   const file = isAbsolute(folder) && join(folder, `DIGEST_OF_CODE-${process.version}-${process.arch}-${tag}-${use}`);
   const { parts, cachedData } = file ? read(file) : {};
   const filename = join(__dirname, 'code.js');
@@ -57,7 +57,7 @@ function start(first) {
   const covered = new Set(script.cachedDataRejected ? [] : parts);
   const known = covered.size;
   process.once('exit', (code) => {
-    const isWorthKeeping = code === 0 && covered.size > known && process.uptime() < FRESH_SECONDS;
+    const isWorthKeeping = code === 0 && covered.size > known && process.cpuUsage().user < FRESH_CPU_SECONDS * 1e6;
     if (file && isWorthKeeping && cachedDataVersionTag() === tag) save(file, covered, script);
   });
   const packed = {};
