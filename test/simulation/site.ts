@@ -59,7 +59,7 @@ const Tag = defineItem('tags', { tag: z.string() });
 
 const OUTAGE_KINDS = ['refused', 'hanging', 503, 429] as const;
 
-/** Now and then a host goes down, for up to four minutes, once every crawl that asks it has had an answer. */
+/** Now and then a host goes down, for up to four minutes, once every crawl that asks it has had a page. */
 export function randomOutage(random: () => number, place: () => Place) {
   if (random() < 0.6) return undefined;
   const kind = OUTAGE_KINDS[Math.floor(random() * OUTAGE_KINDS.length)]!;
@@ -71,7 +71,7 @@ export function randomOutage(random: () => number, place: () => Place) {
     const hasAnswered = () =>
       place()
         .ledger.entries()
-        .some(({ partition, sort }) => partition === `${crawl}#answered` && sort === origin);
+        .some(({ partition, sort, value }) => partition === `${crawl}#answered` && sort === origin && value.isPage);
     if (origin !== 'http://a.test' || pathname === '/robots.txt' || now >= from + lastsMs || !hasAnswered())
       return undefined;
     if (spared-- > 0) return undefined;
