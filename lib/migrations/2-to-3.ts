@@ -98,7 +98,7 @@ export const step: Step = async function* (worker) {
       yield '';
     }
     await store.delete(await listKeys(store, workPrefix(`_migration/${spider}`)));
-    await show(ports, spider);
+    await show({ ports }, spider);
     await ledger.delete([{ partition: 'histories', sort: spider }]);
   }
 

@@ -2,17 +2,16 @@ import { deserialize, serialize } from 'node:v8';
 import { allFinished } from '../../base/concurrency.ts';
 import { sha1 } from '../../base/hash.ts';
 import type { ChangeCounts, Crawl, Plan } from '../../model/crawl.ts';
-import type { Ports } from '../../ports/ports.ts';
 import { workPrefix } from '../../state/partitions.ts';
 import { type Edition, emptyShelf, type Part, type Shelf, slotOf } from './parts/edition.ts';
+import type { Publisher } from './head.ts';
 import { type Evidence, newEvidence } from './judge.ts';
 import { newPile, type Pile, pileUp, spill } from './parts/pile.ts';
 import type { Scope } from './scope.ts';
 import { newSurvey, type Survey } from './survey.ts';
 
 /** The means to work out editions. */
-export interface Editor {
-  readonly ports: Ports;
+export interface Editor extends Publisher {
   /** How much of a crawl's lines may be held at once. */
   readonly sortBytes: number;
   /** Set if earlier tries have died, so that each step is worth saving. */

@@ -202,6 +202,9 @@ function takeTurn(ports: Ports, { spider, id }: Crawl): Promise<unknown> {
 export const isSuperseded = (scope: Scope, [first]: readonly Crawl[]): boolean =>
   (scope.startedAt ?? 0) > first!.startedAt;
 
+/** The next visit comes at once, so one that only waits for another crawl takes a moment. */
+const later = ({ clock }: Ports): Promise<undefined> => sleep(clock, WAIT_MS).then(() => undefined);
+
 /** One try. Undefined if the crawl has to go on later, and false if it lost a race. */
 async function attempt(editor: Editor, crawl: Crawl, plan: Plan): Promise<boolean | undefined> {
   const { ports } = editor;
@@ -211,10 +214,10 @@ async function attempt(editor: Editor, crawl: Crawl, plan: Plan): Promise<boolea
   const problems = crawl.accepted && !isSuperseded(scope, crawls) ? [] : crawl.finish!.problems;
   const end = (outcome: Outcome): Promise<boolean> => commit(ports, { crawls, plan, scope }, latest?.edition, outcome);
   if (problems.length > 0 || plan.isOff) return end({ problems });
-  if (turn && turn.crawl !== crawl.id && turn.until > clock.now()) return sleep(clock, WAIT_MS).then(() => undefined);
+  if (turn && turn.crawl !== crawl.id && turn.until > clock.now()) return later(ports);
   if (turn?.crawl === crawl.id) await takeTurn(ports, crawl);
 
-  await showIfLeft(ports, latest);
+  if (!(await showIfLeft(editor, latest))) return later(ports);
   const base = await readEdition(store, crawl.spider, latest?.edition).catch((error: unknown) => {
     if (error instanceof DamagedFiles) return error;
     throw error;
@@ -243,7 +246,7 @@ async function attempt(editor: Editor, crawl: Crawl, plan: Plan): Promise<boolea
 export async function publish(editor: Editor, { id, spider }: Crawl, plan: Plan): Promise<Crawl | undefined> {
   for (;;) {
     const crawl = (await readEntry<Crawl>(editor.ports.ledger, crawlKey(id)))!.value;
-    if (crawl.changes !== undefined) return show(editor.ports, spider).then(() => crawl);
+    if (crawl.changes !== undefined) return (await show(editor, spider)) ? crawl : later(editor.ports);
     if ((await attempt(editor, crawl, plan)) === undefined) return undefined;
   }
 }

@@ -36,6 +36,7 @@ export async function conclude(batch: BatchContext): Promise<Crawl | undefined> 
   const { since, until } = crawl.sweeping ?? {};
   const editor = {
     ports,
+    leaseMs: worker.graceMs,
     sortBytes: worker.sortBytes ?? batchBytes(worker) / 2,
     isShaky: since !== undefined && since < until! - worker.graceMs,
     isOutOfTime: () => isOutOfTime(ports),
