@@ -10,6 +10,8 @@ interface Piece {
   to: number;
   readonly part: Part;
   isWhole: boolean;
+  /** Those of them that the pile has. */
+  readonly touched: number[];
 }
 
 const PIECES_A_STEP = 16;
@@ -29,13 +31,14 @@ export function stepsOf({ parts }: Shelf, { sizes }: Pile, limit: number): Piece
     if (piece?.part !== part || size >= limit) {
       const isWhole = piece?.part !== part;
       if (!isWhole) Object.assign(piece!, { to: slot, isWhole });
-      piece = { from: isWhole ? part[0] : slot, to: parts[at + 1]?.[0] ?? SLOTS, part, isWhole };
+      piece = { from: isWhole ? part[0] : slot, to: parts[at + 1]?.[0] ?? SLOTS, part, isWhole, touched: [] };
       if (size < limit && steps.at(-1)!.length < PIECES_A_STEP) steps.at(-1)!.push(piece);
       else {
         steps.push([piece]);
         size = 0;
       }
     }
+    piece.touched.push(slot);
     size += sizes.get(slot)!;
   }
   return steps;
@@ -60,7 +63,8 @@ export async function settleStep(
     for (const entry of stored[index]!) addTo(old, slotOf(entry), entry);
     const slots: [number, readonly string[]][] = [];
     let isChanged = !piece.isWhole;
-    for (let slot = piece.from; slot < piece.to; slot++) {
+    for (const slot of Uint16Array.from(new Set([...old.keys(), ...piece.touched])).sort()) {
+      if (slot < piece.from || slot >= piece.to) continue;
       const before = old.get(slot) ?? NONE;
       const after = pile.sizes.has(slot) ? settle(before, lines.get(slot) ?? NONE, slot) : before;
       isChanged ||= after.length !== before.length || after.some((entry, at) => entry !== before[at]);
