@@ -89,6 +89,6 @@ export interface Frontier {
   readonly sharesRobots: boolean;
   /** Fetches what may go now, parked requests included, parks the rest, and sends the outcomes on. */
   dispatch(batch: BatchContext, work: FetchWork): Promise<void>;
-  /** Takes the new requests of a crawl that has priorities, in the place of a queue that keeps no order. */
-  lineUp?(batch: BatchContext, jobs: readonly PageJob[]): Promise<void>;
+  /** Takes those of a crawl's new requests that are better not sent by a queue that keeps no order, and gives them. */
+  lineUp?(batch: BatchContext, jobs: readonly PageJob[], isRanked: boolean): Promise<PageJob[]>;
 }

@@ -11,6 +11,7 @@ import { ALARM_STEP_MS, hostsToWake, setAlarm } from '../alarms.ts';
 import { Gate } from '../gate.ts';
 import { readHost } from '../host-state.ts';
 import { FETCH, marked, roleOf } from '../roles.ts';
+import { hostLimits } from '../limits.ts';
 import { afterWait, Outbox } from '../outbox.ts';
 import { park, unpark } from '../parking.ts';
 import { gather } from './gathering.ts';
@@ -38,14 +39,19 @@ async function wakeSuspects(batch: BatchContext, host: string): Promise<void> {
     await setAlarm(batch, marked(batch, batch.crawl.id), host, 0);
 }
 
-/** Parked requests are taken highest first. A crash before the wake-up leaves their owner open, and it does this again. */
-async function lineUp(batch: BatchContext, jobs: readonly PageJob[]): Promise<void> {
-  const byHost = groupBy(jobs, ({ request }) => hostOf(new URL(request.url)));
-  await mapLimited([...byHost], PARKS_AT_ONCE, ([host, group]) => park(batch, host, group));
-  const wakeUps = Array.from(byHost.keys(), (host) => ({
-    message: { type: 'wake', crawl: batch.crawl.id, host } as const,
-  }));
+/**
+ * Parks requests that have priorities, as they are then taken highest first, and those that would only come by the queue
+ * to be parked for a delay. A crash before the wake-up leaves their owner open, and it does this again.
+ */
+async function lineUp(batch: BatchContext, jobs: readonly PageJob[], isRanked: boolean): Promise<PageJob[]> {
+  const limitsOf = batch.once(hostLimits);
+  const groups = [...groupBy(jobs, ({ request }) => hostOf(new URL(request.url)))].filter(
+    ([host, { length }]) => isRanked || (length - 1) * limitsOf(host).delayMs >= PATIENCE_MS,
+  );
+  await mapLimited(groups, PARKS_AT_ONCE, ([host, group]) => park(batch, host, group));
+  const wakeUps = groups.map(([host]) => ({ message: { type: 'wake', crawl: batch.crawl.id, host } as const }));
   if (wakeUps.length > 0) await batch.ports.queues.send('requests', wakeUps);
+  return groups.flatMap(([, group]) => group);
 }
 
 async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: FetchWork, workers = 0): Promise<void> {

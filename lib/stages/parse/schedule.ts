@@ -77,20 +77,17 @@ async function shelve(batch: BatchContext, jobs: readonly Job[], reason: string)
   for (const { size } of chunks) batch.tally.inc(`dropped/${reason}`, size);
 }
 
-/** From a crawl's first priority on, the frontier may keep its requests in an order that a queue would not. */
+/** The frontier may keep requests itself: for a slow host, or in order from a crawl's first priority on. */
 async function enqueue(batch: BatchContext, jobs: readonly Job[], areNew: boolean): Promise<void> {
   const { ports, crawl, worker } = batch;
   const isRanked = crawl.isRanked || jobs.some(({ priority }) => priority !== undefined);
   if (isRanked && !crawl.isRanked)
     await updateCrawl(ports, crawl.id, (current) => (current.isRanked ? undefined : { isRanked }));
-  if (!isRanked || !worker.frontier.lineUp) return sendJobs(ports.queues, crawl.id, jobs, areNew);
+  if (!worker.frontier.lineUp) return sendJobs(ports.queues, crawl.id, jobs, areNew);
   const isDownload = (job: Job): job is PageJob => job.kind === 'page' && job.skippedAt === undefined;
-  await worker.frontier.lineUp(batch, jobs.filter(isDownload));
-  await sendJobs(
-    ports.queues,
-    crawl.id,
-    jobs.filter((job) => !isDownload(job)),
-  );
+  const taken = new Set<Job>(await worker.frontier.lineUp(batch, jobs.filter(isDownload), isRanked));
+  const left = jobs.filter((job) => !taken.has(job));
+  await sendJobs(ports.queues, crawl.id, left, areNew);
 }
 
 /** Claims each job in the ledger, and sends those that belong to the owners in hand. Gives those that it sent. */
