@@ -1,5 +1,5 @@
 // Crawls generated sites: one host of 50,000 and then 500,000 pages, and 1,000 slow hosts. Linux only.
-// Options: --pages N (repeatable; 0 for none) and --hosts N (0 for none).
+// Options: --pages N (repeatable; 0 for none), --hosts N (0 for none) and --at-once N (repeatable).
 import { once } from 'node:events';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -12,6 +12,7 @@ import { DRAGLINE, measure, readJsonLines } from '../measure.mjs';
 const { values: options } = parseArgs({
   options: {
     pages: { type: 'string', multiple: true, default: ['50000', '500000'] },
+    'at-once': { type: 'string', multiple: true, default: ['32', '64', '128'] },
     hosts: { type: 'string', default: '1000' },
   },
 });
@@ -106,4 +107,5 @@ async function manyHosts(count, atOnce) {
 }
 
 for (const size of options.pages.map(Number).filter(Boolean)) await oneHost(size);
-if (Number(options.hosts) > 0) for (const atOnce of [32, 64, 128]) await manyHosts(Number(options.hosts), atOnce);
+if (Number(options.hosts) > 0)
+  for (const atOnce of options['at-once'].map(Number)) await manyHosts(Number(options.hosts), atOnce);

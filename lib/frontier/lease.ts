@@ -43,6 +43,7 @@ export class Lease {
   readonly #turnMs: number;
   /** Whether the host's entry has it, as a holder or as one that polls. */
   #isListed = false;
+  #isPolling = false;
   #isAwaited = false;
   #isAbandoned = false;
   #openedAt = 0;
@@ -192,7 +193,8 @@ export class Lease {
     const closes = this.isOpen && !pacer.isStarting && (this.#mustYield || !isUsed);
     if (closes) this.#close();
     const isWanted = this.isOpen || (!closes && (isAsked || pacer.waiting > 0));
-    await this.negotiate(isWanted, closes ? await this.leave() : undefined);
+    const leaves = closes || (!this.isOpen && this.holds.size > 0);
+    await this.negotiate(isWanted, leaves ? await this.leave() : undefined);
   }
 
   /** Drops the holders that died. Any of them may have sent a request at its last moment. */
@@ -240,7 +242,7 @@ export class Lease {
   protected async negotiate(isWanted: boolean, backAt?: number, entries: readonly string[] = []): Promise<void> {
     const { pacer } = this;
     const [id, ticket, polling] = [this.#id, this.#ticket, this.#ticket + POLLING];
-    let [slots, isFreeing] = [0, false];
+    let [slots, isFreeing, polls] = [0, false, false];
     const state = await updateHost(this.ctx.ports, pacer.host, (stored) => {
       const { now } = this;
       const state = this.#living(stored);
@@ -264,7 +266,9 @@ export class Lease {
       };
       if (opens && this.onAnswer(true, line.includes(ticket))) stand(ticket, false);
       if (backAt !== undefined) stand(ticket, true);
-      stand(polling, !opens && !this.#isAbandoned && pacer.waiting > 0);
+      polls = !opens && !this.#isAbandoned && pacer.waiting > 0;
+      // The crawl's other batches poll under the same ticket.
+      if (polls || this.#isPolling) stand(polling, polls);
 
       const lease: Holder = {
         id,
@@ -285,6 +289,7 @@ export class Lease {
       const leases = stays ? [...others, lease] : others;
       return { pace: { ...pacer.pace }, leases, line, freedAt: isFreeing ? now : state.freedAt };
     });
+    this.#isPolling = polls;
     this.#adopt(state, slots, isWanted);
     if (isFreeing || backAt !== undefined) await this.#wakeLine(state, backAt);
   }
@@ -294,7 +299,7 @@ export class Lease {
     const own = leases.find(({ id }) => id === this.#id);
     const others = leases.filter((lease) => lease !== own && lease.until > this.now);
     this.#lookedAt = this.now;
-    this.#isListed = own !== undefined || line.includes(this.#ticket + POLLING);
+    this.#isListed = own !== undefined || this.#isPolling;
     this.#isAwaited = line.some((ticket) => ticket !== this.#ticket);
     this.heldElsewhere = others.flatMap(({ holds }) => holds);
     this.hasFreeLane = this.#slotsBeside(own ? [...others, own] : others) > 0;

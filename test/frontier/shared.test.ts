@@ -63,6 +63,37 @@ describe('limits', () => {
     expect(deleted.filter((sort) => twin!.startsWith(sort))).toEqual([twin!.slice(0, -1), twin]);
   });
 
+  test('a lease and a place in line that an earlier version left are honoured, and then run out', async () => {
+    const { cloud, start, finish, at, requests } = virtualHosts({ settings: { downloadDelay: 1 } });
+    const until = cloud.clock.now() + 10_000;
+    const lease = {
+      id: 'old',
+      crawl: 'c',
+      slots: 2,
+      limit: 8,
+      until,
+      endsAt: until,
+      isPaced: true,
+      drains: true,
+      holds: [],
+    };
+    const pace = { lastAt: 0, nextAt: 0, pausedUntil: 0, pauses: 0 };
+    const value = { pace, leases: [lease], line: ['gone#polling', 'gone'], freedAt: 0 };
+    await cloud.ledger.put([{ partition: '#host a.test', sort: 'gate', tag: 'old', value }]);
+    start('c', urlsOf(A, 5), { downloadDelay: 0 });
+    await finish();
+    expect(at('a.test')[0]!.at).toBeGreaterThanOrEqual(until);
+    expect((await requests()).filter(({ outcome }) => outcome === 'done')).toHaveLength(5);
+  });
+
+  test('hosts with a delay, ten for each worker, are all kept busy', async () => {
+    const { start, finish, log } = virtualHosts({ workers: 4, settings: { downloadDelay: 1 } });
+    start('c', Array.from({ length: 40 }, (_, n) => urlsOf(`http://h${n}.test`, 30)).flat());
+    await finish();
+    expect(pages(log)).toHaveLength(1200);
+    expect(rate(pages(log))).toBeGreaterThan(0.6 * 40);
+  });
+
   test('a small crawl does not wait for a large one to end', async () => {
     const { start, finish, log } = virtualHosts({ settings: { downloadDelay: 1 } });
     start('large', urlsOf(A, 150));
