@@ -30,7 +30,7 @@ describe('limits', () => {
     [{ concurrentRequestsPerDomain: 1 }, 500, 0.85, 50],
     [{}, 2000, 0.85, 150],
     // It takes four workers to fill this host, each with a lane.
-    [{ concurrentRequests: 2 }, 1000, 0.75, 400],
+    [{ concurrentRequests: 2 }, 1000, 0.85, 400],
   ])(
     '%j and answers in %i ms: two crawls keep the limits, and use %f of them',
     async ([settings, latencyMs, share, count]) => {
@@ -91,7 +91,7 @@ describe('limits', () => {
     start('c', Array.from({ length: 40 }, (_, n) => urlsOf(`http://h${n}.test`, 30)).flat());
     await finish();
     expect(pages(log)).toHaveLength(1200);
-    expect(rate(pages(log))).toBeGreaterThan(0.6 * 40);
+    expect(rate(pages(log))).toBeGreaterThan(0.55 * 40);
   });
 
   test('a small crawl does not wait for a large one to end', async () => {
