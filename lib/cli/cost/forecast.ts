@@ -17,17 +17,15 @@ interface Shape {
 // As `npm run bench:shapes` counts them. test/slow/cost.test.ts holds the two together.
 const WIDE: Shape = { invocations: 0.22, sqs: 1, writes: 2.8, reads: 3.5, files: 0.01 };
 const CHAIN: Shape = { invocations: 0.03, sqs: 1.3, writes: 2.3, reads: 2.5, files: 0.03 };
-const MANY_HOSTS: Shape = { invocations: 0.5, sqs: 2.2, writes: 4.9, reads: 8.7, files: 0.01 };
+const MANY_HOSTS: Shape = { invocations: 0.3, sqs: 1.6, writes: 4.9, reads: 7, files: 0.01 };
 const ONE_HOST: Shape = { invocations: 1.4, sqs: 5, writes: 5.3, reads: 7.3, files: 0.38 };
 /** Each request is parked and woken by itself, as its turn is too far off to wait for. */
 const SLOW_HOST: Shape = { invocations: 3.7, sqs: 11.4, writes: 15.3, reads: 25.3, files: 1.15 };
-/** With this many hosts that have a delay, more make a page no cheaper. */
-const MANY = 100;
 
 /** The default functions' memory. */
 const GIGABYTES = { fetch: 0.5, parse: 1.769, render: 2 };
 /** The downloads that a fetch worker has at once, the paced hosts that it serves, and the pages that a render worker has. */
-const AT_ONCE = { downloads: 10, hosts: 3.6, renders: 2 };
+const AT_ONCE = { downloads: 10, hosts: 5.5, renders: 2 };
 /** The longest that a worker waits for a host's next turn. */
 const PATIENCE_MS = 2000;
 /** Parsing takes 10 ms for a page of up to 100 KB, and the calls about as long. */
@@ -61,7 +59,8 @@ export function forecast(sample: Sample, pages: number): Cost {
     addShape(chained + paced, SLOW_HOST, downloadMs + PATIENCE_MS * 0.8);
   } else {
     addShape(chained, CHAIN, Math.max(downloadMs, gapMs));
-    const many = Math.min(1, Math.log(Math.max(sample.pacedHosts, 1)) / Math.log(MANY));
+    // Hosts share the worker that one alone would keep waiting.
+    const many = 1 - 1 / Math.max(sample.pacedHosts, 1);
     addShape(paced * many, MANY_HOSTS, gapMs / AT_ONCE.hosts);
     addShape(paced * (1 - many), ONE_HOST, gapMs);
   }
