@@ -141,6 +141,7 @@ export function network(
       request: passed,
       origin,
       isForRobots,
+      isForLogin: attempt.redactor !== undefined,
       refusals,
       isAdmitted,
       patientUntil,

@@ -236,7 +236,7 @@ export class Pacer {
       context.log.info(`AutoThrottle: ${this.host} took ${latencyMs} ms; its delay is ${Math.round(this.delayMs)} ms.`);
   }
 
-  #heedPause(response: Response, sentAt: number, { refusals, request }: Passage): void {
+  #heedPause(response: Response, sentAt: number, { refusals, request, isForLogin }: Passage): void {
     const { ports, settings, context, worker, spiderTally } = this.#ctx;
     const { pace } = this;
     const now = ports.clock.now();
@@ -257,7 +257,7 @@ export class Pacer {
       context.log.warning(`${this.host} answered ${response.status}, so it is paused for ${pauseMs / 1000} s.`);
     }
     // A 429 says that the request was not acted on. A gateway's 503 does not.
-    if (response.status !== 429 && !isSafeToRepeat(request)) return;
+    if (response.status !== 429 && !isForLogin && !isSafeToRepeat(request)) return;
     const free = FREE_REFUSALS[askedMs > 0 ? 'timed' : 'untimed'];
     if (refusals < free) throw new Wait(this.host, pace.pausedUntil, { status: response.status, free });
   }

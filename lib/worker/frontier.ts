@@ -40,6 +40,8 @@ export interface Passage {
   readonly request: Request;
   readonly origin: string;
   readonly isForRobots?: boolean;
+  /** A step of a login. Logins are repeated by design, from their first step, so its POST may be interrupted. */
+  readonly isForLogin?: boolean;
   /** Times that the host has refused it before. */
   readonly refusals: number;
   /** Set for one that should not be parked: it goes first, and waits for any start up to this time. */

@@ -95,7 +95,8 @@ test('it catches rows that settle before their files are written', async () => {
       },
     };
   });
-  expect(breach).toMatch(/Each request has one row|No row/);
+  // A guard may miss the rows first, and add its problem to the finish.
+  expect(breach).toMatch(/Each request has one row|No row|A finish was changed/);
 });
 
 test('it catches a worker that stores rows without signing in', async () => {

@@ -33,8 +33,8 @@ interface Try {
 }
 
 /** Whether an outage may send it again. The others wait it out unsent, and only their own retries repeat them. */
-function mayRepeat({ request }: Passage): boolean {
-  return request.maxRetryTimes !== 0 && isSafeToRepeat(request);
+function mayRepeat({ request, isForLogin = false }: Passage): boolean {
+  return request.maxRetryTimes !== 0 && (isForLogin || isSafeToRepeat(request));
 }
 
 function resultOf({ response, error }: Try): Response {
@@ -231,7 +231,7 @@ export class WatchedGate implements HostGate {
         throw this.#obstacle(health, host) ?? new Wait(host);
       const outage = health.outage!;
       const isDecisive = !outage.isGivenUp && ports.clock.now() >= health.deadlineOf(outage);
-      const isSpared = passage.isForRobots || !mayRepeat(passage);
+      const isSpared = passage.isForRobots || passage.isForLogin || !mayRepeat(passage);
       sent = isDecisive || isSpared || outage.probes % GOOD_URL_EVERY === 0 ? 'good URL' : 'itself';
       return sent === 'itself'
         ? passage.send(onSent, { ...request, downloadTimeout })
