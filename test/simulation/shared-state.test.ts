@@ -57,7 +57,7 @@ async function simulate(seed: number, sabotage?: (ports: WorkerPorts) => WorkerP
     mappings: { responses: { batchSize: 1 + (seed % 3), concurrency: 4 } },
   });
   cloud.seed({ spider: 'sharing', crawl: 'one' });
-  assert.deepEqual((await cloud.finish()).problems, []);
+  const { problems } = await cloud.finish();
   if (cloud.bugs.length > 0) throw cloud.bugs[0];
   const rows = (await cloud.rows('rows')).sort((a, b) => a.page - b.page);
   assert.deepEqual(
@@ -73,12 +73,13 @@ async function simulate(seed: number, sabotage?: (ports: WorkerPorts) => WorkerP
     'One page is first for each member.',
   );
   assert.deepEqual(members, new Set([0, 1, 2]));
+  assert.deepEqual(problems, []);
 }
 
-async function firstBreach(sabotage?: Parameters<typeof simulate>[1], seeds = SEEDS) {
+async function firstBreach(sabotage?: Parameters<typeof simulate>[1], seeds = SEEDS, kind = /./) {
   for (let seed = 1; seed <= seeds; seed++) {
     const breach = await simulate(seed, sabotage).catch((error) => `Seed ${seed}: ${error}`);
-    if (breach) return breach;
+    if (breach && kind.test(breach)) return breach;
   }
   return undefined;
 }
@@ -102,5 +103,6 @@ test.each<[string, (ledger: WorkerPorts['ledger']) => object]>([
   ],
 ])('it does not if %s', async (_, changes) => {
   const sabotage = (ports: WorkerPorts) => ({ ...ports, ledger: { ...ports.ledger, ...changes(ports.ledger) } });
-  expect(await firstBreach(sabotage, 100)).toMatch(/Every|One page/);
+  // A stale read can also miss a part of a value, which throws. It is a wrong row that has to be caught.
+  expect(await firstBreach(sabotage, 100, /Every|One page/)).toBeDefined();
 });

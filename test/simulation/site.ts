@@ -68,12 +68,10 @@ export function randomOutage(random: () => number, place: () => Place) {
   return async (request: Request, crawl: string): Promise<Response | undefined> => {
     const { origin, pathname } = new URL(request.url);
     const now = place().clock.now();
-    const hasAnswered = () =>
-      place()
-        .ledger.entries()
-        .some(({ partition, sort, value }) => partition === `${crawl}#answered` && sort === origin && value.isPage);
-    if (origin !== 'http://a.test' || pathname === '/robots.txt' || now >= from + lastsMs || !hasAnswered())
-      return undefined;
+    if (origin !== 'http://a.test' || pathname === '/robots.txt' || now >= from + lastsMs) return undefined;
+    const key = { partition: `${crawl}#answered`, sort: origin };
+    const [answered] = await place().ledger.get<{ isPage: boolean }>([key], { consistent: true });
+    if (!answered?.value.isPage) return undefined;
     if (spared-- > 0) return undefined;
     from = Math.min(from, now);
     await place().wait(kind === 'hanging' ? 60_000 : 5);
