@@ -52,9 +52,11 @@ export class Health {
 
   /** Undefined if the origin has never answered this crawl. */
   async goodUrl(): Promise<GoodUrl | undefined> {
-    if (this.#good) return this.#good;
+    // Another worker may have had a page, which tells more than a refusal or a robots.txt does.
+    if (this.#good?.isPage) return this.#good;
     const { ports, context } = this.#ctx;
-    return (await throughPort(readEntry<GoodUrl>(ports.ledger, goodUrlKey(context.crawlId, this.origin))))?.value;
+    const stored = await throughPort(readEntry<GoodUrl>(ports.ledger, goodUrlKey(context.crawlId, this.origin)));
+    return stored?.value.isPage ? stored.value : (this.#good ?? stored?.value);
   }
 
   /** The ledger hears of an origin's first answer and first page only, so a healthy crawl pays by the host. */
