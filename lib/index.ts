@@ -16,6 +16,7 @@ export type { Checks } from './spider/checks.ts';
 export { Selection } from './content/select/selection.ts';
 export type { DateOptions } from './content/data/dates.ts';
 export type { NumberOptions, Price } from './content/data/numbers.ts';
+export type { ListRecord } from './content/auto/records.ts';
 export type { Content } from './content/extract/content.ts';
 export { parseDate, parseNumber, parsePrice } from './content/select/values.ts';
 export type { Chunk } from './content/text/chunks.ts';

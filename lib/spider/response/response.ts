@@ -1,6 +1,7 @@
 import type { ZodType } from 'zod';
 import { describeIssues } from '../../base/errors.ts';
 import type { ParsedJson, ParsedObject } from '../../base/json.ts';
+import type { ListRecord } from '../../content/auto/records.ts';
 import type { Content, Extracted } from '../../content/extract/content.ts';
 import { Document } from '../../content/links/document.ts';
 import { fillForm, type FormOptions } from '../../content/links/form.ts';
@@ -213,6 +214,16 @@ export class Response<R extends Routes = Routes> {
     if (!error) return data;
     const problem = value === undefined ? 'no script gives it a value' : describeIssues(error.issues.slice(0, 10));
     throw new RequestError('unexpected script data', `${name}: ${problem}`);
+  }
+
+  /** The absolute URL of the next page of the listing that this page shows, or null. */
+  nextPage(): string | null {
+    return contentTools().nextPage({ root: nodesOf(this.selector)[0]!, url: this.url });
+  }
+
+  /** The records of the page's main list or table, in order. */
+  records(): ListRecord[] {
+    return contentTools().records({ root: nodesOf(this.selector)[0]!, url: this.url });
   }
 
   /** The main content of a page or a PDF, and what it says about itself. A PDF that cannot be read fails the request. */

@@ -1,0 +1,91 @@
+// What a reader sees of a page, worked out in one pass.
+import type { Node, Tree } from '../dom/tree.ts';
+import { BLOCKS, isHidden, oneLine } from '../text/walk.ts';
+
+/** A parsed page and where it came from. */
+export interface Source {
+  readonly root: Node;
+  readonly url: string;
+}
+
+/** Whether an element's name, role, class or id matches. */
+export function isCalled({ name, attributes }: Node, pattern: RegExp): boolean {
+  return pattern.test(`${name} ${attributes.role ?? ''} ${attributes.class ?? ''} ${attributes.id ?? ''}`);
+}
+
+/** The absolute form of a link, if it leads to a web page. */
+export function webUrl({ tree }: Node, href: string | undefined): string | undefined {
+  const url = href?.trim() && !href.trim().startsWith('#') ? tree.resolve?.(href) : undefined;
+  return url && /^https?:/.test(url) ? url : undefined;
+}
+
+/** The address of a picture. One that loads late has a placeholder as its `src`. */
+export function imageUrl(image: Node): string | undefined {
+  const { attributes } = image;
+  const late = attributes['data-src'] ?? attributes['data-lazy-src'] ?? attributes['data-original'];
+  return webUrl(image, late) ?? webUrl(image, attributes.src);
+}
+
+export const elementsNamed = (tree: Tree, name: string): Node[] => tree.rowsNamed(name).map((row) => tree.node(row));
+
+export class Page {
+  readonly tree: Tree;
+  /** The elements that are shown, in document order. */
+  readonly elements: Node[] = [];
+  /** By row, each text that is shown and is not blank. */
+  readonly texts: (string | undefined)[];
+  /** Running totals by row, so that any element is measured at once. */
+  readonly #characters: Int32Array;
+  readonly #pieces: Int32Array;
+
+  constructor(tree: Tree) {
+    const { table } = (this.tree = tree);
+    this.texts = Array<string | undefined>(table.size);
+    this.#characters = new Int32Array(table.size + 1);
+    this.#pieces = new Int32Array(table.size + 1);
+    let [characters, pieces, hiddenTo] = [0, 0, 0];
+    for (let row = 1; row < table.size; row++) {
+      const kind = row > hiddenTo && table.type(row).kind;
+      if (kind === 'element') {
+        const element = tree.node(row);
+        // A script reveals a page that is hidden whole.
+        if (isHidden(element) && element.name !== 'body' && element.name !== 'html') hiddenTo = table.last(row);
+        else this.elements.push(element);
+      } else if (kind === 'text') {
+        const text = table.value(row);
+        const { length } = text.trim();
+        if (length > 0) [this.texts[row], characters, pieces] = [text, characters + length, pieces + 1];
+      }
+      this.#characters[row + 1] = characters;
+      this.#pieces[row + 1] = pieces;
+    }
+  }
+
+  /** How many characters an element shows. */
+  length({ order, last }: Node): number {
+    return this.#characters[last + 1]! - this.#characters[order]!;
+  }
+
+  /** How many separate texts an element shows. */
+  pieces({ order, last }: Node): number {
+    return this.#pieces[last + 1]! - this.#pieces[order]!;
+  }
+
+  /** How many characters are shown before an element. */
+  offset({ order }: Node): number {
+    return this.#characters[order]!;
+  }
+
+  /** What an element shows, on one line. */
+  text({ order, last }: Node): string {
+    const { table } = this.tree;
+    let text = '';
+    for (let row = order; row <= last; row++) {
+      const { kind, name } = table.type(row);
+      const before = table.previous(row);
+      if (name === 'br' || BLOCKS.has(name) || (before >= 0 && BLOCKS.has(table.type(before).name))) text += ' ';
+      if (kind === 'text') text += this.texts[row] ?? ' ';
+    }
+    return oneLine(text);
+  }
+}
