@@ -10,7 +10,8 @@ import { scopeKey, scopeOf, withRetried } from '../results/edition/scope.ts';
 import { PUBLISHED_PREFIX, publishedKey } from '../results/files/latest.ts';
 import { listNames, tablePrefix } from '../results/files/names.ts';
 import { listKeys } from '../results/files/reading.ts';
-import { listCrawls, updateCrawl } from '../state/crawls.ts';
+import { saveCrawlRow } from '../results/tables/crawls.ts';
+import { listCrawls, readCrawl, updateCrawl } from '../state/crawls.ts';
 import { listAll, readEntry } from '../state/entries.ts';
 import { workPrefix } from '../state/partitions.ts';
 import { isOutOfTime } from '../state/scan.ts';
@@ -110,7 +111,12 @@ export const step: Step = async function* (worker) {
   }
   // From here on, neither release will take them up.
   for (const some of slices(old, WRITES_AT_ONCE)) {
-    await allFinished(some.map(({ id }) => updateCrawl(ports, id, () => ({ format: 3, fenced: undefined }))));
+    await allFinished(
+      some.map(async ({ id }) => {
+        await saveCrawlRow(store, (await readCrawl(ledger, id))!);
+        await updateCrawl(ports, id, () => ({ format: 3, fenced: undefined }));
+      }),
+    );
     yield '';
   }
 };

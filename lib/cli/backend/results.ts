@@ -1,11 +1,14 @@
-import { existsSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { createReadStream, createWriteStream, existsSync, mkdirSync, mkdtempSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import type { AthenaClient } from '@aws-sdk/client-athena';
 import { UsageError } from '../../base/errors.ts';
+import { sha1 } from '../../base/hash.ts';
 import { suggest } from '../../base/suggest.ts';
 import { DocumentRow } from '../../model/document.ts';
 import { checkFile, type FileExport, writeFile } from '../../results/export/file.ts';
-import { type Output, parseOutput, STDOUT } from '../../results/export/output.ts';
+import { isRemote, type Output, parseOutput, STDOUT } from '../../results/export/output.ts';
 import { listFiles } from '../../results/files/names.ts';
 import type { Reading } from '../../results/files/reading.ts';
 import type { QueryResult } from '../../results/sql/query-result.ts';
@@ -114,6 +117,30 @@ function fileExport(output: Output, { stack = '', crawl = '', table = '' }: Sour
   };
 }
 
+/** An object in S3 is written by way of a file, always the same one, so that the record of whose rows it has applies. */
+async function withFile<T>(output: Output, act: (file: Output) => Promise<T>, isWritten: boolean): Promise<T> {
+  if (!isRemote(output.path)) return act(output);
+  const { putObject, withObject } = await import('../../runtime/aws/objects.ts');
+  const folder = canWrite(STATE_FOLDER)
+    ? join(STATE_FOLDER, 'uploads', sha1(output.path))
+    : mkdtempSync(join(tmpdir(), 'dragline-'));
+  const path = join(folder, basename(output.path).replace(/[^\w.-]|^\.+$/g, '_'));
+  try {
+    rmSync(path, { force: true });
+    mkdirSync(folder, { recursive: true });
+    if (!output.overwrite) await withObject(output.path, (chunks) => pipeline(chunks, createWriteStream(path)));
+    const result = await act({ ...output, path });
+    if (isWritten) await putObject(output.path, createReadStream(path));
+    return result;
+  } catch (error) {
+    throw error instanceof UsageError
+      ? new UsageError(error.message.replaceAll(path, output.path), { cause: error })
+      : error;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
 /** The outputs that -o and -O name. Throws a `UsageError` for any that could not be written after the crawl. */
 export async function checkOutputs(values: OutputValues, source: Source, tables?: readonly Table[]): Promise<Output[]> {
   const outputs = [
@@ -124,14 +151,14 @@ export async function checkOutputs(values: OutputValues, source: Source, tables?
     if (outputs.slice(0, at).some(({ path }) => resolve(path) === resolve(output.path))) {
       throw new UsageError(`${output.path} was given twice as an output. Give it once.`);
     }
-    if (output.path !== STDOUT) await checkFile(fileExport(output, source), tables);
+    if (output.path !== STDOUT) await withFile(output, (file) => checkFile(fileExport(file, source), tables), false);
   }
   return outputs;
 }
 
 /** Writes these rows, and gives their number. Doing it again for the same source repeats none in a file. */
 export async function writeOutput(results: CrawlResults, output: Output, source: Source): Promise<number> {
-  if (output.path !== STDOUT) return writeFile(fileExport(output, source), results);
+  if (output.path !== STDOUT) return withFile(output, (file) => writeFile(fileExport(file, source), results), true);
   await write(output.format.header?.(results) ?? '');
   return output.format.write(results, { write });
 }

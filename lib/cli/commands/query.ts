@@ -1,15 +1,17 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
+import { sha1 } from '../../base/hash.ts';
 import { suggest } from '../../base/suggest.ts';
+import { STDOUT } from '../../results/export/output.ts';
 import { cellText, csvLine, jsonText, shorten } from '../../results/export/text.ts';
 import { readLatest } from '../../results/files/latest.ts';
 import { namedQueries } from '../../results/sql/named-queries.ts';
-import type { QueryResult, Value } from '../../results/sql/query-result.ts';
+import { asTable, distinctNames, type QueryResult, type Value } from '../../results/sql/query-result.ts';
 import { damageOption, findStoredCrawl, type Results, withResults } from '../backend/open-results.ts';
-import { listTables, runQuery } from '../backend/results.ts';
+import { checkOutputs, listTables, runQuery, writeOutput } from '../backend/results.ts';
 import { withInterrupts } from '../crawl/interrupts.ts';
 import { defineCommand } from '../input/command.ts';
-import { stackOption } from '../input/options.ts';
+import { outputOptions, stackOption } from '../input/options.ts';
 import { formatTable } from '../output/table.ts';
 import { note, print, write } from '../output/terminal.ts';
 
@@ -43,8 +45,7 @@ async function printCsv({ columns, pages }: QueryResult): Promise<void> {
 }
 
 async function printJson({ columns, pages }: QueryResult): Promise<void> {
-  // A join can give two columns one name, which an object cannot hold.
-  const keys = columns.map((name, at) => (columns.indexOf(name) < at ? `${name}_${at}` : name));
+  const keys = distinctNames(columns);
   let count = 0;
   for await (const rows of pages) {
     const objects = rows.map((row) => Object.fromEntries(keys.map((key, at) => [key, row[at]])));
@@ -87,7 +88,7 @@ function runStoppably(results: Results, sql: string): Promise<QueryResult | numb
 export default defineCommand({
   summary: 'Run SQL over the results of every crawl',
   description:
-    'There is a table and a view <table>_current for each item type, and requests, files, documents, invalid_items and invalid_seeds. ' +
+    'There is a table and a view <table>_current for each item type, and requests, files, documents, crawls, invalid_items and invalid_seeds. ' +
     'The named queries are failures_by_cause, broken_links and <table>_changes.',
   positionals: ['<SQL | named query>'],
   options: {
@@ -98,22 +99,31 @@ export default defineCommand({
       default: 'table',
       help: 'How to print the rows.',
     },
+    ...outputOptions,
     crawl: { type: 'string', value: 'ID', help: 'The crawl that a named query is about, instead of the latest.' },
     ...damageOption,
     ...stackOption,
   },
   examples: [
     'dragline query "SELECT url, title FROM pages LIMIT 10"',
+    'dragline query "SELECT * FROM crawls" -O crawls.xlsx',
     'dragline query broken_links --format csv --stack Dragline',
   ],
   run: (values, [typed = '']) =>
     withResults(values, async (results) => {
       const { format, stack, crawl } = values;
       const sql = await resolveSql(results, typed.trim(), crawl);
+      const source = { stack, table: `query ${sha1(sql)}` };
+      const [output, ...more] = await checkOutputs(values, source);
+      if (more.length > 0) throw new UsageError('A query writes one file. Give one -o or -O.');
       // A local query ends with this process. Athena has to be told.
       const result = await (stack === undefined ? runQuery(results, sql) : runStoppably(results, sql));
       if (typeof result === 'number') return result;
-      await { table: printTable, csv: printCsv, json: printJson }[format](result);
+      if (output) {
+        const rows = { store: results.store, crawl: { id: 'query', startedAt: 0 }, ...asTable(result) };
+        const count = await writeOutput(rows, output, source);
+        if (output.path !== STDOUT) note(`Wrote ${counted(count, 'row')} to ${output.path}.`);
+      } else await { table: printTable, csv: printCsv, json: printJson }[format](result);
       if (result.bytesScanned !== undefined)
         note(`Athena scanned ${(result.bytesScanned / 1e6).toFixed(2)} MB.`, 'dim');
       return 0;

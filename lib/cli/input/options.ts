@@ -52,7 +52,7 @@ export const outputOptions = {
     short: 'o',
     multiple: true,
     value: 'FILE',
-    help: 'Add the items to a .jsonl, .json, .csv, .xml, .parquet or .html file. - is stdout.',
+    help: 'Add the items to a .jsonl, .json, .csv, .xml, .parquet, .xlsx or .html file, here or at s3://. - is stdout.',
   },
   'overwrite-output': {
     type: 'string',

@@ -107,9 +107,20 @@ function hasNews({ crawl: { changes }, stats }: Snapshot): boolean {
   );
 }
 
+/** The words that DuckDB or Athena takes as a table's name only in quotes. */
+const RESERVED = new RegExp(
+  '^(?:all|alter|analy[sz]e|and|anti|any|array|as|asc|asof|asymmetric|at|authorization|between|binary|both|by|case|cast|check|collat(?:e|ion)|' +
+    'column|concurrently|constraint|create|cross|cube|current_\\w+|deallocate|default|deferrable|delete|desc|describe|distinct|do|drop|else|end|' +
+    'escape|except|execute|exists|extract|false|fetch|for|foreign|freeze|from|full|glob|grant|group|grouping|having|ilike|in|initially|inner|' +
+    'insert|intersect|into|is|isnull|join|json_\\w+|lambda|lateral|leading|left|like|limit|listagg|localtime\\w*|natural|normalize|not|notnull|' +
+    'null|offset|on|only|or|order|outer|overlaps|pivot\\w*|placing|positional|prepare|primary|qualify|recursive|references|returning|right|' +
+    'rollup|select|semi|show|similar|skip|some|summarize|symmetric|table|tablesample|then|to|trailing|trim|true|uescape|union|unique|unnest|' +
+    'unpack|unpivot|using|values|variadic|verbose|when|where|window|with)$',
+);
+
 function nextCommands({ crawl, stats }: Snapshot, tables: readonly string[]): string[] {
   const select = (columns: string, table: string): string =>
-    `query "SELECT ${columns} FROM ${table} WHERE crawl_id = '${crawl.id}' LIMIT 10"`;
+    `query "SELECT ${columns} FROM ${RESERVED.test(table) ? `\\"${table}\\"` : table} WHERE crawl_id = '${crawl.id}' LIMIT 10"`;
   const table = [...tables, ...filledTables(stats)].find((name) => stats[`items/${name}`]) ?? tables[0];
   const commands: string[] = [];
   if (stats.failed) commands.push(`failures ${crawl.id}`);

@@ -200,7 +200,7 @@ export async function writeFile(target: FileExport, results: CrawlResults): Prom
       const { parts, current } = await planParts(target);
       const { layout, count } = await build(partial, target, parts, results);
       // Another crawl has added its rows meanwhile, and the rename would drop them.
-      if (versionOf(file) !== version) continue;
+      if (versionOf(file) !== version && !target.overwrite) continue;
       // Both layouts are on record across the rename, so after a kill the file itself shows whether it happened.
       if (target.records) saveLayouts(target.records, file, [layout, current ?? EMPTY_LAYOUT]);
       renameSync(partial, file);

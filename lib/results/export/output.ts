@@ -4,8 +4,9 @@ import type { Format } from './format.ts';
 import { csv, json, jsonl, xml } from './formats.ts';
 import { html } from './html.ts';
 import { parquet } from './parquet.ts';
+import { xlsx } from './xlsx.ts';
 
-const FORMATS = new Map(Object.entries({ jsonl, json, csv, xml, parquet, html }));
+const FORMATS = new Map(Object.entries({ jsonl, json, csv, xml, parquet, xlsx, html }));
 const OTHER_NAMES = new Map(Object.entries({ jl: 'jsonl', jsonlines: 'jsonl', ndjson: 'jsonl', htm: 'html' }));
 
 /** The path that stands for stdout. */
@@ -19,11 +20,20 @@ export interface Output {
   readonly overwrite: boolean;
 }
 
+export const isRemote = (path: string): boolean => /^[a-z][a-z\d+.-]+:\/\//i.test(path);
+
+export function objectOf(url: string): { Bucket: string; Key: string } {
+  const [, Bucket, Key] = /^s3:\/\/([a-z\d][a-z\d.-]+)\/(.*[^/])$/is.exec(url) ?? [];
+  if (Key) return { Bucket: Bucket!, Key };
+  throw new UsageError(
+    `Cannot write to ${url}: name a file on this machine, or one in S3 as s3://bucket/path/rows.csv.`,
+  );
+}
+
 /** Reads `FILE` or, as in Scrapy, `FILE:format`. */
 export function parseOutput(target: string, overwrite: boolean): Output {
   const [, path = target, named] = /^(.+):([a-z]+)$/i.exec(target) ?? [];
-  if (/^[a-z][a-z\d+.-]+:\/\//i.test(path))
-    throw new UsageError(`Cannot write to ${path}: name a file on this machine.`);
+  if (isRemote(path)) objectOf(path);
   const name = (named ?? (path === STDOUT ? 'jsonl' : extname(path).slice(1))).toLowerCase();
   const format = FORMATS.get(OTHER_NAMES.get(name) ?? name);
   if (format) return { path, format, overwrite };

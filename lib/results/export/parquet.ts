@@ -44,8 +44,10 @@ function toValue(type: ColumnType, value: unknown): unknown {
     case 'date':
     case 'timestamp':
       return typeof value === 'string' && !Number.isNaN(Date.parse(value)) ? new Date(value) : null;
+    case 'float':
+      return typeof value === 'number' || typeof value === 'bigint' ? Number(value) : null;
     default:
-      return typeof value === (type.kind === 'float' ? 'number' : 'boolean') ? value : null;
+      return typeof value === 'boolean' ? value : null;
   }
 }
 

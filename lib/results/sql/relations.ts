@@ -12,6 +12,7 @@ import {
   SHOWN_COLUMNS,
   storedColumns,
 } from '../tables/columns.ts';
+import { CRAWL_COLUMNS, CRAWLS_PREFIX } from '../tables/crawls.ts';
 import { aliasesOf, rawName, type Table, trackedTables } from '../tables/tables.ts';
 import { quotedColumn, quoteName, sqlType } from './dialects.ts';
 
@@ -22,7 +23,7 @@ export interface Source {
   readonly name: string;
   readonly description: string;
   readonly prefix: string;
-  readonly form: Form | 'latest' | 'published';
+  readonly form: Form | 'latest' | 'crawl';
   readonly columns: readonly Column[];
   /** Whether its files are in a folder for each day. */
   readonly isByDay: boolean;
@@ -52,8 +53,17 @@ const PUBLISHED: Source = {
   name: 'dragline_published',
   description: 'The crawls whose changes count.',
   prefix: PUBLISHED_PREFIX,
-  form: 'published',
+  form: 'crawl',
   columns: [ownColumn('crawl_id')],
+  isByDay: true,
+};
+
+const CRAWLS: Source = {
+  name: 'dragline_crawls',
+  description: 'Files behind the view crawls. Query that instead.',
+  prefix: CRAWLS_PREFIX,
+  form: 'crawl',
+  columns: CRAWL_COLUMNS.map(({ name, type }) => ({ name, type: fileType(type) })),
   isByDay: true,
 };
 
@@ -162,7 +172,8 @@ export function viewsOf(tables: readonly Table[]): View[] {
     currentView(table, name),
     changesView(table, name),
   ]);
-  return [...tables.flatMap(storedViews), ...tracked.filter(({ name }) => !taken.has(name)), ...aliases];
+  const crawls = view('crawls', [...CRAWL_COLUMNS, PARTITION_COLUMN], [CRAWLS], `FROM ${CRAWLS.name}`);
+  return [...tables.flatMap(storedViews), ...[...tracked, crawls].filter(({ name }) => !taken.has(name)), ...aliases];
 }
 
 /** What these views read, each once. */

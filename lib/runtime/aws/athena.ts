@@ -128,13 +128,14 @@ export async function queryAthena(
 ): Promise<QueryResult> {
   const first = await execute(client, place, sql, signal);
   const columns = first.columns.map(({ Name }) => Name!);
+  const types = first.columns.map(({ Type }) => Type ?? '');
   const hasRows = Boolean(first.firstPage.ResultSet?.Rows?.length || first.firstPage.NextToken);
   if (!hasRows || !first.columns.some(isNested)) {
-    return { columns, pages: pagesOf(client, first), bytesScanned: first.bytesScanned };
+    return { columns, types, pages: pagesOf(client, first), bytesScanned: first.bytesScanned };
   }
   // Athena spells both ['a, b'] and ['a', 'b'] as [a, b], so such values can only be had by asking again.
   const second = await execute(client, place, withNestedAsJson(sql, first.columns), signal);
-  return { columns, pages: pagesOf(client, second), bytesScanned: first.bytesScanned + second.bytesScanned };
+  return { columns, types, pages: pagesOf(client, second), bytesScanned: first.bytesScanned + second.bytesScanned };
 }
 
 /** The tables as they were last deployed. */

@@ -49,7 +49,10 @@ export async function upload(
     client.send(new AbortMultipartUploadCommand({ ...target, UploadId })).catch(() => {});
   const begin = async (): Promise<string> => {
     const listing = new ListMultipartUploadsCommand({ Bucket: target.Bucket, Prefix: target.Key });
-    const { Uploads = [] } = await call(() => client.send(listing));
+    // Whoever may only put objects leaves that to the bucket's lifecycle rule.
+    const { Uploads = [] } = await call(() => client.send(listing)).catch((error: Error) =>
+      error.name === 'AccessDenied' ? { Uploads: [] } : Promise.reject(error),
+    );
     for (const { Key, UploadId } of Uploads) if (Key === target.Key) await abort(UploadId);
     const creation = new CreateMultipartUploadCommand({ ...target, ContentType, ChecksumAlgorithm: 'CRC32' });
     return (await call(() => client.send(creation))).UploadId!;

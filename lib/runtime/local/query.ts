@@ -98,7 +98,11 @@ export async function queryLocally(results: ResultsFolder, sql: string): Promise
     await createViews(connection, results, sql);
     const items = await selectList(connection, sql);
     const result = await connection.stream(sql).catch((error: unknown) => Promise.reject(refusal(error)));
-    return { columns: athenaNames(items, result.columnNames()), pages: pagesOf(result, close) };
+    return {
+      columns: athenaNames(items, result.columnNames()),
+      types: result.columnTypes().map((type) => type.alias ?? String(type)),
+      pages: pagesOf(result, close),
+    };
   } catch (error) {
     close();
     throw error;

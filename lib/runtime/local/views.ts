@@ -37,7 +37,7 @@ function fileFinder(results: ResultsFolder): (source: Source) => Promise<string[
     );
   return async ({ form, prefix, table }) => {
     if (form === 'changes') return sound(await listNames(store, prefix));
-    if (form === 'published') return (await listKeys(store, prefix)).filter((key) => key.endsWith('.json'));
+    if (form === 'crawl') return (await listKeys(store, prefix)).filter((key) => key.endsWith('.json'));
     if (table && form !== 'current') {
       if (!stored.has(table)) stored.set(table, listFiles(store, table.name).then(sound));
       return (await stored.get(table)!).filter((key) => key.startsWith(prefix));

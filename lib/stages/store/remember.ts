@@ -1,4 +1,5 @@
 import { saveTables } from '../../results/tables/catalog.ts';
+import { saveCrawlRow } from '../../results/tables/crawls.ts';
 import { type Note, packList, saveNotes } from '../../state/incremental.ts';
 import type { Row } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
@@ -11,6 +12,7 @@ export async function recordTables(batch: BatchContext, since?: ReadonlyMap<stri
   const record = batch.once(tablesRecord);
   if (record.isWritten) return;
   await saveTables(batch.ports, batch.crawl.id, batch.spider, since);
+  await saveCrawlRow(batch.ports.store, batch.crawl);
   record.isWritten = true;
 }
 

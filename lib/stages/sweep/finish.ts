@@ -3,6 +3,7 @@ import type { Closing, Crawl, Finish } from '../../model/crawl.ts';
 import { FORMATS } from '../../model/formats.ts';
 import { PortError } from '../../model/request/errors.ts';
 import { uniqueToken } from '../../ports/clock.ts';
+import { saveCrawlRow } from '../../results/tables/crawls.ts';
 import { readCounters } from '../../state/counters.ts';
 import { acceptedKey, activeKey, askForSweep, updateCrawl } from '../../state/crawls.ts';
 import { scheduleExpiry } from '../../state/retention.ts';
@@ -85,7 +86,9 @@ export async function notify(batch: BatchContext, { reason, stats, at }: Finish)
   if (!crawl.notified) {
     const concluded = await conclude(batch);
     if (!concluded) return askForSweep(ports, crawl);
-    const { problems } = (await runClosed(batch, concluded)).finish!;
+    const ended = await runClosed(batch, concluded);
+    const { problems } = ended.finish!;
+    await saveCrawlRow(ports.store, ended);
     await ports.publish({
       format: FORMATS.event,
       crawl: crawl.id,

@@ -244,7 +244,7 @@ describe('each row once', () => {
 });
 
 test.each([
-  ['a.xlsx', 'Cannot tell a format'],
+  ['a.ods', 'Cannot tell a format'],
   ['a', 'Cannot tell a format'],
   ['folder.csv', 'not a plain file'],
   ['folder.csv/file/a.csv', 'is a file, not a folder'],
