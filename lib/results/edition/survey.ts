@@ -52,7 +52,7 @@ export function surveyPage(
   if (!isReached && own?.from !== undefined) addTo(survey.ways, nodeOf(own.from), nodeOf(known!.url));
   if (!isReached) return;
   survey.reached++;
-  if (asked.location !== undefined && Object.keys(known?.homes ?? {}).length > 0)
+  if (asked.location !== undefined && Object.values(known?.homes ?? {}).includes(null))
     survey.diverted.push(nodeOf(asked.url));
   const hasFailed = asked.outcome === 'failed';
   survey.isInDoubt ||= hasFailed || hasInvalid === true;
