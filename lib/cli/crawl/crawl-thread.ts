@@ -43,15 +43,17 @@ for (const stream of ['stdout', 'stderr'] as const) {
 }
 
 /**
- * Node 20 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is a fifth
- * of its CPU time. It also lets the heap grow to four times what is alive before it collects, where twice costs little
+ * V8 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is up to a
+ * fifth of its CPU time. It also lets the heap grow to four times what is alive before it collects, where twice costs little
  * more. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
  */
 function tuneEngine(): void {
-  if (!process.versions.v8.startsWith('11.')) return;
-  setFlagsFromString('--interrupt-budget=800000 --heap-growing-percent=100');
+  const [tuned, usual] = process.versions.v8.startsWith('11.')
+    ? ['--interrupt-budget=800000', '--interrupt-budget=67584']
+    : ['--invocation-count-for-turbofan=20000', '--invocation-count-for-turbofan=3000'];
+  setFlagsFromString(`${tuned} --heap-growing-percent=100`);
   // Our own compiled code is kept on exit, and serves only the flags that it is saved with.
-  process.prependOnceListener('exit', () => setFlagsFromString('--interrupt-budget=67584 --heap-growing-percent=0'));
+  process.prependOnceListener('exit', () => setFlagsFromString(`${usual} --heap-growing-percent=0`));
 }
 
 async function crawl(order: CrawlOrder): Promise<void> {

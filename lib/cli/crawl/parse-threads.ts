@@ -4,7 +4,7 @@ import type { WorkerPorts } from '../../ports/ports.ts';
 import { serveParsing } from '../../runtime/local/parse-thread.ts';
 import type { ThreadSource } from '../../runtime/local/threads/pool.ts';
 import { resolveTarget } from '../input/target.ts';
-import type { ThreadReport } from './thread-messages.ts';
+import { resourceLimits, type ThreadReport } from './thread-messages.ts';
 
 /** What a parse thread starts with. It takes the compiled files, since the user may have edited them meanwhile. */
 export interface ParseOrder {
@@ -19,7 +19,7 @@ export function parseThreads(target: string, crawl: string, report: (message: Th
     start() {
       const workerData: ParseOrder = { parse: target, crawl, compiled: compilations.kept };
       // An error with no listener is thrown here. So whatever ends that thread ends this one, and the supervisor sees it.
-      return new Worker(new URL('./crawl-thread.cjs', import.meta.url), { workerData })
+      return new Worker(new URL('./crawl-thread.cjs', import.meta.url), { workerData, resourceLimits })
         .on('message', (message: ThreadReport | { id: number }) => 'type' in message && report(message))
         .on('exit', (code) => process.exit(code));
     },

@@ -1,7 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import { describeError, toError, UsageError } from '../../base/errors.ts';
 import { Failed } from '../output/explain.ts';
-import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
+import { type CrawlOrder, resourceLimits, type ThreadReport } from './thread-messages.ts';
 
 /** More deaths than one page can cause, with nothing done between them, are not a page's fault. */
 const MAX_FRUITLESS_DEATHS = 12;
@@ -11,7 +11,7 @@ type Ending = Extract<ThreadReport, { type: 'ended' | 'failed' }> | { readonly t
 
 function runThread(order: CrawlOrder, signal: AbortSignal, onReport: (report: ThreadReport) => void): Promise<Ending> {
   // The build makes this, which runs crawl-thread.ts from the packed code.
-  const thread = new Worker(new URL('./crawl-thread.cjs', import.meta.url), { workerData: order });
+  const thread = new Worker(new URL('./crawl-thread.cjs', import.meta.url), { workerData: order, resourceLimits });
   const interrupt = (): void => thread.postMessage('interrupt');
   signal.addEventListener('abort', interrupt);
   let ending: Ending | undefined;

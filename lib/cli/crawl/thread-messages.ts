@@ -35,3 +35,6 @@ export type ThreadReport =
 export function settingsOf({ settings = [], replay }: CrawlOrder, crawl: string): readonly string[] {
   return replay ? [...settings, `REPLAY=${crawl}`] : settings;
 }
+
+/** Node 20's own size. Later versions take four times as much, which doubles a crawl's memory and saves it no time. */
+export const resourceLimits = { maxYoungGenerationSizeMb: 48 };

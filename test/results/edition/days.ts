@@ -155,7 +155,8 @@ export class Days {
     for (const row of requests) if (row.reason === 'closespider_pagecount') visits.delete(pathOf(row));
     if (this.features.twins !== 'dropped') return new Map([...earlier, ...visits]);
     const stored = new Set((await rowsOf('goods')).map(({ request_id }) => request_id));
-    const winners = requests.filter(({ request_id }) => stored.has(request_id)).map(pathOf);
+    const hasWon = (row: any) => stored.has(row.request_id) || (row.reason === 'unchanged' && row.dragline_stored > 0);
+    const winners = requests.filter(hasWon).map(pathOf);
     const all = new Map([...earlier, ...visits]);
     const confirmedAt = (path: string) => this.model.pages.get(path)?.rows[0]?.at ?? 0;
     for (const twin of [...all.keys()].filter((path) => path.endsWith('/twin'))) {
