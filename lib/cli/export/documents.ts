@@ -69,7 +69,11 @@ export function chunkResults(results: CrawlResults, size: string | undefined): C
         yield documents.flatMap(({ url, title, markdown, anchors }) => {
           // Two requests can end at one URL, and an id must not come twice.
           if (!markdown || seen.size === seen.add(url).size) return [];
-          const chunks = contentTools().toChunks(url, { markdown, anchors }, size === undefined ? size : Number(size));
+          const chunks = contentTools().toChunks(
+            url,
+            { markdown, anchors },
+            { size: size === undefined ? size : Number(size) },
+          );
           return chunks.map((chunk) => ({ ...chunk, title }));
         });
       }

@@ -37,7 +37,10 @@ test.each(['application/pdf', 'application/octet-stream'])(
       description: 'How webs are made',
       canonical: null,
     });
-    expect(response.chunks().map(({ url }) => url)).toEqual([`${URL_OF_PAGE}#page=1`, `${URL_OF_PAGE}#page=2`]);
+    expect(response.chunks({ minSize: 0 }).map(({ url }) => url)).toEqual([
+      `${URL_OF_PAGE}#page=1`,
+      `${URL_OF_PAGE}#page=2`,
+    ]);
     expect(response.body.length).toBeGreaterThan(0);
   },
 );

@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { toChunks } from '../../../lib/content/text/chunks.ts';
+import { Response } from '../../../lib/index.ts';
 import { page, URL_OF_PAGE } from '../page.ts';
 
 const paragraph = (n: number) => `<p>Paragraph ${n} says something about spiders, and then it says a little more.</p>`;
@@ -63,4 +65,39 @@ test('at any size, no chunk is larger and no word is lost, in a language without
   });
   fc.assert(property, { seed: 13, numRuns: 60 });
   expect(() => chunksOf(html, 0)).toThrow('whole number');
+});
+
+test('the same text under another heading has another id', () => {
+  const [a, b] = ['Linux', 'Windows'].map((name) => chunksOf(`<h1>${name}</h1>${paragraphs(20)}`, 300).at(-1)!);
+  expect([a!.markdown === b!.markdown, a!.id === b!.id]).toEqual([true, false]);
+});
+
+test('a tiny section joins a neighbour, under the headings that they share, and no heading is lost', () => {
+  const text = `# Guide\n\n${'Long. '.repeat(300)}\n\n## Use\n\n${'Short. '.repeat(40)}\n\n## Limits\n\n### Size\n\nNone.`;
+  const { headings, markdown } = toChunks(URL_OF_PAGE, { markdown: text, anchors: [] }).at(-1)!;
+  expect([headings, markdown.match(/^#.*/gm)]).toEqual([['Guide'], ['## Use', '## Limits', '### Size']]);
+});
+
+test("with any overlap and the user's measure, chunks keep to their size and repeat the end of the one before", () => {
+  const words = Array.from({ length: 300 }, (_, n) => `w${n}`);
+  const response = page(`<main><p>${words.join(' ')}</main>`);
+  const measure = (text: string) => text.match(/\S+/g)?.length ?? 0;
+  const property = fc.property(fc.integer({ min: 10, max: 90 }), fc.integer({ min: 0, max: 5 }), (size, overlap) => {
+    const parts = response.chunks({ size, overlap, measure }).map(({ markdown }) => markdown.split(/\s+/));
+    expect(Math.max(...parts.map(({ length }) => length))).toBe(size);
+    expect(parts.flatMap((part, at) => part.slice(at > 0 ? overlap : 0))).toEqual(words);
+    for (const [at, part] of parts.slice(1).entries())
+      expect(part.slice(0, overlap)).toEqual(parts[at]!.slice(parts[at]!.length - overlap));
+  });
+  fc.assert(property, { seed: 5, numRuns: 30 });
+  expect(() => response.chunks({ size: 10, overlap: 6 })).toThrow('half');
+});
+
+test("a chunk's URL keeps an app's route", () => {
+  const url = `${URL_OF_PAGE}#/guide`;
+  const init = {
+    body: `<main><h1 id=top>T</h1>${paragraph(1)}`,
+    headers: { 'dragline-rendered': '', 'content-type': 'text/html' },
+  };
+  expect(new Response({ url }, init).chunks().map((chunk) => chunk.url)).toEqual([url]);
 });
