@@ -8,9 +8,31 @@ export interface Item<Table extends string = string, Data = unknown> {
   readonly data: Data;
 }
 
+type DayField = z.ZodISODate | { unwrap(): DayField };
+type DayNames<Shape> = {
+  [Name in keyof Shape]: Shape[Name] extends z.ZodArray ? never : Shape[Name] extends DayField ? Name : never;
+}[keyof Shape];
+/** A field that is a `z.iso.date()` also takes what `parseDate` gives. */
+type Fields<Schema extends z.ZodObject, Input = z.input<Schema>, Days = DayNames<Schema['shape']>> = [Days] extends [
+  never,
+]
+  ? Input
+  : { [Name in keyof Input]: Input[Name] | (Name extends Days ? Date & { readonly day: string } : never) };
+
+function isDayField({ _zod: { def } }: z.core.$ZodType): boolean {
+  return 'innerType' in def ? isDayField(def.innerType as z.core.$ZodType) : 'format' in def && def.format === 'date';
+}
+
+function withDays(data: Record<string, unknown>, names: readonly string[]): unknown {
+  const days = names.flatMap((name) =>
+    data[name] instanceof Date && 'day' in data[name] ? [[name, data[name].day]] : [],
+  );
+  return { ...data, ...Object.fromEntries(days) };
+}
+
 /** Builds items. It is a call because TypeScript does not check a yielded literal for stray fields. */
 export interface ItemType<Table extends string, Schema extends z.ZodObject> {
-  (fields: z.input<Schema>): Item<Table, z.output<Schema>>;
+  (fields: Fields<Schema>): Item<Table, z.output<Schema>>;
   readonly table: Table;
   readonly schema: Schema;
   readonly key?: readonly string[];
@@ -53,9 +75,10 @@ export function defineItem<Table extends string, Shape extends z.ZodRawShape>(
     );
   }
   const schema = z.strictObject(fields);
-  const build = (data: unknown): Item<Table, z.output<typeof schema>> => ({
+  const days = Object.keys(fields).filter((name) => fields[name]?._zod && isDayField(fields[name]));
+  const build = (data: Record<string, unknown>): Item<Table, z.output<typeof schema>> => ({
     table,
-    data: data as z.output<typeof schema>,
+    data: (days.length > 0 ? withDays(data, days) : data) as z.output<typeof schema>,
   });
   const key = checkKey(table, Object.keys(fields), options);
   return Object.assign(build, { table, schema, key }) as ItemType<Table, z.ZodObject<Shape, z.core.$strict>>;

@@ -25,7 +25,24 @@ interface Conventions {
 const DAY_AND_YEAR = /\p{Nd}(?:\P{Nd}+\p{Nd}|\p{Nd}{7})/u;
 const ISO = /(?<!\d)(\d{4})-(\d\d)-(\d\d)t(?=\d)/;
 const TIME =
-  /(?<![\d+])(?:(上午|下午|午前|午後|오전|오후) ?)?(\d\d?)(?:(?::|h| ?[時时시] ?|\.(?=\d\d ?(?:uhr|[ap]\.?m)))(\d\d)(?:[分분]|:(\d\d)(\.\d+)?)?|(?= ?(?:[ap]\.?m\b|uhr)))(?: ?([ap])\.? ?m\b\.?| ?uhr)?/;
+  /(?<![\d+])(\d\d?)(?:(?::|h|\.(?=\d\d ?(?:uhr|[ap]\.?m|in the|at night|น)))(\d\d)(?::(\d\d)(\.\d+)?)?| ?[時时시点點](?: ?(?:(\d\d?)[分분]?|([半반])))?|(?= ?(?:[ap]\.?m\b|uhr|o'clock|in the [mae]|at night)))(?: ?([ap])\.? ?m\b\.?| ?uhr)?/;
+/** The parts of a day, each by its middle. An hour of the twelve-hour clock is the one of its two that is nearer. */
+const PERIODS: readonly (readonly [words: RegExp, middle: number])[] = [
+  [
+    /\b(?:in the morning|morgens|vormittags|du matin|(?:de la|da) (?:manana|manha|madrugada)|di mattina|ochtends)\b|утра|上午|早上|早晨|清晨|凌晨|午前|朝(?= )|오전|새벽|아침|صباح|(?<!\p{L})ص(?!\p{L})/u,
+    5.9,
+  ],
+  [
+    /\b(?:the afternoon|nachmittags|l'apres-midi|(?:de la|da) tarde|del pomeriggio|middags)\b|дня|下午|午後|오후|مساء|(?<!\p{L})م(?!\p{L})/u,
+    17.5,
+  ],
+  [/\b(?:in the evening|abends|du soir|di sera|avonds)\b|вечера|晚[上间間 ]|夕方|저녁/, 20],
+  [/\b(?:at night|nachts|de la (?:nuit|noche)|da noite|di notte)\b|ночи|夜[里裡间間 ]|밤/, 23.9],
+  [/\b(?:noon|mittags)\b|中午/, 12],
+];
+/** The year before the first of each era that is written with its name. */
+const ERAS: Readonly<Record<string, number>> = { 令和: 2018, 平成: 1988, 昭和: 1925, 民國: 1911, 民国: 1911 };
+const BUDDHIST_YEARS_AHEAD = 543;
 const ZONE = /^ ?\(?(?:(?:gmt|utc)? ?([+-])(\d\d?):?(\d\d)?(?![\d./-])|([a-z]{1,4})\b)/;
 const HOURS_AHEAD = new Map(
   Object.entries({ z: 0, utc: 0, gmt: 0, ut: 0, wet: 0, west: 1, bst: 1, cet: 1, mez: 1, cest: 2, mesz: 2, eet: 2 })
@@ -79,10 +96,19 @@ function monthNamed(word: string, locale: string): number | undefined {
   return begun.size === 1 ? [...begun][0] : undefined;
 }
 
-function dayOf(year: string, month: number | string, day: string): string | undefined {
+/** Undefined for a year that must be of a calendar whose months are not the Gregorian ones. */
+function gregorianYear(written: string, locale = ''): number | undefined {
+  const [year, isThai] = [Number(written), /^th\b/.test(locale)];
+  // POSIX's rule for a year of two digits. In Thailand, 67 is short for 2567.
+  if (written.length === 2)
+    return isThai && year > 42 ? year + 2500 - BUDDHIST_YEARS_AHEAD : year + (year < 69 ? 2000 : 1900);
+  if (year > 2400 && year < 2700) return isThai ? year - BUDDHIST_YEARS_AHEAD : undefined;
+  return year < 1500 && /^(?:fa|ar|ps)\b/.test(locale) ? undefined : year;
+}
+
+function dayOf(year: string, month: number | string, day: string, locale?: string): string | undefined {
   if ((year.length !== 4 && year.length !== 2) || day.length > 2) return undefined;
-  // POSIX's rule for a year of two digits.
-  const text = `${year.length === 4 ? '' : Number(year) < 69 ? '20' : '19'}${year}-${two(month)}-${two(day)}`;
+  const text = `${String(gregorianYear(year, locale) ?? 'none').padStart(4, '0')}-${two(month)}-${two(day)}`;
   const time = Date.parse(`${text}T00:00:00Z`);
   return !Number.isNaN(time) && new Date(time).toISOString().startsWith(text) ? text : undefined;
 }
@@ -92,11 +118,11 @@ function numericDay(
   hasDots: boolean,
   locale?: string,
 ): string | undefined {
-  if (a.length === 4) return dayOf(a, b, c);
+  if (a.length === 4) return dayOf(a, b, c, locale);
   const readings: Record<string, string | undefined> = {
-    dmy: dayOf(c, b, a),
-    mdy: dayOf(c, a, b),
-    ymd: dayOf(a, b, c),
+    dmy: dayOf(c, b, a, locale),
+    mdy: dayOf(c, a, b, locale),
+    ymd: dayOf(a, b, c, locale),
   };
   const order = locale === undefined ? '' : conventionsOf(locale).order;
   // No country that writes dots puts the month first.
@@ -128,7 +154,7 @@ function findDay(text: string, locale: string | undefined): string | undefined {
   const month = (locale === undefined ? undefined : monthIn(locale)) ?? monthIn('en');
   if (month === undefined) return undefined;
   const [first, second] = numbers as unknown as [string, string];
-  return first.length === 4 ? dayOf(first, month, second) : dayOf(second, month, first);
+  return first.length === 4 ? dayOf(first, month, second, locale) : dayOf(second, month, first, locale);
 }
 
 export function offsetText(minutes: number): string {
@@ -137,17 +163,31 @@ export function offsetText(minutes: number): string {
 }
 
 /** The one date that a text spells out with its year, month and day. Undefined if it has none, or could mean two. */
-export function readDate(written: string, locale?: string): WrittenDate | undefined {
+export function readDate(written: string, given?: string): WrittenDate | undefined {
   if (written.length > MAX_DATE_LENGTH || !DAY_AND_YEAR.test(written)) return undefined;
-  const text = fold(withPlainDigits(written)).replace(ISO, '$1-$2-$3 ');
+  const locale = /[\u0e01-\u0e4c]/.test(written) ? 'th' : given;
+  const text = fold(withPlainDigits(written))
+    .replace(ISO, '$1-$2-$3 ')
+    .replace(/[พค]\.ศ\./, ' ')
+    .replace(/(令和|平成|昭和|民[國国]) ?(\d+|元)/, (_, era: string, year: string) =>
+      String(ERAS[era]! + (Number(year) || 1)),
+    );
   const clock = TIME.exec(text);
   const rest = clock ? text.slice(clock.index + clock[0].length) : '';
   const [zone = '', sign, hours, minutes = 0, letters = ''] = ZONE.exec(rest) ?? [];
   const day = findDay(clock ? `${text.slice(0, clock.index)} ${rest.slice(sign ? zone.length : 0)}` : text, locale);
   if (day === undefined || !clock) return day === undefined ? undefined : { day };
-  const [, period, hour, minute = '00', second = '00', fraction = '', half] = clock;
-  const isLate = half === 'p' || /下|後|후/.test(period ?? '');
-  const hour24 = (half || period) && Number(hour) <= 12 ? (Number(hour) % 12) + (isLate ? 12 : 0) : Number(hour);
+  const [, hour, plain, second = '00', fraction = '', counted, isHalfPast, half] = clock;
+  const minute = two(plain ?? counted ?? (isHalfPast ? 30 : 0));
+  const beside = `${text.slice(0, clock.index).slice(-10)} ${rest.slice(0, 24)}`;
+  const middle = half ? { a: 5.9, p: 17.5 }[half] : PERIODS.find(([words]) => words.test(beside))?.[1];
+  // Twelve at night could begin the day or end it.
+  if (hour === '12' && middle !== undefined && middle >= 20) return undefined;
+  const early = Number(hour) % 12;
+  const hour24 =
+    middle === undefined || Number(hour) > 12 || hour === '00'
+      ? Number(hour)
+      : early + (Math.abs(early + 12 - middle) < 6 ? 12 : 0);
   const ahead = sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) : HOURS_AHEAD.get(letters)! * 60;
   if (hour24 > 23 || Number(minute) > 59 || Number(second) > 59 || Math.abs(ahead) > 14 * 60) return undefined;
   return {

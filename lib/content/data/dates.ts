@@ -11,6 +11,12 @@ export interface DateOptions {
   readonly now?: Date;
 }
 
+/** A moment, with the day that its text gave. */
+export interface ParsedDate extends Date {
+  /** `YYYY-MM-DD`, as it was written. In UTC the moment may fall on the day before or after. */
+  readonly day: string;
+}
+
 const chrono = onDemand<typeof Chrono>('chrono-node');
 
 const DAY_MS = 86_400_000;
@@ -56,14 +62,21 @@ function relativeDate(text: string, locale: string, timeZone: string, now: Date)
   return momentOf(wallTime, timeZone, !start.isCertain('hour'));
 }
 
+function onDay(date: Date | null, dayOf: (time: number) => string): ParsedDate | null {
+  return date && (Object.defineProperty(date, 'day', { value: dayOf(date.getTime()) }) as ParsedDate);
+}
+
 /** The moment that a text names. Null if it names none, or could mean more than one. A day alone means its start. */
-export function parseDate(text: string | null | undefined, options: DateOptions = {}): Date | null {
+export function parseDate(text: string | null | undefined, options: DateOptions = {}): ParsedDate | null {
   const { locale, timeZone = 'UTC', now = new Date() } = options;
   if (!text?.trim() || text.length > MAX_DATE_LENGTH) return null;
   const written = readDate(text, locale);
-  if (!written) return relativeDate(text, locale ?? 'en', timeZone, now);
+  if (!written)
+    return onDay(relativeDate(text, locale ?? 'en', timeZone, now), (time) =>
+      new Date(time + offsetMs(timeZone, time)).toISOString().slice(0, 10),
+    );
   const { day, time, offset, hasUnclearZone } = written;
   if (hasUnclearZone && options.timeZone === undefined) return null;
   const moment = Date.parse(`${day}T${time ?? '00:00:00'}${offset ?? 'Z'}`);
-  return offset === undefined ? momentOf(moment, timeZone, time === undefined) : new Date(moment);
+  return onDay(offset === undefined ? momentOf(moment, timeZone, time === undefined) : new Date(moment), () => day);
 }

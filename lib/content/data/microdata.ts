@@ -9,12 +9,14 @@ interface Dialect {
   readonly scope: string;
   readonly type: string;
   readonly property: string;
+  /** The attribute by which an element that is no item names the items within it. */
+  readonly link?: string;
   readonly id: readonly string[];
 }
 
 const DIALECTS: readonly Dialect[] = [
   { scope: 'itemscope', type: 'itemtype', property: 'itemprop', id: ['itemid'] },
-  { scope: 'typeof', type: 'typeof', property: 'property', id: ['about', 'resource'] },
+  { scope: 'typeof', type: 'typeof', property: 'property', link: 'rel', id: ['about', 'resource'] },
 ];
 
 const HAS_HREF = setOf('a area link');
@@ -52,23 +54,24 @@ class ItemReader {
   }
 
   item(scope: Node): ParsedObject {
-    const { type, property, id } = this.#dialect;
+    const { type, id } = this.#dialect;
     const { attributes } = scope;
     const values = new Map<string, ParsedJson>();
     for (const name of words(attributes[type] ?? '')) addValue(values, '@type', shortName(name));
     const identifier = id.map((name) => attributes[name]).find(Boolean);
     if (identifier) values.set('@id', this.#url(identifier));
     this.#reading.add(scope);
-    for (const element of this.#properties(scope)) {
+    for (const [element, names] of this.#properties(scope)) {
       const value = this.#value(element);
       if (value === undefined) continue;
-      for (const name of words(element.attributes[property]!)) addValue(values, shortName(name), value);
+      for (const name of words(names)) addValue(values, shortName(name), value);
     }
     this.#reading.delete(scope);
     return Object.fromEntries(values);
   }
 
-  #properties(scope: Node): Set<Node> {
+  #properties(scope: Node): Map<Node, string> {
+    const { property, link, scope: marker } = this.#dialect;
     const tree = this.#tree;
     const ranges = [[scope.order + 1, scope.last]];
     for (const id of words(scope.attributes.itemref ?? '')) {
@@ -76,13 +79,22 @@ class ItemReader {
       const element = this.#byId.get(id);
       if (element) ranges.push([element.order, element.last]);
     }
-    const found = new Set<Node>();
+    const found = new Map<Node, string>();
     for (const [first, last] of ranges) {
+      let around: { names: string; last: number } | undefined;
       for (let row = first!; row <= last! && this.#nodesLeft-- > 0; row++) {
         if (tree.table.type(row).kind !== 'element') continue;
         const element = tree.node(row);
-        if (this.#dialect.property in element.attributes) found.add(element);
-        if (this.#dialect.scope in element.attributes) row = element.last;
+        const { attributes } = element;
+        const isItem = marker in attributes;
+        const rel = link && attributes[link];
+        const hasTarget = 'resource' in attributes || 'href' in attributes || 'src' in attributes;
+        // Without a prefix, a link's `rel` is HTML's own, such as `nofollow`.
+        const own = attributes[property] ?? (rel && (isItem || (hasTarget && rel.includes(':'))) ? rel : undefined);
+        const names = own ?? (isItem && around && row <= around.last ? around.names : undefined);
+        if (names !== undefined) found.set(element, names);
+        else if (rel && !hasTarget) around = { names: rel, last: element.last };
+        if (isItem) row = element.last;
       }
     }
     return found;
@@ -118,7 +130,9 @@ export function markedUpItems(root: Node): ParsedObject[] {
     const reader = new ItemReader(root, elements, dialect);
     const scopes = elements.filter(({ attributes }) => dialect.scope in attributes);
     const isProperty = ({ attributes }: Node): boolean => dialect.property in attributes;
-    const items = scopes.filter((scope) => !isProperty(scope)).map((scope) => reader.item(scope));
+    const items = scopes.flatMap((scope) =>
+      isProperty(scope) || reader.nested.has(scope) ? [] : [reader.item(scope)],
+    );
     // Pages often call an item a property of something that they never declared.
     for (const scope of scopes) if (isProperty(scope) && !reader.nested.has(scope)) items.push(reader.item(scope));
     return items;

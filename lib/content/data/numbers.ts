@@ -1,3 +1,5 @@
+import { scaleAt } from './scales.ts';
+
 export interface NumberOptions {
   /** Such as `de` or `en-IN`. It settles what the text leaves open: whether `1,234` is over a thousand, and whose `$` is meant. */
   readonly locale?: string;
@@ -10,25 +12,8 @@ export interface Price {
 }
 
 /** Digits with their separators. A space separates only before a group of three, so `2 for 10` stays two numbers. */
-const NUMBER = /(?:\d{1,3}(?: \d{3}(?!\d))+|\d+|(?<![\p{L}.])(?=\.\d))(?:[.,']\d+)*/gu;
+const NUMBER = /(?:\d{1,3}(?: \d{3}(?!\d))+|\d+|(?<![\p{L}.])(?=\.\d)|(?<=^|[ \p{Sc}])(?=,\d\d?(?!\d)))(?:[.,']\d+)*/gu;
 const GROUPED = /^[1-9]\d{0,2}(?:(?:_\d{3})+|(?:_\d\d)+_\d{3})$/;
-const SCALES: Readonly<Record<string, number>> = {
-  k: 3,
-  K: 3,
-  thousand: 3,
-  M: 6,
-  million: 6,
-  Mio: 6,
-  B: 9,
-  bn: 9,
-  billion: 9,
-  Mrd: 9,
-  万: 4,
-  萬: 4,
-  億: 8,
-  亿: 8,
-};
-const SCALE = new RegExp(`^(?:[kKMB](?![\\p{L}\\d])| ?(?:thousand|[mb]illion|bn|Mio|Mrd)\\b\\.?|[万萬億亿])`, 'u');
 /** Longer text is not one number or price, and is refused unread. */
 const MAX_LENGTH = 1000;
 
@@ -81,27 +66,45 @@ interface Found {
   readonly before: string;
   readonly after: string;
   readonly scale: number;
+  /** The raised digits after it, with any sign: a power, cents or a footnote's mark. */
+  readonly raised: string;
+  /** The larger parts of a number that is written in several, as `1億2000万` is. */
+  readonly larger?: Found;
 }
 
-function numbersIn(text: string | null | undefined): Found[] {
-  if (!text || text.length > MAX_LENGTH) return [];
-  const plain = withPlainDigits(text);
-  return Array.from(plain.matchAll(NUMBER), ({ 0: written, index }) => {
-    const rest = plain.slice(index + written.length);
-    const scale = SCALE.exec(rest)?.[0] ?? '';
-    const after = rest.slice(scale.length);
-    return { written, before: plain.slice(0, index), after, scale: SCALES[scale.replace(/[ .]/g, '')] ?? 0 };
-  });
+const RAISED = /^[.,]?⁻?[⁰¹²³⁴-⁹]+/;
+const raise = (digits: string): string => digits.replace(/[\d-]/g, (digit) => '⁰¹²³⁴⁵⁶⁷⁸⁹'[Number(digit)] ?? '⁻');
+
+function plainText(text: string | null | undefined): string {
+  if (!text || text.length > MAX_LENGTH) return '';
+  return withPlainDigits(text).replace(/\^[({]?([.,]?-?\d+)[)}]?/g, (_, digits: string) => raise(digits));
 }
 
-function amountOf({ written, before, after, scale }: Found, isDecimal: (mark: string) => boolean | undefined) {
+function numbersIn(plain: string, locale: string | undefined): Found[] {
+  const all: Found[] = [];
+  for (const { 0: written, index } of plain.matchAll(NUMBER)) {
+    const before = plain.slice(0, index);
+    const raised = RAISED.exec(plain.slice(index + written.length))?.[0] ?? '';
+    const rest = plain.slice(index + written.length + raised.length);
+    const { power: scale, length } = scaleAt(before, rest, locale);
+    const found = { written, before, after: rest.slice(length), scale, raised: raised.normalize('NFKC') };
+    const last = all.at(-1);
+    const goesOn = last && last.scale > scale && last.after.trimStart() === plain.slice(index);
+    all.push(goesOn ? { ...found, before: last.before, larger: all.pop() } : found);
+  }
+  return all;
+}
+
+function amountOf(found: Found, isDecimal: (mark: string) => boolean | undefined): number | null {
+  const { written, before, after, scale, larger } = found;
   const digits = readDigits(written, isDecimal);
-  if (digits === undefined) return null;
+  const base = larger ? amountOf({ ...larger, before: '' }, isDecimal) : 0;
+  if (digits === undefined || base === null || Number.isNaN(scale)) return null;
   const hasMinus = /(?:^|[\s(:\p{Sc}])-(?:[A-Z]{0,3}\p{Sc} ?)?$|^- ?(?:\p{Sc} ?)?$/u.test(before);
   // Accounts write a loss in brackets.
   const isInBrackets = /^\p{Sc}? ?\( ?\p{Sc}? ?$/u.test(before) && /^ ?\p{Sc}? ?\)$/u.test(after);
   const isLoss = isInBrackets && /[\p{Sc}.]/u.test(before + written + after);
-  const amount = Number(`${digits}e${scale}`);
+  const amount = base + Number(`${digits}e${scale}`);
   return amount > Number.MAX_SAFE_INTEGER ? null : (hasMinus || isLoss ? -amount : amount) || 0;
 }
 
@@ -109,8 +112,17 @@ function amountOf({ written, before, after, scale }: Found, isDecimal: (mark: st
 export function parseNumber(text: string | null | undefined, { locale }: NumberOptions = {}): number | null {
   const mark = locale === undefined ? undefined : decimalMarkOf(locale);
   if (text && /^\s*[+-]?\d+(?:\.\d+)?e[+-]?\d\d?\s*$/i.test(text)) return Number(text);
-  const [found, another] = numbersIn(text);
-  return found && !another ? amountOf(found, (lone) => (mark === undefined ? undefined : lone === mark)) : null;
+  const isDecimal = (lone: string): boolean | undefined => (mark === undefined ? undefined : lone === mark);
+  const all = numbersIn(plainText(text), locale);
+  const [found, last] = [all[0], all.at(-1)];
+  if (!found || !last) return null;
+  if (!last.raised) return found === last ? amountOf(found, isDecimal) : null;
+  // Raised digits are sure to be a power only on a ten that is no price.
+  const power = Number(last.raised.replace('−', '-'));
+  if (last.written !== '10' || !Number.isInteger(power) || signsAround(last).length > 0) return null;
+  if (found === last) return amountOf({ ...last, written: '1', scale: power + last.scale }, isDecimal);
+  const isFactor = all.length === 2 && /^ ?[×x·⋅*] ?10/.test(found.after);
+  return isFactor ? amountOf({ ...found, scale: power + last.scale }, isDecimal) : null;
 }
 
 const pairs = (text: string): Map<string, string> =>
@@ -142,7 +154,7 @@ function isCurrency(sign: string | undefined): sign is string {
 function signsAround({ before, after }: Found): string[] {
   const leading = /(?:([A-Z]{3}) ?)?(?<![A-Za-z])(U\$S|[A-Z]{0,2}\p{Sc}|\p{L}+)\.? ?[-(]?$/u.exec(before.slice(-20));
   const trailing = /^(?:[.,:]-+)? ?([円元원]|[A-Z]{0,2}\p{Sc}|\p{L}+)(?: ?([A-Z]{3})\b)?(?! ?\d)/u.exec(after);
-  const touching = /\p{Sc}$/u.exec(before)?.[0];
+  const touching = /\p{Sc}$/u.exec(before)?.[0] ?? /^\p{Sc}(?= )/u.exec(after)?.[0];
   return [leading?.[1], leading?.[2], touching, trailing?.[1], trailing?.[2]].filter(isCurrency);
 }
 
@@ -152,19 +164,44 @@ function currencyOf(signs: readonly string[], locale: string | undefined): strin
   return named ?? SHARED_SIGNS.get(signs[0]!)?.get(region) ?? null;
 }
 
+const CENTS = String.raw`¢|(?:[Cc]ents?|centimes?|centavos?|ct|pence|gr|коп)(?!\p{L})\.?`;
+const UNIT = String.raw`\p{Sc}|[Ee]uros?|dollars?|pounds?|zł|руб\.?`;
+const WITH_CENTS = new RegExp(String.raw`(?<=\d) ?(${UNIT}) (?:and |et |und )?(\d\d?) ?(?:${CENTS})`, 'gu');
+const IN_CENTS = new RegExp(String.raw`^(?: ?(?:${CENTS})|[pc](?![\p{L}\d]))`, 'u');
+
+/** Puts cents that are raised, or that follow the currency, behind a decimal mark. */
+function withCentsJoined(plain: string): string {
+  const join = (whole: string, cents: string): string =>
+    `${whole}${whole.includes('.') ? ',' : '.'}${cents.normalize('NFKC').padStart(2, '0')}`;
+  return plain
+    .replace(WITH_CENTS, (_, unit: string, cents: string) => `${unit}\0${cents.padStart(2, '0')}`)
+    .replace(
+      /(?<![\d.,])(\d+(?:[.,' ]\d{3})*)(?:( ?\p{Sc}|(?=[.,]? ?[⁰¹²³⁴-⁹]))[.,]? ?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-⁹])|(\p{Sc}| ?€ ?|[^\d\0]{1,8}\0)(\d\d)(?![\d%]|[.,]\d| ?[%\p{Sc}]))/gu,
+      (all, whole: string, sign?: string, raised?: string, unit?: string, cents?: string, ...rest: unknown[]) => {
+        // In `2 € 50 g` and `2 €50 vouchers`, the two numbers are not one.
+        const isApart = unit?.includes(' ') && /^ ?\p{L}/u.test(plain.slice((rest[0] as number) + all.length));
+        return isApart ? all : `${join(whole, raised ?? cents!)}${(sign ?? unit!).replace('\0', '')}`;
+      },
+    );
+}
+
 /** The one price in a text. Null if there is none, if there are several, or if it could be read in two ways. */
 export function parsePrice(text: string | null | undefined, { locale }: NumberOptions = {}): Price | null {
   const mark = locale === undefined ? undefined : decimalMarkOf(locale);
-  const all = numbersIn(text);
+  const all = numbersIn(withCentsJoined(plainText(text)), locale);
   const isRange = all.some(
     ({ after }, at) => at + 1 < all.length && /^ ?\p{Sc}? ?(?:-|~|to) ?\p{Sc}? ?\d+(?![\d ]*%)/u.test(after),
   );
-  const priced = all.filter((found) => signsAround(found).length > 0);
-  const candidates = priced.length > 0 ? priced : all.filter(({ after }) => !/^ ?%/.test(after));
+  const amounts = all.filter(({ after }) => !/^ ?%/.test(after));
+  const priced = amounts.filter((found) => signsAround(found).length > 0 || /^ ?(?:¢|cents?\b)/.test(found.after));
+  const candidates = priced.length > 0 ? priced : amounts;
   const prices = candidates.map((found) => {
-    const signs = signsAround(found);
-    const currency = currencyOf(signs, locale);
-    const amount = amountOf(found, (lone) => {
+    // A raised digit is a footnote's mark, unless it could be a power, or the tenth of a cent in the price of fuel.
+    if (found.raised && (found.written === '10' || found.raised === '9' || found.raised.length > 2)) return null;
+    const signs = signsAround(found).filter((sign) => sign !== '¢');
+    const cents = signs.length > 0 ? undefined : IN_CENTS.exec(found.after)?.[0].trim();
+    const currency = currencyOf(cents ? [cents[0] === 'p' ? '£' : '$'] : signs, locale);
+    const amount = amountOf(cents ? { ...found, scale: -2 } : found, (lone) => {
       if (mark !== undefined) return lone === mark;
       if (signs.length === 0 || found.scale > 0 || THREE_DECIMALS.test(currency ?? '')) return undefined;
       // Money has two decimals, so three digits are thousands. Fuel is the exception: $3.499 and 1,859 € stay open.

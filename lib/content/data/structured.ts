@@ -1,8 +1,11 @@
 import { isPlainObject, type ParsedJson, type ParsedObject } from '../../base/json.ts';
 import type { Node } from '../dom/tree.ts';
 import { addValue, markedUpItems, shortName } from './microdata.ts';
+import { References } from './references.ts';
+import { asDeclared } from './schema-org.ts';
 
-const OPEN_GRAPH = /^(?:og:|(?=(?:article|book|profile|product|music|video):))/i;
+const OPEN_GRAPH =
+  /^(?:og:|(?=(?:article|book|profile|product|music|video|place|business|restaurant|books|game|fitness):))/i;
 
 /** The OpenGraph tags as one object. Names lose their `og:`, and one that is repeated has a list. */
 function openGraph({ tree }: Node): ParsedObject[] {
@@ -32,11 +35,15 @@ export function withNested(objects: readonly ParsedObject[]): ParsedObject[] {
 /** A page's JSON-LD, microdata, RDFa and OpenGraph. With a type, the objects of that type at any depth. */
 export function structuredData(root: Node, jsonLd: ParsedObject[], type?: string): ParsedObject[] {
   const objects = [...jsonLd, ...markedUpItems(root), ...openGraph(root)];
-  const found = type === undefined ? objects : withNested(objects);
+  const all = withNested(objects);
+  const references = new References(all, root.tree.resolve);
+  const found = type === undefined ? objects : all.filter((object) => !references.target(object));
   const wanted = type && shortName(type);
+  const convert: typeof asDeclared = wanted && wanted !== 'OpenGraph' ? asDeclared : (_, value) => value;
   return found.flatMap((object): ParsedObject[] => {
     const types = typesOf(object);
     if (wanted && !types.some((name) => name === wanted || name.endsWith(`/${wanted}`))) return [];
-    return [types.length === 0 ? object : { ...object, '@type': types.length > 1 ? types : types[0]! }];
+    const filled = references.filled(object, convert);
+    return [types.length === 0 ? filled : { ...filled, '@type': types.length > 1 ? types : types[0]! }];
   });
 }

@@ -1,4 +1,4 @@
-import type { DateOptions } from '../data/dates.ts';
+import type { DateOptions, ParsedDate } from '../data/dates.ts';
 import type { NumberOptions, Price } from '../data/numbers.ts';
 import { contentTools } from '../on-demand/load.ts';
 
@@ -15,6 +15,6 @@ export function parsePrice(text: Text, options?: NumberOptions): Price | null {
 }
 
 /** The moment that a text names. Null if it names none, or could mean more than one. A day alone means its start. */
-export function parseDate(text: Text, options?: DateOptions): Date | null {
+export function parseDate(text: Text, options?: DateOptions): ParsedDate | null {
   return contentTools().parseDate(text, options);
 }

@@ -2,6 +2,7 @@ import type { ZodType } from 'zod';
 import { describeIssues } from '../../base/errors.ts';
 import type { ParsedJson, ParsedObject } from '../../base/json.ts';
 import type { ListRecord } from '../../content/auto/records.ts';
+import type { StructuredTypes } from '../../content/data/schema-org.ts';
 import type { Content, Extracted } from '../../content/extract/content.ts';
 import { Document } from '../../content/links/document.ts';
 import { fillForm, type FormOptions } from '../../content/links/form.ts';
@@ -9,7 +10,7 @@ import { withoutFragment } from '../../content/links/resolver.ts';
 import { contentTools } from '../../content/on-demand/load.ts';
 import { jsonLdOf } from '../../content/select/json-ld.ts';
 import { nodesOf, Selection } from '../../content/select/selection.ts';
-import type { Chunk } from '../../content/text/chunks.ts';
+import type { Chunk, ChunkOptions } from '../../content/text/chunks.ts';
 import type { XPathVariables } from '../../content/xpath/values.ts';
 import { checkExactly, parseExactly } from '../../model/exact-json.ts';
 import type { StoredFile } from '../../model/files/file.ts';
@@ -199,6 +200,8 @@ export class Response<R extends Routes = Routes> {
   }
 
   /** The page's JSON-LD, microdata, RDFa and OpenGraph, all shaped as JSON-LD. With a type, those of it at any depth. */
+  structuredData<Type extends keyof StructuredTypes>(type: Type): (StructuredTypes[Type] & ParsedObject)[];
+  structuredData(type?: string): ParsedObject[];
   structuredData(type?: string): ParsedObject[] {
     return contentTools().structuredData(nodesOf(this.selector)[0]!, this.jsonLd(), type);
   }
@@ -232,9 +235,9 @@ export class Response<R extends Routes = Routes> {
   }
 
   /** The main content's Markdown, in chunks of at most `size` characters. The default is 2,000. */
-  chunks(options: { readonly size?: number } = {}): Chunk[] {
+  chunks(options: ChunkOptions = {}): Chunk[] {
     const { content, anchors } = extractedOf(this);
-    return contentTools().toChunks(this.url, { markdown: content.markdown ?? '', anchors }, options.size);
+    return contentTools().toChunks(this.url, { markdown: content.markdown ?? '', anchors }, options);
   }
 
   /** The whole page's text as a browser lays it out. `text` is its source. */

@@ -107,3 +107,33 @@ test.each<[string, string, object[]]>([
 ])('a table with %s', (_, rows, expected) => {
   expect(page(`<div><table>${rows}</table></div>`).css('div').toRows()).toEqual(expected);
 });
+
+const ld = (value: unknown) => `<script type="application/ld+json">${JSON.stringify(value)}</script>`;
+
+test('references are filled across blocks, end at a circle, and give no object twice', () => {
+  const response = page(
+    ld({ '@type': 'Product', '@id': '#p', name: ['Silk', 'Soie'], sku: 7, offers: { '@type': 'Offer', '@id': '#o' } }) +
+      ld({ '@type': 'Offer', '@id': 'page.html#o', price: 3, itemOffered: { '@id': '#p' } }),
+  );
+  const [product] = response.structuredData('Product');
+  const texts: (string | undefined)[] = [product?.name, product?.sku];
+  expect([...texts, product?.offers?.price]).toEqual(['Silk', '7', 3]);
+  expect(product).toHaveProperty('offers.itemOffered', { '@id': '#p' });
+  expect(response.structuredData('Offer')).toHaveLength(1);
+});
+
+test('an id that two kinds of thing share is not filled, and references that multiply are bounded', () => {
+  const things = ['Person', 'Place'].map((type) => ({ '@type': type, '@id': '#x', name: type }));
+  const [article] = page(ld([...things, { '@type': 'Article', author: { '@id': '#x' } }])).structuredData('Article');
+  expect(article?.author).toEqual({ '@id': '#x' });
+  const chain = Array.from({ length: 40 }, (_, n) => ({
+    '@id': `#${n}`,
+    to: Array.from({ length: 9 }, () => ({ '@id': `#${n + 1}` })),
+  }));
+  expect(JSON.stringify(page(ld(chain)).structuredData()).length).toBeLessThan(5e6);
+});
+
+test('escapes are undone in a value that is text, and kept in a URL and in HTML', () => {
+  const kept = { url: '/?a=1&copy=2', text: '<p>1 &lt; 2</p>' };
+  expect(page(ld({ name: '5&quot; &#x26; more', ...kept })).jsonLd()).toEqual([{ name: '5" & more', ...kept }]);
+});

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseDate, parseNumber, parsePrice } from '../../../lib/index.ts';
+import { defineItem, z, parseDate, parseNumber, parsePrice } from '../../../lib/index.ts';
 
 test.each<[string | undefined, number | null, string?]>([
   ['1,234.56', 1234.56],
@@ -17,6 +17,13 @@ test.each<[string | undefined, number | null, string?]>([
   ['١٢٣٫٥', 123.5],
   ['１２３', 123],
   ['1.5e3', 1500],
+  ['10⁶', 1e6],
+  ['2.5 × 10⁻³ kg', 0.0025],
+  ['10^6', 1e6],
+  ['50 m²', 50],
+  ['5m', 5],
+  ['24⁹⁹', null],
+  ['1億2000万', 120_000_000],
   ['1,234', null],
   ['1,234', 1234, 'en'],
   ['1,234', 1.234, 'de'],
@@ -51,6 +58,26 @@ test.each<[string, [number, string | null] | null, string?]>([
   ['($5.00)', [-5, null]],
   ['US$1.5 million', [1_500_000, 'USD']],
   ['19.99', [19.99, null]],
+  ['$24⁹⁹', [24.99, null]],
+  ['$1,299.⁰⁰', [1299, null]],
+  ['1.299⁹⁵ €', [1299.95, 'EUR']],
+  ['24€⁹⁹', [24.99, 'EUR']],
+  ['£24¹', [24, 'GBP']],
+  ['$3.49⁹', null],
+  ['1 042€50', [1042.5, 'EUR']],
+  ['42 € 50', [42.5, 'EUR']],
+  ['42€ 50% off', [42, 'EUR']],
+  ['12 zł 5 gr', [12.05, 'PLN']],
+  ['99p', [0.99, 'GBP']],
+  ['2 for 50 cents', [0.5, 'USD'], 'en-US'],
+  ['£1.5m', [1_500_000, 'GBP']],
+  ['450 k€', [450_000, 'EUR']],
+  ['R$ 1,2 milhão', [1_200_000, 'BRL']],
+  ['2 mil millones €', [2e9, 'EUR'], 'es'],
+  ['$5 mil', null],
+  ['₹45 lakh', [4_500_000, 'INR']],
+  ['3,5 млн ₽', [3_500_000, 'RUB']],
+  ['3억 5천만원', [350_000_000, 'KRW']],
   ['$3.499', null],
   ['KWD 1.234', null],
   ['$10 - $20', null],
@@ -75,6 +102,20 @@ test.each<[string, string | null, string?, string?]>([
   ['5 марта 2024 г.', '2024-03-05T00:00', 'ru'],
   ['5 października 2024', '2024-10-05T00:00', 'pl'],
   ['2024年3月5日 午後2時30分', '2024-03-05T05:30', 'ja', 'Asia/Tokyo'],
+  ['March 5, 2024, 8 in the evening', '2024-03-05T20:00'],
+  ['March 5, 2024, 12:15 in the morning', '2024-03-05T00:15'],
+  ['March 5, 2024, 11:15 pm', '2024-03-05T23:15'],
+  ['March 5, 2024, 12:15 pm', '2024-03-05T12:15'],
+  ['March 5, 2024, 2:00 at night', '2024-03-05T02:00'],
+  ['March 5, 2024, 12:00 at night', null],
+  ['5 de marzo de 2024, 9:30 de la noche', '2024-03-05T21:30', 'es'],
+  ['2024年3月5日下午3点半', '2024-03-05T15:30'],
+  ['平成31年4月1日', '2019-04-01T00:00', 'ja'],
+  ['民國113年3月5日', '2024-03-05T00:00'],
+  ['29 ก.พ. 67', '2024-02-29T00:00'],
+  ['12 มีนาคม พ.ศ. 2567', '2024-03-12T00:00'],
+  ['13/03/2567', null],
+  ['1403/01/15', null, 'fa'],
   ['01/02/2024', null],
   ['01/02/2024', '2024-01-02T00:00', 'en-US'],
   ['01/02/2024', '2024-02-01T00:00', 'en-GB'],
@@ -98,4 +139,13 @@ test.each<[string, string | null, string?, string?]>([
 
 test('an unknown time zone is an error that names it', () => {
   expect(() => parseDate('2024-03-05', { timeZone: 'Europe/Atlantis' })).toThrow('Europe/Atlantis');
+});
+
+test('a parsed date fills a field for a day with the day that was written, in any zone', () => {
+  const Show = defineItem('shows', { day: z.iso.date().nullable(), at: z.date().nullable() });
+  const now = new Date('2024-03-05T23:00Z');
+  for (const text of ['5 March 2024', '2024-03-05T23:30-08:00', 'yesterday']) {
+    const date = parseDate(text, { timeZone: 'Asia/Tokyo', now });
+    expect(Show.schema.parse(Show({ day: date, at: date }).data)).toEqual({ day: '2024-03-05', at: date });
+  }
 });
