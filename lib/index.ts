@@ -16,6 +16,8 @@ export type { Checks } from './spider/checks.ts';
 export { Selection } from './content/select/selection.ts';
 export type { DateOptions, ParsedDate } from './content/data/dates.ts';
 export type { StructuredTypes } from './content/data/schema-org.ts';
+export type { Fields, Selectors } from './content/select/fields.ts';
+export { learnSelectors, type RepairExample, repairSelectors, type SelectorExample } from './spider/response/learn.ts';
 export type { NumberOptions, Price } from './content/data/numbers.ts';
 export type { ListRecord } from './content/auto/records.ts';
 export type { Content } from './content/extract/content.ts';

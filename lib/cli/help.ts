@@ -5,7 +5,7 @@ const WIDTH = 100;
 
 /** A command that is not named here is listed last. */
 const GROUPS: Record<string, readonly string[]> = {
-  'Write a spider': ['init', 'genspider', 'list', 'settings', 'fetch', 'select', 'parse', 'shell'],
+  'Write a spider': ['init', 'genspider', 'learn', 'repair', 'list', 'settings', 'fetch', 'select', 'parse', 'shell'],
   'Run crawls': ['crawl', 'seed', 'crawls', 'status', 'logs', 'pause', 'resume', 'stop', 'throttle', 'keys'],
   'Use the results': ['query', 'export', 'changes', 'report', 'failures', 'retry', 'publish', 'reparse'],
   Deploy: ['cost', 'doctor'],

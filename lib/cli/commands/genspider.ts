@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
 import { PACKAGE_ROOT } from '../../project/package.ts';
 import { defineCommand } from '../input/command.ts';
+import { checkSpiderName } from '../input/spider-name.ts';
+import { literal } from '../output/literal.ts';
 import { note, print, write } from '../output/terminal.ts';
 
 const TEMPLATES = ['basic', 'crawl', 'xmlfeed', 'csvfeed', 'sitemap'] as const;
@@ -11,17 +13,8 @@ function readTemplate(name: string): string {
   return readFileSync(join(PACKAGE_ROOT, 'templates/spiders', `${name}.ts`), 'utf8');
 }
 
-/** A string literal in the templates' own style. */
-function quoted(text: string): string {
-  return `'${text.replace(/['\\]/g, '\\$&')}'`;
-}
-
 function fillTemplate(template: string, name: string, domain: string): string {
-  if (!/^[A-Za-z][\w-]{0,63}$/.test(name)) {
-    throw new UsageError(
-      `"${name}" cannot name a spider. Use up to 64 letters, digits, _ and -, starting with a letter.`,
-    );
-  }
+  checkSpiderName(name);
   const url = URL.parse(domain.includes('://') ? domain : `https://${domain}`);
   if (!url?.protocol.startsWith('http'))
     throw new UsageError(`"${domain}" is neither a domain nor an http or https URL.`);
@@ -30,9 +23,9 @@ function fillTemplate(template: string, name: string, domain: string): string {
   return template.replace(
     /'(https:\/\/example\.com|example\.com|example_|example)([^']*)'/g,
     (_, placeholder: string, rest: string) => {
-      if (placeholder === 'example') return quoted(name);
-      if (placeholder === 'example_') return quoted(`${name.toLowerCase().replaceAll('-', '_')}_${rest}`);
-      return quoted(placeholder === 'example.com' ? url.host.replace(/^www\./, '') : startUrl(rest));
+      if (placeholder === 'example') return literal(name);
+      if (placeholder === 'example_') return literal(`${name.toLowerCase().replaceAll('-', '_')}_${rest}`);
+      return literal(placeholder === 'example.com' ? url.host.replace(/^www\./, '') : startUrl(rest));
     },
   );
 }

@@ -126,6 +126,7 @@ function nextCommands({ crawl, stats }: Snapshot, tables: readonly string[]): st
   if (stats.failed) commands.push(`failures ${crawl.id}`);
   if (stats.failed && crawl.finish?.problems.length) commands.push(`retry ${crawl.id}`);
   if (crawl.finish?.problems.at(-1)?.includes('dragline publish')) commands.push(`publish ${crawl.id}`);
+  if (crawl.finish?.problems.at(-1)?.includes('dragline repair')) commands.push(`repair ${crawl.spider}`);
   if (stats.items_invalid) commands.push(select('url, reason', 'invalid_items'));
   const { added = 0, changed = 0, removed = 0 } = crawl.changes ?? {};
   if (hasNews({ crawl, stats }) && added + changed + removed > 0) commands.push(`changes ${crawl.id}`);

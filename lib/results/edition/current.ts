@@ -9,12 +9,17 @@ import { pageIn } from './pages.ts';
 import { fieldsOf, rowIn } from './rows.ts';
 
 /** A spider's rows of `<table>_current`, a part at a time. With a `scope`, only those on the pages that it has reached. */
-export async function* currentRows(
+export async function* currentRows(...args: Parameters<typeof currentSourcedRows>): AsyncGenerator<Fields[]> {
+  for await (const rows of currentSourcedRows(...args)) yield rows.map(({ fields }) => fields);
+}
+
+/** The same, each with its page's URL as JSON. */
+export async function* currentSourcedRows(
   { store, onDamage }: Reading,
   spider: string,
   table: Table,
   scope?: string,
-): AsyncGenerator<Fields[]> {
+): AsyncGenerator<{ source: string; fields: Fields }[]> {
   const latestEdition = async (): Promise<Edition> => {
     const [latest] = await readLatest(store, [spider]);
     if (latest?.versions.length && !latest.edition)
@@ -45,6 +50,6 @@ export async function* currentRows(
     for (const entry of entries) if (pageIn(entry).seen[scope!]) pages.add(detached(entry.slice(0, ID_DIGITS)));
   for await (const entries of entriesOf(table.name)) {
     const rows = entries.map(rowIn).filter(({ isShown, page }) => isShown && (scope === undefined || pages.has(page)));
-    yield rows.map(({ line }) => decodeFields(table.columns, fieldsOf(line)));
+    yield rows.map(({ source, line }) => ({ source, fields: decodeFields(table.columns, fieldsOf(line)) }));
   }
 }

@@ -76,7 +76,12 @@ function judge(draft: Draft, edition: Edition): Outcome {
   if (standing.length > 0) {
     const emptied = raised.filter(({ isHeldOnce }) => isHeldOnce).map(({ table }) => table);
     const orNext = standing.every(({ isHeldOnce }) => isHeldOnce) ? ', or let the next crawl agree' : '';
-    const wayOn = `The crawl is held, and the current rows are as they were. If the site has really changed, run "dragline publish ${crawl.id}${plan.isOnStack ? ' --stack NAME' : ''}"${orNext}. A spider's checks can move each guard.`;
+    const where = plan.isOnStack ? ' --stack NAME' : '';
+    const repair =
+      crawl.spider === 'site'
+        ? ''
+        : ` If a selector has broken, "dragline repair ${crawl.spider}${where}" looks for a new one.`;
+    const wayOn = `The crawl is held, and the current rows are as they were.${repair} If the site has really changed, run "dragline publish ${crawl.id}${where}"${orNext}. A spider's checks can move each guard.`;
     return {
       problems: [...standing.map(({ message }) => message), wayOn],
       scope: { ...scope, emptied: emptied.length > 0 ? { tables: emptied, startedAt } : undefined },

@@ -8,6 +8,7 @@ import { Document } from '../../content/links/document.ts';
 import { fillForm, type FormOptions } from '../../content/links/form.ts';
 import { withoutFragment } from '../../content/links/resolver.ts';
 import { contentTools } from '../../content/on-demand/load.ts';
+import { extractFields, type Fields, type Selectors } from '../../content/select/fields.ts';
 import { jsonLdOf } from '../../content/select/json-ld.ts';
 import { nodesOf, Selection } from '../../content/select/selection.ts';
 import type { Chunk, ChunkOptions } from '../../content/text/chunks.ts';
@@ -176,6 +177,11 @@ export class Response<R extends Routes = Routes> {
   /** Selects by XPath 1.0. `$name` in the query is a value from `variables`. */
   xpath(query: string, variables?: XPathVariables): Selection {
     return this.selector.xpath(query, variables);
+  }
+
+  /** For each field, its selector's first match as text or null. A selector in brackets gives all its matches' texts. */
+  extract<S extends Selectors>(selectors: S): Fields<S> {
+    return extractFields(this.selector, selectors);
   }
 
   /** The body as JSON, checked and typed by the schema if there is one. A body that fails either fails the request. */
