@@ -1,7 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { z } from 'zod';
 import { UsageError } from '../../base/errors.ts';
 import { contentTools } from '../../content/on-demand/load.ts';
+import { defineItem } from '../../model/item.ts';
+import { ENOUGH_ROWS } from '../../results/edition/judge.ts';
+import { tablesOf } from '../../results/tables/tables.ts';
+import { isFilled } from '../../results/tables/values.ts';
 import { learnSelectors, pageOf } from '../../spider/response/learn.ts';
 import type { Response } from '../../spider/response/response.ts';
 import { savePage } from '../../testing/saved-page.ts';
@@ -10,7 +15,7 @@ import type { Visit } from '../pages/visit.ts';
 import { kindOf } from './columns.ts';
 import { assertShown, type Typed } from './examples.ts';
 import { readListing } from './listing.ts';
-import { type Column, type Lesson, pagesFolder, type Row, spiderSource, testSource } from './source.ts';
+import { type Column, type Lesson, pagesFolder, type Row, spiderSource, tableOf, testSource } from './source.ts';
 
 const MORE_PAGES = 4;
 const SAVED_PAGES = 3;
@@ -32,6 +37,12 @@ export async function learnSpider(
   typed: readonly Typed[],
   from?: string,
 ): Promise<Learned> {
+  const names = new Set(typed.flatMap(({ values }) => Object.keys(values)));
+  let key = 'url';
+  while ([...names].some((field) => field.toLowerCase() === key)) key = `page_${key}`;
+  // Throws for a name that no table or column can have.
+  const shape = Object.fromEntries([...names].map((field) => [field, z.string()]));
+  tablesOf([{ name, items: [defineItem(tableOf(name), shape)] }]);
   const site = politely(visit);
   const examples: { response: Response; values: Typed['values'] }[] = [];
   for (const { url, values } of typed) {
@@ -49,7 +60,6 @@ export async function learnSpider(
   const selectors = learnSelectors(examples);
   const found = pages.map((page) => page.extract(selectors));
   const locale = contentTools().localeOf(pageOf(pages[0]!));
-  const names = new Set(typed.flatMap(({ values }) => Object.keys(values)));
   const columns = Array.from(names, (field): Column => {
     if (!Object.hasOwn(selectors, field))
       throw new UsageError(
@@ -65,8 +75,6 @@ export async function learnSpider(
       kind: kindOf(field, query, texts, given, pages[0]!, locale),
     };
   });
-  let key = 'url';
-  while ([...names].some((field) => field.toLowerCase() === key)) key = `page_${key}`;
   const rows = pages.map((page, at): Row => {
     const cells = columns.map(({ name: field, kind }) => {
       const value = found[at]![field] ?? null;
@@ -79,7 +87,9 @@ export async function learnSpider(
   });
   const startUrls = listing ? [listing.response.url] : urls;
   const hosts = [...new Set([...startUrls, ...urls, ...more.keys()].map((url) => new URL(url).hostname))];
-  return { name, key, columns, startUrls, hosts, listing, render: visit.ctx.settings.render, pages, rows };
+  const isSmall = !listing || (listing.links.length < ENOUGH_ROWS && !listing.response.nextPage());
+  const checked = isSmall ? [...names].filter((field) => rows.every((row) => isFilled(row[field]))) : [];
+  return { name, key, checked, columns, startUrls, hosts, listing, render: visit.ctx.settings.render, pages, rows };
 }
 
 export function writeSpider(learned: Learned, spiderFile: string, testFile: string): void {

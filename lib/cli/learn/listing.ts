@@ -24,7 +24,7 @@ function patternOf(urls: readonly URL[]): RegExp {
     (key) => /^[\w-]+$/.test(key) && urls.every(({ searchParams }) => searchParams.has(key)),
   );
   const query = name ? `\\?(?:.*&)?${name}=` : urls.some(({ search }) => search) ? '(?:\\?|$)' : '$';
-  return new RegExp(`${escaped(first.host)}${segments.join('\\/')}${query}`);
+  return new RegExp(`^https?:\\/\\/[^/]+${segments.join('\\/')}${query}`);
 }
 
 /** How many segments two URLs share, or -1 if they are not of one shape. */
@@ -44,7 +44,7 @@ export function readListing(response: Response, examples: readonly string[]): Li
   const most = others.reduce((best, url) => Math.max(best, likeness(example, url)), 0);
   const alike = others.filter((url) => likeness(example, url) === most);
   const pattern = alike.length > 0 ? patternOf([example, ...alike]) : undefined;
-  const matching = all.filter((url) => pattern?.test(url));
+  const matching = all.filter((url) => pattern?.test(url) && new URL(url).host === example.host);
   const records = [...new Set(response.records().flatMap(({ url }) => url ?? []))];
   const shared = records.filter((url) => matching.includes(url)).length;
   // A pattern that is only a number of segments would come to take in the site's other pages.

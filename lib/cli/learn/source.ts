@@ -21,10 +21,14 @@ export interface Lesson {
   readonly hosts: readonly string[];
   readonly listing: Listing | undefined;
   readonly render: unknown;
+  /** The fields that need a check of their own, as the table is too small for the guards to miss them. */
+  readonly checked: readonly string[];
 }
 
 /** Where a learned spider's test has its pages. */
 export const pagesFolder = (name: string): string => `test/pages/${name}`;
+
+export const tableOf = (name: string): string => name.toLowerCase().replaceAll('-', '_');
 
 const WIDTH = 120;
 
@@ -61,7 +65,8 @@ function listingCallback({ pattern }: Listing): string {
 `;
 }
 
-export function spiderSource({ name, key, columns, startUrls, hosts, listing, render }: Lesson): string {
+export function spiderSource({ name, key, columns, startUrls, hosts, listing, render, checked }: Lesson): string {
+  const coverage = checked.map((field) => `      '${tableOf(name)}.${field}': 0.5,\n`).join('');
   const needs = new Set([
     ...(listing?.pattern ? ['LinkExtractor'] : []),
     ...columns.flatMap(({ kind }) => kind.needs ?? []).sort(),
@@ -72,7 +77,7 @@ export function spiderSource({ name, key, columns, startUrls, hosts, listing, re
   return `import { ${['defineItem', 'defineSpider', ...needs, 'z'].join(', ')} } from 'dragline';
 
 const Item = defineItem(
-  ${literal(name.toLowerCase().replaceAll('-', '_'))},
+  ${literal(tableOf(name))},
   {
     ${key}: z.url(),
 ${lines((column) => `    ${column.name}: ${schemaOf(column)},`)}
@@ -85,7 +90,7 @@ export default defineSpider({
 ${property(2, 'allowedDomains', hosts)}
 ${property(2, 'startUrls', startUrls)}
 ${render ? `  settings: { render: ${codeOf(render)} },\n` : ''}  items: [Item],
-  callbacks: {
+${coverage && `  checks: {\n    minCoverage: {\n${coverage}    },\n  },\n`}  callbacks: {
 ${listing ? listingCallback(listing) : ''}    *${listing ? 'item' : 'parse'}(response) {
       // If the site changes, "dragline repair ${name}" proposes new selectors.
       const found = response.extract({

@@ -73,9 +73,11 @@ export async function propose(
   const edits = changed.flatMap(({ place, query }) => (place && query ? [{ place, query }] : []));
   const after =
     edits.length > 0 ? await rehearse(ctx, await callbacksOf(file, edited(source, edits)), table, samples) : tallyOf;
-  return changed.map((proposal) => {
+  return changed.flatMap((proposal) => {
     const { same, pages } = after(proposal.field);
     const isProven = Boolean(proposal.place && proposal.query) && same > proposal.before.same && 2 * same >= pages;
-    return { ...proposal, same: isProven ? same : proposal.same, isProven };
+    // It may only have been lost with its item, when another field broke.
+    if (!isProven && 2 * same > pages) return [];
+    return [{ ...proposal, same: isProven ? same : proposal.same, isProven }];
   });
 }

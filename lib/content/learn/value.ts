@@ -49,6 +49,8 @@ export class Value {
   readonly #page: Page;
   readonly #key: string;
   readonly #isLink: boolean;
+  /** One word with a digit, in which any difference makes another value. */
+  readonly #isCode: boolean;
   /** Whether a text is the same number or moment. */
   readonly #means: ((text: string) => boolean) | undefined;
   #trigrams: Set<string> | undefined;
@@ -57,6 +59,7 @@ export class Value {
     this.#page = page;
     this.text = squeeze(text);
     this.#key = keyOf(text);
+    this.#isCode = /^[!-~]+$/.test(this.text) && /\d/.test(this.text);
     this.#isLink = /^(?:https?:\/)?\/\S*$/.test(this.text);
     const read = ISO_DATE.test(this.text)
       ? (each: string, locale?: string) => parseDate(each, { locale })?.getTime()
@@ -121,7 +124,7 @@ export class Value {
 
   #likeness(key: string): number {
     const { length } = this.#key;
-    if (this.#means || this.#isLink || length < SHORTEST_EDITED || key.length > 3 * length) return 0;
+    if (this.#means || this.#isLink || this.#isCode || length < SHORTEST_EDITED || key.length > 3 * length) return 0;
     const overlap = this.#overlap(key);
     return overlap < LEAST_LIKENESS ? 0 : overlap;
   }

@@ -5,7 +5,7 @@ import type { Verdict } from './pages.ts';
 import { differ, fieldsOf, isKeyed, type Row, type RowsOutcome } from './rows.ts';
 
 /** Under this many rows, chance explains too much. */
-const ENOUGH_ROWS = 10;
+export const ENOUGH_ROWS = 10;
 const NEARLY_ALWAYS = 0.9;
 /** Rows come in the order of their hashes, so the first are a fair sample. */
 const SAMPLE_ROWS = 500;
