@@ -53,7 +53,7 @@ export function kindOf(
   const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, '_').toLowerCase();
   if (IDENTIFIER.test(words)) return TEXT;
   const { price, number, date } = parsedKinds(locale);
-  const isRead = ({ read }: Kind, text: string): boolean => read(text, page) !== null;
+  const isRead = (kind: Kind, text: string): boolean => kind.read(text, page) !== null;
   // A sold-out product may show words in the place of its price.
   const numeric = texts.filter((text) => /\p{Nd}/u.test(text));
   const readsAll = (kind: Kind): boolean => numeric.length > 0 && numeric.every((text) => isRead(kind, text));
