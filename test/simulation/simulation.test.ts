@@ -18,6 +18,10 @@ test(`the promises hold for ${SEEDS} seeds of faults`, { timeout: 60_000 + SEEDS
   if (SEEDS >= 100) expect(met).toEqual(new Set(Object.keys(WORST)));
 });
 
+test.each([273, 702])('logins whose first page answered 429 or 500 are not taken for wrong ones (seed %i)', (seed) =>
+  expect(simulate(seed)).resolves.toMatchObject({ bugs: [] }),
+);
+
 test('a seed replays exactly', async () => {
   const trace = async () => {
     const { calls, faultsMet, events, clock } = await simulate(7);

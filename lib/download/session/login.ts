@@ -126,10 +126,12 @@ export function login(
     }
   }
 
-  function refuseWhileResting({ unproven, endedAt, hasWorked, error }: Session, retries: number): void {
+  function refuseWhileResting({ unproven, endedAt, hasWorked, hasFailed, error }: Session, retries: number): void {
     const delayMs = endedAt + REST_MS - clock.now();
     if (unproven < MAX_UNPROVEN || delayMs <= 0) return;
-    if (hasWorked && retries < settings.retryTimes) throw new BuiltInRetry('logged out', { delayMs });
+    // A replay that met a 503, or whose worker died, has shown nothing against the password.
+    const mayWork = hasWorked || !(hasFailed || error);
+    if (mayWork && retries < settings.retryTimes) throw new BuiltInRetry('logged out', { delayMs });
     throw new RequestError(
       'login failed',
       error ?? 'Pages are still logged out after logIn. Check the credentials, and isLoggedOut.',
@@ -178,7 +180,7 @@ export function login(
           session.error ?? 'The page is still logged out after logIn. Check the credentials, and isLoggedOut.',
         );
       }
-      const current = await sessions.read(jar);
+      const current = { ...(await sessions.read(jar)), ...(replays > 0 && { hasFailed: true }) };
       if (current.id === session.id) {
         refuseWhileResting(current, context.retries);
         const renewal = await sessions.renew(jar, current, (id) => logIn(jar, id, attempt));

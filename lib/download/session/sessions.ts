@@ -22,6 +22,8 @@ export interface Session {
   readonly endedAt: number;
   /** Whether any login has worked. */
   readonly hasWorked?: boolean;
+  /** Whether a request has been turned away both before a login and after it. */
+  readonly hasFailed?: boolean;
   /** What the last login threw. */
   readonly error?: string;
   /** What it returned. */
@@ -101,7 +103,7 @@ export class Sessions {
     const { clock } = this.#ports;
     const id = uniqueToken(clock);
     const lease = (): Partial<Session> => ({ leaseUntil: clock.now() + LEASE_MS });
-    let session = await this.update(jar, expired.id, () => ({ id, ...lease() }));
+    let session = await this.update(jar, expired.id, () => ({ id, hasFailed: expired.hasFailed, ...lease() }));
     if (session.id !== id) return { session: await this.settled(jar, session), isOwn: false };
 
     let extending: Promise<unknown> | undefined;
