@@ -9,7 +9,7 @@ import type { Fault, Faults } from './faults.ts';
 import { checkKept } from './keeping.ts';
 import { checkCurrent, checkResults, rowsOf, watch } from './promises.ts';
 import { watchCompaction } from './results.ts';
-import { randomOutage, randomSite, spiderOf } from './site.ts';
+import { randomOutage, randomSite, spiderOf, withRedirectsFollowed } from './site.ts';
 
 /** The most often that each fault strikes. A run has about two thirds of them, each at some share of this. */
 export const WORST: Required<Faults> = {
@@ -138,6 +138,7 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
     if (round > 1) sow([...site.keys()][0]!, 0);
   }
 
+  const expected = hasLogin(seed) ? withRedirectsFollowed(site) : site;
   const entered: string[] = [];
   const crawls = await listCrawls(cloud.ledger);
   // Of crawls that overlapped, either may have fetched a page later.
@@ -146,9 +147,9 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
     const jobs = rowsOf(cloud, crawl.id).map(({ value }) => value.job);
     const own = jobs.flatMap((job): string[] => (job.kind === 'seed' ? [job.urls[0].url] : []));
     entered.push(...own);
-    await checkResults(cloud, crawl, site, own, repair, remember && crawls.length > 1);
+    await checkResults(cloud, crawl, expected, own, repair, remember && crawls.length > 1);
     if (crawl === last && crawl.changes && !crawl.stopping)
-      await checkCurrent(cloud, crawl, site, own, crawls.length === 1);
+      await checkCurrent(cloud, crawl, expected, own, crawls.length === 1);
     for (const problem of crawl.finish!.problems) assert.match(problem, OWN_PROBLEMS, 'No guard holds a sound crawl.');
     if (archive) await checkKept(cloud, crawl, crawls.length === 1);
     const events = cloud.events.filter((event) => event.crawl === crawl.id);

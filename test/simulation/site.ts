@@ -50,6 +50,13 @@ export function randomSite(random: () => number, isSound = false): Site {
   );
 }
 
+/** A spider with a login follows a redirect at once, to see where it ends, so a deadly target kills that worker too. */
+export function withRedirectsFollowed(site: Site): Site {
+  const isDeadly = ({ kind, links }: Page): boolean =>
+    kind === 'kills-fetch' || (kind === 'redirect' && isDeadly(site.get(links[0]!) ?? LEAF));
+  return new Map([...site].map(([url, page]) => [url, isDeadly(page) ? { ...page, kind: 'kills-fetch' } : page]));
+}
+
 /** The link that only some versions of a changing page have. */
 export const passingLink = (url: string, version: number) => `${url}/v${version % 3}`;
 
