@@ -18,7 +18,9 @@ export interface Broken {
   readonly query?: string;
 }
 
+/** Over several pages, a fit is mostly the share of them that agree. On one it is only a likeness, and must be higher. */
 const LEAST_FIT = 0.55;
+const LEAST_FIT_ALONE = 0.72;
 const HOLDS = RESPELT - 0.05;
 const FORMER = /^(?:del|s|strike) |(?<![a-z])(?:was|old|former|previous|original|compare|strike|struck|line-through)/i;
 /** An anchor that states a meaning, which a redesign does not give to something else. */
@@ -77,7 +79,12 @@ export function repair(broken: readonly Broken[], examples: readonly Repaired[])
     const found = search(field, fields, names);
     // Some values change from day to day, so an old selector stays unless another does clearly better.
     if (fit >= LEAST_FIT && (found?.fit ?? 0) < fit + 0.1) return old;
-    if (found && found.fit >= LEAST_FIT && !isAccident(field, found.query, names)) return found.query;
+    if (
+      found &&
+      found.fit >= (examples.length > 1 ? LEAST_FIT : LEAST_FIT_ALONE) &&
+      !isAccident(field, found.query, names)
+    )
+      return found.query;
     return old === undefined ? undefined : byMeaning(field, old, examples);
   };
   return Object.fromEntries(
