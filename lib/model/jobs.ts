@@ -56,6 +56,20 @@ export interface PageToRemember extends PageLists {
   readonly expiresAt?: number;
 }
 
+/** The reasons of a request whose family was given up, and of one that ends the session. The site may still have the page. */
+export const TRAP = 'trap';
+export const LOGS_OUT = 'logs out';
+
+/** How a link stands to a family of URLs that may be a trap. */
+export interface Trail {
+  /** The family's id, in hex. */
+  readonly family: string;
+  /** The family's pages in a row that led here and proved nothing. */
+  readonly run: number;
+  /** Set if the link is in doubt: it is skipped once this many of the family's pages in a row have brought nothing. */
+  readonly patience?: number;
+}
+
 /** A request to download and parse. */
 export interface PageJob extends JobBase {
   readonly kind: 'page';
@@ -64,6 +78,9 @@ export interface PageJob extends JobBase {
   readonly referrer?: string;
   /** The start of the fingerprint of each request that redirected here. */
   readonly chain?: readonly string[];
+  readonly trail?: Trail;
+  /** The id of a job for the same page that was skipped as part of a trap. */
+  readonly replaces?: string;
   /** Attempts that have failed so far. */
   readonly retries?: number;
   /** Its callback asked for it again, so no cache may answer. */

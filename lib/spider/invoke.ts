@@ -10,7 +10,7 @@ import { listFrom } from './args.ts';
 import { collect, type Drain } from './call.ts';
 import type { Failure, SpiderContext } from './context.ts';
 import type { Output } from './middleware.ts';
-import type { Response } from './response/response.ts';
+import { gatheringOf, type Response } from './response/response.ts';
 import { followRules } from './rules.ts';
 import { followSitemap, isSitemapRequest, sitemapRequest, usesSitemaps } from './sitemap.ts';
 import type { Spider, Yields } from './spider.ts';
@@ -54,13 +54,15 @@ export async function runCallback(
   response: Response,
   drain?: Drain<Output>,
 ): Promise<Output[]> {
+  const gathering = gatheringOf(response);
+  gathering.skipsActions = context.settings.skipActionLinks;
   const { values, error } = await collect<Output>(context, () => callNamed(spider, context, response), drain);
   const { rules } = spider;
-  if (!rules || !response.request.followRules || !context.settings.crawlspiderFollowLinks)
-    return outputOf(values, error);
+  const isRuled = rules && response.request.followRules && context.settings.crawlspiderFollowLinks;
   // Unlike in Scrapy, a callback that throws does not cost the crawl every page that only this one links to.
-  const links = await collect(context, () => followRules(rules, context, response));
-  return outputOf(values.concat(links.values), error ?? links.error);
+  const links = isRuled ? await collect(context, () => followRules(rules, context, response)) : undefined;
+  if (gathering.actions) context.stats.inc('dropped/action link', gathering.actions.size);
+  return outputOf(links ? values.concat(links.values) : values, error ?? links?.error);
 }
 
 /** Runs the errback that the failed request names, if it names one. */

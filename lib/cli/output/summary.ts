@@ -15,6 +15,20 @@ const REASON_GROUPS = {
 };
 const MAX_REASONS = 6;
 
+/** The guards that are on by default: what each counts, what it left out, and the setting that turns it off. */
+const GUARDS = [
+  ['dropped/action link', 'link', 'that would act, as by logging out or deleting', 'SKIP_ACTION_LINKS'],
+  ['skipped/logs out', 'URL', 'that ended the session twice', 'SKIP_ACTION_LINKS'],
+  ['skipped/trap', 'URL', 'whose like had stopped bringing anything new', 'SKIP_TRAPS'],
+  ['items_dropped/other view', 'page', 'that showed a document in another view', 'SKIP_OTHER_VIEWS'],
+] as const;
+
+export function guardLines(stats: Stats): string[] {
+  return GUARDS.filter(([name]) => stats[name]).map(
+    ([name, noun, what, setting]) => `Left out ${counted(stats[name]!, noun)} ${what}. To turn that off, add -s ${setting}=false.`,
+  );
+}
+
 function reasonsUnder(stats: Stats, prefix: string): [reason: string, count: number][] {
   const reasons = Object.entries(stats)
     .filter(([name, count]) => name.startsWith(prefix) && count > 0)
@@ -154,6 +168,7 @@ export function summarize(
   note(`Crawl ${id} ${ending(finish)} after ${duration}: ${countsLine(snapshot)}.`, hasFailed ? 'red' : 'green');
   const rows = reasonRows(snapshot.stats);
   if (rows.length > 0) note(formatTable(rows).replace(/^/gm, '  '));
+  for (const line of guardLines(snapshot.stats)) note(line);
   if (hasNews(snapshot)) note(changesLine(snapshot.crawl.changes!));
   for (const problem of finish.problems) note(problem, 'red');
   if (isUnpublished(snapshot.crawl) && !isHeld(snapshot.crawl)) note(UNPUBLISHED, 'yellow');

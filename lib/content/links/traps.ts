@@ -1,24 +1,94 @@
-// A site that answers every path with the same relative links has no end: `about/` on `/about/` leads to `/about/about/`.
-// Both tests look at one page alone, so every worker, and every repeat of the page, drops the same links.
+// A family is a set of URLs that may have no end: the variants of one path, or paths that only grow deeper.
+import { mayNameView } from './views.ts';
 
+const YEAR = '(?:1[6-9]|2\\d)\\d\\d';
+const MONTH = '(?:0?[1-9]|1[0-2]|w\\d\\d?|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})';
+const DATE_IN_PATH = new RegExp(
+  `(?<![a-z\\d])(?:${YEAR}[-/_]${MONTH}(?:[-/_]\\d\\d?)?|(?:\\d\\d?[-/_])?${MONTH}[-/_]${YEAR}|(?:19|20)\\d\\d(?:0[1-9]|1[0-2])(?:[0-3]\\d)?|(?<=(?:calendar|kalender|agenda|year)/)${YEAR})(?![a-z\\d])`,
+  'gi',
+);
+const DATE_IN_QUERY = /[?&;](?:\w*(?:date|month|year|week|day)|y|m|ym)=|=[12]\d{3}-\d\d?(?:[-&]|$)/i;
+/** Parameters that choose which part of a program answers, so that their values tell families apart. */
+const ROUTING = /^(?:action|do|view|mode|option|task|route|module|controller|op)=[a-z_/.-]*$/i;
+/** With more parameters than this, they are taken to combine freely, and all the combinations are one family. */
+const MAX_NAMES = 2;
+/** No real path is likely to go on below this many folders, however new their names. */
+const MANY_FOLDERS = 10;
 /** Dates, page numbers and indexes by letter repeat in real paths. */
-const NUMBER = /^[\d/]*$/;
-/** Folders by month, day and hour hold the same small numbers, so it takes more of those to prove a mirror. */
-const SMALL_NUMBERS = /^(?:\d{1,3}\/)+$/;
-const NUMBERED_STEPS = 4;
-const SHORT_NAME = 2;
-/** The deepest relative link that is looked for again in a page's own path. */
-const MAX_STEP_FOLDERS = 8;
+const NUMBER = /^\d*$/;
+
+export interface Variant {
+  /** Its origin and path, less any date. */
+  readonly path: string;
+  readonly family: string;
+  /** Its query's `name=value` pairs. */
+  readonly pairs: readonly string[];
+  /** Whether it is one of a series of dates, and has nothing else that combines with them. */
+  readonly isDated: boolean;
+}
 
 function beforeQuery(url: string): string {
   const end = url.search(/[?#]/);
   return end < 0 ? url : url.slice(0, end);
 }
 
+/** Undefined for a page with a path of its own. A rendered app's route counts as part of the path. */
+export function variantOf(url: string): Variant | undefined {
+  if (!/\?|\d{4}(?!\/?$(?<=:\d+\/?))/.test(url)) return undefined;
+  const [, origin = '', own = '', query = ''] = /^([^/]*\/\/[^/?#]*)([^?]*)\??([^#]*)/.exec(url) ?? [];
+  const undated = own.replace(DATE_IN_PATH, (date) => date.replace(/[a-z\d]+/gi, '*'));
+  if (!query && undated === own) return undefined;
+  const pairs = query.split(/[&;]/).filter(Boolean);
+  const routing = pairs.filter((pair) => ROUTING.test(pair));
+  const names = pairs.filter((pair) => !ROUTING.test(pair)).map((pair) => pair.split('=', 1)[0]!);
+  // A query such as `?12345` is a value with no name.
+  const shape = names.length > MAX_NAMES ? ['*'] : names.map((name) => name.replace(/^.*\d{3}.*$/, '#'));
+  const path = origin + undated;
+  // What one article's history is worth holds for every other's.
+  const family = `${mayNameView(url) ? origin : path}?${[...routing, ...shape].sort().join('&')}`;
+  return { path, family, pairs, isDated: names.length <= MAX_NAMES && (undated !== own || DATE_IN_QUERY.test(url)) };
+}
+
+export interface Descent {
+  readonly family: string;
+  /** The links that lead deeper. */
+  readonly links: ReadonlySet<string>;
+  /** How many pages in a row must offer the same steps before any is in doubt. */
+  readonly proof: number;
+}
+
+/**
+ * The deeper links of a page that offers again the step that led to it, as `/about/` does with `about/`, or that is very
+ * deep already. Pages that offer the same steps are one family.
+ */
+export function descentOf(pageUrl: string, links: readonly string[]): Descent | undefined {
+  const parts = beforeQuery(pageUrl).split('/');
+  if (parts.length < 4) return undefined;
+  const origin = `${parts.slice(0, 3).join('/')}/`;
+  const isVeryDeep = parts.length - 4 >= MANY_FOLDERS;
+  const place = parts.length - (parts.length > 4 ? 2 : 1);
+  const [name, from] = [parts[place]!, parts.slice(0, place).join('/').length + 1];
+  const step = `/${name}`;
+  const repeats = (link: string): boolean =>
+    link.includes(step, from) &&
+    beforeQuery(link)
+      .split('/')
+      .includes(name, place + 1);
+  if (!isVeryDeep && (name === '' || !links.some(repeats))) return undefined;
+  const deeper = new Map<string, string>();
+  for (const link of links) {
+    const own = beforeQuery(link).split('/');
+    // Servers redirect a folder's name that lacks its last slash.
+    const isDeeper = own.length > parts.length || (own.length === parts.length && !parts.at(-1) && /^[^.]+$/.test(own.at(-1)!));
+    if (isDeeper && link.startsWith(origin)) deeper.set(link, own.slice(parts.length - 1).join('/'));
+  }
+  if (deeper.size === 0) return undefined;
+  const steps = isVeryDeep ? parts[3]! : [...new Set(deeper.values())].sort().join(' ');
+  return { family: `${origin} ${steps}`, links: new Set(deeper.keys()), proof: NUMBER.test(name) ? 3 : 1 };
+}
+
 /** Whether a URL's path has one folder name more than `limit` times, or a number more than twice as often. */
 export function repeatsFolder(url: string, limit: number): boolean {
-  // This runs for every link, and few have enough folders: the scheme and the host take three slashes.
-  for (let slashes = 0, at = 0; slashes < limit + 4; slashes++) if (!(at = url.indexOf('/', at) + 1)) return false;
   const counts = new Map<string, number>();
   return beforeQuery(url)
     .split('/')
@@ -28,39 +98,4 @@ export function repeatsFolder(url: string, limit: number): boolean {
       counts.set(name, count);
       return count > (NUMBER.test(name) ? 2 * limit : limit);
     });
-}
-
-/**
- * If a page offers again the last two steps that led to it, as `/about/news/` does with `about/` and `news/`, gives its
- * folder. All that is below that folder is the same page once more. `isRelative` tells how a step was written.
- */
-export function mirroredFolder(
-  pageUrl: string,
-  links: Iterable<string>,
-  isRelative: (step: string) => boolean,
-): string | undefined {
-  const path = beforeQuery(pageUrl);
-  const folder = path.slice(0, path.lastIndexOf('/') + 1);
-  const names = folder.split('/').slice(3, -1);
-  if (names.length < 2) return undefined;
-  const steps = new Set<string>();
-  for (const link of links) {
-    if (!link.startsWith(folder)) continue;
-    // Servers redirect a folder's name that lacks its last slash.
-    const rest = beforeQuery(link).slice(folder.length);
-    steps.add(rest.slice(0, rest.lastIndexOf('/') + 1)).add(`${rest}/`);
-  }
-  /** Whether the steps on offer lead back far enough from the path's first `end` folders. `taken` came after those. */
-  const leadsBack = (end: number, taken: readonly string[]): boolean => {
-    // One name twice is no proof: source trees have `/requests/requests/`, with a third inside.
-    if (new Set(taken.filter((step) => !SMALL_NUMBERS.test(step))).size > 1) return true;
-    if (taken.length === NUMBERED_STEPS) return new Set(taken).size > 1;
-    for (let start = end - 1; start >= Math.max(0, end - MAX_STEP_FOLDERS); start--) {
-      const step = `${names.slice(start, end).join('/')}/`;
-      const isOffered = steps.has(step) && ((step.length > SHORT_NAME + 1 && !NUMBER.test(step)) || isRelative(step));
-      if (isOffered && leadsBack(start, [...taken, step])) return true;
-    }
-    return false;
-  };
-  return leadsBack(names.length, []) ? folder : undefined;
 }

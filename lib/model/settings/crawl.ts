@@ -22,8 +22,20 @@ export const crawlSettings = {
   pathRepeatLimit: z
     .int()
     .min(0)
-    .default(3)
+    .optional()
     .describe('Links whose path has one folder name more often than this are dropped. 0 follows every endless path.'),
+  skipTraps: z
+    .boolean()
+    .default(true)
+    .describe('Whether the variants of a path, or ever deeper paths, are given up once they bring nothing new.'),
+  skipActionLinks: z
+    .boolean()
+    .default(true)
+    .describe('Whether links that act, as by logging out or deleting, are left out where links are gathered.'),
+  skipOtherViews: z
+    .boolean()
+    .default(true)
+    .describe("Whether `documents` leaves out a document's other views, such as its print form or an old revision."),
   robotsTagsObey: z
     .boolean()
     .default(false)

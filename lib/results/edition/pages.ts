@@ -44,6 +44,8 @@ export interface Asked {
   readonly at: number;
   readonly outcome: 'answered' | 'failed' | 'skipped' | 'remembered';
   readonly isUnchanged: boolean;
+  /** A guard skipped it, which says nothing of whether the site has it. */
+  readonly isSpared?: boolean;
   readonly url?: string;
   readonly referrer?: string;
   readonly depth?: number;

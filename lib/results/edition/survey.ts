@@ -50,6 +50,7 @@ export function surveyPage(
   if (known?.location !== undefined && (!isReached || asked.outcome === 'failed' || asked.location !== undefined))
     addTo(survey.ways, nodeOf(known.url), nodeOf(known.location));
   if (!isReached && own?.from !== undefined) addTo(survey.ways, nodeOf(own.from), nodeOf(known!.url));
+  if (asked?.isSpared) survey.blocked.add(nodeOf(known?.url ?? asked.url));
   if (!isReached) return;
   survey.reached++;
   if (asked.location !== undefined && Object.values(known?.homes ?? {}).includes(null))

@@ -1,3 +1,4 @@
+import { LOGS_OUT, TRAP } from '../../model/jobs.ts';
 import { ID_DIGITS } from './parts/edition.ts';
 import type { Asked, Visit, Written } from './pages.ts';
 import { timeOf } from './rows.ts';
@@ -36,6 +37,7 @@ function askedIn(text: string): Asked {
     at: timeOf(line.fetched_at),
     outcome: outcomeOf(line),
     isUnchanged: storedAt !== undefined || reason === 'unchanged' || reason === 'remembered',
+    isSpared: reason === TRAP || reason === LOGS_OUT,
     url,
     referrer,
     depth,

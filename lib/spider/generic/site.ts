@@ -7,7 +7,7 @@ import type { Request } from '../../model/request/request.ts';
 import { markupOf, mayBeHtml } from '../../model/web/sniff.ts';
 import { type DownloaderMiddleware, OURS, type SpiderMiddleware } from '../middleware.ts';
 import { dropRequests } from '../middleware/drop-requests.ts';
-import { documentOf, type Response } from '../response/response.ts';
+import { documentOf, gatheringOf, type Response } from '../response/response.ts';
 import { routeReader } from '../response/routes.ts';
 import { firstSitemapUrl, isRobotsRequest, isSitemapRequest, sitemapRequest } from '../sitemap.ts';
 import { defineSpider } from '../spider.ts';
@@ -99,8 +99,9 @@ export const site = defineSpider({
         const reason = url
           ? reasonToDrop(url, home, this.args.skipFiles && !(this.settings.content && hasPdfName(url)))
           : 'invalid url';
+        const target = routeOf ? url + routeOf(href) : url;
         if (reason) this.stats.inc(`dropped/${reason}`);
-        else yield this.request(routeOf ? url + routeOf(href) : url, 'parse');
+        else if (gatheringOf(response).admits(target, page, body)) yield this.request(target, 'parse');
       }
     },
   },

@@ -34,7 +34,7 @@ export function createScrape(spider: Spider, context: SpiderContext): Scrape {
     urlLength: urllengthLimit > 0 ? dropRequests('url too long', ({ url }) => url.length > urllengthLimit) : undefined,
     depth: depthLimit > 0 ? dropRequests('too deep', (_, { depth }) => depth >= depthLimit) : undefined,
     robotsTags: robotsTagsObey ? robotsTags : undefined,
-    traps: pathRepeatLimit > 0 ? traps(pathRepeatLimit) : undefined,
+    traps: pathRepeatLimit ? traps(pathRepeatLimit) : undefined,
   };
   // The user's middleware is given all of a callback's output at once.
   const mayDrain = !spider.spiderMiddleware?.length;

@@ -13,7 +13,7 @@ import { compileXPath } from '../../content/xpath/xpath.ts';
 import { canonicalUrl } from '../../model/request/fingerprint.ts';
 import { resolveUrl } from '../../model/web/url.ts';
 import type { Link, LinkSource } from './link.ts';
-import { documentOf, type Response } from './response.ts';
+import { documentOf, gatheringOf, type Response } from './response.ts';
 import { routeReader } from './routes.ts';
 
 type OneOrMore<T> = T | readonly T[];
@@ -135,7 +135,7 @@ export class LinkExtractor implements LinkSource {
     this.#isWantedText = texts.length > 0 ? matchesAny(texts, 'restrictText') : undefined;
   }
 
-  /** The links, in the order of the page. One that is no URL is left out. */
+  /** The links, in the order of the page. One that is no URL is left out, and so is one that acts. */
   extractLinks(response: Response): Link[] {
     const { unique = true, strip = true, canonicalize, processValue } = this.#options;
     const page = documentOf(response);
@@ -162,6 +162,7 @@ export class LinkExtractor implements LinkSource {
       if (!this.#isWantedUrl(found + route)) continue;
       const url = (canonicalize ? canonicalUrl(found) : found) + route;
       if (unique && urls.size === urls.add(url).size) continue;
+      if (!gatheringOf(response).admits(url, page, response.body)) continue;
       const written = processValue ? absolute : href;
       links.push({
         url,

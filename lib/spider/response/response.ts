@@ -38,6 +38,7 @@ import {
   type UnsavedFile,
   unsavedFile,
 } from './files.ts';
+import { Gathering } from './gathering.ts';
 import type { Link } from './link.ts';
 
 /** What a response is made from. */
@@ -75,6 +76,9 @@ export let extractedOf: <R extends Routes>(response: Response<R>) => Extracted;
 /** The file that a response stands for, and those given to its `saveFile`, for Dragline's own use. */
 export let filesOf: (response: Response) => { readonly file?: StoredFile; readonly unsaved: readonly UnsavedFile[] };
 
+/** The record of the links that were gathered from a response, for Dragline's own use. */
+export let gatheringOf: (response: Response) => Gathering;
+
 /** A downloaded page. It is decoded and parsed at most once, and only when asked. */
 export class Response<R extends Routes = Routes> {
   readonly request: Request;
@@ -94,8 +98,10 @@ export class Response<R extends Routes = Routes> {
   readonly #file: StoredFile | undefined;
   /** Shared with its copies. */
   #unsaved: UnsavedFile[] = [];
+  #gathering = new Gathering();
 
   static {
+    gatheringOf = (response) => response.#gathering;
     documentOf = (response) => response.#page;
     extractedOf = (response) => (response.#extracted ??= extract(response, () => response.#page));
     filesOf = (response) => ({ file: response.#file, unsaved: response.#unsaved });
@@ -267,19 +273,24 @@ export class Response<R extends Routes = Routes> {
     if (href === undefined) {
       throw new TypeError('follow() was given no link. For a link that may be missing, use followAll().');
     }
-    return createRequest(this.urljoin(href), callback, options);
+    const url = this.urljoin(href);
+    if (typeof link === 'string' || link instanceof Selection) this.#gathering.choose(url);
+    return createRequest(url, callback, options);
   }
 
-  /** A request for each link. Elements with no `href` are skipped. */
+  /** A request for each link. Elements with no `href` are skipped, and so are links that act, as by logging out. */
   followAll<N extends CallbackName<R>>(
     links: Iterable<Followable> & object,
     callback: N,
-    ...options: OptionsFor<R, N>
+    ...[options]: OptionsFor<R, N>
   ): Request<N>[] {
     if (typeof links === 'string')
       throw new TypeError('followAll() takes a list or a selection. Use follow() for one.');
     const hrefs = Array.from(links, hrefOf).filter((href) => href !== undefined);
-    return hrefs.map((href) => this.follow(href, callback, ...options));
+    return hrefs
+      .map((href) => this.urljoin(href))
+      .filter((url) => this.#gathering.admits(url, this.#page, this.body))
+      .map((url) => createRequest(url, callback, options));
   }
 
   /** A request to store a link's target as a file. Its `url` and `path` are known at once, for an item to hold. */
@@ -319,6 +330,7 @@ export class Response<R extends Routes = Routes> {
     const init = { url, status, headers, body, depth, parser: this.#parser, file: this.#file, ...changes };
     const copy = new Response<R>(changes.request ?? this.request, init);
     copy.#unsaved = this.#unsaved;
+    copy.#gathering = this.#gathering;
     return copy;
   }
 }

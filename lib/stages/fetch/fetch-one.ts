@@ -3,7 +3,7 @@ import { saveFiles } from '../../download/files/save.ts';
 import type { Attempt } from '../../download/middleware/attempt.ts';
 import { WatchedGate } from '../../frontier/outage/watched-gate.ts';
 import { conditionalRequest } from '../../model/conditional.ts';
-import type { PageJob, Report } from '../../model/jobs.ts';
+import { type PageJob, type Report, TRAP } from '../../model/jobs.ts';
 import type { ResponseMessage } from '../../model/messages.ts';
 import { CloseSpider, PortError, RequestError, RetryRequest } from '../../model/request/errors.ts';
 import { withDefaultHeader, withoutHeaders } from '../../model/request/headers.ts';
@@ -14,6 +14,7 @@ import type { Outgoing } from '../../ports/queues.ts';
 import { newCall } from '../../spider/call.ts';
 import { routingError } from '../../spider/invoke.ts';
 import { filesOf, Response } from '../../spider/response/response.ts';
+import { isGivenUp } from '../../state/families.ts';
 import { NeedsBrowser } from '../../worker/browser.ts';
 import { CallState } from '../../worker/call-state.ts';
 import { type BatchContext, callState } from '../../worker/context.ts';
@@ -60,6 +61,8 @@ async function download(
   const earlier = retries + refusals;
   if (batch.crawl.stopping)
     return outcome(batch, job, { outcome: 'skipped', reason: batch.crawl.stopping, attempts: earlier, at: startedAt });
+  if (job.trail && (await isGivenUp(batch.ports.ledger, batch.crawl, job)))
+    return outcome(batch, job, { outcome: 'skipped', reason: TRAP, attempts: earlier, at: startedAt });
   if (batch.settings.retryEnabled && batch.settings.outageTimeout > 0) gate = new WatchedGate(batch, gate, job);
   Object.assign(attempt, { gate, refusals, isPatient, jobId: job.id });
   const effort = (): Omit<Report, 'outcome'> => {

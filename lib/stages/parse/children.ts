@@ -77,7 +77,7 @@ export function redirectChild(batch: BatchContext, parent: PageJob, request: Req
   const chain = [...(parent.chain ?? []), fingerprintOf(batch, parent.request).slice(0, CHAIN_DIGITS)];
   const print = fingerprintOf(batch, request);
   const id = request.dontFilter || chain.includes(print.slice(0, CHAIN_DIGITS)) ? sha1(parent.id, print, 1) : print;
-  const { depth, referrer } = parent;
+  const { depth, referrer, trail } = parent;
   const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
-  return { kind: 'page', id, owner: parent.id, request, depth, referrer, chain, priority };
+  return { kind: 'page', id, owner: parent.id, request, depth, referrer, chain, priority, trail };
 }

@@ -14,6 +14,7 @@ import { sendJobs } from '../../state/send.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
 import { childMaker, fingerprintOf } from './children.ts';
 import { repeatSteps } from './repeat-steps.ts';
+import { creditFamily } from './traps.ts';
 
 const DAY_MS = 86_400_000;
 /** Part of the digests of code. Raise it when what was remembered before no longer tells all that the code did. */
@@ -46,7 +47,9 @@ const hasItems = (known: RememberedPage): boolean => known.items !== NO_ITEMS;
 function codeDigests(ctx: CrawlContext): { code: string; output: string } {
   const { spider, settings } = ctx;
   // The same answer gives other items or links when one of these changes.
-  const reading = JSON.stringify([VERSION, settings.render, settings.robotsTagsObey, settings.pathRepeatLimit]);
+  const { render, robotsTagsObey, pathRepeatLimit, skipTraps, skipActionLinks, skipOtherViews } = settings;
+  const guards = [robotsTagsObey, pathRepeatLimit, skipTraps, skipActionLinks, skipOtherViews];
+  const reading = JSON.stringify([VERSION, render, guards]);
   const version = pipelinesIn(spider.pipelines).length > 0 ? VERSION : '';
   const output = pipelinesDigest(spider) + version + JSON.stringify(itemTypes(ctx).map(columnsOf));
   return { code: digest(extractionDigest(spider) + reading).slice(0, 8), output: digest(output).slice(0, 8) };
@@ -161,8 +164,12 @@ export async function replay(batch: BatchContext, { job, report }: ResponseMessa
   }
   const isSkipped = job.skippedAt !== undefined;
   const lastmod = isSkipped ? known.lastmod : settledLastmod(job.request, report.at);
+  const toJob = childMaker(batch, job, job.request.url);
+  if (known.follows) await throughPort(creditFamily(batch, job));
   return {
-    children: unpackList<Request>(lists.requests).map(childMaker(batch, job, job.request.url)),
+    children: unpackList<Request & Pick<PageJob, 'trail'>>(lists.requests).map(({ trail, ...request }) =>
+      trail ? { ...toJob(request), trail } : toJob(request),
+    ),
     items: [],
     report: isSkipped ? report : unchanged(job, report),
     note: noteOf(batch, job, { ...known, lastmod }, lists),
@@ -177,11 +184,14 @@ export async function compareWithRemembered(
   page: Response,
   scraped: Scraped,
   steps: readonly Step[],
+  isBarren = false,
 ): Promise<Scraped> {
   const { request, known } = job;
   const { children, items, report } = scraped;
   if (report.outcome !== 'done') return scraped;
-  const [requests, callback] = [packList(children.map((child) => child.request)), packList(steps)];
+  // A page that brought nothing has to be judged again in each crawl, or its family would never be given up.
+  const kept = isBarren ? [] : children.map(({ request, trail }) => (trail ? { ...request, trail } : request));
+  const [requests, callback] = [packList(kept), packList(steps)];
   const seen = {
     ...validatorsOf(page.headers),
     ...basisOf(batch, job),
@@ -216,10 +226,10 @@ export async function compareWithRemembered(
 export function traceOf(batch: BatchContext, job: PageJob, { report, children }: Scraped): Trace | undefined {
   const { request, known } = job;
   const [isRemembered, { recordLinks }] = [policyOf(batch, request) !== undefined, batch.settings];
-  if (!isRemembered && !request.dontFilter && !recordLinks) return undefined;
+  if (!isRemembered && !request.dontFilter && !recordLinks && !job.replaces) return undefined;
   const id = rememberedId(batch, request);
   return {
-    page: request.dontFilter ? id : undefined,
+    page: request.dontFilter ? id : job.replaces,
     memory: isRemembered ? id : undefined,
     storedAt: report.unchanged && (Object.keys(report.unchanged).length > 0 ? known?.at : 0),
     links: recordLinks ? [...new Set(children.map((child) => child.id))].slice(0, MAX_RECORDED_LINKS) : undefined,

@@ -3,6 +3,7 @@ import { sha1 } from '../../base/hash.ts';
 import type { Job, PageJob, Report } from '../../model/jobs.ts';
 import type { Request } from '../../model/request/request.ts';
 import { updateCrawl } from '../../state/crawls.ts';
+import { decide } from '../../state/families.ts';
 import { claimRows, readRows, type Row } from '../../state/rows.ts';
 import { sendJobs } from '../../state/send.ts';
 import type { BatchContext } from '../../worker/context.ts';
@@ -31,6 +32,17 @@ function displacedStart(job: Job, row: Row): Job[] {
     !isStart(row.job) &&
     row.job.request.callback !== job.request.callback;
   return isDisplaced ? [{ ...job, id: sha1(job.id, 'start') }] : [];
+}
+
+const isInDoubt = (job: Job | undefined): boolean => job?.kind === 'page' && job.trail?.patience !== undefined;
+
+/** Whether a row's page may yet be skipped as part of a trap, or has been. */
+const mayBeSkipped = ({ job, state }: Row): boolean => isInDoubt(job) && state !== 'done' && state !== 'failed';
+
+/** A link in doubt may have claimed a URL that this job must have. If it is too late to save that, this gets a new id. */
+async function rescue(batch: BatchContext, job: Job): Promise<PageJob[]> {
+  if (job.kind !== 'page' || (await decide(batch.ports.ledger, batch.crawl, job.id, 'fetch')) === 'fetch') return [];
+  return [{ ...job, id: sha1(job.id, 'wanted'), replaces: job.id }];
 }
 
 /** A job may reach the next stage as it is, so it must share nothing with the spider's objects or the page's text. */
@@ -99,8 +111,9 @@ export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promi
   const owners = new Set(jobs.map(({ owner }) => owner));
   const wanted = new Map<string, Job>();
   for (const job of jobs) {
-    const owner = known.get(job.id);
-    if (isStart(job) || ((owner === undefined || owners.has(owner)) && !wanted.has(job.id))) {
+    const owner = known.get(job.id) ?? (isInDoubt(job) ? known.get(`?${job.id}`) : undefined);
+    const isFirst = !wanted.has(job.id) || (isInDoubt(wanted.get(job.id)) && !isInDoubt(job));
+    if (isStart(job) || ((owner === undefined || owners.has(owner)) && isFirst)) {
       if (!isStart(wanted.get(job.id))) wanted.set(job.id, job);
     }
   }
@@ -124,7 +137,11 @@ export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promi
   const toSend = [...rows.values()]
     .filter(({ state, job }) => state === 'open' && owners.has(job.owner))
     .map(({ job }) => job);
-  for (const { job } of rows.values()) known.set(job.id, job.owner);
+  const doubted = [...rows.values()].filter(mayBeSkipped).map(({ job }) => wanted.get(job.id)!);
+  const rescued = (await Promise.all(doubted.filter((job) => !isInDoubt(job)).map((job) => rescue(batch, job)))).flat();
+  // A claim that is in doubt answers only for other links in doubt.
+  const unsure = new Set([...doubted.filter(isInDoubt).map(({ id }) => id), ...rescued.map(({ replaces }) => replaces)]);
+  for (const { job } of rows.values()) known.set(unsure.has(job.id) ? `?${job.id}` : job.id, job.owner);
   batch.once(seenLinksOf).note(jobs, known);
   await enqueue(
     batch,
@@ -134,6 +151,6 @@ export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promi
 
   batch.tally.inc('scheduled', toSend.filter(({ kind }) => kind === 'page').length);
   countDuplicates(batch, jobs, stopping ? [...toSend, ...missing] : toSend);
-  const displaced = [...rows.values()].flatMap((row) => displacedStart(wanted.get(row.job.id)!, row));
+  const displaced = [...rows.values()].flatMap((row) => (unsure.has(row.job.id) ? [] : displacedStart(wanted.get(row.job.id)!, row))).concat(rescued);
   return displaced.length > 0 ? toSend.concat(await schedule(batch, displaced)) : toSend;
 }

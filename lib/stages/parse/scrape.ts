@@ -23,6 +23,7 @@ import { downloadAgain, obey } from './control.ts';
 import { compareWithRemembered, policyOf } from './incremental.ts';
 import type { ItemParts } from './item-parts.ts';
 import { seenLinksOf } from './seen-links.ts';
+import { judgeLinks } from './traps.ts';
 
 function scrapeOf({ spider, context }: CrawlContext): Scrape {
   return createScrape(spider, context);
@@ -118,7 +119,10 @@ async function scrapeOrThrow(
   let scraped = refusal
     ? await withErrback(batch, message, { ...report, ...reportOf(refusal, refusal.reason) }, parts, response)
     : sortOutput(batch, message, output, report, 'callback error', parts);
-  if (steps) scraped = await compareWithRemembered(batch, job, response, scraped, steps);
+  const judging = judgeLinks(batch, job, response, scraped.children);
+  const judged = judging && (await judging);
+  if (judged) scraped = { ...scraped, children: judged.children };
+  if (steps) scraped = await compareWithRemembered(batch, job, response, scraped, steps, judged?.isBarren);
   const { unsaved } = filesOf(response);
   return unsaved.length > 0 ? { ...scraped, files: await saveFiles(batch.ports.store, unsaved) } : scraped;
 }

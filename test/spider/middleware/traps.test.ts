@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mirroredFolder, repeatsFolder } from '../../../lib/content/links/traps.ts';
+import { repeatsFolder } from '../../../lib/content/links/traps.ts';
 import { sessionIdRemover } from '../../../lib/model/web/session-ids.ts';
 import { resolveSettings } from '../../../lib/model/settings/settings.ts';
 import { answer } from '../../download/http/client.ts';
@@ -33,12 +33,13 @@ test('other parameters count, and the list of names is a setting', () => {
 });
 
 test.for([
-  [['about/'], 4],
-  [['about/', 'news/'], 20],
+  [['about/'], 16],
+  [['../about/team/', '/about/team/'], 20],
+  [['about/', 'news/'], 40],
   [['a/', 'b/', 'c/'], 40],
   [['2023/', '2024/', 'about/'], 50],
   [['1/', '2/'], 50],
-  [['a/b/c/d/e/', 'f/g/h/i/j/'], 20],
+  [['a/b/c/d/e/', 'f/g/h/i/j/'], 40],
   [['en/about/', 'en/news/index.html', './shop/'], 60],
   [['about/', 'news/', 'shop/', 'help/', 'jobs/', 'blog/', 'team/', 'press/'], 200],
 ] as const)('a site that answers every path with the links %j ends', async ([links, most]) => {
@@ -46,7 +47,7 @@ test.for([
   const { stats } = await crawl(`${origin}/`, { settings });
   expect(hits.length).toBeLessThanOrEqual(most);
   expect(hits).toEqual(expect.arrayContaining(links.map((link) => new URL(link, origin).pathname)));
-  expect(stats['dropped/repeating path']).toBeGreaterThan(0);
+  expect(stats['skipped/trap']).toBeGreaterThan(0);
 });
 
 test('so does one that adds the last slash by a redirect', async () => {
@@ -67,16 +68,4 @@ test('PATH_REPEAT_LIMIT moves the limit, or lifts it', async () => {
 test('real paths that repeat are no trap', () => {
   for (const path of ['/requests/requests/tree/main/requests/a.py', '/1/1/1/1/1/1/', '/a?b=/x/x/x/x/x/'])
     expect(repeatsFolder(`http://a.test${path}`, 3)).toBe(false);
-  const mirrors = (path: string, ...steps: string[]) => {
-    const url = `http://a.test${path}`;
-    const links = steps.map((step) => url + step);
-    return mirroredFolder(url, links, () => false) !== undefined;
-  };
-  expect(mirrors('/2024/01/02/', '01/', '02/')).toBe(false);
-  const hours = ['01/', '02/', '03/'].map((hour) => `http://a.test/2024/01/02/03/${hour}`);
-  expect(mirroredFolder('http://a.test/2024/01/02/03/', hours, () => true)).toBeUndefined();
-  expect(mirrors('/index/a/b/', 'a/', 'b/')).toBe(false);
-  expect(mirrors('/requests/requests/', 'requests/', 'docs/')).toBe(false);
-  expect(mirrors('/docs/api/', 'api/', 'guide/')).toBe(false);
-  expect(mirrors('/docs/api/', 'api/', 'docs/')).toBe(true);
 });

@@ -1,0 +1,74 @@
+// What a page brings, as short strings: a mark that no page of its family had is something new.
+import { unescape } from 'node:querystring';
+import type { Document } from './document.ts';
+import { siteOf, withoutFragment } from './resolver.ts';
+import { variantOf } from './traps.ts';
+import { mayNameView } from './views.ts';
+
+const WORD = /[\p{L}\p{N}]+/gu;
+/** A clock, or the time that the page took to make. */
+const CLOCK = /\b\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\b\d{1,3}\.\d{3,}|\b[\d.]{1,9} ?ms\b|\b1\d{9}(?:\d{3})?\b/g;
+const DATE = /\b\d{4}-\d\d?(?:-\d\d?)?T?|\b\d\d?[./]\d\d?[./]\d{4}\b/g;
+/** The words of a calendar's own frame. Other languages' names are few, and soon cease to be new. */
+const CALENDAR =
+  /^(?:(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)day)$/;
+const DAY_OR_YEAR = /^(?:\d\d?(?:st|nd|rd|th)?|(?:1[6-9]|2\d)\d\d(?:\d\d){0,2}|\d{7,8}00)$/;
+const MONTH_BY_YEAR = /\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6},? \d{4}\b/;
+const MEDIA =
+  'img:not([width="1"]):not([height="1"]):not([height="0"]), source, video, audio, embed, object, iframe, [style*="url("]';
+const SOURCES = ['src', 'data-src', 'srcset', 'poster', 'data', 'style'].map((name) => `@${name}`).join(' | ');
+const TEXT = '//text()[not(parent::script or parent::style)]';
+
+export interface Marks {
+  /** Its words, pictures and links. */
+  readonly things: string[];
+  /** Its runs of text. Old words in a new order are new text, unless the page only combines what others had. */
+  readonly runs: string[];
+}
+
+export interface Reading {
+  /** Its text and pictures do not count. */
+  readonly isAside: boolean;
+  readonly isDated: boolean;
+  /** If it is one of a series of ever deeper paths, the links that go on with that. */
+  readonly deeper?: ReadonlySet<string>;
+}
+
+/** What a page repeats of its own URL is no mark, nor is a date or a time. */
+export function marksOf(page: Document, { isAside, isDated, deeper }: Reading): Marks {
+  const wordsIn = (text: string): string[] => text.match(WORD) ?? [];
+  const echoes = new Set(wordsIn(unescape(page.url.replace(/^[^/]*\/\/[^/]*/, '')).toLowerCase()));
+  // "Previous: 36" and "Next: 38".
+  for (const word of [...echoes]) if (/^\d+$/.test(word)) echoes.add(String(+word - 1)).add(String(+word + 1));
+  const essence = (written: string): string[] => {
+    const text = written.toLowerCase();
+    const isDate = isDated || MONTH_BY_YEAR.test(text);
+    return wordsIn(text.replace(CLOCK, ' ').replace(DATE, ' ')).filter(
+      (word) => !echoes.has(word) && !CALENDAR.test(word) && !(isDate && DAY_OR_YEAR.test(word)),
+    );
+  };
+  const [things, runs] = [new Set<string>(), new Set<string>()];
+  if (!isAside) {
+    for (const run of page.root.xpath(TEXT).getAll()) {
+      const words = essence(run);
+      for (const word of words) things.add(word);
+      if (words.length > 1) runs.add(words.join(' '));
+    }
+    for (const source of page.root.css(MEDIA).xpath(SOURCES).getAll())
+      things.add(`<${deeper ? essence(source).join(' ') : source.replace(CLOCK, (time) => (source.includes('?') ? '' : time))}`);
+  }
+  const [site, own] = [siteOf(page.url), variantOf(page.url)];
+  for (const href of new Set(page.skim().hrefs)) {
+    const url = withoutFragment(page.resolve(href) ?? '');
+    if (deeper?.has(url) || mayNameView(url)) continue;
+    const variant = variantOf(url);
+    // Buttons for sharing repeat the page's URL, and so do links to log in.
+    if (variant?.pairs.length ? siteOf(url) !== site : !url) continue;
+    // A list that is kept out of indexes may lead to articles on the same path, as `?id=…`.
+    if (variant && variant.path === own?.path && !(isAside && variant.pairs.length === 1 && !variant.isDated)) continue;
+    if (deeper) things.add(`>${essence(href).join(' ')}`);
+    else if (variant?.isDated) things.add(`>${variant.family}`);
+    else things.add(`>${variant || isAside ? essence(unescape(unescape(url))).join(' ') : url}`);
+  }
+  return { things: [...things], runs: [...runs] };
+}

@@ -1,0 +1,46 @@
+// Other views of one document: its print form, its edit form, its history and its old revisions.
+import type { Document } from './document.ts';
+
+const SURE_VIEW = new RegExp(
+  '[?&;](?:(?:action|do|view|mode|format|output|layout|tmpl|op|cmd)=(?:edit|diff|revisions|raw|print(?:able|er)?|export_\\w+)' +
+    '|(?:action|do)=(?:history|info|source|backlink)|(?:oldid|diff)=[^&#]+|print(?:able|view)?(?:=(?:1|y|yes|true|on)?)?)(?:[&;#]|$)',
+  'i',
+);
+const MAYBE_VIEW =
+  /[?&;](?:(?:action|do)=(?!(?:view|show|read|display)?(?:[&#]|$))|(?:view|mode)=(?:history|source)|(?:rev\w*|ver|version|v|old|idx|replytocom)=[^&#]|(?:edit|history|source)(?:[=&#]|$))/i;
+const VIEW_PATH = /\/(?:print(?:able|er)?|_print|edit|history|revisions?|diff)(?:\.\w+)?(?:\/|$)/i;
+const PAGED = /[?&;](?:page|paged|p|pg|start|offset|id)=\d+(?:[&;#]|$)/i;
+
+/** Whether a URL's query says that it is another view. */
+export const namesView = (url: string): boolean => SURE_VIEW.test(url);
+
+/** Whether it may be: `?version=2` can be an old revision, or another product's manual. */
+export const mayNameView = (url: string): boolean => SURE_VIEW.test(url) || MAYBE_VIEW.test(url);
+
+function isNoindex(page: Document, header = ''): boolean {
+  const metas = page.text.match(/<meta\s[^<>]{0,300}noindex[^<>]{0,300}>/gi) ?? [];
+  return /noindex/i.test(header) || metas.some((meta) => /name=["']?robots/i.test(meta));
+}
+
+/**
+ * Whether a page is a variant whose text the site itself says is not worth having. `noindex` alone does not say so:
+ * sites put it on the later pages of a listing, on new articles, and on everything.
+ */
+export function isAside(page: Document, robotsHeader?: string): boolean {
+  const { url } = page;
+  return (mayNameView(url) || (/\?.*&/.test(url) && !PAGED.test(url))) && isNoindex(page, robotsHeader);
+}
+
+/** Whether a page shows a document that has a URL of its own. */
+export function isOtherView(page: Document, robotsHeader?: string): boolean {
+  const { url } = page;
+  if (namesView(url)) return true;
+  const path = url.replace(/^[^/]*\/\/[^/]*|\?.*/g, '');
+  if (path.endsWith('/print.html') && /mdbook/i.test(page.text) && page.text.includes('window.print')) return true;
+  if (MAYBE_VIEW.test(url)) return isNoindex(page, robotsHeader);
+  if (!VIEW_PATH.test(path)) return false;
+  if (isNoindex(page, robotsHeader)) return true;
+  // A page about printing has itself, under some spelling, as its canonical URL.
+  const canonical = page.root.css('link[rel=canonical]::attr(href)').get();
+  return canonical !== undefined && !VIEW_PATH.test(`/${canonical}`);
+}

@@ -1,0 +1,75 @@
+import { expect, test } from 'vitest';
+import { isAction } from '../../../lib/content/links/actions.ts';
+import { Document } from '../../../lib/content/links/document.ts';
+import { isOtherView } from '../../../lib/content/links/views.ts';
+import { defineSpider } from '../../../lib/index.ts';
+import { crawl } from '../../support/crawl.ts';
+import { page, serve } from '../../support/site.ts';
+
+const urls = (list: string) => list.split(/\s+/).map((path) => new URL(path, 'http://a.test').href);
+
+test('links that act are known by their URLs', () => {
+  const acting = `/logout /users/sign_out /account/log-out/ /logout.php?next=/ /Account/LogOff /account/logout.html
+    /wp-login.php?action=logout&_wpnonce=1 /index.php?title=Special:UserLogout&returnto=A /wiki/Spezial:Abmelden
+    /doku.php?id=a&do=logout&sectok=1 /?logout=1 /ucp.php?mode=logout /index.php?route=account/logout /abmelden
+    /déconnexion /cerrar-sesion /sair /выйти /退出 /ログアウト /로그아웃 /çıkış /logout;jsessionid=1
+    /index.php?title=A&action=rollback&from=B&token=1 /post.php?post=1&action=trash&_wpnonce=1
+    /index.php?action=markpatrolled&token=1 /posts/1/delete?csrf_token=1 /course.php?delete=3&sesskey=1
+    /?add-to-cart=1 /cart/add?id=1 /checkout/cart/add/product/1/ /cart.php?action=add&id=1 /add_to_basket/7
+    /unsubscribe?u=1 /newsletter/unsubscribe/a1b2 /mail?action=unsubscribe`;
+  expect(urls(acting).filter((url) => !isAction(url))).toEqual([]);
+});
+
+test('pages about them are not', () => {
+  const reading = `/help/how-to-delete-an-account /api/logout.html /?action=view /files/a.pdf?token=1 /download?id=1&token=1
+    /?action=download&token=1 /archive/a.zip?token=1 /docs/logout /wiki/Logout /search?q=logout /blog/unsubscribe
+    /doku.php?id=logout /index.php?title=Help:Logout /cart /login?next=/logout /index.php?action=delete /list?pageToken=1&add=1
+    /logout-best-practices /tags/add-to-cart /library/sys.html /salir/de-fiesta`;
+  expect(urls(reading).filter(isAction)).toEqual([]);
+});
+
+const HOME = `${page('', '/a', '/logout', '/posts/1')}<a href="/posts/1" data-method="delete">x</a>
+  <a data-method="post" href="/like">x</a><a data-turbo-method="delete" href="/drop">x</a><a data-method="GET" href="/b">x</a>`;
+const settings = { robotstxtObey: false };
+
+test.for(['site', 'rules', 'followAll'])('%s leaves them out, unless told not to', async (way) => {
+  const { origin, hits } = await serve((target) => (target === '/' ? HOME : page('')));
+  const spider = defineSpider({
+    name: 'gather',
+    startUrls: [`${origin}/`],
+    items: [],
+    rules: way === 'rules' ? [{}] : undefined,
+    callbacks: { parse: (response) => response.followAll(response.css('a'), 'parse') },
+  });
+  const target = way === 'site' ? `${origin}/` : spider;
+  const { stats } = await crawl(target, { settings });
+  expect([hits.splice(0).sort(), stats['dropped/action link']]).toEqual([['/', '/a', '/b', '/posts/1'], 3]);
+  await crawl(target, { settings: { ...settings, skipActionLinks: false } });
+  expect(hits).toHaveLength(7);
+});
+
+test('a link that the spider follows by itself is fetched', async () => {
+  const { origin, hits } = await serve({ '/': HOME, '/logout': page('') });
+  const spider = defineSpider({
+    name: 'own',
+    startUrls: [`${origin}/`],
+    items: [],
+    callbacks: { parse: (response) => [response.follow('/logout', 'parse')] },
+  });
+  await crawl(spider, { settings });
+  expect(hits).toEqual(['/', '/logout']);
+});
+
+test.for<[string, string, boolean]>([
+  ['/a?printable=yes', '', true],
+  ['/index.php?title=A&oldid=3', '', true],
+  ['/a?rev=3', '<meta name="robots" content="noindex">', true],
+  ['/book/print.html', '<!-- Book generated using mdBook --><script>window.print()</script>', true],
+  ['/a/print/', '<link rel="canonical" href="/a/">', true],
+  ['/functions/print.html', '<link rel="canonical" href="/3/functions/print.html">', false],
+  ['/about/history/', '', false],
+  ['/manual?version=2', '', false],
+  ['/doku.php?id=new', '<meta name="robots" content="noindex">', false],
+])('whether %s is another view', ([path, html, expected]) => {
+  expect(isOtherView(new Document(`http://a.test${path}`, Buffer.from(html), 'utf-8', 'html'))).toBe(expected);
+});
