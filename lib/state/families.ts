@@ -17,8 +17,8 @@ export interface Family {
 
 /** Barren pages in a row after which a family is given up. A year of weeks in both directions is 104. */
 export const PATIENCE = 120;
-/** The same for asides and for ever deeper paths, which are far less likely to hide anything. */
-export const SHORT_PATIENCE = 12;
+/** The same for asides, which are far less likely to hide anything. */
+const ASIDE_PATIENCE = 12;
 
 const keyOf = (crawl: Crawl, kind: string, id: string): Key => ({
   partition: shardPartition(crawl.id, 'keys', id),
@@ -41,6 +41,6 @@ export async function decide(ledger: Ledger, crawl: Crawl, job: string, fate: 'f
 export async function isGivenUp(ledger: Ledger, crawl: Crawl, { id, trail }: PageJob): Promise<boolean> {
   if (!trail?.patience) return false;
   const family = (await readEntry<Family>(ledger, familyKey(crawl, trail.family)))?.value;
-  if (!family || family.barren.length < (family.isAside ? SHORT_PATIENCE : trail.patience)) return false;
+  if (!family || family.barren.length < (family.isAside ? ASIDE_PATIENCE : trail.patience)) return false;
   return (await decide(ledger, crawl, id, 'skip')) === 'skip';
 }

@@ -25,7 +25,8 @@ const GUARDS = [
 
 export function guardLines(stats: Stats): string[] {
   return GUARDS.filter(([name]) => stats[name]).map(
-    ([name, noun, what, setting]) => `Left out ${counted(stats[name]!, noun)} ${what}. To turn that off, add -s ${setting}=false.`,
+    ([name, noun, what, setting]) =>
+      `Left out ${counted(stats[name]!, noun)} ${what}. To turn that off, add -s ${setting}=false.`,
   );
 }
 

@@ -19,7 +19,9 @@ const UNSUBSCRIBE = 'unsub(?:scribe)? optout abbestellen (?:se)?desabonner desin
 const CART = anyOf('(?:shopping)?(?:cart|basket) bag wishlist compare warenkorb panier carrito carrinho carrello');
 const SHOP = `(?:add|remove|delete)(?:item|product)?(?:to|from)?${CART} ${CART}(?:add|remove|delete) indenwarenkorb ajouteraupanier buynow`;
 const ORDER = new RegExp(
-  `^(?:do|user|account|customer|member|wp|ajax)?${anyOf(LOG_OUT, UNSUBSCRIBE, SHOP)}(?:user|all|now)?$`.normalize('NFD').replace(/[\u0300-\u036f]/g, ''),
+  `^(?:do|user|account|customer|member|wp|ajax)?${anyOf(LOG_OUT, UNSUBSCRIBE, SHOP)}(?:user|all|now)?$`
+    .normalize('NFD')
+    .replace(/[\u0300-\u036f]/g, ''),
 );
 const IS_CART = new RegExp(`^${CART}$`);
 const CART_VERB = /^(?:add|remove|delete|update|change|clear|empty)(?:item|product)?$/;
@@ -60,7 +62,9 @@ function endsInOrder(names: readonly string[]): boolean {
   return names.some(
     (name, at) =>
       (ORDER.test(name) || (CART_VERB.test(name) && IS_CART.test(names[at - 1] ?? ''))) &&
-      (!ORDER.test(name) || names.slice(at + 1).every((next) => /[\d@]|^(?:index|all|confirm)$|^.{20}/.test(next)) || /cart|basket/.test(name)),
+      (!ORDER.test(name) ||
+        names.slice(at + 1).every((next) => /[\d@]|^(?:index|all|confirm)$|^.{20}/.test(next)) ||
+        /cart|basket/.test(name)),
   );
 }
 
@@ -88,7 +92,14 @@ function judge(url: string): boolean {
   const isSigned = pairs.some(([name, value]) => value && TOKEN.test(name) && !/page|next|continu/.test(name));
   // Only the end of a path gives an order: `/archive/report.pdf?token=…` is a download.
   const end = names.findLast((name) => !/^\d+$/.test(name)) ?? '';
-  return isSigned && [...orders, end].some((order) => (CHANGE.test(order) && (verbs.includes(order) || order !== 'archive')) || ORDER.test(order.replace(/\.html?$/, '')));
+  return (
+    isSigned &&
+    [...orders, end].some(
+      (order) =>
+        (CHANGE.test(order) && (verbs.includes(order) || order !== 'archive')) ||
+        ORDER.test(order.replace(/\.html?$/, '')),
+    )
+  );
 }
 
 /** Most of a page's links are those of the pages before it. */

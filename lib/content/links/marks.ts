@@ -6,9 +6,10 @@ import { variantOf } from './traps.ts';
 import { mayNameView } from './views.ts';
 
 const WORD = /[\p{L}\p{N}]+/gu;
-/** A clock, or the time that the page took to make. */
-const CLOCK = /\b\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\b\d{1,3}\.\d{3,}|\b[\d.]{1,9} ?ms\b|\b1\d{9}(?:\d{3})?\b/g;
-const DATE = /\b\d{4}-\d\d?(?:-\d\d?)?T?|\b\d\d?[./]\d\d?[./]\d{4}\b/g;
+/** A clock, the time that the page took to make, or the id of the request. */
+const CLOCK =
+  /(?:request|trace|ray|session)[ -]?id:? ?[\w-]+|(?<!\d)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\b\d{1,3}\.\d{3,}|\b[\d.]{1,9} ?ms\b|\b1\d{9}(?:\d{3})?\b/g;
+const DATE = /\b\d{4}-\d\d?(?:-\d\d?)?t?|\b\d\d?[./]\d\d?[./]\d{4}\b/g;
 /** The words of a calendar's own frame. Other languages' names are few, and soon cease to be new. */
 const CALENDAR =
   /^(?:(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)day)$/;
@@ -55,7 +56,9 @@ export function marksOf(page: Document, { isAside, isDated, deeper }: Reading): 
       if (words.length > 1) runs.add(words.join(' '));
     }
     for (const source of page.root.css(MEDIA).xpath(SOURCES).getAll())
-      things.add(`<${deeper ? essence(source).join(' ') : source.replace(CLOCK, (time) => (source.includes('?') ? '' : time))}`);
+      things.add(
+        `<${deeper ? essence(source).join(' ') : source.replace(CLOCK, (time) => (source.includes('?') ? '' : time))}`,
+      );
   }
   const [site, own] = [siteOf(page.url), variantOf(page.url)];
   for (const href of new Set(page.skim().hrefs)) {

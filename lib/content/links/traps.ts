@@ -74,17 +74,23 @@ export function descentOf(pageUrl: string, links: readonly string[]): Descent | 
     beforeQuery(link)
       .split('/')
       .includes(name, place + 1);
-  if (!isVeryDeep && (name === '' || !links.some(repeats))) return undefined;
+  const isRepeated = name !== '' && links.some(repeats);
+  if (!isVeryDeep && !isRepeated) return undefined;
   const deeper = new Map<string, string>();
   for (const link of links) {
     const own = beforeQuery(link).split('/');
     // Servers redirect a folder's name that lacks its last slash.
-    const isDeeper = own.length > parts.length || (own.length === parts.length && !parts.at(-1) && /^[^.]+$/.test(own.at(-1)!));
+    const isDeeper =
+      own.length > parts.length || (own.length === parts.length && !parts.at(-1) && /^[^.]+$/.test(own.at(-1)!));
     if (isDeeper && link.startsWith(origin)) deeper.set(link, own.slice(parts.length - 1).join('/'));
   }
   if (deeper.size === 0) return undefined;
-  const steps = isVeryDeep ? parts[3]! : [...new Set(deeper.values())].sort().join(' ');
-  return { family: `${origin} ${steps}`, links: new Set(deeper.keys()), proof: NUMBER.test(name) ? 3 : 1 };
+  const steps = isRepeated ? [...new Set(deeper.values())].sort().join(' ') : parts[3]!;
+  return {
+    family: `${origin} ${steps}`,
+    links: new Set(deeper.keys()),
+    proof: isRepeated && !/^\d{1,3}$/.test(name) ? 1 : 3,
+  };
 }
 
 /** Whether a URL's path has one folder name more than `limit` times, or a number more than twice as often. */

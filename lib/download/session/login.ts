@@ -1,4 +1,6 @@
 import { describeError, toError } from '../../base/errors.ts';
+import { sha1 } from '../../base/hash.ts';
+import { LOGS_OUT } from '../../model/jobs.ts';
 import { methodOf } from '../../model/request/encode-body.ts';
 import { IgnoreRequest, RequestError } from '../../model/request/errors.ts';
 import { createRequest, type Request } from '../../model/request/request.ts';
@@ -28,6 +30,13 @@ const MAX_PEEKED_HOPS = 5;
 
 /** How long a request goes by the session that it read, unless this worker has seen one turned away since. */
 const TRUSTED_MS = 100;
+
+/** A session's entry has to stay small. */
+const MAX_EXITS = 100;
+
+/** A link that logs out is the same link whatever its token, and wherever it leads back to. */
+const exitOf = (url: string): string =>
+  sha1(url.replace(/(?<=[?&])(?:[\w-]*(?:token|nonce|csrf|return|redirect)[\w-]*|next)=[^&]*/gi, '')).slice(0, 12);
 
 /** Sends a request back through the middleware inside this one, for the new session's cookies. */
 class SessionEnded extends BuiltInRetry {}
@@ -148,52 +157,110 @@ export function login(
     };
   }
 
+  /** Whether a page that got in before gets in with this session. Undefined if there is no telling. */
+  async function isAlive(jar: string, session: Session, context: DownloadContext, { gate, refusals }: Attempt) {
+    const request = createRequest(session.witness!, undefined, { cookiejar: jar, dontCache: true });
+    const attempt = { gate, refusals, isPatient: true, login: session.login, atSend: sender(jar, session) };
+    try {
+      return !isLoggedOut(await followThrough(download, request, context, attempt, clock));
+    } catch (error) {
+      if (isVerdict(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** By jar. The request that logs in is made again before any other, so that only it can have ended the new session. */
+  const trials = new Map<string, Promise<void>>();
+
   return async (request, next, context, attempt) => {
     const { cookiejar: jar = '' } = request;
     if (jar === false) return next(request);
-    let session = await sessions.settled(jar);
+    let endTrial: (() => void) | undefined;
+    const beginTrial = (): void => {
+      if (trials.has(jar)) return;
+      const trial = new Promise<void>((resolve) => {
+        endTrial = () => {
+          endTrial = undefined;
+          trials.delete(jar);
+          resolve();
+        };
+      });
+      trials.set(jar, trial);
+    };
+    const settled = async (known?: Session): Promise<Session> => {
+      if (endTrial || !trials.has(jar)) return sessions.settled(jar, known);
+      while (trials.has(jar)) await trials.get(jar);
+      return sessions.settled(jar, await sessions.read(jar));
+    };
+    try {
+      let session = await settled();
 
-    for (let replays = 0, ownLogins = 0; ; replays++) {
-      let result: Awaited<ReturnType<typeof next>> | undefined;
-      while (!result) {
-        attempt.login = session.login;
-        attempt.atSend = sender(jar, session);
-        try {
-          result = await next(request);
-        } catch (error) {
-          if (!(error instanceof SessionEnded)) throw error;
-          session = await sessions.settled(jar);
+      for (let replays = 0, ownLogins = 0; ; replays++) {
+        let result: Awaited<ReturnType<typeof next>> | undefined;
+        while (!result) {
+          if (session.exits?.includes(exitOf(request.url)) && context.depth > 0) throw new IgnoreRequest(LOGS_OUT);
+          attempt.login = session.login;
+          attempt.atSend = sender(jar, session);
+          try {
+            result = await next(request);
+          } catch (error) {
+            if (!(error instanceof SessionEnded)) throw error;
+            session = await settled();
+          }
         }
-      }
-      const accepted = result instanceof Response ? await judge(request, result, context, attempt) : result;
-      if (accepted) {
-        if (replays > 0)
-          await sessions.update(jar, session.id, ({ unproven }) =>
-            unproven > 0 ? { unproven: 0, hasWorked: true } : undefined,
+        const accepted = result instanceof Response ? await judge(request, result, context, attempt) : result;
+        if (accepted) {
+          if (replays > 0)
+            await sessions.update(jar, session.id, ({ unproven, witness }) =>
+              unproven > 0
+                ? {
+                    unproven: 0,
+                    hasWorked: true,
+                    witness: witness ?? (methodOf(request) === 'GET' && !request.file ? request.url : undefined),
+                  }
+                : undefined,
+            );
+          return accepted;
+        }
+        turnedAwayAt = clock.now();
+        if (ownLogins === MAX_UNPROVEN || replays === MAX_REPLAYS) {
+          throw new RequestError(
+            'login failed',
+            session.error ?? 'The page is still logged out after logIn. Check the credentials, and isLoggedOut.',
           );
-        return accepted;
-      }
-      turnedAwayAt = clock.now();
-      if (ownLogins === MAX_UNPROVEN || replays === MAX_REPLAYS) {
-        throw new RequestError(
-          'login failed',
-          session.error ?? 'The page is still logged out after logIn. Check the credentials, and isLoggedOut.',
-        );
-      }
-      const current = { ...(await sessions.read(jar)), ...(replays > 0 && { hasFailed: true }) };
-      if (current.id === session.id) {
-        refuseWhileResting(current, context.retries);
-        const renewal = await sessions.renew(jar, current, (id) => logIn(jar, id, attempt));
-        session = renewal.session;
-        if (renewal.isOwn) {
-          ownLogins++;
-          // This replay tells whether the login worked, so it must not be parked.
-          attempt.isPatient = true;
         }
-      } else {
-        session = await sessions.settled(jar, current);
+        const current = { ...(await sessions.read(jar)), ...(replays > 0 && { hasFailed: true }) };
+        if (current.id === session.id && (endTrial || !trials.has(jar))) {
+          refuseWhileResting(current, context.retries);
+          const isSuspect =
+            settings.skipActionLinks && ownLogins > 0 && current.witness !== undefined && context.depth > 0;
+          // A page that this user may not see is turned away too, but leaves the session alive.
+          const hasEnded = isSuspect && (await isAlive(jar, current, context, attempt)) === false;
+          beginTrial();
+          const renewal = await sessions.renew(jar, current, (id) => logIn(jar, id, attempt));
+          session = renewal.session;
+          if (renewal.isOwn) {
+            ownLogins++;
+            // This replay tells whether the login worked, so it must not be parked.
+            attempt.isPatient = true;
+          } else endTrial?.();
+          // If the new session is no good either, the fault is the login's.
+          if (hasEnded && (await isAlive(jar, session, context, attempt))) {
+            const exit = exitOf(request.url);
+            await sessions.update(jar, session.id, ({ exits = [] }) => ({
+              unproven: 0,
+              exits: [...exits, exit].slice(-MAX_EXITS),
+            }));
+            throw new IgnoreRequest(LOGS_OUT);
+          }
+        } else {
+          endTrial?.();
+          session = await settled(current);
+        }
+        attempt.refreshCache = true;
       }
-      attempt.refreshCache = true;
+    } finally {
+      endTrial?.();
     }
   };
 }

@@ -24,6 +24,10 @@ export interface Session {
   readonly hasWorked?: boolean;
   /** Whether a request has been turned away both before a login and after it. */
   readonly hasFailed?: boolean;
+  /** The URL of a page that needs a login and got in, by which to tell whether a session is alive. */
+  readonly witness?: string;
+  /** Hashes of the URLs that end the session. */
+  readonly exits?: readonly string[];
   /** What the last login threw. */
   readonly error?: string;
   /** What it returned. */

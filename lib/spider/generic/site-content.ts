@@ -38,4 +38,6 @@ function documentRow(response: Response, { settings, stats }: SpiderContext): Ou
 
 /** Adds a row of `documents` for each HTML page and PDF. */
 export const storeDocuments: SpiderMiddleware = (response, next, spider) =>
-  spider.settings.content ? next(response).then((output) => [...output, ...documentRow(response, spider)]) : next(response);
+  spider.settings.content
+    ? next(response).then((output) => [...output, ...documentRow(response, spider)])
+    : next(response);

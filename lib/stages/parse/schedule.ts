@@ -140,7 +140,10 @@ export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promi
   const doubted = [...rows.values()].filter(mayBeSkipped).map(({ job }) => wanted.get(job.id)!);
   const rescued = (await Promise.all(doubted.filter((job) => !isInDoubt(job)).map((job) => rescue(batch, job)))).flat();
   // A claim that is in doubt answers only for other links in doubt.
-  const unsure = new Set([...doubted.filter(isInDoubt).map(({ id }) => id), ...rescued.map(({ replaces }) => replaces)]);
+  const unsure = new Set([
+    ...doubted.filter(isInDoubt).map(({ id }) => id),
+    ...rescued.map(({ replaces }) => replaces),
+  ]);
   for (const { job } of rows.values()) known.set(unsure.has(job.id) ? `?${job.id}` : job.id, job.owner);
   batch.once(seenLinksOf).note(jobs, known);
   await enqueue(
@@ -151,6 +154,8 @@ export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promi
 
   batch.tally.inc('scheduled', toSend.filter(({ kind }) => kind === 'page').length);
   countDuplicates(batch, jobs, stopping ? [...toSend, ...missing] : toSend);
-  const displaced = [...rows.values()].flatMap((row) => (unsure.has(row.job.id) ? [] : displacedStart(wanted.get(row.job.id)!, row))).concat(rescued);
+  const displaced = [...rows.values()]
+    .flatMap((row) => (unsure.has(row.job.id) ? [] : displacedStart(wanted.get(row.job.id)!, row)))
+    .concat(rescued);
   return displaced.length > 0 ? toSend.concat(await schedule(batch, displaced)) : toSend;
 }

@@ -10,7 +10,7 @@ import { throughPort } from '../../model/request/errors.ts';
 import { markupOf } from '../../model/web/sniff.ts';
 import { documentOf, gatheringOf, type Response } from '../../spider/response/response.ts';
 import { updateEntry } from '../../state/entries.ts';
-import { type Family, familyKey, PATIENCE, SHORT_PATIENCE } from '../../state/families.ts';
+import { type Family, familyKey, PATIENCE } from '../../state/families.ts';
 import { expiryOf } from '../../state/retention.ts';
 import type { BatchContext } from '../../worker/context.ts';
 
@@ -24,6 +24,8 @@ const TRUSTED_AFTER = 16;
 const SAMPLED = 16;
 /** A series of dates is followed this far past its last find, however many other series share its family. */
 const DATED_STEPS = 13;
+/** Pages that offer the same steps as the page above them, and nothing else, are hardly ever real. */
+const DEEPER_PATIENCE = 3;
 
 /** To forget any of this only makes a page seem new, so a crash costs requests and never a page. */
 function memoryOf() {
@@ -64,7 +66,9 @@ interface Evidence extends Marks {
 async function record(batch: BatchContext, job: PageJob, id: string, evidence: Evidence): Promise<boolean> {
   const { marks } = batch.once(memoryOf);
   const unseen = (list: readonly string[]): string[] =>
-    list.map((mark) => hashOf(evidence.scope + mark)).filter((hash) => !marks.get(hash) && (marks.set(hash, true), true));
+    list
+      .map((mark) => hashOf(evidence.scope + mark))
+      .filter((hash) => !marks.get(hash) && (marks.set(hash, true), true));
   const [things, runs, pairs] = [unseen(evidence.things), unseen(evidence.runs), unseen(evidence.pairs)];
   const page = job.id.slice(0, 6);
   let isBarren = false;
@@ -105,7 +109,8 @@ function evidenceOf(response: Response, own: Variant | undefined, descent: Desce
 /** A page that is as an earlier crawl found it was fruitful then, or its requests would not have been remembered. */
 export async function creditFamily(batch: BatchContext, { request }: PageJob): Promise<void> {
   const own = batch.settings.skipTraps ? variantOf(request.url) : undefined;
-  if (own) await change(batch, idOf(own.family), (family) => (family?.barren.length ? { ...family, barren: [] } : undefined));
+  if (own)
+    await change(batch, idOf(own.family), (family) => (family?.barren.length ? { ...family, barren: [] } : undefined));
 }
 
 export interface Judged {
@@ -161,7 +166,7 @@ async function judge(
   const run = (trail && trail.family === id ? trail.run : 0) + 1;
   const trailOf = (url: string): Trail | undefined => {
     if (descent?.links.has(url)) {
-      const patience = Math.min(PATIENCE, Math.max(SHORT_PATIENCE, batch.settings.pathRepeatLimit ?? 0));
+      const patience = Math.min(PATIENCE, batch.settings.pathRepeatLimit ?? DEEPER_PATIENCE);
       return { family: id!, run, patience: isBarren && run > descent.proof ? patience : undefined };
     }
     if (!(isBarren || (aside ? mayNameView(url) : namesView(url)))) return undefined;

@@ -33,13 +33,13 @@ test('other parameters count, and the list of names is a setting', () => {
 });
 
 test.for([
-  [['about/'], 16],
+  [['about/'], 5],
   [['../about/team/', '/about/team/'], 20],
-  [['about/', 'news/'], 40],
+  [['about/', 'news/'], 20],
   [['a/', 'b/', 'c/'], 40],
   [['2023/', '2024/', 'about/'], 50],
   [['1/', '2/'], 50],
-  [['a/b/c/d/e/', 'f/g/h/i/j/'], 40],
+  [['a/b/c/d/e/', 'f/g/h/i/j/'], 20],
   [['en/about/', 'en/news/index.html', './shop/'], 60],
   [['about/', 'news/', 'shop/', 'help/', 'jobs/', 'blog/', 'team/', 'press/'], 200],
 ] as const)('a site that answers every path with the links %j ends', async ([links, most]) => {

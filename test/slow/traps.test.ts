@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
-import { guardLines } from '../../../lib/cli/output/summary.ts';
-import { defineSpider } from '../../../lib/index.ts';
-import { readCrawl } from '../../../lib/state/crawls.ts';
-import { answer } from '../../download/http/client.ts';
-import { crawl, tempPorts } from '../../support/crawl.ts';
-import { page, serve } from '../../support/site.ts';
+import { guardLines } from '../../lib/cli/output/summary.ts';
+import { defineSpider } from '../../lib/index.ts';
+import { readCrawl } from '../../lib/state/crawls.ts';
+import { HOME, stack } from '../simulation/stack.ts';
+import { answer } from '../download/http/client.ts';
+import { crawl, tempPorts } from '../support/crawl.ts';
+import { page, serve } from '../support/site.ts';
 
-const settings = { robotstxtObey: false, closespiderPagecount: 2000 };
+const settings = { robotstxtObey: false, closespiderPagecount: 700 };
 const NOINDEX = '<meta name="robots" content="noindex,nofollow">';
 const range = (length: number) => Array.from({ length }, (_, n) => n);
 /** A word that no other number gives. */
@@ -85,10 +86,13 @@ test.for<[string, number, (n: number) => string, (n: number) => string]>([
   ['alike pages with paths of their own', 200, (n) => `/item/${n + 1900}`, () => ''],
 ])('%s is crawled whole', async ([, count, urlOf, content]) => {
   const numbers = new Map(range(count).map((n) => [urlOf(n), n]));
-  const { hits } = await visit((target) => {
-    const n = numbers.get(target) ?? -1;
-    return page('Same', urlOf(Math.min(count - 1, n + 1))) + content(n);
-  });
+  const { hits } = await visit(
+    (target) => {
+      const n = numbers.get(target) ?? -1;
+      return page('Same', urlOf(Math.min(count - 1, n + 1))) + content(n);
+    },
+    { closespiderPagecount: 0 },
+  );
   expect(hits).toHaveLength(count + 1);
 });
 
@@ -159,4 +163,15 @@ test('a trap does not grow from crawl to crawl when pages are remembered', async
   };
   const [first, second] = [await requests(), await requests()];
   expect(second).toBeLessThanOrEqual(first + 1);
+});
+
+test('on a stack, the workers give a calendar up together', async () => {
+  const site = calendar((year, month) => `/events/${year}/${month}/`);
+  const { crawl: run, hits } = stack({
+    site: (path) => ({ headers: { 'content-type': 'text/html' }, body: site(path) }),
+    spider: { startUrls: [HOME], rules: [{}], callbacks: {} },
+  });
+  await run();
+  expect(hits.filter((hit) => hit.startsWith('/event/'))).toHaveLength(EVENTS.length);
+  expect(hits.length).toBeLessThanOrEqual(600);
 });
