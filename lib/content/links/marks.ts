@@ -40,7 +40,8 @@ export function marksOf(page: Document, { isAside, isDated, deeper }: Reading): 
   const wordsIn = (text: string): string[] => text.match(WORD) ?? [];
   const echoes = new Set(wordsIn(unescape(page.url.replace(/^[^/]*\/\/[^/]*/, '')).toLowerCase()));
   // "Previous: 36" and "Next: 38".
-  for (const word of [...echoes]) if (/^\d+$/.test(word)) echoes.add(String(+word - 1)).add(String(+word + 1));
+  for (const word of [...echoes].filter((each) => /^\d+$/.test(each)))
+    echoes.add(String(+word - 1)).add(String(+word + 1));
   const essence = (written: string): string[] => {
     const text = written.toLowerCase();
     const isDate = isDated || MONTH_BY_YEAR.test(text);
