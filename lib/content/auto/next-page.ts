@@ -2,7 +2,7 @@
 import { withPlainDigits } from '../data/numbers.ts';
 import type { Node } from '../dom/tree.ts';
 import { oneLine } from '../text/walk.ts';
-import { elementsNamed, isCalled, type Source, webUrl } from './page.ts';
+import { above, elementsNamed, isCalled, type Source, webUrl } from './page.ts';
 
 const either = (list: string): string => list.trim().split(/\s+/).join('|').replaceAll('_', ' ');
 
@@ -68,13 +68,6 @@ function stepBetween(here: ReturnType<typeof partsOf>, there: ReturnType<typeof 
   const [, stem, number] = /^(.*)[/_-](\d{1,3})$/.exec(there.path) ?? [];
   const before = number === '2' && here.path === stem ? '1' : /\d*$/.exec(here.path.slice(-4))![0];
   return stem !== undefined && here.path.startsWith(stem) && +number! === +before + 1 ? 'onward' : 'elsewhere';
-}
-
-function above(node: Node, levels: number): Node[] {
-  const found: Node[] = [];
-  for (let at: Node | undefined = node; at?.kind === 'element' && found.length <= levels; at = at.parent)
-    found.push(at);
-  return found;
 }
 
 interface PageNumber {

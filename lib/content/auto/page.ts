@@ -26,6 +26,14 @@ export function imageUrl(image: Node): string | undefined {
   return webUrl(image, late) ?? webUrl(image, attributes.src);
 }
 
+/** An element and so many of its ancestors. */
+export function above(node: Node, levels: number): Node[] {
+  const found: Node[] = [];
+  for (let at: Node | undefined = node; at?.kind === 'element' && found.length <= levels; at = at.parent)
+    found.push(at);
+  return found;
+}
+
 export const elementsNamed = (tree: Tree, name: string): Node[] => tree.rowsNamed(name).map((row) => tree.node(row));
 
 export class Page {
@@ -74,6 +82,11 @@ export class Page {
   /** How many characters are shown before an element. */
   offset({ order }: Node): number {
     return this.#characters[order]!;
+  }
+
+  /** The text that is shown just before an element, if it is near. */
+  before({ order }: Node): string {
+    return this.texts.slice(Math.max(0, order - 10), order).findLast(Boolean)?.trim() ?? '';
   }
 
   /** What an element shows, on one line. */
