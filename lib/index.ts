@@ -19,6 +19,7 @@ export type { StructuredTypes } from './content/data/schema-org.ts';
 export type { Fields, Selectors } from './content/select/fields.ts';
 export { learnSelectors, type RepairExample, repairSelectors, type SelectorExample } from './spider/response/learn.ts';
 export type { NumberOptions, Price } from './content/data/numbers.ts';
+export type { Product } from './content/auto/product.ts';
 export type { ListRecord } from './content/auto/records.ts';
 export type { Content } from './content/extract/content.ts';
 export { parseDate, parseNumber, parsePrice } from './content/select/values.ts';

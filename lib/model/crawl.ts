@@ -31,8 +31,6 @@ export interface Plan {
     readonly fields: readonly string[];
   }[];
   readonly guards: { readonly maxShrink?: Guard; readonly maxEmpty?: Guard; readonly maxSharedKeys?: Guard };
-  /** A table that it was not asked to fill. */
-  readonly unasked?: string;
   readonly depthLimit: number;
   readonly maxFailedShare?: number;
   /** It may pass over pages that the site still has. */

@@ -1,4 +1,4 @@
-import { DocumentRow } from '../model/document.ts';
+import { MODE_TYPES } from '../model/document.ts';
 import { describeIssues, toError } from '../base/errors.ts';
 import { checkExactlyAsync } from '../model/exact-json.ts';
 import type { Item } from '../model/item.ts';
@@ -11,7 +11,7 @@ export type CheckedItem = Item & { readonly invalid?: string };
 
 /** Judges an item by its schema and its table's columns. No pipeline runs. */
 export async function checkItem(spider: Spider, item: Item): Promise<CheckedItem> {
-  const type = [...spider.items, DocumentRow].find(({ table }) => table === item.table);
+  const type = [...spider.items, ...MODE_TYPES].find(({ table }) => table === item.table);
   if (!type) return { ...item, invalid: `Spider ${spider.name} does not list "${item.table}" in its items.` };
   const { data, error } = await checkExactlyAsync(type.schema, item.data);
   if (error) return { ...item, invalid: describeIssues(error.issues) };

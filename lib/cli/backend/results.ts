@@ -6,7 +6,7 @@ import type { AthenaClient } from '@aws-sdk/client-athena';
 import { UsageError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
 import { suggest } from '../../base/suggest.ts';
-import { DocumentRow } from '../../model/document.ts';
+import { DocumentRow, isModeTable, MODE_TYPES } from '../../model/document.ts';
 import { checkFile, type FileExport, writeFile } from '../../results/export/file.ts';
 import { isRemote, type Output, parseOutput, STDOUT } from '../../results/export/output.ts';
 import { listFiles } from '../../results/files/names.ts';
@@ -16,6 +16,8 @@ import { readCrawlTables, readDeclaredTables, readTables } from '../../results/t
 import { aliasesOf, type Table, tablesOf } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
 import { CLIENT_OPTIONS } from '../../runtime/aws/client.ts';
+import { readCrawl } from '../../state/crawls.ts';
+import { withRecordColumns } from './records.ts';
 import type { OutputValues } from '../input/options.ts';
 import { note, write } from '../output/terminal.ts';
 import { STATE_FOLDER } from './backend.ts';
@@ -41,7 +43,8 @@ export async function everyItemTable(results: Results): Promise<Table[]> {
   return results.stack === undefined ? listTables(results) : readDeclaredTables(results);
 }
 
-export const DOCUMENTS = tablesOf([]).find(({ name }) => name === DocumentRow.table)!;
+/** The tables of the built-in spider's modes. */
+export const MODE_TABLES = MODE_TYPES.map(({ table }) => tablesOf([]).find(({ name }) => name === table)!);
 
 export async function runQuery(results: Results, sql: string, signal?: AbortSignal): Promise<QueryResult> {
   if (!results.config) {
@@ -73,17 +76,24 @@ export async function itemResults(results: Results, crawl: StoredCrawl): Promise
   return { store: results.store, onDamage: results.onDamage, crawl, tables };
 }
 
-/** Every table whose rows the crawl counts as items: its spider's, and its documents if it has any. */
+/** Every table whose rows the crawl counts as items: its spider's, and those of the modes that it has rows in. */
 export async function countedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
   const items = await itemResults(results, crawl);
-  if ((await listFiles(results.store, DocumentRow.table, crawl)).length === 0) return items;
-  return { ...items, tables: [...items.tables, DOCUMENTS] };
+  const files = await Promise.all(MODE_TABLES.map(({ name }) => listFiles(results.store, name, crawl)));
+  return { ...items, tables: [...items.tables, ...MODE_TABLES.filter((_, at) => files[at]!.length > 0)] };
 }
 
-/** What an export holds unless it names a table: a crawl's documents, which have all that its pages do, or its items. */
+/** What an export holds unless it names a table: the rows that the crawl's mode is for, even if it found none, or its items. */
+export async function forExport(results: Results, all: CrawlResults, crawl: StoredCrawl): Promise<CrawlResults> {
+  const asked = (results.ports && (await readCrawl(results.ports.ledger, crawl.id)))?.plan?.tables ?? [];
+  const table =
+    MODE_TABLES.find(({ name }) => name !== DocumentRow.table && asked.some((declared) => declared.table === name)) ??
+    all.tables.find(({ name }) => isModeTable(name));
+  return table ? { ...all, tables: [table] } : all;
+}
+
 export async function exportedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {
-  const all = await countedResults(results, crawl);
-  return all.tables.includes(DOCUMENTS) ? { ...all, tables: [DOCUMENTS] } : all;
+  return withRecordColumns(await forExport(results, await countedResults(results, crawl), crawl));
 }
 
 /** The one of these tables that `--table` names. */

@@ -12,6 +12,8 @@ const FOR_ONE_CRAWL = [
   'replay',
   'download-missing',
   'content',
+  'list',
+  'products',
   'under',
   'include',
   'exclude',
@@ -55,6 +57,7 @@ export default defineCommand({
   examples: [
     'dragline crawl https://example.com/ -o pages.jsonl',
     'dragline crawl https://example.com/docs/ --content --under --exclude /changelog',
+    'dragline crawl https://shop.example/lamps --list -O lamps.csv',
     'dragline crawl books -a genre=poetry -s DOWNLOAD_DELAY=1 --crawl poetry',
     'dragline crawl --crawl poetry',
     "dragline crawl --all -O '%(name)s.jsonl'",

@@ -60,9 +60,10 @@ export async function planCrawl(order: CrawlOrder, ledger: Ledger | undefined): 
   const seed = { spider, url: target.url, crawl, retry, ...seedInput(order.args, settingsOf(order, crawl)) };
   if (!existing && (retry ?? reparse ?? replay) === undefined) checkStart(target, seed);
   // An existing crawl is exported with the columns that it stored, which the spider may since have changed.
-  const hasDocuments = (seed.settings?.content ?? target.project.settings?.content) === true;
+  const { list, products } = spider === 'site' ? (seed.args ?? {}) : {};
+  const hasMode = Boolean(list || products || (seed.settings?.content ?? target.project.settings?.content) === true);
   const tables =
-    existing || hasDocuments ? undefined : tablesOf([target.spider]).filter(({ spiders }) => spiders.length > 0);
+    existing || hasMode ? undefined : tablesOf([target.spider]).filter(({ spiders }) => spiders.length > 0);
   const outputs = order.outputs ? await checkOutputs(order.outputs, { crawl }, tables) : [];
   return { ...target, typed, seed, outputs, isNew: !existing };
 }

@@ -6,7 +6,7 @@ import type { Table } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
 import { readCrawl } from '../../state/crawls.ts';
 import type { Results, StoredCrawl } from '../backend/open-results.ts';
-import { DOCUMENTS, everyItemTable, itemResults } from '../backend/results.ts';
+import { everyItemTable, itemResults, MODE_TABLES } from '../backend/results.ts';
 
 export interface CurrentResults extends CrawlResults {
   /** Tells these rows from another spider's or scope's, whichever crawl was published last. */
@@ -38,7 +38,7 @@ export async function currentResults(results: Results, crawl: StoredCrawl, all: 
     return false;
   };
   const filled: Table[] = [];
-  for (const table of [...(await everyItemTable(results)).filter(({ spiders }) => spiders.includes(spider)), DOCUMENTS])
+  for (const table of [...(await everyItemTable(results)).filter(({ spiders }) => spiders.includes(spider)), ...MODE_TABLES])
     if (await hasRows(table)) filled.push(table);
   const [title, owner] = [`Current rows of ${spider}`, `${spider}=${scope ?? ''}`];
   const isPublished = filled.length > 0 || Boolean(crawl.changes);

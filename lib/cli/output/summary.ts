@@ -136,7 +136,8 @@ const RESERVED = new RegExp(
 function nextCommands({ crawl, stats }: Snapshot, tables: readonly string[]): string[] {
   const select = (columns: string, table: string): string =>
     `query "SELECT ${columns} FROM ${RESERVED.test(table) ? `\\"${table}\\"` : table} WHERE crawl_id = '${crawl.id}' LIMIT 10"`;
-  const table = [...tables, ...filledTables(stats)].find((name) => stats[`items/${name}`]) ?? tables[0];
+  const mode = ['dragline_records', 'dragline_products'].find((name) => stats[`items/${name}`]);
+  const table = mode ?? [...tables, ...filledTables(stats)].find((name) => stats[`items/${name}`]) ?? tables[0];
   const commands: string[] = [];
   if (stats.failed) commands.push(`failures ${crawl.id}`);
   if (stats.failed && crawl.finish?.problems.length) commands.push(`retry ${crawl.id}`);

@@ -1,8 +1,8 @@
 // Chooses a page's main list among its repeated parts, and each record's main link.
 import type { Node } from '../dom/tree.ts';
 import { headingLevel } from '../text/walk.ts';
-import { type Page, webUrl } from './page.ts';
-import type { Repeats } from './repeats.ts';
+import { above, type Page, webUrl } from './page.ts';
+import { classesOf, type Repeats } from './repeats.ts';
 
 export interface Entry {
   /** One element, or several that follow each other, as a heading and its paragraph do. */
@@ -12,7 +12,7 @@ export interface Entry {
 
 /** Only so many groups are looked into, which keeps the work in step with the page's size. */
 const CANDIDATES = 14;
-const NEVER_RECORDS = /^(?:p|span|b|i|em|strong|br|img|option|label|button|code|pre|th|font)$/;
+const NEVER_RECORDS = /^(?:b|i|em|strong|br|img|option|label|button|code|pre|th|font)$/;
 const ACTION = /cart|basket|wishlist|compare|login|share|mailto|[/?&=](?:tags?|author|category|users?|members?)\b/i;
 const FILE = /\.(?:pdf|docx?)(?:$|\?)/i;
 const PICTURE = /\.(?:jpe?g|png|gif|webp)(?:$|\?)/i;
@@ -80,7 +80,7 @@ function mainLinks(
   return { links: firsts.map((link, at) => link ?? standIn(all[at]!)), isRow };
 }
 
-function shapeOf(page: Page, { paths }: Repeats, member: Node): Set<number> {
+function contentsOf(page: Page, { paths }: Repeats, member: Node): Set<number> {
   const shape = new Set<number>();
   let column = 0;
   for (const element of member.elements) {
@@ -93,9 +93,9 @@ function shapeOf(page: Page, { paths }: Repeats, member: Node): Set<number> {
 
 function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entries: Entry[]; score: number } {
   const { links, isRow } = mainLinks(page, repeats, members);
-  const shapes = members.map((member) => shapeOf(page, repeats, member));
+  const shapes = members.map((member) => contentsOf(page, repeats, member));
   const linked = links.filter(Boolean).length;
-  const isLinked = linked >= Math.max(2, members.length / 4);
+  const isLinked = linked >= Math.max(Math.min(2, members.length), members.length / 8);
   const models = isLinked ? shapes.filter((_, at) => links[at]) : shapes;
   const counts = new Map<number, number>();
   for (const shape of models) for (const path of shape) counts.set(path, (counts.get(path) ?? 0) + 1);
@@ -112,11 +112,17 @@ function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entrie
     entries.push({ parts: [member], link });
     const hasPicture = member.elements.some(({ name }) => name === 'img');
     const richness = Math.min(usual + 2, 8) / 8;
-    const bonus = (link ? (isTitle(link) ? 1.5 : 1) : 0.4) * (hasPicture ? 1.3 : 1);
+    // A menu is all links, and prose is paragraphs with few.
+    const anchors = member.elements.filter(({ name }) => name === 'a');
+    const isMenu = anchors.length > 2 && anchors.reduce((sum, at) => sum + page.length(at), 0) > page.length(member) * 0.95;
+    const isProse = member.name === 'p' && linked < members.length * 0.8;
+    const bonus = (link ? (isTitle(link) ? 1.5 : 1) : 0.3) * (hasPicture ? 1.3 : 1) * (isMenu || isProse ? 0.2 : 1);
     score += weightOf(page, member) * likeness * richness * bonus * (repeats.isAround[member.order] ? 0.1 : 1);
   }
   // Length counts for less than what each record holds, or a long list of names would beat a short one of products.
-  return { entries, score: entries.length < 2 ? 0 : (score / entries.length ** 0.25) * (isRow ? 0.4 : 1) };
+  // Records of several rows each hold more than their first row.
+  const span = isLinked && members[0]!.name === 'tr' ? members.length / (entries.length || 1) : 1;
+  return { entries, score: span * (score / (entries.length || 1) ** 0.25) * (isRow ? 0.4 : 1) };
 }
 
 /** Where the same kinds of element follow every record, they belong to it. */
@@ -130,7 +136,7 @@ function withFollowers(page: Page, entries: readonly Entry[]): readonly Entry[] 
   });
   const [model] = followers;
   const fits = (found: Node[]) => found[0] !== undefined && found[0].name === model![0]?.name;
-  if (!followers.every(fits)) return entries;
+  if (!followers.every(fits) || (entries.length === 1 && !/^(?:h\d|dt)$/.test(entries[0]!.parts[0]!.name))) return entries;
   // What follows the last record may be the rest of the page.
   followers.at(-1)!.splice(model!.length);
   return entries.map((entry, at) => ({ ...entry, parts: [...entry.parts, ...followers[at]!] }));
@@ -138,10 +144,38 @@ function withFollowers(page: Page, entries: readonly Entry[]): readonly Entry[] 
 
 const MIN_SCORE = 2.5;
 
-/** The records of the main list, in order. */
-export function mainList(page: Page, repeats: Repeats): readonly Entry[] {
+/** An element's name and those above it, up to the first of them that has a class. */
+function placeOf(member: Node): string {
+  const holders = above(member, 4);
+  const named = holders.findIndex((at) => at !== member && at.name !== 'tr' && classesOf(at).length > 0);
+  const kind = named < 0 ? '' : classesOf(holders[named]!)[0]!.replace(/\d+/g, '');
+  return `${holders.slice(0, named < 0 ? 3 : named + 1).map(({ name }) => name).join('<')}.${kind}`;
+}
+
+/** Tells a list from the others on any page of its listing: where its records stand, and a class that all have. */
+export function shapeOf(entries: readonly Entry[]): string {
+  const members = entries.map(({ parts }) => parts[0]!);
+  const shared = classesOf(members[0]!).find((name) => members.every((member) => classesOf(member).includes(name)));
+  return `${placeOf(members[0]!)} ${shared ?? ''}`;
+}
+
+function listLike(page: Page, repeats: Repeats, shape: string): readonly Entry[] {
+  const [place = '', shared] = shape.split(' ');
+  const fits = (at: Node) =>
+    place.startsWith(`${at.name}<`) && page.length(at) > 0 && placeOf(at) === place && (!shared || classesOf(at).includes(shared));
+  const groups = repeats.groups.filter((group) => group.some(fits)).slice(0, CANDIDATES);
+  const judged = groups.map((group) => judge(page, repeats, group.filter((at) => page.length(at) > 0)));
+  // "Nothing found" may stand where a record would.
+  const best = judged.sort((a, b) => b.score - a.score)[0]?.entries.filter(({ link, parts }) => link ?? page.pieces(parts[0]!) > 1);
+  return best?.length ? withFollowers(page, best) : [];
+}
+
+/** The records of the main list, or of the list of this shape, in order. */
+export function mainList(page: Page, repeats: Repeats, shape?: string): readonly Entry[] {
+  if (shape !== undefined) return listLike(page, repeats, shape);
   const candidates = repeats.groups.flatMap((group) => {
     if (group.length < 2 || NEVER_RECORDS.test(group[0]!.name)) return [];
+    
     // A wrapper of one element was judged in its stead.
     const { parent } = group[0]!;
     const isWrapped = (member: Node) => page.length(member.parent!) === page.length(member);
@@ -153,7 +187,8 @@ export function mainList(page: Page, repeats: Repeats): readonly Entry[] {
   const judged = candidates
     .sort((a, b) => b.rough - a.rough)
     .slice(0, CANDIDATES)
-    .map(({ members }) => judge(page, repeats, members));
+    .map(({ members }) => judge(page, repeats, members))
+.filter(({ entries }) => entries.length > 1);
   const best = judged.reduce((a, b) => (b.score > a.score ? b : a), { entries: [], score: MIN_SCORE });
   return best.entries.length > 0 ? withFollowers(page, best.entries) : [];
 }

@@ -1,6 +1,6 @@
 // What a reader sees of a page, worked out in one pass.
 import type { Node, Tree } from '../dom/tree.ts';
-import { BLOCKS, isHidden, oneLine } from '../text/walk.ts';
+import { BLOCKS, isHidden, oneLine, type Skip } from '../text/walk.ts';
 
 /** A parsed page and where it came from. */
 export interface Source {
@@ -46,7 +46,7 @@ export class Page {
   readonly #characters: Int32Array;
   readonly #pieces: Int32Array;
 
-  constructor(tree: Tree) {
+  constructor(tree: Tree, skip: Skip = isHidden) {
     const { table } = (this.tree = tree);
     this.texts = Array<string | undefined>(table.size);
     this.#characters = new Int32Array(table.size + 1);
@@ -57,7 +57,7 @@ export class Page {
       if (kind === 'element') {
         const element = tree.node(row);
         // A script reveals a page that is hidden whole.
-        if (isHidden(element) && element.name !== 'body' && element.name !== 'html') hiddenTo = table.last(row);
+        if (skip(element) && element.name !== 'body' && element.name !== 'html') hiddenTo = table.last(row);
         else this.elements.push(element);
       } else if (kind === 'text') {
         const text = table.value(row);

@@ -30,6 +30,9 @@ const GTIN = /^(?:gtin|ean|upc|isbn|barcode)(?:-?1[34])?(?!\p{L})/iu;
 const BRAND = /^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|производитель)(?!\p{L})/iu;
 /** Below this, a price that is shown may as well be another product's. */
 const LIKELY = 0.5;
+const SURE = 2.5;
+/** A label further from the title than so many characters may be that of the maker's code. */
+const NEAR = 1500;
 
 /** The heading that has the product's name. */
 function titleOf(page: Page, names: readonly string[]): Node | undefined {
@@ -40,9 +43,12 @@ function titleOf(page: Page, names: readonly string[]): Node | undefined {
     if (!isHeading || page.length(element) === 0 || page.length(element) > 400 || element.last - element.order > 60) continue;
     const text = page.text(element);
     const score = likeness(text) * (1 + Math.min(text.length, 40) / 40) + (element.name === 'h1' ? 1 : 0);
-    if (score >= 1 && score > (best?.score ?? 0)) best = { element, score };
+    if (score > (names.length > 0 && element.name === 'h1' ? 1.3 : 0.99) && score > (best?.score ?? 0)) best = { element, score };
   }
-  return best?.element;
+  const [name = ''] = names;
+  // Some shops have no headings.
+  const beginsTitle = (at: Node) => page.pieces(at) === 1 && page.length(at) > name.length / 3 && page.length(at) <= name.length && at.last - at.order < 4 && name.startsWith(page.text(at));
+  return best?.element ?? page.elements.find(beginsTitle) ?? page.elements.find((at) => at.name === 'h1' && page.length(at) > 0);
 }
 
 /** The canonical URL, if it plainly names the same product and the same variant of it. */
@@ -57,12 +63,12 @@ function ownUrl({ root, url }: Source): string {
   return last === otherLast && !losesId ? there.href : url;
 }
 
-/** A code in the URL that a form on the page also sends, or a long number that ends its path. */
-function codeInUrl({ root, url }: Source): string | undefined {
+/** A code in the URL that a form on the page also sends, and a long number that ends its path. */
+function codesInUrl({ root, url }: Source): { sent?: string; last?: string } {
   const path = URL.parse(url)?.pathname ?? '';
   const tokens = new Set(path.split(/[^a-z\d]+/i).filter((token) => token.length > 4 && /\d/.test(token)));
   const sent = elementsNamed(root.tree, 'input').find(({ attributes }) => tokens.has(attributes.value ?? ''));
-  return sent?.attributes.value ?? /(?<!\d)\d{6,}(?=(?:\.\w+|\/)?$)/.exec(path.slice(-60))?.[0];
+  return { sent: sent?.attributes.value, last: /(?<!\d)\d{6,}(?=(?:\.\w+|\/)?$)/.exec(path.slice(-60))?.[0] };
 }
 
 /** Of a product's variants or sellers: the one at this URL, or the one whose price is shown, or the cheapest to be had. */
@@ -83,11 +89,17 @@ function settlePrice(stated: number | undefined, prices: readonly ShownPrice[]):
   if (stated === undefined) return best?.amount;
   const same = prices.filter(({ amount }) => amount === stated);
   if (same.length === 0 && prices.some(({ amount }) => amount === Math.round(stated * 1000))) return Math.round(stated * 1000);
-  return best && best.amount < stated && same[0]?.isOld ? best.amount : stated;
+  const [shown] = same;
+  if (!best || !shown || best.amount >= stated) return stated;
+  // A style sheet may do the striking out.
+  const isOutdone = Math.abs(best.offset - shown.offset) < 25 && best.score > shown.score + 0.5;
+  return shown.isOld || isOutdone ? best.amount : stated;
 }
 
-function localeOf({ root }: Source): string | undefined {
-  return /^[a-z]{2}(?:-[a-z]{2})?$/i.exec(root.attributes.lang ?? '')?.[0];
+/** A country's domain tells whose dollar or crown is meant. A page's language does not: many say `en-US` wherever they are. */
+function localeOf({ url }: Source): string | undefined {
+  const country = /\.([a-z]{2})$/.exec(URL.parse(url)?.hostname ?? '')?.[1];
+  return country && country !== 'co' ? `en-${country}` : undefined;
 }
 
 /** The product that a page is about, or null. */
@@ -110,13 +122,15 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
   const prices = shownPrices(shown, locale);
   const buttons = buyButtons(shown);
   const said = shownStock(shown);
-  const code = /^(?=.*\d)[\p{L}\d][\p{L}\d_./-]{2,39}$/u.exec(labelled(shown, SKU) ?? '')?.[0];
+  const label = labelled(shown, SKU);
+  const inUrl = codesInUrl(source);
+  const code = /^(?=.*\d)[\p{L}\d][\p{L}\d_./-]{2,39}$/u.exec(label?.value ?? '')?.[0];
   const hasPrice = prices.some(({ isOld, score }) => !isOld && score > LIKELY);
   const isTagged = typeof tags.type === 'string' && /^(?:og:)?product(?:\.item)?$/i.test(tags.type);
   const offers = stated?.offers ?? [];
   // A listing may describe itself as one product, to have its rating shown by search engines.
   const isStated = stated && (buttons.own.length > 0 || !buttons.isListing || stated.sku !== undefined || hasPrice);
-  const signs = [hasPrice, buttons.own.length > 0, said !== undefined, code !== undefined, isTagged, graph.offers[0]!.price !== undefined];
+  const signs = [hasPrice, buttons.own.length > 0, said !== undefined, (code ?? inUrl.sent) !== undefined, isTagged, prices.some(({ isOld, score }) => !isOld && score > SURE), graph.offers[0]!.price !== undefined];
   const needed = schema.isListing || (buttons.isListing && buttons.own.length === 0) ? 3 : 2;
   const count = signs.filter(Boolean).length;
   if (!isStated && count === 0) return null;
@@ -128,17 +142,19 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
   const offer = chooseOffer(offers, prices, source) ?? chooseOffer(lesser, prices, source);
   const known = offer?.inStock ?? [...offers, ...lesser].find(({ inStock }) => inStock !== undefined)?.inStock ?? said;
   // A page with nothing to sell still shows the prices of other things.
-  const price = settlePrice(offer?.price, known === false ? prices.filter(({ score }) => score > 2.5) : prices);
-  const canBuy = buttons.own.some(({ name: tag, attributes }) => tag !== 'form' && attributes.disabled === undefined);
+  const price = settlePrice(offer?.price, known === false ? prices.filter(({ score }) => score > SURE) : prices);
+  const pressed = buttons.own.filter((button) => button.name !== 'form');
+  const canBuy = pressed.length > 0 ? pressed.some(({ attributes }) => attributes.disabled === undefined) : price !== undefined;
+  const skus = [offer?.sku, stated?.sku, label && label.gap < NEAR ? code : inUrl.sent, code, script?.sku, inUrl.sent, stated?.code, graph.code, inUrl.last];
   const picture = title && page.elements.find((at) => at.name === 'img' && at.attributes.alt?.trim() === name);
   return {
     name,
     price: price ?? null,
     currency: price === undefined ? null : (offer?.currency ?? prices.find(({ amount, currency }) => amount === price && currency)?.currency ?? null),
-    sku: offer?.sku ?? stated?.sku ?? code ?? script?.sku ?? stated?.code ?? graph.code ?? codeInUrl(source) ?? null,
-    inStock: known ?? (canBuy || (price !== undefined && buttons.own.length === 0) ? true : null),
-    brand: stated?.brand ?? graph.brand ?? script?.brand ?? labelled(shown, BRAND) ?? null,
-    gtin: stated?.gtin ?? asGtin(labelled(shown, GTIN)) ?? null,
+    sku: skus.find((sku) => sku && !sku.includes(' ')) ?? offer?.sku ?? stated?.sku ?? null,
+    inStock: known ?? (canBuy || null),
+    brand: stated?.brand ?? graph.brand ?? script?.brand ?? labelled(shown, BRAND)?.value ?? null,
+    gtin: stated?.gtin ?? asGtin(labelled(shown, GTIN)?.value) ?? null,
     image: webUrl(root, stated?.image) ?? webUrl(root, graph.image) ?? (picture && imageUrl(picture)) ?? null,
     url: ownUrl(source),
   };

@@ -1,9 +1,9 @@
 // Cuts each record of a list into values, lines them up across records, and names them.
 import type { Node } from '../dom/tree.ts';
 import { gridOf } from '../text/grid.ts';
-import { headingLevel, isHidden, oneLine, setOf } from '../text/walk.ts';
-import { type Entry, mainList, urlOf } from './main-list.ts';
-import { imageUrl, Page, type Source } from './page.ts';
+import { firstBelow, headingLevel, isHidden, isNeverShown, oneLine, setOf } from '../text/walk.ts';
+import { type Entry, mainList, shapeOf, urlOf } from './main-list.ts';
+import { imageUrl, Page } from './page.ts';
 import { classesOf, repeatsOf } from './repeats.ts';
 
 /** One record of a listing. All those of a page have the same fields, and null where they lack a value. */
@@ -26,10 +26,16 @@ const INLINE = setOf('a abbr b br code em font i mark small span strong sub sup 
 const CONTROLS = setOf('button option');
 /** Classes that say how a thing looks. */
 const LOOKS =
-  /\d|[:[]|^.{1,2}$|^(?:[mp][trblxy]?|[whd]|col|row|text|font|bg|flex|grid|btn|fa|icon|pull|float|align|items|justify|css|sc|js)[-_]|^(?:row|col|flex|grid|left|right|small|bold|inner|wrap|wrapper|container|block|link|item|value)$/i;
-const PRICE = /^\D{0,8}\p{Sc} ?\d[\d.,\s]*$|^\D{0,8}\d[\d.,\s]*\p{Sc}$/u;
+  /\d|[:[]|^.{1,2}$|^(?:[mp][trblxy]?|[whd]|col|row|text|font|bg|flex|grid|btn|fa|icon|pull|float|align|border|fw|leading|position|wpb|items|justify|css|sc|js)[-_]|^(?:row|col|flex|grid|left|right|small|bold|inner|wrap|wrapper|container|block|link|item|value|absolute|relative|red|green|blue|gr[ae]y)$/i;
+const PRICE = /^\D{0,8}\p{Sc} ?\d[\d.,\s]*$|^\D{0,8}\d[\d.,\s]*(?:\p{Sc}|EUR|USD|GBP|CHF|zł|Kč|kr\.?|руб\.?)$/u;
+const MORE = /^(?:read|view|see|more|details?|download|continue)\b.{0,12}$/i;
 const MAX_FIELDS = 100;
 const MAX_SENTENCE_NODES = 200;
+
+function holdsTable(element: Node): boolean {
+  const table = element.name === 'table' ? element : firstBelow(element, 'table');
+  return table !== undefined && firstBelow(table, 'thead') !== undefined;
+}
 
 function ownText(page: Page, element: Node): string {
   return oneLine(element.children.map(({ order }) => page.texts[order] ?? '').join(' '));
@@ -69,6 +75,7 @@ function valuesOf(page: Page, paths: Int32Array, { parts }: Entry): Value[] {
       if (tip && /(?:\.\.\.|…)$/.test(text) && tip.startsWith(text.replace(/ ?(?:\.\.\.|…)$/, ''))) text = oneLine(tip);
       if (name === 'dt' && index + parts.length === 1) label = text.replace(/ ?[:：]$/, '');
       else if (text.length < 30 && /[:：]$/.test(text)) label = text.slice(0, -1).trim();
+ else if (name === 'th' && element.parent !== part) label = text;
       else {
         values.push({ place: label ?? place, text, element, label });
         label = undefined;
@@ -115,7 +122,7 @@ function nameOf({ label, element, text }: Value, { link, parts }: Entry): string
   const property = element.attributes.itemprop;
   const isInLink = link !== undefined && (element === link || element === link.parent);
   if (holders.some(({ name }) => headingLevel(name) > 0) && !PRICE.test(text)) return 'title';
-  if (property && property !== 'url') return property;
+  if (property && property !== 'url') return property === 'name' && isInLink ? 'title' : property;
   if (holders.some(({ name }) => name === 's' || name === 'del') && PRICE.test(text)) return 'old_price';
   const named = holders.flatMap(classesOf).find((name) => !LOOKS.test(name));
   const words = named
@@ -124,16 +131,17 @@ function nameOf({ label, element, text }: Value, { link, parts }: Entry): string
     .replaceAll('-', '_')
     .toLowerCase();
   if (PRICE.test(text)) return words && /old|was|regular|list|compare|ship|sav|unit/.test(words) ? words : 'price';
-  if (isInLink) return 'title';
+  if (isInLink && !MORE.test(text)) return 'title';
   return element.name === 'time' ? 'date' : words?.replace(/^(?:product|item|post|entry|card)_(?=.)/, '') || 'text';
 }
 
-/** The records of a page's main list or table. */
-export function records({ root }: Source): ListRecord[] {
-  const page = new Page(root.tree);
+/** The records of a page's main list, and its shape. Given the shape of another page's list, it reads that list and no other. */
+export function readList(root: Node, like?: string): { records: ListRecord[]; shape: string } {
+  // A script may reveal a table once it has dressed it.
+  const page = new Page(root.tree, (element) => isNeverShown(element.name) || (isHidden(element) && !holdsTable(element)));
   const repeats = repeatsOf(page);
-  const entries = mainList(page, repeats);
-  if (entries.length === 0) return [];
+  const entries = mainList(page, repeats, like);
+  if (entries.length === 0) return { records: [], shape: '' };
   const rows = cellsOf(page, entries) ?? entries.map((entry) => valuesOf(page, repeats.paths, entry));
 
   const places = new Map<string, Map<number, Value[]>>();
@@ -165,7 +173,7 @@ export function records({ root }: Source): ListRecord[] {
         isRanked ? values[rank]!.text : values.map(({ text }) => text).join(', '),
       ]);
       const [prefix, label] =
-        (!first.label && texts.length > 1 && /^(\p{L}[\p{L} .]{0,24})[:：] ?(?=[^/])/u.exec(first.text)) || [];
+        (!first.label && nameOf(first, entries[firstRow]!) !== 'title' && /^(\p{L}[\p{L} .]{0,24})[:：] ?(?=[^/])/u.exec(first.text)) || [];
       if (prefix && texts.every(([, text]) => text.startsWith(prefix)))
         add(
           label!.trim(),
@@ -174,8 +182,9 @@ export function records({ root }: Source): ListRecord[] {
       else add(nameOf(first, entries[firstRow]!), texts);
     }
   }
-  return entries.map((entry, at) => ({
+  const records = entries.map((entry, at) => ({
     url: urlOf(entry),
     ...Object.fromEntries(Array.from(fields, ([name, texts]) => [name, texts.get(at) ?? null])),
   }));
+  return { records, shape: like ?? shapeOf(entries) };
 }

@@ -8,7 +8,7 @@ const STATE = /odd|even|alt|first|last|active|current|selected|clear|^(?:is|has|
 /** These are of one kind whatever their classes. */
 const ITEMS = setOf('li tr tbody article');
 const AROUND =
-  /(?<![a-z])(?:nav|navbar|navigation|aside|footer|sidebar|menu|megamenu|submenu|dropdown|breadcrumbs?|filters?|facets?|related|carousel|slider|pagination|contentinfo|complementary)(?![a-z])/i;
+  /(?<![a-z])(?:nav|navbar|navigation|aside|footer|sidebar|menu|megamenu|submenu|dropdown|breadcrumbs?|filters?|facets?|related|pagination|contentinfo|complementary)(?![a-z])/i;
 
 export const classesOf = ({ attributes }: Node): string[] =>
   attributes.class?.split(/\s+/).filter((name) => name && !STATE.test(name)) ?? [];

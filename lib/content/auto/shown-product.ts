@@ -6,6 +6,8 @@ import { above, elementsNamed, isCalled, type Page } from './page.ts';
 export interface ShownPrice {
   readonly amount: number;
   readonly currency: string | null;
+  /** How many characters are shown before it. */
+  readonly offset: number;
   /** Struck out, or called the old price. */
   readonly isOld: boolean;
   /** How likely it is to be what a buyer pays for this page's product. Above 0, more likely than not. */
@@ -16,10 +18,11 @@ const PRICE = /price|preis|prix|preci?o|prezzo|prijs|pris|cena/i;
 const OLD = /(?<![a-z])(?:old|was|before|strike\w*|crossed|compare|rrp|msrp|uvp|original|previous|line-through)(?![a-z])|(?:old|list|was|strike|retail)[-_]?price|price[-_]?old/i;
 const OLD_LABEL = /(?<!\p{L})(?:was|rrp|msrp|uvp|list price|regular price|statt|antes|avant)\W{0,3}$/iu;
 const NOW = /(?<![a-z])(?:sales?|special|final|current|now|new|offer|our|deal|actual|main)(?:price|(?![a-z]))|buying/i;
-const OTHER_SUM = /shipping|deliver|saving|(?<![a-z])(?:save|unit|per|total|fee)(?![a-z])|instal|month|credit|financ|coupon|warrant|minicart|tier/i;
-const OTHER_WORDS = /shipping|delivery|postage|versand|livraison|spedizione|env[ií]o|доставк|sav(?:e|ing)|spar(?:en|st)|économi|risparmi|ahorr|\boff\b|\bover\b|month|monat|\/ ?(?:mo|kg|l|100)|\d ?x\b|^\W*\+/i;
+const OTHER_SUM = /shipping|deliver|saving|(?<![a-z])(?:save|unit|per|total|fee)(?![a-z])|instal|month|credit|financ|coupon|warrant|minicart|tier|swatch/i;
+const BEFORE_TAX = /(?<![a-z])(?:no|ex|excl?|excluding|without|price)[-_]?(?:tax|vat)(?![-_]?in)|netto/i;
+const OTHER_WORDS = /shipping|delivery|postage|versand|livraison|spedizione|env[ií]o|доставк|sav(?:e|ing)|spar(?:en|st)|économi|risparmi|ahorr|\boff\b|\bover\b|month|monat|\/ ?(?:mo|kg|l|100)|\d ?x\b|\bexcl?\b|\bex\.? (?:tax|vat)|^\W*\+/i;
 const OTHER_PRODUCTS = /related|similar|recommend|upsell|cross-?sell|carousel|recently|sponsor|sidebar|footer|(?<![a-z])(?:nav|aside|menu)(?![a-z])/i;
-const SIGN = /\p{Sc}|\b[A-Z]{3}\b|^\D{0,6}\d[\d\s.,]*(?:[.,]-)? ?(?:zł|kč|kr|ft|lei|tl|руб|р\.|б\.р|грн|тг|лв|円|元|원)|^(?:rs|rp|rm|kr)\.? ?\d/iu;
+const SIGN = /\p{Sc}|\b[A-Z]{3}(?![A-Za-z])|^\D{0,6}\d[\d\s.,]*(?:[.,]-)? ?(?:zł|kč|kr|ft|lei|tl|руб|р\.|б\.р|грн|тг|лв|円|元|원)|^(?:rs|rp|rm|kr)\.? ?\d/iu;
 const MONEY = /\p{Sc}|\b(?:EUR|USD|GBP|CHF|CAD|AUD|PLN|SEK)|(?<!\p{L})(?:zł|kč|kr|ft|lei|tl|руб|р\.|грн|тг|лв|rs|rp)(?!\p{L})|[円元원]/iu;
 /** A price is a few short texts. */
 const [MAX_LENGTH, MAX_NODES] = [45, 24];
@@ -77,7 +80,8 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
       if (inner.length > 0 && !(MONEY.test(own) && /\d/.test(own)) && !/^\D*\d+,\d\d\D*$/.test(inner.length === 1 && page.length(inner[0]!) < length ? text : '')) continue;
     }
     const own = element.children.map((child) => page.texts[child.order] ?? '').join(' ');
-    const whole = parsePrice(text) ?? parsePrice(text, { locale });
+    // No shop's price has three decimals, so such digits are thousands.
+    const whole = parsePrice(text) ?? parsePrice(text, { locale: /\d\.\d{3}/.test(text) ? 'de' : 'en' });
     const price = whole ?? (MONEY.test(own) ? parsePrice(own) : null);
     if (!price || price.amount <= 0) continue;
     if (whole) doneTo = last;
@@ -88,7 +92,7 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
     const label = `${before.length < 30 ? before : ''} ${text.replace(/\p{Sc}?\s?\d.*/u, '')}`.trim();
     const isOld =
       OLD_LABEL.test(label) ||
-      [...near, ...(whole ? element.elements : [])].some((at) => /^(?:s|del|strike)$/.test(at.name) || OLD.test(`${named(at)} ${at.attributes.style ?? ''}`));
+      [...near, ...(whole ? element.elements.filter((at) => page.length(at) > 0) : [])].some((at) => /^(?:s|del|strike)$/.test(at.name) || OLD.test(`${named(at)} ${at.attributes.style ?? ''}`));
     const score =
       2 +
       (PRICE.test(named(element)) ? 2 : PRICE.test(names) ? 1.5 : 0) +
@@ -96,11 +100,12 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
       (OTHER_SUM.test(holders.slice(0, 3).map(named).join(' ')) ? 2.5 : 0) -
       (OTHER_WORDS.test(text) || (/:$/.test(before) && OTHER_WORDS.test(label)) ? 3 : 0) -
       (text.replace(/[^\p{L}]/gu, '').length > 12 ? 1.5 : 0) -
-      (hasSign ? 0 : 1) -
+      (BEFORE_TAX.test(holders.slice(0, 3).map(named).join(' ')) ? 4 : 0) -
+(hasSign ? 0 : 1) -
       (elsewhere[order] ? 3 : 0) -
       Math.log2(1 + distance(shown, element) / 300);
     const kind = above(element, 3).map(({ name, attributes }) => `${name}.${attributes.class ?? ''}`).join(' ');
-    found.push({ amount: price.amount, currency: price.currency ?? parsePrice(text, { locale })?.currency ?? null, isOld, score, kind });
+    found.push({ amount: price.amount, currency: parsePrice(text.replace(/\d[\d.,]*/, '1'), { locale })?.currency ?? null, offset: page.offset(element), isOld, score, kind });
   }
   // Many different prices in one kind of place are those of a list's products.
   const amounts = new Map<string, Set<number>>();
@@ -151,7 +156,7 @@ export function shownStock(shown: Shown): boolean | undefined {
 }
 
 /** The value beside the nearest label that matches, as in `SKU: 12` or a table's row. */
-export function labelled(shown: Shown, label: RegExp): string | undefined {
+export function labelled(shown: Shown, label: RegExp): { value: string; gap: number } | undefined {
   const { page, elsewhere } = shown;
   const { table } = page.tree;
   let best: { value: string; gap: number } | undefined;
@@ -168,5 +173,5 @@ export function labelled(shown: Shown, label: RegExp): string | undefined {
     }
     waiting = rest ? undefined : match ? row : waiting;
   }
-  return best?.value;
+  return best;
 }

@@ -1,7 +1,8 @@
 // All that `#content` loads. The packed thread and the functions get these files apart from their own, so nothing here
 // may rely on a class being the caller's: no `instanceof`, and none of Dragline's errors.
 export { nextPage } from '../auto/next-page.ts';
-export { records } from '../auto/records.ts';
+export { product } from '../auto/product.ts';
+export { readList } from '../auto/records.ts';
 export { parseDate } from '../data/dates.ts';
 export { parseNumber, parsePrice } from '../data/numbers.ts';
 export { scriptData } from '../data/script-data.ts';

@@ -1,3 +1,5 @@
+import type { Plan } from '../../model/crawl.ts';
+import { MODE_TYPES } from '../../model/document.ts';
 import { allFinished } from '../../base/concurrency.ts';
 import { resultsPrefix } from '../files/names.ts';
 import type { Draft, ShelfDraft } from './draft.ts';
@@ -22,6 +24,10 @@ const MAX_PART_BYTES = 2 ** 20;
 export const isThorough = ({ crawl, sources }: Draft): boolean =>
   crawl.finish!.reason === 'finished' && !sources.plan.isSelective;
 
+/** The tables of the built-in spider's other modes. */
+export const unaskedTables = ({ tables }: Plan): string[] =>
+  MODE_TYPES.map(({ table }) => table).filter((name) => !tables.some(({ table }) => table === name));
+
 function crawledOf(draft: Draft): Crawled {
   const { crawl, sources, state } = draft;
   const { isInDoubt, failed, blocked } = state.survey;
@@ -30,7 +36,7 @@ function crawledOf(draft: Draft): Crawled {
   const isNoMiss = (sources.scope.startedAt ?? 0) >= startedAt;
   return {
     scope: sources.plan.scope,
-    unasked: sources.plan.unasked,
+    unasked: unaskedTables(sources.plan),
     startedAt,
     isThorough: isThorough(draft),
     missing: crawl.finish!.reason !== 'finished' || (isInDoubt && isNoMiss) ? 'waits' : isInDoubt ? 'counts' : 'goes',

@@ -82,8 +82,8 @@ export interface Crawled {
   readonly missing: Missing;
   /** False if it may have passed over pages that the site still links to. */
   readonly isThorough: boolean;
-  /** A table that it was not asked to fill, so that a page's giving it no row proves nothing. */
-  readonly unasked?: string;
+  /** The tables that it was not asked to fill, so that a page's giving them no row proves nothing. */
+  readonly unasked?: readonly string[];
   readonly movedTables: readonly string[];
   /** Whether a URL failed, or redirects to one that did. */
   hasFailed(url: string): boolean;
@@ -148,7 +148,7 @@ function unreached(id: string, known: Page, crawl: Crawled): PageOutcome {
   }
   const wasOut = Boolean(own.misses);
   const tables = Object.keys(homes).map(tableIn);
-  const isUnasked = tables.length > 0 && tables.every((table) => table === crawl.unasked);
+  const isUnasked = tables.length > 0 && tables.every((table) => crawl.unasked?.includes(table));
   if (own.at >= crawl.startedAt || isUnasked || crawl.isBehind(url ?? ''))
     return { page: known, verdicts: toAll(homes, { page: id, state: 'unknown', wasOut, isOut: wasOut }) };
 
@@ -241,7 +241,7 @@ function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit
   const live = cause === 'not found' ? left.filter((home) => old[home] === null).map(tableIn) : [];
   for (const home of left) {
     const table = tableIn(home);
-    if (table === crawl.unasked && (!cause || state === 'failed')) {
+    if (crawl.unasked?.includes(table) && (!cause || state === 'failed')) {
       homes[home] = old[home]!;
       continue;
     }

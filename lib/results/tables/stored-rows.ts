@@ -1,6 +1,6 @@
 import { allFinished } from '../../base/concurrency.ts';
 import { GzippedLines } from '../../base/gzipped-lines.ts';
-import { DocumentRow } from '../../model/document.ts';
+import { MODE_TYPES } from '../../model/document.ts';
 import { FORMATS } from '../../model/formats.ts';
 import type { AnyItemType } from '../../model/item.ts';
 import type { Trace } from '../../model/messages.ts';
@@ -33,7 +33,7 @@ export const MAX_ROW_BYTES = 16_000_000;
 /**
  * A row's line in its table's files. One mistyped value would fail every query of the table, and pipelines can change
  * an item after its validation, so this throws if the columns cannot hold the data. For a system table it never does,
- * save `documents`, whose text must not be cut.
+ * save those such as `documents`, whose text must not be cut.
  */
 export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance): StoredRow {
   const columns = columnsOf(type);
@@ -47,7 +47,7 @@ export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance):
     dragline_page: from.trace?.page,
     dragline_memory: type === RequestRow ? from.trace?.memory : undefined,
     dragline_stored: from.trace?.storedAt,
-    ...(systemTables.includes(type) && type !== DocumentRow
+    ...(systemTables.includes(type) && !MODE_TYPES.includes(type)
       ? encodeWhatFits(columns, data)
       : encodeFields(columns, data, type.table)),
   });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { UsageError } from '../../base/errors.ts';
-import { DocumentRow } from '../../model/document.ts';
+import { isModeTable, MODE_TYPES } from '../../model/document.ts';
 import { type AnyItemType, defineItem } from '../../model/item.ts';
 import { type Column, columnsOf, type ColumnType, sqlName } from './columns.ts';
 
@@ -49,7 +49,7 @@ export const InvalidItem = defineItem('invalid_items', {
 export const InvalidSeed = defineItem('invalid_seeds', { body: z.string(), reason: z.string() });
 
 /** The tables that every project has besides its spiders' own. */
-export const systemTables: readonly AnyItemType[] = [RequestRow, InvalidItem, InvalidSeed, FileRow, DocumentRow];
+export const systemTables: readonly AnyItemType[] = [RequestRow, InvalidItem, InvalidSeed, FileRow, ...MODE_TYPES];
 
 /** A table's definition, as plain JSON. */
 export interface Table {
@@ -73,10 +73,11 @@ export function aliasesOf(tables: readonly Table[]): { name: string; table: Tabl
 /** The tables that have current rows and changes, each with the name that those views start with. */
 export function trackedTables(tables: readonly Table[]): { name: string; table: Table }[] {
   const items = tables.filter(({ spiders }) => spiders.length > 0).map((table) => ({ name: table.name, table }));
-  // Documents are stored by the spiders that store the built-in spider's pages.
+  // A mode's rows are stored by the spiders that store the built-in spider's pages.
   const spiders = tables.find(({ name }) => name === 'pages')?.spiders;
-  const table = tables.find(({ name }) => name === DocumentRow.table);
-  return spiders && table ? [...items, { name: shortName(table, tables), table: { ...table, spiders } }] : items;
+  if (!spiders) return items;
+  const modes = tables.filter(({ name }) => isModeTable(name));
+  return [...items, ...modes.map((table) => ({ name: shortName(table, tables), table: { ...table, spiders } }))];
 }
 
 /** The name by which users know a table. */

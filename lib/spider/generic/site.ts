@@ -13,6 +13,7 @@ import { firstSitemapUrl, isRobotsRequest, isSitemapRequest, sitemapRequest } fr
 import { defineSpider } from '../spider.ts';
 import { collectLinkedFiles, collectUnnamedFiles, downloadArg, isCollected, leaveIfFile } from './site-files.ts';
 import { hasPdfName, mayBePdf, storeDocuments } from './site-content.ts';
+import { storeModeRows } from './site-modes.ts';
 import { scopeArgs, scopedStart, scopeLinks, scopeRedirects } from './site-scope.ts';
 
 const PageRow = defineItem('pages', { url: z.string(), status: z.int(), title: z.string() });
@@ -66,6 +67,9 @@ export const site = defineSpider({
     sitemap: z.boolean().default(false),
     skipFiles: z.boolean().default(true),
     download: downloadArg,
+    // With no default, so that the arguments of other crawls, and so their scopes, do not depend on them.
+    list: z.boolean().optional(),
+    products: z.boolean().optional(),
     ...scopeArgs,
   },
   items: [PageRow],
@@ -78,7 +82,7 @@ export const site = defineSpider({
       isSitemapRequest(request) || isWorthReading(headers) || (this.settings.content && mayBePdf(request.url, headers))
     );
   },
-  spiderMiddleware: [keepToSitemap, collectLinkedFiles, scopeLinks, storeDocuments],
+  spiderMiddleware: [keepToSitemap, collectLinkedFiles, scopeLinks, storeDocuments, storeModeRows],
   middleware: [{ before: 'offsite', use: keepToSite }],
   callbacks: {
     *parse(response) {
@@ -87,7 +91,7 @@ export const site = defineSpider({
       const page = documentOf(response);
       const { title, hrefs } = page.skim();
       yield PageRow({ url: response.url, status, title });
-      if (this.args.sitemap) return;
+      if (this.args.sitemap || this.args.list) return;
       // A seed is as it was typed, and links are normalised.
       const home = siteOf(new URL(response.url).href);
       const routeOf = routeReader(response);

@@ -1,6 +1,7 @@
 import type { ZodType } from 'zod';
 import { describeIssues } from '../../base/errors.ts';
 import type { ParsedJson, ParsedObject } from '../../base/json.ts';
+import type { Product } from '../../content/auto/product.ts';
 import type { ListRecord } from '../../content/auto/records.ts';
 import type { StructuredTypes } from '../../content/data/schema-org.ts';
 import type { Content, Extracted } from '../../content/extract/content.ts';
@@ -238,7 +239,12 @@ export class Response<R extends Routes = Routes> {
 
   /** The records of the page's main list or table, in order. */
   records(): ListRecord[] {
-    return contentTools().records({ root: nodesOf(this.selector)[0]!, url: this.url });
+    return contentTools().readList(nodesOf(this.selector)[0]!).records;
+  }
+
+  /** The product that the page is about, or null if it is not about one. */
+  product(): Product | null {
+    return contentTools().product({ root: nodesOf(this.selector)[0]!, url: this.url, jsonLd: this.jsonLd() });
   }
 
   /** The main content of a page or a PDF, and what it says about itself. A PDF that cannot be read fails the request. */

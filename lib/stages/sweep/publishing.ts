@@ -1,5 +1,5 @@
 import type { Crawl, Plan } from '../../model/crawl.ts';
-import { DocumentRow, itemTypes } from '../../model/document.ts';
+import { itemTypes } from '../../model/document.ts';
 import { publish } from '../../results/edition/publish.ts';
 import { scopeOf, withRetried } from '../../results/edition/scope.ts';
 import { bookCompaction } from '../../state/compactions.ts';
@@ -20,7 +20,7 @@ async function planOf(batch: BatchContext): Promise<Plan> {
       fields: Object.keys(schema.shape),
     })),
     guards: { maxShrink, maxEmpty, maxSharedKeys },
-    unasked: settings.content ? undefined : DocumentRow.table,
+    
     depthLimit: settings.depthLimit,
     maxFailedShare: settings.maxFailedShare,
     isSelective: spider.sitemapFilter !== undefined || !settings.crawlspiderFollowLinks,
