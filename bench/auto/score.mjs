@@ -41,15 +41,33 @@ function saved(name, rows) {
 }
 
 for (const [set, answer] of Object.entries(SETS)) {
-  const text = execFileSync('xz', ['-dc', join(folder, set, 'tuning.jsonl.xz')], { encoding: 'utf8', maxBuffer: 2 ** 30 });
-  const rows = text.trim().split('\n').map((line) => JSON.parse(line));
-  const answers = saved('answers', rows.map(({ id, url, html }) => ({ id, ...answer(responseOf(url, html)) })));
+  const text = execFileSync('xz', ['-dc', join(folder, set, 'tuning.jsonl.xz')], {
+    encoding: 'utf8',
+    maxBuffer: 2 ** 30,
+  });
+  const rows = text
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const answers = saved(
+    'answers',
+    rows.map(({ id, url, html }) => ({ id, ...answer(responseOf(url, html)) })),
+  );
   for (const part of ['tuning', 'kept aside']) {
-    const truth = saved('truth', rows.filter((row) => isKeptAside(row) === (part === 'kept aside')));
-    console.log(part, execFileSync('python3', [join(folder, 'score.py'), set, truth, answers], { encoding: 'utf8' }).trim());
+    const truth = saved(
+      'truth',
+      rows.filter((row) => isKeptAside(row) === (part === 'kept aside')),
+    );
+    console.log(
+      part,
+      execFileSync('python3', [join(folder, 'score.py'), set, truth, answers], { encoding: 'utf8' }).trim(),
+    );
   }
   const some = rows.filter((_, at) => at % 8 === 0);
-  const tenfold = some.map(({ url, html }) => ({ url, html: html.replace(/(?<=<body[^>]*>).*(?=<\/body>)/is, (body) => body.repeat(10)) }));
+  const tenfold = some.map(({ url, html }) => ({
+    url,
+    html: html.replace(/(?<=<body[^>]*>).*(?=<\/body>)/is, (body) => body.repeat(10)),
+  }));
   console.log('CPU ms a page', {
     [set]: cpuMs(rows, answer),
     content: cpuMs(rows, (response) => response.content()),

@@ -60,7 +60,7 @@ export function itemTypes(crawl: {
   const { spider, settings } = crawl;
   const { args } = crawl.context;
   const types = settings.content ? [...spider.items, DocumentRow] : spider.items;
-  
+
   if (spider.name !== 'site' || !(args.list || args.products)) return types;
   return [...types, ...(args.list ? [RecordRow] : []), ...(args.products ? [ProductRow] : [])];
 }

@@ -19,7 +19,8 @@ export async function comparedResults(results: Results, crawl: StoredCrawl): Pro
   const modes = new Set<string>();
   for (const { name } of MODE_TABLES) if (await hasChanges(name)) modes.add(name);
   const isTouched = ({ name }: Table): boolean =>
-    isModeTable(name) ? modes.has(name)
+    isModeTable(name)
+      ? modes.has(name)
       : own.tables.some((table) => table.name === name) || Boolean(crawl.changes?.tables[name]?.removed);
   return { ...own, tables: mergeTables([...own.tables, ...[...all, ...tablesOf([])].filter(isTouched)]) };
 }

@@ -27,7 +27,10 @@ export async function withRecordColumns(results: CrawlResults): Promise<CrawlRes
   const columns: Column[] = [...own];
   const places = Array.from(names, (field) => {
     // A heading such as "Price (€)" is no name for an XML element or in SQL.
-    const plain = field.replace(/[^\p{L}\p{M}\p{N}_]+/gu, '_').replace(/(?<=.)_$/, '').replace(/^(?=\p{N})/u, '_');
+    const plain = field
+      .replace(/[^\p{L}\p{M}\p{N}_]+/gu, '_')
+      .replace(/(?<=.)_$/, '')
+      .replace(/^(?=\p{N})/u, '_');
     const name = plain + freeName(plain.toLowerCase(), columns).slice(plain.toLowerCase().length);
     columns.push({ ...ownColumn(name), type: { kind: 'string', optional: true } });
     return [field, name] as const;

@@ -15,7 +15,15 @@ import {
   whichSpiderOption,
   withResults,
 } from '../backend/open-results.ts';
-import { checkOutputs, countedResults, exportedResults, forExport, itemResults, pickTable, writeOutput } from '../backend/results.ts';
+import {
+  checkOutputs,
+  countedResults,
+  exportedResults,
+  forExport,
+  itemResults,
+  pickTable,
+  writeOutput,
+} from '../backend/results.ts';
 import { withRecordColumns } from '../backend/records.ts';
 import { defineCommand } from '../input/command.ts';
 import { outputOptions, stackOption } from '../input/options.ts';
@@ -29,7 +37,6 @@ async function choose(
   current: CrawlResults | undefined,
   name: string | undefined,
 ): Promise<[Table | undefined, CrawlResults]> {
-  
   if (name === undefined && !current) return [undefined, await exportedResults(results, crawl)];
   if (name === undefined) return [undefined, await withRecordColumns(await forExport(results, current!, crawl))];
   const all = current ?? (await itemResults(results, crawl));
@@ -95,11 +102,12 @@ export default defineCommand({
         );
       const snapshot = values.current ? current : undefined;
       const [table, chosen] = await choose(results, crawl, snapshot, values.table);
-      const rows = chunks ? chunkResults(table ? chosen : (snapshot ?? (await countedResults(results, crawl))), size) : chosen;
+      const rows = chunks
+        ? chunkResults(table ? chosen : (snapshot ?? (await countedResults(results, crawl))), size)
+        : chosen;
       const source = { stack, crawl: snapshot?.owner ?? crawl.id, table: chunks ? 'chunks' : table?.name };
       const outputs = forRows ? await checkOutputs(forRows, source) : [];
-      if (markdown !== undefined)
-        await exportMarkdown(await countedResults(results, crawl), crawl, current!, markdown);
+      if (markdown !== undefined) await exportMarkdown(await countedResults(results, crawl), crawl, current!, markdown);
       if (outputs.length === 0 && (markdown === undefined || chunks)) outputs.push(parseOutput(STDOUT, false));
       for (const output of outputs) {
         const count = await writeOutput(rows, output, source);

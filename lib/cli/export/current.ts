@@ -38,7 +38,10 @@ export async function currentResults(results: Results, crawl: StoredCrawl, all: 
     return false;
   };
   const filled: Table[] = [];
-  for (const table of [...(await everyItemTable(results)).filter(({ spiders }) => spiders.includes(spider)), ...MODE_TABLES])
+  for (const table of [
+    ...(await everyItemTable(results)).filter(({ spiders }) => spiders.includes(spider)),
+    ...MODE_TABLES,
+  ])
     if (await hasRows(table)) filled.push(table);
   const [title, owner] = [`Current rows of ${spider}`, `${spider}=${scope ?? ''}`];
   const isPublished = filled.length > 0 || Boolean(crawl.changes);

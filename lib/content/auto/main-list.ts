@@ -60,7 +60,11 @@ function mainLinks(
       if (place.hrefs.has(href)) continue;
       place.hrefs.add(href);
       const worth =
-        1 + Math.min(page.length(link), 40) / 40 + +isTitle(link) + +FILE.test(href) + (uses.get(href)! > 1 ? 0.7 : 0);
+        1 +
+        Math.min(page.length(link), 40) / 40 +
+        +isTitle(link) +
+        1.5 * +FILE.test(href) +
+        (uses.get(href)! > 1 ? 0.7 : 0);
       place.worth += (worth + 0.3 / (at + 1)) * (ACTION.test(href) || PICTURE.test(href) ? 0.4 : 1);
     }
   }
@@ -111,12 +115,18 @@ function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entrie
     if (isHeader || (!link && likeness < 0.6)) continue;
     entries.push({ parts: [member], link });
     const hasPicture = member.elements.some(({ name }) => name === 'img');
+    const hasPrice = page.texts.slice(member.order, member.last + 1).some((text) => /\p{Sc}/u.test(text ?? ''));
     const richness = Math.min(usual + 2, 8) / 8;
     // A menu is all links, and prose is paragraphs with few.
     const anchors = member.elements.filter(({ name }) => name === 'a');
-    const isMenu = anchors.length > 2 && anchors.reduce((sum, at) => sum + page.length(at), 0) > page.length(member) * 0.95;
+    const isMenu =
+      anchors.length > 2 && anchors.reduce((sum, at) => sum + page.length(at), 0) > page.length(member) * 0.95;
     const isProse = member.name === 'p' && linked < members.length * 0.8;
-    const bonus = (link ? (isTitle(link) ? 1.5 : 1) : 0.3) * (hasPicture ? 1.3 : 1) * (isMenu || isProse ? 0.2 : 1);
+    const bonus =
+      (link ? (isTitle(link) || FILE.test(link.attributes.href!) ? 1.5 : 1) : 0.3) *
+      (hasPicture ? 1.3 : 1) *
+      (hasPrice ? 1.5 : 1) *
+      (isMenu || isProse ? 0.2 : 1);
     score += weightOf(page, member) * likeness * richness * bonus * (repeats.isAround[member.order] ? 0.1 : 1);
   }
   // Length counts for less than what each record holds, or a long list of names would beat a short one of products.
@@ -136,7 +146,8 @@ function withFollowers(page: Page, entries: readonly Entry[]): readonly Entry[] 
   });
   const [model] = followers;
   const fits = (found: Node[]) => found[0] !== undefined && found[0].name === model![0]?.name;
-  if (!followers.every(fits) || (entries.length === 1 && !/^(?:h\d|dt)$/.test(entries[0]!.parts[0]!.name))) return entries;
+  if (!followers.every(fits) || (entries.length === 1 && !/^(?:h\d|dt)$/.test(entries[0]!.parts[0]!.name)))
+    return entries;
   // What follows the last record may be the rest of the page.
   followers.at(-1)!.splice(model!.length);
   return entries.map((entry, at) => ({ ...entry, parts: [...entry.parts, ...followers[at]!] }));
@@ -149,7 +160,10 @@ function placeOf(member: Node): string {
   const holders = above(member, 4);
   const named = holders.findIndex((at) => at !== member && at.name !== 'tr' && classesOf(at).length > 0);
   const kind = named < 0 ? '' : classesOf(holders[named]!)[0]!.replace(/\d+/g, '');
-  return `${holders.slice(0, named < 0 ? 3 : named + 1).map(({ name }) => name).join('<')}.${kind}`;
+  return `${holders
+    .slice(0, named < 0 ? 3 : named + 1)
+    .map(({ name }) => name)
+    .join('<')}.${kind}`;
 }
 
 /** Tells a list from the others on any page of its listing: where its records stand, and a class that all have. */
@@ -162,11 +176,22 @@ export function shapeOf(entries: readonly Entry[]): string {
 function listLike(page: Page, repeats: Repeats, shape: string): readonly Entry[] {
   const [place = '', shared] = shape.split(' ');
   const fits = (at: Node) =>
-    place.startsWith(`${at.name}<`) && page.length(at) > 0 && placeOf(at) === place && (!shared || classesOf(at).includes(shared));
+    place.startsWith(`${at.name}<`) &&
+    page.length(at) > 0 &&
+    placeOf(at) === place &&
+    (!shared || classesOf(at).includes(shared));
   const groups = repeats.groups.filter((group) => group.some(fits)).slice(0, CANDIDATES);
-  const judged = groups.map((group) => judge(page, repeats, group.filter((at) => page.length(at) > 0)));
+  const judged = groups.map((group) =>
+    judge(
+      page,
+      repeats,
+      group.filter((at) => page.length(at) > 0),
+    ),
+  );
   // "Nothing found" may stand where a record would.
-  const best = judged.sort((a, b) => b.score - a.score)[0]?.entries.filter(({ link, parts }) => link ?? page.pieces(parts[0]!) > 1);
+  const best = judged
+    .sort((a, b) => b.score - a.score)[0]
+    ?.entries.filter(({ link, parts }) => link ?? page.pieces(parts[0]!) > 1);
   return best?.length ? withFollowers(page, best) : [];
 }
 
@@ -175,7 +200,7 @@ export function mainList(page: Page, repeats: Repeats, shape?: string): readonly
   if (shape !== undefined) return listLike(page, repeats, shape);
   const candidates = repeats.groups.flatMap((group) => {
     if (group.length < 2 || NEVER_RECORDS.test(group[0]!.name)) return [];
-    
+
     // A wrapper of one element was judged in its stead.
     const { parent } = group[0]!;
     const isWrapped = (member: Node) => page.length(member.parent!) === page.length(member);
@@ -188,7 +213,7 @@ export function mainList(page: Page, repeats: Repeats, shape?: string): readonly
     .sort((a, b) => b.rough - a.rough)
     .slice(0, CANDIDATES)
     .map(({ members }) => judge(page, repeats, members))
-.filter(({ entries }) => entries.length > 1);
+    .filter(({ entries }) => entries.length > 1);
   const best = judged.reduce((a, b) => (b.score > a.score ? b : a), { entries: [], score: MIN_SCORE });
   return best.entries.length > 0 ? withFollowers(page, best.entries) : [];
 }

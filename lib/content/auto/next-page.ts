@@ -28,7 +28,9 @@ const PAGER = /pagin|pager|paging|page-?(?:nav|num|link|list)|pages\b/i;
 const CURRENT = /current|active|selected/i;
 const SLIDES = /carousel|slide|swiper|slick|gallery|calendar|datepicker/i;
 const PAGE_KEY = /^(?:.*pag(?:e|in).*|p|pg|pn|seite|strona|sayfa|sida|side|strana|stranica|index)$/i;
-const OFFSET_KEY = /offset|start|skip|^from$|cursor|after|token|^max/i;
+const OFFSET_KEY = /offset|start|skip|^from$/i;
+const CURSOR_KEY = /cursor|after|before|token|^max/i;
+const PAGE_WORD = /p[aá]g[ei]|seite|stron|страниц|[页頁]|ページ/i;
 /** A pager's link is small. This also bounds the work where links nest. */
 const MAX_LINK_NODES = 30;
 /** The nodes that may lie between two of a pager's numbers. */
@@ -56,8 +58,9 @@ function stepBetween(here: ReturnType<typeof partsOf>, there: ReturnType<typeof 
     const was = here.values.get(key);
     if (value === was) continue;
     const isPage = PAGE_KEY.test(key) && !/size|per|limit|count/i.test(key) && /^\d{1,4}$/.test(value);
-    if (!isPage && !OFFSET_KEY.test(key)) continue;
-    if (Number(value) < Number(was)) return 'back';
+    if (!isPage && !OFFSET_KEY.test(key) && !CURSOR_KEY.test(key)) continue;
+    // A cursor may count either way.
+    if (Number(value) < Number(was) && !CURSOR_KEY.test(key)) return 'back';
     if (isPage && isSamePath && Number(value) === Number(was ?? 1) + 1) return 'next';
     return 'onward';
   }
@@ -175,7 +178,7 @@ export function nextPage({ root, url }: Source): string | null {
     }
     if (holders.some((at) => isCalled(at, SLIDES)) || /disabled/.test(names + link.parent!.attributes.class)) continue;
     if (said !== undefined && OTHER_SEQUENCE.test(said)) continue;
-    note(link, 'label', said === undefined ? Math.max(arrow, isMarked ? 1.5 : 1) : 2);
+    note(link, 'label', said === undefined ? Math.max(arrow, isMarked ? 1.5 : 1) : PAGE_WORD.test(said) ? 3.5 : 2);
     if (nearPager[link.order]) note(link, 'pager', 1.5);
     else if (isInPager && (said !== undefined || arrow)) note(link, 'pager', 1);
   }

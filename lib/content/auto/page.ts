@@ -86,7 +86,19 @@ export class Page {
 
   /** The text that is shown just before an element, if it is near. */
   before({ order }: Node): string {
-    return this.texts.slice(Math.max(0, order - 10), order).findLast(Boolean)?.trim() ?? '';
+    return (
+      this.texts
+        .slice(Math.max(0, order - 10), order)
+        .findLast(Boolean)
+        ?.trim() ?? ''
+    );
+  }
+
+  /** The text directly within an element. */
+  ownText({ order, last }: Node): string {
+    let text = '';
+    for (let row = order + 1; row <= last; row = this.tree.table.last(row) + 1) text += ` ${this.texts[row] ?? ''}`;
+    return oneLine(text);
   }
 
   /** What an element shows, on one line. */

@@ -4,7 +4,15 @@ import { structuredData } from '../data/structured.ts';
 import type { Node } from '../dom/tree.ts';
 import { oneLine } from '../text/walk.ts';
 import { elementsNamed, imageUrl, Page, type Source, webUrl } from './page.ts';
-import { buyButtons, elsewhereOf, labelled, type Shown, type ShownPrice, shownPrices, shownStock } from './shown-product.ts';
+import {
+  buyButtons,
+  elsewhereOf,
+  labelled,
+  type Shown,
+  type ShownPrice,
+  shownPrices,
+  shownStock,
+} from './shown-product.ts';
 import { asGtin, fromOpenGraph, fromSchema, fromScripts, likenessTo, type Offer } from './stated-product.ts';
 
 /** The product that a page is about. What the page does not tell is null. */
@@ -40,15 +48,26 @@ function titleOf(page: Page, names: readonly string[]): Node | undefined {
   let best: { element: Node; score: number } | undefined;
   for (const element of page.elements) {
     const isHeading = /^h[123]$/.test(element.name) || element.attributes.itemprop === 'name';
-    if (!isHeading || page.length(element) === 0 || page.length(element) > 400 || element.last - element.order > 60) continue;
+    if (!isHeading || page.length(element) === 0 || page.length(element) > 400 || element.last - element.order > 60)
+      continue;
     const text = page.text(element);
     const score = likeness(text) * (1 + Math.min(text.length, 40) / 40) + (element.name === 'h1' ? 1 : 0);
-    if (score > (names.length > 0 && element.name === 'h1' ? 1.3 : 0.99) && score > (best?.score ?? 0)) best = { element, score };
+    if (score > (names.length > 0 && element.name === 'h1' ? 1.3 : 0.99) && score > (best?.score ?? 0))
+      best = { element, score };
   }
   const [name = ''] = names;
   // Some shops have no headings.
-  const beginsTitle = (at: Node) => page.pieces(at) === 1 && page.length(at) > name.length / 3 && page.length(at) <= name.length && at.last - at.order < 4 && name.startsWith(page.text(at));
-  return best?.element ?? page.elements.find(beginsTitle) ?? page.elements.find((at) => at.name === 'h1' && page.length(at) > 0);
+  const beginsTitle = (at: Node) =>
+    page.pieces(at) === 1 &&
+    page.length(at) > name.length / 3 &&
+    page.length(at) <= name.length &&
+    at.last - at.order < 4 &&
+    name.startsWith(page.text(at));
+  return (
+    best?.element ??
+    page.elements.find(beginsTitle) ??
+    page.elements.find((at) => at.name === 'h1' && page.length(at) > 0)
+  );
 }
 
 /** The canonical URL, if it plainly names the same product and the same variant of it. */
@@ -58,7 +77,9 @@ function ownUrl({ root, url }: Source): string {
   if (!here || !there || here.hash || here.host !== there.host) return url;
   const [last, otherLast] = [here, there].map(({ pathname }) => pathname.split('/').findLast(Boolean));
   const losesId = [...here.searchParams].some(
-    ([key, value]) => /^(?!.*(?:cl|sess(?:ion)?_?)id).*id$|^p$|variant|sku|product|item|colou?r|size/i.test(key) && there.searchParams.get(key) !== value,
+    ([key, value]) =>
+      /^(?!.*(?:cl|sess(?:ion)?_?)id).*id$|^p$|variant|sku|product|item|colou?r|size/i.test(key) &&
+      there.searchParams.get(key) !== value,
   );
   return last === otherLast && !losesId ? there.href : url;
 }
@@ -72,7 +93,11 @@ function codesInUrl({ root, url }: Source): { sent?: string; last?: string } {
 }
 
 /** Of a product's variants or sellers: the one at this URL, or the one whose price is shown, or the cheapest to be had. */
-function chooseOffer(offers: readonly Offer[], prices: readonly ShownPrice[], { root, url }: Source): Offer | undefined {
+function chooseOffer(
+  offers: readonly Offer[],
+  prices: readonly ShownPrice[],
+  { root, url }: Source,
+): Offer | undefined {
   const priced = offers.filter(({ price }) => price !== undefined);
   const here = priced.filter((offer) => webUrl(root, offer.url) === url);
   const choice = (here.length > 0 ? here : priced).toSorted(
@@ -88,7 +113,8 @@ function settlePrice(stated: number | undefined, prices: readonly ShownPrice[]):
   const best = prices.find(({ isOld, score }) => !isOld && score > LIKELY);
   if (stated === undefined) return best?.amount;
   const same = prices.filter(({ amount }) => amount === stated);
-  if (same.length === 0 && prices.some(({ amount }) => amount === Math.round(stated * 1000))) return Math.round(stated * 1000);
+  if (same.length === 0 && prices.some(({ amount }) => amount === Math.round(stated * 1000)))
+    return Math.round(stated * 1000);
   const [shown] = same;
   if (!best || !shown || best.amount >= stated) return stated;
   // A style sheet may do the striking out.
@@ -130,7 +156,15 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
   const offers = stated?.offers ?? [];
   // A listing may describe itself as one product, to have its rating shown by search engines.
   const isStated = stated && (buttons.own.length > 0 || !buttons.isListing || stated.sku !== undefined || hasPrice);
-  const signs = [hasPrice, buttons.own.length > 0, said !== undefined, (code ?? inUrl.sent) !== undefined, isTagged, prices.some(({ isOld, score }) => !isOld && score > SURE), graph.offers[0]!.price !== undefined];
+  const signs = [
+    hasPrice,
+    buttons.own.length > 0,
+    said !== undefined,
+    (code ?? inUrl.sent) !== undefined,
+    isTagged,
+    prices.some(({ isOld, score }) => !isOld && score > SURE),
+    graph.offers[0]!.price !== undefined,
+  ];
   const needed = schema.isListing || (buttons.isListing && buttons.own.length === 0) ? 3 : 2;
   const count = signs.filter(Boolean).length;
   if (!isStated && count === 0) return null;
@@ -144,13 +178,27 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
   // A page with nothing to sell still shows the prices of other things.
   const price = settlePrice(offer?.price, known === false ? prices.filter(({ score }) => score > SURE) : prices);
   const pressed = buttons.own.filter((button) => button.name !== 'form');
-  const canBuy = pressed.length > 0 ? pressed.some(({ attributes }) => attributes.disabled === undefined) : price !== undefined;
-  const skus = [offer?.sku, stated?.sku, label && label.gap < NEAR ? code : inUrl.sent, code, script?.sku, inUrl.sent, stated?.code, graph.code, inUrl.last];
+  const canBuy =
+    pressed.length > 0 ? pressed.some(({ attributes }) => attributes.disabled === undefined) : price !== undefined;
+  const skus = [
+    offer?.sku,
+    stated?.sku,
+    label && label.gap < NEAR ? code : inUrl.sent,
+    code,
+    script?.sku,
+    inUrl.sent,
+    stated?.code,
+    graph.code,
+    inUrl.last,
+  ];
   const picture = title && page.elements.find((at) => at.name === 'img' && at.attributes.alt?.trim() === name);
   return {
     name,
     price: price ?? null,
-    currency: price === undefined ? null : (offer?.currency ?? prices.find(({ amount, currency }) => amount === price && currency)?.currency ?? null),
+    currency:
+      price === undefined
+        ? null
+        : (offer?.currency ?? prices.find(({ amount, currency }) => amount === price && currency)?.currency ?? null),
     sku: skus.find((sku) => sku && !sku.includes(' ')) ?? offer?.sku ?? stated?.sku ?? null,
     inStock: known ?? (canBuy || null),
     brand: stated?.brand ?? graph.brand ?? script?.brand ?? labelled(shown, BRAND)?.value ?? null,

@@ -37,10 +37,6 @@ function holdsTable(element: Node): boolean {
   return table !== undefined && firstBelow(table, 'thead') !== undefined;
 }
 
-function ownText(page: Page, element: Node): string {
-  return oneLine(element.children.map(({ order }) => page.texts[order] ?? '').join(' '));
-}
-
 /** Whether an element is running text, whose emphasis and links are no fields of their own. */
 function isSentence(element: Node, own: string): boolean {
   if (element.last - element.order > MAX_SENTENCE_NODES || own.endsWith(':')) return false;
@@ -64,7 +60,7 @@ function valuesOf(page: Page, paths: Int32Array, { parts }: Entry): Value[] {
       if (image && !values.some((value) => value.place === 'image'))
         values.push({ place: 'image', text: image, element, label: 'image' });
       if (CONTROLS.has(name)) doneTo = element.last;
-      const own = CONTROLS.has(name) ? '' : ownText(page, element);
+      const own = CONTROLS.has(name) ? '' : page.ownText(element);
       const isHeading = headingLevel(name) > 0 && page.pieces(element) === 1;
       if (!isHeading && !/[\p{L}\p{N}\p{Sc}]/u.test(own)) continue;
       const isWhole = isHeading || isSentence(element, own);
@@ -75,7 +71,7 @@ function valuesOf(page: Page, paths: Int32Array, { parts }: Entry): Value[] {
       if (tip && /(?:\.\.\.|…)$/.test(text) && tip.startsWith(text.replace(/ ?(?:\.\.\.|…)$/, ''))) text = oneLine(tip);
       if (name === 'dt' && index + parts.length === 1) label = text.replace(/ ?[:：]$/, '');
       else if (text.length < 30 && /[:：]$/.test(text)) label = text.slice(0, -1).trim();
- else if (name === 'th' && element.parent !== part) label = text;
+      else if (name === 'th' && element.parent !== part) label = text;
       else {
         values.push({ place: label ?? place, text, element, label });
         label = undefined;
@@ -138,7 +134,10 @@ function nameOf({ label, element, text }: Value, { link, parts }: Entry): string
 /** The records of a page's main list, and its shape. Given the shape of another page's list, it reads that list and no other. */
 export function readList(root: Node, like?: string): { records: ListRecord[]; shape: string } {
   // A script may reveal a table once it has dressed it.
-  const page = new Page(root.tree, (element) => isNeverShown(element.name) || (isHidden(element) && !holdsTable(element)));
+  const page = new Page(
+    root.tree,
+    (element) => isNeverShown(element.name) || (isHidden(element) && !holdsTable(element)),
+  );
   const repeats = repeatsOf(page);
   const entries = mainList(page, repeats, like);
   if (entries.length === 0) return { records: [], shape: '' };
@@ -173,7 +172,10 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
         isRanked ? values[rank]!.text : values.map(({ text }) => text).join(', '),
       ]);
       const [prefix, label] =
-        (!first.label && nameOf(first, entries[firstRow]!) !== 'title' && /^(\p{L}[\p{L} .]{0,24})[:：] ?(?=[^/])/u.exec(first.text)) || [];
+        (!first.label &&
+          nameOf(first, entries[firstRow]!) !== 'title' &&
+          /^(\p{L}[\p{L} .()]{0,24})[:：] ?(?=[^/])/u.exec(first.text)) ||
+        [];
       if (prefix && texts.every(([, text]) => text.startsWith(prefix)))
         add(
           label!.trim(),

@@ -1,6 +1,7 @@
 // What a page shows a buyer of its product: prices, a button, and a word on the stock.
 import { parsePrice } from '../data/numbers.ts';
 import type { Node } from '../dom/tree.ts';
+import { headingLevel } from '../text/walk.ts';
 import { above, elementsNamed, isCalled, type Page } from './page.ts';
 
 export interface ShownPrice {
@@ -15,19 +16,41 @@ export interface ShownPrice {
 }
 
 const PRICE = /price|preis|prix|preci?o|prezzo|prijs|pris|cena/i;
-const OLD = /(?<![a-z])(?:old|was|before|strike\w*|crossed|compare|rrp|msrp|uvp|original|previous|line-through)(?![a-z])|(?:old|list|was|strike|retail)[-_]?price|price[-_]?old/i;
+const OLD =
+  /(?<![a-z])(?:old|was|before|strike\w*|crossed|compare|rrp|msrp|uvp|original|previous|line-through)(?![a-z])|(?:old|list|was|strike|retail)[-_]?price|price[-_]?old/i;
 const OLD_LABEL = /(?<!\p{L})(?:was|rrp|msrp|uvp|list price|regular price|statt|antes|avant)\W{0,3}$/iu;
 const NOW = /(?<![a-z])(?:sales?|special|final|current|now|new|offer|our|deal|actual|main)(?:price|(?![a-z]))|buying/i;
-const OTHER_SUM = /shipping|deliver|saving|(?<![a-z])(?:save|unit|per|total|fee)(?![a-z])|instal|month|credit|financ|coupon|warrant|minicart|tier|swatch/i;
+const OTHER_SUM =
+  /shipping|deliver|saving|(?<![a-z])(?:save|unit|per|total|fee)(?![a-z])|instal|month|credit|financ|coupon|warrant|minicart|tier|swatch/i;
 const BEFORE_TAX = /(?<![a-z])(?:no|ex|excl?|excluding|without|price)[-_]?(?:tax|vat)(?![-_]?in)|netto/i;
-const OTHER_WORDS = /shipping|delivery|postage|versand|livraison|spedizione|env[ií]o|доставк|sav(?:e|ing)|spar(?:en|st)|économi|risparmi|ahorr|\boff\b|\bover\b|month|monat|\/ ?(?:mo|kg|l|100)|\d ?x\b|\bexcl?\b|\bex\.? (?:tax|vat)|^\W*\+/i;
-const OTHER_PRODUCTS = /related|similar|recommend|upsell|cross-?sell|carousel|recently|sponsor|sidebar|footer|(?<![a-z])(?:nav|aside|menu)(?![a-z])/i;
-const SIGN = /\p{Sc}|\b[A-Z]{3}(?![A-Za-z])|^\D{0,6}\d[\d\s.,]*(?:[.,]-)? ?(?:zł|kč|kr|ft|lei|tl|руб|р\.|б\.р|грн|тг|лв|円|元|원)|^(?:rs|rp|rm|kr)\.? ?\d/iu;
-const MONEY = /\p{Sc}|\b(?:EUR|USD|GBP|CHF|CAD|AUD|PLN|SEK)|(?<!\p{L})(?:zł|kč|kr|ft|lei|tl|руб|р\.|грн|тг|лв|rs|rp)(?!\p{L})|[円元원]/iu;
+const OTHER_WORDS =
+  /shipping|delivery|postage|versand|livraison|spedizione|env[ií]o|доставк|sav(?:e|ing)|spar(?:en|st)|économi|risparmi|ahorr|\boff\b|\bover\b|month|monat|\/ ?(?:mo|kg|l|100)|\d ?x\b|\bexcl?\b|\bex\.? (?:tax|vat)|^\W*\+/i;
+const OTHER_PRODUCTS =
+  /related|similar|recommend|upsell|cross-?sell|carousel|recently|sponsor|sidebar|footer|(?<![a-z])(?:nav|aside|menu)(?![a-z])/i;
+const SIGN =
+  /\p{Sc}|\b[A-Z]{3}(?![A-Za-z])|^\D{0,6}\d[\d\s.,]*(?:[.,]-)? ?(?:zł|kč|kr|ft|lei|tl|руб|р\.|б\.р|грн|тг|лв|円|元|원)|^(?:rs|rp|rm|kr)\.? ?\d/iu;
+const MONEY =
+  /\p{Sc}|\b(?:EUR|USD|GBP|CHF|CAD|AUD|PLN|SEK)|(?<!\p{L})(?:zł|kč|kr|ft|lei|tl|руб|р\.|грн|тг|лв|rs|rp)(?!\p{L})|[円元원]/iu;
+const CARD = /^(?:li|article) |card|tile|item|product/i;
+const LEADS_AWAY = /^(?!#|javascript:)./;
 /** A price is a few short texts. */
 const [MAX_LENGTH, MAX_NODES] = [45, 24];
 
-const named = ({ attributes }: Node): string => `${attributes.class ?? ''} ${attributes.id ?? ''} ${attributes['data-testid'] ?? ''}`;
+const named = ({ attributes }: Node): string =>
+  `${attributes.class ?? ''} ${attributes.id ?? ''} ${attributes['data-testid'] ?? ''}`;
+
+/** Whether an element shows another page's product: it is a small item, whose heading, or picture and name, lead there. */
+function isCard(page: Page, element: Node): boolean {
+  if (element.last - element.order > 150 || page.length(element) > 400 || !isCalled(element, CARD)) return false;
+  const links = element.elements.filter(
+    ({ name, attributes }) => name === 'a' && LEADS_AWAY.test(attributes.href ?? ''),
+  );
+  const isHeading = (link: Node) =>
+    headingLevel(link.parent!.name) > 0 || headingLevel(link.firstChild?.name ?? '') > 0;
+  const isTwice = (link: Node, at: number) =>
+    page.length(link) > 0 && link.attributes.href === links[at - 1]?.attributes.href;
+  return links.some((link, at) => isHeading(link) || isTwice(link, at));
+}
 
 /** By row, 1 within what shows other products or is no part of the product's own description. */
 export function elsewhereOf(page: Page, title: Node | undefined): Uint8Array {
@@ -35,8 +58,9 @@ export function elsewhereOf(page: Page, title: Node | undefined): Uint8Array {
   for (const element of page.elements) {
     const { order, last, name, attributes } = element;
     if (marks[order] || last - order < 2 || (title && order <= title.order && title.order <= last)) continue;
-    const isLink = name === 'a' && /^(?!#|javascript:)./.test(attributes.href ?? '');
-    if (isLink || (last - order > 12 && isCalled(element, OTHER_PRODUCTS))) marks.fill(1, order, last + 1);
+    const isLink = name === 'a' && LEADS_AWAY.test(attributes.href ?? '');
+    if (isLink || isCard(page, element) || (last - order > 12 && isCalled(element, OTHER_PRODUCTS)))
+      marks.fill(1, order, last + 1);
   }
   return marks;
 }
@@ -56,7 +80,22 @@ function distance({ page, title }: Shown, element: Node): number {
 /** Cents are often raised or small, with no separator in the text. */
 function priceText(page: Page, { order, last }: Node): string {
   const pieces = page.texts.slice(order, last + 1).flatMap((text) => text?.trim() ?? []);
-  return pieces.join('\n').replace(/(\d)\n?([.,]?)\n(\d\d)(?![\d%.,])/, (_, whole, mark, cents) => `${whole}${mark}${mark ? '' : ','}${cents}`).replace(/\n(?=[.,]\d)/, '').replaceAll('\n', ' ');
+  return pieces
+    .join('\n')
+    .replace(
+      /(\d)\n?([.,]?)\n(\d\d)(?![\d%.,])/,
+      (_, whole, mark, cents) => `${whole}${mark}${mark ? '' : ','}${cents}`,
+    )
+    .replace(/\n(?=[.,]\d)/, '')
+    .replaceAll('\n', ' ');
+}
+
+const isSum = (text: string): boolean => MONEY.test(text) && /\d/.test(text);
+
+/** Whether a child says more than its parent: it has all the text, or a sum whose cents do not follow outside it. */
+function hasOwnSum(page: Page, child: Node, whole: string): boolean {
+  const text = child.kind === 'element' ? priceText(page, child) : '';
+  return text === whole || (isSum(text) && !(/\d$/.test(text) && /^[.,]\d\d/.test(whole.split(text)[1] ?? '')));
 }
 
 /** Every price on the page, the likeliest first. */
@@ -72,14 +111,8 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
     if (!/\d/.test(text)) continue;
     const hasSign = MONEY.test(text) && SIGN.test(text);
     if (!hasSign && !(PRICE.test(named(element)) && /^[\d\s.,-]+$/.test(text))) continue;
-    // Of several sums, or a sum and a label, the inner elements say more.
-    const isWhole = (child: Node) => child.kind === 'element' && /\d/.test(priceText(page, child)) && MONEY.test(priceText(page, child));
-    if (page.pieces(element) > 1 || element.firstChild?.kind === 'element' || element.firstChild?.next) {
-      const inner = element.children.filter((child) => isWhole(child) || (child.kind === 'element' && page.length(child) === length));
-      const own = element.children.map((child) => page.texts[child.order] ?? '').join(' ');
-      if (inner.length > 0 && !(MONEY.test(own) && /\d/.test(own)) && !/^\D*\d+,\d\d\D*$/.test(inner.length === 1 && page.length(inner[0]!) < length ? text : '')) continue;
-    }
-    const own = element.children.map((child) => page.texts[child.order] ?? '').join(' ');
+    const own = page.ownText(element);
+    if (!isSum(own) && element.children.some((child) => hasOwnSum(page, child, text))) continue;
     // No shop's price has three decimals, so such digits are thousands.
     const whole = parsePrice(text) ?? parsePrice(text, { locale: /\d\.\d{3}/.test(text) ? 'de' : 'en' });
     const price = whole ?? (MONEY.test(own) ? parsePrice(own) : null);
@@ -92,20 +125,31 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
     const label = `${before.length < 30 ? before : ''} ${text.replace(/\p{Sc}?\s?\d.*/u, '')}`.trim();
     const isOld =
       OLD_LABEL.test(label) ||
-      [...near, ...(whole ? element.elements.filter((at) => page.length(at) > 0) : [])].some((at) => /^(?:s|del|strike)$/.test(at.name) || OLD.test(`${named(at)} ${at.attributes.style ?? ''}`));
+      [...near, ...(whole ? element.elements.filter((at) => page.length(at) > 0) : [])].some(
+        (at) => /^(?:s|del|strike)$/.test(at.name) || OLD.test(`${named(at)} ${at.attributes.style ?? ''}`),
+      );
     const score =
       2 +
       (PRICE.test(named(element)) ? 2 : PRICE.test(names) ? 1.5 : 0) +
       (NOW.test(near.map(named).join(' ')) || near.some(({ name }) => name === 'ins') ? 1 : 0) -
       (OTHER_SUM.test(holders.slice(0, 3).map(named).join(' ')) ? 2.5 : 0) -
-      (OTHER_WORDS.test(text) || (/:$/.test(before) && OTHER_WORDS.test(label)) ? 3 : 0) -
+      (OTHER_WORDS.test(text) || (before.endsWith(':') && OTHER_WORDS.test(label)) ? 3 : 0) -
       (text.replace(/[^\p{L}]/gu, '').length > 12 ? 1.5 : 0) -
       (BEFORE_TAX.test(holders.slice(0, 3).map(named).join(' ')) ? 4 : 0) -
-(hasSign ? 0 : 1) -
+      (hasSign ? 0 : 1) -
       (elsewhere[order] ? 3 : 0) -
       Math.log2(1 + distance(shown, element) / 300);
-    const kind = above(element, 3).map(({ name, attributes }) => `${name}.${attributes.class ?? ''}`).join(' ');
-    found.push({ amount: price.amount, currency: parsePrice(text.replace(/\d[\d.,]*/, '1'), { locale })?.currency ?? null, offset: page.offset(element), isOld, score, kind });
+    const kind = above(element, 3)
+      .map(({ name, attributes }) => `${name}.${attributes.class ?? ''}`)
+      .join(' ');
+    found.push({
+      amount: price.amount,
+      currency: parsePrice(text.replace(/\d[\d.,]*/, '1'), { locale })?.currency ?? null,
+      offset: page.offset(element),
+      isOld,
+      score,
+      kind,
+    });
   }
   // Many different prices in one kind of place are those of a list's products.
   const amounts = new Map<string, Set<number>>();
@@ -115,18 +159,22 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
     .sort((a, b) => b.score - a.score);
 }
 
-const BUY_MARKUP = /add[-_ .]?(?:to)?[-_ .]?(?:cart|basket|bag)|(?:cart|basket)[-_/]add|buy[-_ ]?(?:now|button|btn|product)|(?:btn|button)[-_]?(?:cart|buy)/i;
+const BUY_MARKUP =
+  /add[-_ .]?(?:to)?[-_ .]?(?:cart|basket|bag)|(?:cart|basket)[-_/]add|buy[-_ ]?(?:now|button|btn|product)|(?:btn|button)[-_]?(?:cart|buy)/i;
 const BUY_WORDS =
   /^(?:add to (?:\w+ )?(?:cart|basket|bag|trolley)|buy(?: it)?(?: now)?$|in den (?:warenkorb|einkaufswagen)|(?:jetzt )?kaufen|ajouter au panier|acheter|a[ñg]\w+ (?:al|a la) (?:carr|cesta|bolsa)|comprar|adicionar ao|aggiungi al carrello|acquista|in winkel|(?:dodaj )?do koszyka|(?:\p{L}+ )?do košíka?u?|(?:\p{L}+ )?v košarico|köp|kjøp|læg i kurv|sepete ekle|kosárba|(?:добавить )?в корзину|купит[ьи]|カートに|加入购物车|장바구니)/iu;
 
 /** The buttons that buy something, and whether they are those of a list's products. */
 export function buyButtons({ page, elsewhere }: Shown): { own: Node[]; isListing: boolean } {
   const kinds = new Map<string, Node[]>();
-  for (const element of page.elements.filter(({ name }) => name === 'a' || name === 'button' || name === 'form').concat(elementsNamed(page.tree, 'input'))) {
+  for (const element of page.elements
+    .filter(({ name }) => name === 'a' || name === 'button' || name === 'form')
+    .concat(elementsNamed(page.tree, 'input'))) {
     const { name, attributes } = element;
     if (name === 'input' && !/^(?:submit|button|image)$/.test(attributes.type ?? '')) continue;
     const text = name === 'form' || page.length(element) > 40 ? '' : (attributes.value ?? '') + page.text(element);
-    if (!BUY_WORDS.test(text) && !BUY_MARKUP.test(`${named(element)} ${attributes.name} ${attributes.action}`)) continue;
+    if (!BUY_WORDS.test(text) && !BUY_MARKUP.test(`${named(element)} ${attributes.name} ${attributes.action}`))
+      continue;
     const kind = `${name} ${attributes.class?.replace(/\d+/g, '')}`;
     (kinds.get(kind) ?? kinds.set(kind, []).get(kind)!).push(element);
   }
@@ -137,7 +185,8 @@ export function buyButtons({ page, elsewhere }: Shown): { own: Node[]; isListing
 
 const SOLD_OUT =
   /out of stock|sold out|(?:currently|temporarily) unavailable|^unavailable|no longer available|not (?:available|in stock)\W*$|ausverkauft|nicht (?:mehr )?(?:verfügbar|lieferbar|auf lager|vorrätig)|rupture de stock|épuisé|indisponible|agotado|sin stock|no disponible|esgotado|indisponível|esaurito|non disponibile|uitverkocht|niet (?:op voorraad|leverbaar)|niedostępny|vyprodáno|vypredané|slut i lager|udsolgt|utsolgt|tükendi|stokta yok|нет в наличии|немає в наявності|在庫切れ|売り切れ|缺货|품절/i;
-const IN_STOCK = /^(?:\w+: )?(?:only \d+ left )?in stock|auf lager|sofort lieferbar|en stock|em estoque|disponibilità immediata|op voorraad|skladem|i lager|^(?:есть )?в наличии|在庫あり/i;
+const IN_STOCK =
+  /^(?:\w+: )?(?:only \d+ left )?in stock|auf lager|sofort lieferbar|en stock|em estoque|disponibilità immediata|op voorraad|skladem|i lager|^(?:есть )?в наличии|在庫あり/i;
 
 /** What the short text nearest to the title says of the stock. */
 export function shownStock(shown: Shown): boolean | undefined {
@@ -149,7 +198,8 @@ export function shownStock(shown: Shown): boolean | undefined {
     if (gap > 1500 || gap >= (best?.gap ?? Infinity) || element.last - element.order > MAX_NODES) continue;
     const text = page.text(element);
     // One size may be sold out while the others are not.
-    const isOut = SOLD_OUT.test(text) && !above(element, 3).some((at) => isCalled(at, /^label|swatch|variant|(?<!-)size|option/i));
+    const isOut =
+      SOLD_OUT.test(text) && !above(element, 3).some((at) => isCalled(at, /^label|swatch|variant|(?<!-)size|option/i));
     if (isOut || (IN_STOCK.test(text) && !SOLD_OUT.test(text))) best = { inStock: !isOut, gap };
   }
   return best?.inStock;

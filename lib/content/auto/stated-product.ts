@@ -29,7 +29,8 @@ export interface Stated {
 
 type Json = ParsedJson | undefined;
 
-const objectsIn = (value: Json): ParsedObject[] => [value].flat().filter((one): one is ParsedObject => isPlainObject(one));
+const objectsIn = (value: Json): ParsedObject[] =>
+  [value].flat().filter((one): one is ParsedObject => isPlainObject(one));
 
 function textIn(value: Json, inner = 'name'): string | undefined {
   const [first] = [value].flat();
@@ -67,7 +68,10 @@ function currencyIn(value: Json): string | undefined {
 export function asGtin(text: string | undefined): string | undefined {
   const digits = text?.replace(/[ -]/g, '') ?? '';
   if (!/^(?:\d{8}|\d{12,14})$/.test(digits) || Number(digits) === 0) return undefined;
-  const sum = Array.from(digits).reduce((total, digit, at) => total + Number(digit) * ((digits.length - at) % 2 ? 1 : 3), 0);
+  const sum = Array.from(digits).reduce(
+    (total, digit, at) => total + Number(digit) * ((digits.length - at) % 2 ? 1 : 3),
+    0,
+  );
   return sum % 10 === 0 ? digits : undefined;
 }
 
@@ -75,7 +79,9 @@ function offersOf(product: ParsedObject): Offer[] {
   const outer = objectsIn(product.offers ?? product.Offers);
   const all = outer.flatMap((offer) => (objectsIn(offer.offers).length > 0 ? objectsIn(offer.offers) : [offer]));
   return (all.length > 0 ? all : [product]).map((offer) => {
-    const terms = objectsIn(offer.priceSpecification).find(({ priceType }) => !/list|strike|srp/i.test(textIn(priceType) ?? ''));
+    const terms = objectsIn(offer.priceSpecification).find(
+      ({ priceType }) => !/list|strike|srp/i.test(textIn(priceType) ?? ''),
+    );
     return {
       price: amountIn(offer.price) ?? amountIn(terms?.price) ?? amountIn(offer.lowPrice),
       currency: currencyIn(offer.priceCurrency ?? terms?.priceCurrency ?? outer[0]?.priceCurrency),
@@ -98,13 +104,25 @@ export function likenessTo(titles: readonly string[]): (name: string | undefined
 }
 
 const PRODUCT = /^(?:Product(?:Group|Model)?|IndividualProduct|Vehicle|Car)$/i;
-const OTHERS = ['itemListElement', 'isRelatedTo', 'isSimilarTo', 'isAccessoryOrSparePartFor', 'itemReviewed', 'hasVariant'];
+const OTHERS = [
+  'itemListElement',
+  'isRelatedTo',
+  'isSimilarTo',
+  'isAccessoryOrSparePartFor',
+  'itemReviewed',
+  'hasVariant',
+];
 
 /** The product that the page is about, as schema.org describes it. `isListing` if it describes several and is about none. */
-export function fromSchema(data: readonly ParsedObject[], titles: readonly string[]): { stated?: Stated; isListing?: boolean } {
+export function fromSchema(
+  data: readonly ParsedObject[],
+  titles: readonly string[],
+): { stated?: Stated; isListing?: boolean } {
   const objects = withNested(data);
   const others = new Set(withNested(objects.flatMap((object) => OTHERS.flatMap((key) => objectsIn(object[key])))));
-  const all = objects.filter((object) => typesOf(object).some((type) => PRODUCT.test(type) || (type === 'Book' && object.offers)));
+  const all = objects.filter((object) =>
+    typesOf(object).some((type) => PRODUCT.test(type) || (type === 'Book' && object.offers)),
+  );
   const likeness = likenessTo(titles);
   const names = new Set(all.filter((one) => !others.has(one)).map(({ name }) => nameIn(name)));
   const ranked = all
@@ -115,7 +133,9 @@ export function fromSchema(data: readonly ParsedObject[], titles: readonly strin
   const isOwn = best && (names.size > 2 ? best.share > 0.85 : best.share >= 0.4 || !best.name || titles.length === 0);
   if (!isOwn) return { isListing: all.length > 2 };
   // A page may describe its product twice, as in JSON-LD and in microdata.
-  const same = ranked.filter(({ name, share }) => name === best.name || (names.size <= 2 && (!name || share === best.share))).map(({ object }) => object);
+  const same = ranked
+    .filter(({ name, share }) => name === best.name || (names.size <= 2 && (!name || share === best.share)))
+    .map(({ object }) => object);
   const first = (read: (object: ParsedObject) => string | undefined) => same.map(read).find(Boolean);
   return {
     stated: {
@@ -123,7 +143,9 @@ export function fromSchema(data: readonly ParsedObject[], titles: readonly strin
       sku: first(({ sku }) => textIn(sku)),
       code: first(({ productID, mpn }) => textIn(productID ?? mpn)?.replace(/^\w+:/, '')),
       brand: first(({ brand, manufacturer }) => nameIn(brand ?? manufacturer)),
-      gtin: first((one) => ['gtin', 'gtin13', 'gtin12', 'gtin14', 'gtin8', 'isbn'].map((key) => asGtin(textIn(one[key]))).find(Boolean)),
+      gtin: first((one) =>
+        ['gtin', 'gtin13', 'gtin12', 'gtin14', 'gtin8', 'isbn'].map((key) => asGtin(textIn(one[key]))).find(Boolean),
+      ),
       image: first(({ image }) => textIn(image, 'url') ?? textIn(image, 'contentUrl')),
       offers: same.flatMap((one) => [one, ...objectsIn(one.hasVariant)]).flatMap(offersOf),
     },

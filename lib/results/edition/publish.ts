@@ -15,7 +15,7 @@ import { Draft, draftPrefix, type Editor, OutOfTime, type Sources, stemOf } from
 import { type Edition, editionKey, filesOf, readEdition, shelfPrefix } from './parts/edition.ts';
 import { type Head, headKey, readHead, show, showIfLeft } from './head.ts';
 import { objections } from './judge.ts';
-import { isThorough, nextEdition , unaskedTables } from './next.ts';
+import { isThorough, nextEdition, unaskedTables } from './next.ts';
 import { type Found, readScope, type Scope, scopeKey, withRetried } from './scope.ts';
 
 // Write, judge, publish. A crawl that succeeded writes the next edition beside the last, and one transaction then makes it

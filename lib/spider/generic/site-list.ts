@@ -25,8 +25,11 @@ export function* readListing(response: Response): Generator<Output> {
   for (const record of records) links.set(record.url, (links.get(record.url) ?? 0) + 1);
   for (const { url: link, ...values } of records) {
     // A field that only other records have must not make this one look changed.
-    const fields = Object.fromEntries(Object.entries(values).filter((field): field is [string, string] => field[1] !== null));
-    const id = link !== null && links.get(link) === 1 ? link : sha1(JSON.stringify([link, ...Object.values(fields).sort()]));
+    const fields = Object.fromEntries(
+      Object.entries(values).filter((field): field is [string, string] => field[1] !== null),
+    );
+    const id =
+      link !== null && links.get(link) === 1 ? link : sha1(JSON.stringify([link, ...Object.values(fields).sort()]));
     yield RecordRow({ listing, id, url: link, fields });
   }
   const next = records.length > 0 ? response.nextPage() : null;

@@ -20,7 +20,7 @@ async function planOf(batch: BatchContext): Promise<Plan> {
       fields: Object.keys(schema.shape),
     })),
     guards: { maxShrink, maxEmpty, maxSharedKeys },
-    
+
     depthLimit: settings.depthLimit,
     maxFailedShare: settings.maxFailedShare,
     isSelective: spider.sitemapFilter !== undefined || !settings.crawlspiderFollowLinks,

@@ -12,7 +12,12 @@ test.each([
   ['Bengali numbers', '/l', `<b>১</b> ${a('?x=b', '২')}${a('?x=c', '৩')}`, '/l?x=b'],
   ['pages counted from 0', '/l', `<b>1</b> ${a('?page=1', 2)}${a('?page=2', 3)}`, '/l?page=1'],
   ['an arrow to the last page', '/l', `<b>1</b> ${a('?p=2', 2)}${a('?p=9', 9)}${a('?p=9', '»')}`, '/l?p=2'],
-  ['a file for each page', '/', `<ul class="pager"><li class="next">${a('c/page-2.html', 'next')}</ul>`, '/c/page-2.html'],
+  [
+    'a file for each page',
+    '/',
+    `<ul class="pager"><li class="next">${a('c/page-2.html', 'next')}</ul>`,
+    '/c/page-2.html',
+  ],
   ['a base', '/l', `<base href="/x/">${a('l?page=2', 'Weiter')}`, '/x/l?page=2'],
   [
     'a blog that calls its newer posts the next',

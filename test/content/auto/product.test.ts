@@ -9,19 +9,40 @@ const [H1, BUY] = ['<h1>Oak lamp</h1>', '<button>Add to cart</button>'];
 
 test('structured data gives every field', () => {
   const offers = { price: '24.50', priceCurrency: 'EUR', availability: 'https://schema.org/OutOfStock' };
-  expect(product(H1 + ld({ sku: 'L-4', brand: { name: 'Lux' }, gtin13: '4006381333931', image: ['/4.jpg'], offers }))).toEqual({
-    name: 'Oak lamp', price: 24.5, currency: 'EUR', sku: 'L-4', inStock: false, brand: 'Lux', gtin: '4006381333931', image: 'https://shop.example/4.jpg', url: URL,
+  expect(
+    product(H1 + ld({ sku: 'L-4', brand: { name: 'Lux' }, gtin13: '4006381333931', image: ['/4.jpg'], offers })),
+  ).toEqual({
+    name: 'Oak lamp',
+    price: 24.5,
+    currency: 'EUR',
+    sku: 'L-4',
+    inStock: false,
+    brand: 'Lux',
+    gtin: '4006381333931',
+    image: 'https://shop.example/4.jpg',
+    url: URL,
   });
 });
 
 test('what is shown gives them too, and a GTIN with a wrong check digit is left out', () => {
   const html = `${H1}<p class="price">24,50 €</p>${BUY}<p>SKU: L-4</p><table><tr><th>Brand<td>Lux<tr><th>EAN<td>4006381333932</table>`;
-  expect(product(html)).toMatchObject({ price: 24.5, currency: 'EUR', sku: 'L-4', inStock: true, brand: 'Lux', gtin: null });
+  expect(product(html)).toMatchObject({
+    price: 24.5,
+    currency: 'EUR',
+    sku: 'L-4',
+    inStock: true,
+    brand: 'Lux',
+    gtin: null,
+  });
 });
 
 test.each([
   ['a struck price', '<p class="price"><del>€30.00</del> <ins>€24.50</ins></p>', 24.5],
-  ['a stated price that is struck', `${ld({ offers: { price: 30 } })}<p class="price"><s>€30.00</s> <b>€24.50</b></p>`, 24.5],
+  [
+    'a stated price that is struck',
+    `${ld({ offers: { price: 30 } })}<p class="price"><s>€30.00</s> <b>€24.50</b></p>`,
+    24.5,
+  ],
   ['raised cents', '<p class="price">€24<sup>50</sup></p>', 24.5],
   ['postage and a saving', '<p>Shipping €4.00</p><p>Save €5.50</p><p class="price">€24.50</p>', 24.5],
   ['a price before tax', '<p class="price-ex-vat">€20.00</p><p class="price">€24.50</p>', 24.5],
@@ -49,8 +70,13 @@ test.each([
 });
 
 test.each([2, 6])('a listing of %i products is not about one', (count) => {
-  const card = (n: number) => `<li><h3><a href="/${n}">Lamp ${n}</a></h3><p class="price">€2${n}.00</p><p>In stock</p>${BUY}</li>`;
-  expect(page(`<title>Lamps</title><h1>Lamps</h1><ul>${Array.from({ length: count }, (_, n) => card(n)).join('')}</ul>`).product()).toBeNull();
+  const card = (n: number) =>
+    `<li><h3><a href="/${n}">Lamp ${n}</a></h3><p class="price">€2${n}.00</p><p>In stock</p>${BUY}</li>`;
+  expect(
+    page(
+      `<title>Lamps</title><h1>Lamps</h1><ul>${Array.from({ length: count }, (_, n) => card(n)).join('')}</ul>`,
+    ).product(),
+  ).toBeNull();
 });
 
 test('an article that names a sum is not about a product', () => {

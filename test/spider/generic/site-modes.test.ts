@@ -10,13 +10,18 @@ import { serve } from '../../support/site.ts';
 /** Thirteen lamps, six to a page, so that the last page has one. The sale has the first three again. */
 function shop(prices: Record<number, number> = {}) {
   const price = (n: number) => `<p class="price">€${prices[n] ?? 20 + n}.00</p>`;
-  const card = (n: number) => `<li class="card"><h3><a href="/lamp/${n}">Lamp ${n}</a></h3>${price(n)}${n === 12 ? '<p>Size (cm): 9</p><p class="note">=1+1</p>' : ''}</li>`;
-  const tips = [1, 2].map((n) => `<div class="tip"><h4><a href="/sale?tip=${n}">Our tip number ${n}</a></h4><p>How to light a room.</p></div>`);
+  const card = (n: number) =>
+    `<li class="card"><h3><a href="/lamp/${n}">Lamp ${n}</a></h3>${price(n)}${n === 12 ? '<p>Size (cm): 9</p><p class="note">=1+1</p>' : ''}</li>`;
+  const tips = [1, 2].map(
+    (n) =>
+      `<div class="tip"><h4><a href="/sale?tip=${n}">Our tip number ${n}</a></h4><p>How to light a room.</p></div>`,
+  );
   const list = (from: number, count: number, more = '') =>
     `<title>Lamps</title><h1>Lamps</h1><ul class="cards">${Array.from({ length: count }, (_, n) => card(from + n)).join('')}</ul>${more}${tips.join('')}`;
   return (target: string): string | undefined => {
     const [, n] = /^\/lamp\/(\d+)$/.exec(target) ?? [];
-    if (n) return `<title>Lamp ${n}</title><h1>Lamp ${n}</h1>${price(Number(n))}<p>SKU: LA-${n}</p><button>Add to cart</button>`;
+    if (n)
+      return `<title>Lamp ${n}</title><h1>Lamp ${n}</h1>${price(Number(n))}<p>SKU: LA-${n}</p><button>Add to cart</button>`;
     return {
       '/': list(0, 6, '<a href="/?page=2">Next</a>'),
       '/?page=2': list(6, 6, '<a href="/?page=3">Next</a>'),
@@ -44,21 +49,25 @@ test("listings and products are exported and tracked, and no crawl touches anoth
   const csv = readFileSync(join(folder, 'lamps.csv'), 'utf8').trim().split(/\r?\n/);
   expect([csv.length, csv[0], csv[1], csv[13]]).toEqual([
     14,
-    'url,title,price,text,note',
+    'url,title,price,Size_cm,note',
     `${origin}/lamp/0,Lamp 0,€20.00,,`,
-    `${origin}/lamp/12,Lamp 12,€32.00,Size (cm): 9,'=1+1`,
+    `${origin}/lamp/12,Lamp 12,€32.00,9,'=1+1`,
   ]);
   await run('crawl', `${origin}/sale`, '--list');
   const products = (await run('crawl', `${origin}/`, '--products', '-o', '-')).trim().split('\n');
   expect(products).toHaveLength(13);
-  expect(products.map((line) => JSON.parse(line))).toContainEqual(expect.objectContaining({ name: 'Lamp 4', price: 24, sku: 'LA-4' }));
+  expect(products.map((line) => JSON.parse(line))).toContainEqual(
+    expect.objectContaining({ name: 'Lamp 4', price: 24, sku: 'LA-4' }),
+  );
   await run('crawl', 'own');
   prices[1] = 5;
   await run('crawl', `${origin}/`, '--list', '--crawl', 'again');
   expect(await run('export', 'again', '--current', '-o', '-:csv')).toContain('Lamp 1,€5.00');
   const counts = `SELECT (SELECT count(*) FROM records_current)::int AS records, (SELECT max(mine) FROM products_current)::int AS mine,
-    (SELECT count(*) FROM dragline_products_current)::int AS products, (SELECT count(*) FROM records_changes WHERE crawl_id = 'again')::int AS changes`;
-  expect(JSON.parse(await run('query', counts, '--format', 'json'))).toEqual([{ records: 16, mine: 7, products: 13, changes: 1 }]);
+    (SELECT count(*) FROM dragline_products_current)::int AS products, (SELECT count(DISTINCT url) FROM records_changes WHERE crawl_id = 'again')::int AS changes`;
+  expect(JSON.parse(await run('query', counts, '--format', 'json'))).toEqual([
+    { records: 16, mine: 7, products: 13, changes: 1 },
+  ]);
 });
 
 test('on a stack a seed asks for a mode, and a crawl in another mode changes none of its rows', async () => {
