@@ -120,3 +120,21 @@ test.runIf(MEMORY_PAGES > 0)('memory stays flat', { timeout: 7_200_000 }, async 
   const total = (at: number) => peaks[at]!.crawl + peaks[at]!.browser;
   expect(total(4)).toBeLessThan(1.2 * total(1));
 });
+
+test('a listing and a product that scripts fill are read when rendered', async () => {
+  const filled = (html: string) =>
+    `<!doctype html><meta charset=utf-8><body><script>document.body.innerHTML = ${JSON.stringify(html)}</script>`;
+  const cards = (...ns: number[]) =>
+    `<ul>${ns.map((n) => `<li><h3><a href=/lamp/${n}>Oak lamp ${n}</a></h3><p>€${n}.00</p>`).join('')}</ul>`;
+  const { origin } = await serve({
+    '/': filled(`${cards(1, 2, 3)}<a href=/?page=2>Next</a>`),
+    '/?page=2': filled(cards(4)),
+    '/lamp/4': filled('<h1>Oak lamp 4</h1><p class=price>€4.00</p><button>Add to cart</button>'),
+  });
+  const listed = await crawl(`${origin}/`, { args: { list: true }, settings: { render: true } });
+  expect((await listed.rows('dragline_records')).map(({ url }) => url)).toEqual(
+    [1, 2, 3, 4].map((n) => `${origin}/lamp/${n}`),
+  );
+  const read = await crawl(`${origin}/lamp/4`, { args: { products: true }, settings: { render: true } });
+  expect(await read.rows('dragline_products')).toMatchObject([{ name: 'Oak lamp 4', price: 4 }]);
+});

@@ -158,7 +158,9 @@ const MIN_SCORE = 2.5;
 /** An element's name and those above it, up to the first of them that has a class. */
 function placeOf(member: Node): string {
   const holders = above(member, 4);
-  const named = holders.findIndex((at) => at !== member && at.name !== 'tr' && classesOf(at).length > 0);
+  const named = holders.findIndex(
+    (at) => at !== member && !/^(?:tr|body|html)$/.test(at.name) && classesOf(at).length > 0,
+  );
   const kind = named < 0 ? '' : classesOf(holders[named]!)[0]!.replace(/\d+/g, '');
   return `${holders
     .slice(0, named < 0 ? 3 : named + 1)

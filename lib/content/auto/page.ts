@@ -79,6 +79,12 @@ export class Page {
     return this.#pieces[last + 1]! - this.#pieces[order]!;
   }
 
+  /** Whether an element shows a digit. It takes as long as the element is large. */
+  hasDigit({ order, last }: Node): boolean {
+    for (let row = order; row <= last; row++) if (/\d/.test(this.texts[row] ?? '')) return true;
+    return false;
+  }
+
   /** How many characters are shown before an element. */
   offset({ order }: Node): number {
     return this.#characters[order]!;

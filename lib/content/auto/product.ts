@@ -8,6 +8,7 @@ import {
   buyButtons,
   elsewhereOf,
   labelled,
+  NEAR,
   type Shown,
   type ShownPrice,
   shownPrices,
@@ -39,8 +40,6 @@ const BRAND = /^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|Ð
 /** Below this, a price that is shown may as well be another product's. */
 const LIKELY = 0.5;
 const SURE = 2.5;
-/** A label further from the title than so many characters may be that of the maker's code. */
-const NEAR = 1500;
 
 /** The heading that has the product's name. */
 function titleOf(page: Page, names: readonly string[]): Node | undefined {

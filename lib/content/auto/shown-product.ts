@@ -1,7 +1,7 @@
 // What a page shows a buyer of its product: prices, a button, and a word on the stock.
 import { parsePrice } from '../data/numbers.ts';
 import type { Node } from '../dom/tree.ts';
-import { headingLevel } from '../text/walk.ts';
+import { headingLevel, oneLine } from '../text/walk.ts';
 import { above, elementsNamed, isCalled, type Page } from './page.ts';
 
 export interface ShownPrice {
@@ -33,6 +33,8 @@ const MONEY =
   /\p{Sc}|\b(?:EUR|USD|GBP|CHF|CAD|AUD|PLN|SEK)|(?<!\p{L})(?:zł|kč|kr|ft|lei|tl|руб|р\.|грн|тг|лв|rs|rp)(?!\p{L})|[円元원]/iu;
 const CARD = /^(?:li|article) |card|tile|item|product/i;
 const LEADS_AWAY = /^(?!#|javascript:)./;
+/** Further from the title than so many characters, a text is seldom about the product. */
+export const NEAR = 1500;
 /** A price is a few short texts. */
 const [MAX_LENGTH, MAX_NODES] = [45, 24];
 
@@ -79,8 +81,10 @@ function distance({ page, title }: Shown, element: Node): number {
 
 /** Cents are often raised or small, with no separator in the text. */
 function priceText(page: Page, { order, last }: Node): string {
-  const pieces = page.texts.slice(order, last + 1).flatMap((text) => text?.trim() ?? []);
+  const pieces = page.texts.slice(order, last + 1).filter((text) => text !== undefined);
+  if (pieces.length === 1) return oneLine(pieces[0]!);
   return pieces
+    .map(oneLine)
     .join('\n')
     .replace(
       /(\d)\n?([.,]?)\n(\d\d)(?![\d%.,])/,
@@ -107,8 +111,8 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
     const { order, last } = element;
     const length = page.length(element);
     if (order <= doneTo || length === 0 || length > MAX_LENGTH || last - order > MAX_NODES) continue;
+    if (!page.hasDigit(element) || (elsewhere[order] && distance(shown, element) > NEAR)) continue;
     const text = priceText(page, element);
-    if (!/\d/.test(text)) continue;
     const hasSign = MONEY.test(text) && SIGN.test(text);
     if (!hasSign && !(PRICE.test(named(element)) && /^[\d\s.,-]+$/.test(text))) continue;
     const own = page.ownText(element);
@@ -171,6 +175,7 @@ export function buyButtons({ page, elsewhere }: Shown): { own: Node[]; isListing
     .filter(({ name }) => name === 'a' || name === 'button' || name === 'form')
     .concat(elementsNamed(page.tree, 'input'))) {
     const { name, attributes } = element;
+    if (elsewhere[element.parent!.order]) continue;
     if (name === 'input' && !/^(?:submit|button|image)$/.test(attributes.type ?? '')) continue;
     const text = name === 'form' || page.length(element) > 40 ? '' : (attributes.value ?? '') + page.text(element);
     if (!BUY_WORDS.test(text) && !BUY_MARKUP.test(`${named(element)} ${attributes.name} ${attributes.action}`))
@@ -178,7 +183,7 @@ export function buyButtons({ page, elsewhere }: Shown): { own: Node[]; isListing
     const kind = `${name} ${attributes.class?.replace(/\d+/g, '')}`;
     (kinds.get(kind) ?? kinds.set(kind, []).get(kind)!).push(element);
   }
-  const groups = [...kinds.values()].map((group) => group.filter(({ parent }) => !elsewhere[parent!.order]));
+  const groups = [...kinds.values()];
   const own = groups.filter(({ length }) => length <= 2).flat();
   return { own, isListing: groups.some(({ length }) => length > 2) };
 }
@@ -195,7 +200,7 @@ export function shownStock(shown: Shown): boolean | undefined {
   for (const element of page.elements) {
     if (page.pieces(element) !== 1 || page.length(element) > 50 || elsewhere[element.order]) continue;
     const gap = distance(shown, element);
-    if (gap > 1500 || gap >= (best?.gap ?? Infinity) || element.last - element.order > MAX_NODES) continue;
+    if (gap > NEAR || gap >= (best?.gap ?? Infinity) || element.last - element.order > MAX_NODES) continue;
     const text = page.text(element);
     // One size may be sold out while the others are not.
     const isOut =

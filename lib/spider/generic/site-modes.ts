@@ -7,20 +7,20 @@ import type { Response } from '../response/response.ts';
 import { readListing } from './site-list.ts';
 
 /** An error comes as output, so that a page whose rows cannot be read still leads on. */
-function modeOutput(response: Response, args: Readonly<Record<string, unknown>>): Output[] {
+function modeOutput(response: Response, { args, log }: Parameters<SpiderMiddleware>[2]): Output[] {
   const { status, headers, body, request } = response;
   if (request.callback !== 'parse' || status < 200 || status > 299) return [];
   if (markupOf(headers['content-type'], body) !== 'html') return [];
   try {
     const product = args.products ? response.product() : null;
-    return [...(args.list ? readListing(response) : []), ...(product ? [ProductRow(product)] : [])];
+    return [...(args.list ? readListing(response, log) : []), ...(product ? [ProductRow(product)] : [])];
   } catch (error) {
     return [toError(error)];
   }
 }
 
 /** Adds a listing's records and its next page, or the product that a page is about. */
-export const storeModeRows: SpiderMiddleware = (response, next, { args }) =>
-  args.list || args.products
-    ? next(response).then((output) => [...output, ...modeOutput(response, args)])
+export const storeModeRows: SpiderMiddleware = (response, next, spider) =>
+  spider.args.list || spider.args.products
+    ? next(response).then((output) => [...output, ...modeOutput(response, spider)])
     : next(response);
