@@ -75,6 +75,37 @@ test('repair edits css() calls, only proposes for other code, and never takes a 
   expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining('tags: its selector is not a literal') });
 }, 60_000);
 
+test("repair mends a listing's spider, and keeps empty a field that a page lacked", async () => {
+  let isNew = false;
+  const { origin } = await serve((target) => {
+    const at = Number(target.slice(1));
+    if (!at) return undefined;
+    const cards = [1, 2, 3]
+      .map((n) => `<li><b class="${isNew ? 'heading' : 'name'}">Lamp ${at}-${n}</b></li>`)
+      .join('');
+    const offer = at % 2 ? `Offer ${at}` : '';
+    const banner = isNew
+      ? `<p class="offer-text ${offer && 'deal'}">${offer || 'Welcome'}</p>`
+      : `<p class="offer">${offer}</p>`;
+    return `${banner}<ul>${cards}</ul>`;
+  });
+  enterFolder({
+    'spiders/lamps.ts': `import { defineItem, defineSpider, z } from 'dragline';
+      const Lamp = defineItem('lamps', { name: z.string().optional() });
+      const Offer = defineItem('offers', { offer: z.string().nullable() });
+      export default defineSpider({ name: 'lamps', items: [Lamp, Offer], startUrls: [1, 2, 3, 4].map((id) => '${origin}/' + id),
+        callbacks: { *parse(response) {
+          yield Offer(response.extract({ offer: '.offer' }));
+          for (const card of response.css('li')) yield Lamp({ name: card.css('.name::text').get() });
+        } } });`,
+  });
+  expect((await crawl()).code).toBe(0);
+  const before = source();
+  isNew = true;
+  expect((await run('repair', 'lamps', '--write')).code).toBe(0);
+  expect(source()).toBe(before.replace('.name::', '.heading::').replace("'.offer'", "'.deal'"));
+}, 60_000);
+
 test('learn refuses what it cannot learn, says why, and writes nothing', async () => {
   const { origin } = await openLampShop();
   enterFolder();

@@ -56,9 +56,8 @@ export async function propose(
     return isFixed ? [] : [{ name, isList, place: known, query: known?.query }];
   });
   const examples = samples.map((sample) => {
-    const values = fields
-      .map(({ name }) => [name, textsOf(sample, name)] as const)
-      .filter(([, texts]) => texts.length > 0);
+    // Where a field was empty it must stay so, or the next crawl would report a change.
+    const values = fields.map(({ name }) => [name, textsOf(sample, name)] as const);
     return { page: pageOf(sample.response), values: Object.fromEntries(values) };
   });
   const found = contentTools().repair(fields, examples);
@@ -67,7 +66,12 @@ export async function propose(
     const [query] = Object.hasOwn(found, name) ? [found[name]!].flat() : [];
     const isNew = query !== undefined && query !== place?.query;
     if (before.same === before.pages || (2 * before.same > before.pages && !(isNew && place))) return [];
-    const same = isNew ? contentTools().pagesGiving({ name, isList, query }, examples) : 0;
+    const same = isNew
+      ? contentTools().pagesGiving(
+          { name, isList, query },
+          examples.filter(({ values }) => values[name]!.length > 0),
+        )
+      : 0;
     return [{ field: name, before, place, query: isNew ? suited(query, place) : undefined, same }];
   });
   const edits = changed.flatMap(({ place, query }) => (place && query ? [{ place, query }] : []));
