@@ -1,5 +1,5 @@
 import { decodeHtmlText, plainAttributes } from './decode.ts';
-import type { Attributes } from './markup.ts';
+import { type Attributes, NO_ATTRIBUTES } from './markup.ts';
 
 export type NodeKind = 'document' | 'element' | 'attribute' | 'text' | 'comment' | 'instruction';
 
@@ -107,7 +107,8 @@ export class NodeTable {
   /** The attributes of an element's row. */
   attributes(row: number): Attributes {
     const start = this.#cells[row * WIDTH + START]!;
-    return start < 0 ? (this.#given[~start] as Attributes) : plainAttributes(this.#source, start);
+    if (start < 0) return this.#given[~start] as Attributes;
+    return this.#cells[row * WIDTH + END] === start + 1 ? NO_ATTRIBUTES : plainAttributes(this.#source, start);
   }
 
   /** False only if no attribute of an element's row has this text within its value. */

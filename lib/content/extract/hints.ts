@@ -25,6 +25,8 @@ export const CAPTION = 1024;
 export const HEADER = 2048;
 /** In a shop, what stands around a product: reviews, other products, and the terms of sale. */
 export const AROUND_PRODUCT = 4096;
+/** The hints against an element that its names can give. */
+export const NAMED = CHROME | EXTRA | COMMENTS | ABOUT | NOTICE | HEADER | AROUND_PRODUCT;
 
 const table = (...groups: [hint: number, names: string][]): Map<string, number> =>
   new Map(groups.flatMap(([hint, names]) => names.split(/\s+/).map((name) => [name, hint] as const)));
@@ -75,7 +77,7 @@ const WORDS = table(
     'byline author authors autor bio meta metadata postmeta postmetadata tags categories postinfo postdate dateline timestamp date',
   ],
   [CAPTION, 'caption credit credits bildunterschrift'],
-  [PANEL, 'accordion collapse collapsible tab tabs tabpanel pane panel faq answer'],
+  [PANEL, 'accordion collapse collapsible tab tabs tabbed tabpanel pane panel faq answer'],
   [AROUND_POST, 'signature profile postprofile userinfo extras stats rank reactions likes actions controls notices'],
   [
     AROUND_PRODUCT,
@@ -111,7 +113,7 @@ function hintsOfName(name: string): number {
 const known = new Cache<number>(5000);
 
 /** A site has far more lists of names than names, so both are kept. */
-function hintsOfNames(names: string | undefined): number {
+export function hintsOfNames(names: string | undefined): number {
   if (!names) return 0;
   let hints = known.get(names);
   if (hints !== undefined) return hints;
@@ -134,20 +136,32 @@ function isNamedAfterTitle(element: Node): boolean {
   );
 }
 
+/** What the page says of an element in words that have one meaning: its tag and its role. */
+export function hintsOfTag({ name, attributes: { role } }: Node): number {
+  return (TAGS.get(name) ?? 0) | (role ? (ROLES.get(role) ?? 0) : 0);
+}
+
+/** Text that is kept from screen readers still shows, if they are given a copy or it titles what they do read. */
+function isOnlyUnspoken({ name, previous, next }: Node): boolean {
+  const isCopy = (other: Node | undefined): boolean => FOR_SCREEN_READERS.test(other?.attributes.class ?? '');
+  return name === 'p' || (name === 'span' && (isCopy(previous) || isCopy(next)));
+}
+
 export function hintsOf(element: Node): number {
   const { name, attributes } = element;
   if (name === 'body' || name === 'html') return 0;
   const { class: names, id, role, itemprop } = attributes;
-  let hints = (TAGS.get(name) ?? 0) | hintsOfNames(names);
+  let hints = hintsOfTag(element) | hintsOfNames(names);
   const fromId = hintsOfNames(id) & ~UNSEEN;
   if (fromId !== 0 && !isNamedAfterTitle(element)) hints |= fromId;
-  if (role) hints |= ROLES.get(role) ?? 0;
   if (itemprop === 'articleBody') hints |= BODY;
-  if (isSwitchedOff(element) || attributes['aria-hidden'] === 'true') hints |= UNSEEN;
+  if (isSwitchedOff(element) || (attributes['aria-hidden'] === 'true' && !isOnlyUnspoken(element))) hints |= UNSEEN;
   // React sends the parts of a page that were slow to make as hidden elements, which a script moves into place.
   if (hints & PANEL || id?.startsWith('S:')) hints &= ~UNSEEN;
-  // Notes and footnotes in a manual are `aside`s.
-  if (name === 'aside' && /note|admonition|topic|callout|starlight/.test(`${names} ${role}`)) hints &= ~CHROME;
+  // The label of a task holds its checkbox, which unlike that of a form sends nothing.
+  const box = name === 'label' ? firstBelow(element, 'input')?.attributes : undefined;
+  if (box?.type === 'checkbox' && (box.name ?? box.value ?? box.id) === undefined && /^(?:li|p)$/.test(element.parent!.name))
+    hints &= ~UNSEEN;
   if (name === 'blockquote' && /quote/i.test(`${names} ${Object.keys(attributes).join()}`)) hints |= AROUND_POST;
   // A blog gives each post a class for its author and for each of its subjects.
   if (names?.includes('hentry')) hints &= BODY;

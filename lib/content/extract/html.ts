@@ -10,6 +10,7 @@ import { kindOf } from './kind.ts';
 import { findMainContent } from './main-content.ts';
 import { canonicalOf, Declared, descriptionOf, languageOf } from './metadata.ts';
 import { type Box, survey } from './survey.ts';
+import { pairTabs } from './tabs.ts';
 import { findTitle } from './title.ts';
 
 /** A parsed page, with what its response says about it. */
@@ -23,10 +24,10 @@ export interface HtmlPage {
 /** A page that shows less than this is an empty frame for a script to fill. */
 const SHELL_LENGTH = 200;
 
-const isNeverShownUnscripted = (name: string): boolean => name !== 'noscript' && isNeverShown(name);
+const isNeverShownUnscripted = (element: Node): boolean => element.name !== 'noscript' && isNeverShown(element);
 
 /** The page as a browser shows it, or, if that is only a frame, as one without scripts would. */
-function surveyPage(root: Node): { boxes: Box[]; isLeftOut: (name: string) => boolean } {
+function surveyPage(root: Node): { boxes: Box[]; isLeftOut: Skip } {
   const boxes = survey(root, isNeverShown);
   const { tree } = root;
   const hasFallback = tree.rowsNamed('noscript').some((row) => tree.table.last(row) - row > boxes.length);
@@ -39,15 +40,17 @@ export function extractHtml({ root, url, headers, jsonLd }: HtmlPage): Extracted
   const { resolve } = root.tree;
   const declared = new Declared(root.tree, jsonLd);
   const { boxes, isLeftOut } = surveyPage(root);
+  const labels = pairTabs(boxes);
   const { title, headline } = findTitle(boxes, declared, url);
   const kind = kindOf(declared, url, headline);
   const { nodes, dropped } = findMainContent(boxes, kind, headline);
-  const skip: Skip = (element) => isLeftOut(element.name) || dropped.has(element);
+  const skip: Skip = (element) => isLeftOut(element) || dropped.has(element);
   const text = toText(
     nodes.filter((node) => node !== headline?.node),
     (element) => element === headline?.node || skip(element),
+    labels,
   );
-  const { markdown, anchors } = toMarkdown(nodes, resolve, skip);
+  const { markdown, anchors } = toMarkdown(nodes, resolve, skip, { labels, headline: headline?.node });
   const language = languageOf(declared, headers['content-language']);
   const near = nearby(boxes, headline ?? boxes.find(({ node }) => node === nodes[0])!, kind === 'discussion');
   return extracted(

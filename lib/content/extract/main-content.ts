@@ -9,6 +9,7 @@ import {
   dropCopies,
   dropEmptiedHeadings,
   dropLabels,
+  dropLanguageLabels,
   dropLinkLists,
   dropRepeatedLabels,
   dropRepeats,
@@ -64,7 +65,7 @@ function prose(boxes: readonly Box[], region: Box, kind: Kind, headline: Box | u
   let root = narrow(boxes, region, kind === 'article', headline);
   if (kind === 'other' || kind === 'product') root = fromHeadline(boxes, root, headline);
   // A manual has lists of links, labels and repeats that its author meant.
-  const isManual = root.codeBlocks > 0 || root.terms > 1;
+  const isManual = root.codeBlocks > 0 || root.terms > 1 || root.anchors > 1;
   if (kind === 'article' && !isManual) {
     dropLinkLists(boxes, root);
     dropLabels(boxes, root);
@@ -76,7 +77,8 @@ function prose(boxes: readonly Box[], region: Box, kind: Kind, headline: Box | u
     dropLinkLists(boxes, root);
     dropRepeats(boxes, root);
   }
-  if (!isManual) dropCopies(boxes, root);
+  if (isManual) dropLanguageLabels(boxes, root);
+  else dropCopies(boxes, root);
   dropEmptiedHeadings(boxes, root, headline);
   return root;
 }

@@ -14,6 +14,7 @@ import {
   PANEL,
   UNSEEN,
 } from './hints.ts';
+import { weighNames } from './evidence.ts';
 import type { Kind } from './kind.ts';
 import { type Box, childrenOf, eachKept, tally } from './survey.ts';
 
@@ -52,10 +53,25 @@ const PASSAGE_LINKS = 0.1;
 const isStory = (box: Box, headline: Box | undefined): boolean =>
   (box.hints & BODY) !== 0 || (box.name === 'article' && box.holds(headline));
 
-function isNoise(box: Box, kind: Kind, isInContent: boolean): boolean {
-  const { name, hints, parent, node } = box;
-  if (name === 'button')
-    return headingLevel(parent!.name) === 0 && !('aria-expanded' in node.attributes && box.length > QUESTION_LENGTH);
+/** Whether a button or a label is the title of the fold that follows it. */
+function opensFold(boxes: readonly Box[], box: Box): boolean {
+  const { attributes, text } = box.node;
+  if (headingLevel(box.parent!.name) > 0 || ('aria-expanded' in attributes && box.length > QUESTION_LENGTH)) return true;
+  let outer = box;
+  for (let up = 0; up < 2 && outer.parent?.length === box.length; up++) outer = outer.parent;
+  let at = outer.end;
+  while (boxes[at]?.length === 0 && at < outer.end + 5) at++;
+  const fold = outer.parent?.holds(boxes[at]) ? boxes[at] : undefined;
+  if (!fold?.isBlock || fold.fields > 0 || fold.linked > fold.length / 2) return false;
+  const isFold = /[?？؟]\W{0,3}$/.test(text.trimEnd().slice(-4)) || ((box.hints | fold.hints) & PANEL && fold.prose > 0);
+  if (isFold) fold.hints &= ~UNSEEN;
+  return Boolean(isFold);
+}
+
+function isNoise(boxes: readonly Box[], box: Box, kind: Kind, isInContent: boolean): boolean {
+  const { name, hints, parent } = box;
+  if ((name === 'button' || name === 'label') && hints !== 0 && box.length > 0)
+    return !opensFold(boxes, box) && (name === 'button' || (hints & NOISE[kind]) !== 0);
   if (name === 'form' && box.fields > 0 && box.prose < FORM_LENGTH && box.length < 2 * FORM_LENGTH) return true;
   // A quote's footer names its source.
   if (name === 'footer' && parent!.name === 'blockquote') return false;
@@ -121,12 +137,13 @@ function keepPassages(boxes: readonly Box[], headline: Box | undefined): void {
 export function dropNoise(boxes: readonly Box[], kind: Kind, headline: Box | undefined): void {
   for (const box of boxes) box.isDropped = false;
   tally(boxes);
+  if (kind !== 'discussion') weighNames(boxes, headline);
   const isInContent = new Uint8Array(boxes.length);
   for (const box of boxes) {
     if (!box.parent) continue;
     const isContent = box.hints & (MAIN | BODY) || /^(?:article|section|table)$/.test(box.name);
     isInContent[box.index] = isContent ? 1 : isInContent[box.parent.index]!;
-    box.isDropped = isNoise(box, kind, isInContent[box.index] === 1);
+    box.isDropped = isNoise(boxes, box, kind, isInContent[box.index] === 1);
   }
   keepPassages(boxes, headline);
   const isSure = new Set<Box>();

@@ -1,4 +1,5 @@
 // Takes out of the chosen part of a page what no name gave away.
+import { codeLanguage } from '../text/code.ts';
 import { headingLevel, setOf } from '../text/walk.ts';
 import { CAPTION } from './hints.ts';
 import { type Box, eachKept, tally } from './survey.ts';
@@ -9,6 +10,7 @@ const LINK_LIST = 0.7;
 const MOSTLY_WRITTEN = 0.8;
 const LABEL_LENGTH = 80;
 const CAPTION_LENGTH = 500;
+const BANNER_LENGTH = 100;
 const COPY_LENGTH = 100;
 const PHRASE_LENGTH = 20;
 const LEAST_REPEATS = 3;
@@ -100,7 +102,18 @@ export function dropEmptiedHeadings(boxes: readonly Box[], root: Box, headline: 
 export function dropAbove(boxes: readonly Box[], root: Box, headline: Box | undefined): void {
   if (!headline || !root.holds(headline)) return;
   eachKept(boxes, root, (box) => {
-    box.isDropped = box.end <= headline.index && box.prose < box.kept / 2 && box.kept < root.kept / 4;
+    box.isDropped = box.end <= headline.index && box.prose < box.kept / 2 && box.kept < Math.max(root.kept / 4, BANNER_LENGTH);
+  });
+}
+
+/** Drops the name of its language from beside a code block, as the fence has it. */
+export function dropLanguageLabels(boxes: readonly Box[], root: Box): void {
+  if (root.codeBlocks === 0) return;
+  eachKept(boxes, root, (box) => {
+    const before = boxes[box.index - 1]!;
+    if (box.name === 'pre' && before.length > 0 && /^(?:span|div)$/.test(before.name) && !before.holds(box))
+      before.isDropped ||= before.node.text.trim().toLowerCase() === codeLanguage(box.node).toLowerCase();
+    return box.codeBlocks > 0;
   });
 }
 

@@ -19,6 +19,7 @@ const SUBTITLE_LENGTH = 60;
 
 /** Each of these is a part of the content, and so are its neighbours. */
 const isPart = ({ name }: Box): boolean => /^(?:p|pre|[uod]l|blockquote|table)$/.test(name);
+const isNotes = ({ node: { attributes } }: Box): boolean => /footnote|endnote/.test(`${attributes.class} ${attributes.id}`);
 const weightOf = (box: Box): number => box.prose + SHORT * box.short;
 
 function bestBox(boxes: readonly Box[], short: number, links: number): Box {
@@ -72,7 +73,7 @@ export function narrow(boxes: readonly Box[], outer: Box, isArticle: boolean, he
     if (!inner?.isBlock || (isPart(inner) && (inner.name !== 'table' || inner.prose < inner.short))) return root;
     const isAlike = (other: Box): boolean =>
       other.name === inner.name && other.node.attributes.class === inner.node.attributes.class;
-    const belongs = (other: Box): boolean => other !== inner && other.prose > 0 && (isPart(other) || isAlike(other));
+    const belongs = (other: Box): boolean => other !== inner && other.prose > 0 && (isPart(other) || isAlike(other) || isNotes(other));
     if (!(toStory && inner.holds(headline)) && (children.some(belongs) || (!toStory && root.ownProse > 0))) return root;
     if (toStory) whole = weightOf(inner);
     root = inner;

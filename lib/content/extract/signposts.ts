@@ -25,7 +25,7 @@ const MAX_PROSE = 0.5;
 export function dropSignposted(boxes: readonly Box[], isProduct: boolean, headline: Box | undefined): void {
   const page = boxes[0]!;
   // In a manual, they are the author's.
-  if (page.codeBlocks + page.terms > 0) return;
+  if (page.codeBlocks + page.terms > 0 || page.anchors > 1) return;
   const textBefore = new Float64Array(boxes.length);
   let length = 0;
   eachKept(boxes, page, (heading) => {

@@ -1,6 +1,8 @@
 // One walk over a page, which weighs each paragraph and notes each element's hints.
 import type { Node } from '../dom/tree.ts';
-import { BLOCKS, firstBelow, headingLevel, isNeverShown, PREFORMATTED, type Visitor, walk } from '../text/walk.ts';
+import { isCodeBlock } from '../text/code.ts';
+import { formulaOf } from '../text/formulas.ts';
+import { BLOCKS, firstBelow, headingLevel, isNeverShown, type Skip, type Visitor, walk } from '../text/walk.ts';
 import { hintsOf, UNSEEN } from './hints.ts';
 
 /** An element, with sums over what it holds. Lengths are in letters, without spaces. */
@@ -28,6 +30,8 @@ export class Box {
   codeBlocks = 0;
   /** The terms of definition lists that have an anchor, as those of a manual do. */
   terms = 0;
+  /** The headings that link to themselves, as those of a manual do. */
+  anchors = 0;
   /** The paragraphs directly in it: those that read as sentences, the short ones, and those that are mostly links. */
   ownProse = 0;
   ownShort = 0;
@@ -66,6 +70,7 @@ const SENTENCE_END = /[.!?:…。！？：؟।։።]["'”“’»)」]?$/;
 const PROSE_LENGTH = 80;
 const SENTENCE_LENGTH = 30;
 const MOSTLY_LINKS = 0.6;
+const MANY_BOXES = 20_000;
 
 const isDataTable = (node: Node): boolean =>
   node.name === 'table' && firstBelow(node, 'th') !== undefined && !firstBelow(node, 'table');
@@ -86,11 +91,20 @@ class Surveyor implements Visitor {
   open(element: Node): boolean {
     const { name, attributes } = element;
     if (name === 'br') return false;
+    // A formula is a part of its sentence, and a large table's plain cells are too many to weigh one by one.
+    const isPlainCell = name === 'td' && this.boxes.length > MANY_BOXES && element.last <= element.order + 1;
+    const text = isPlainCell && attributes.hidden === undefined && attributes.style === undefined ? element.text : formulaOf(element)?.tex;
+    if (text !== undefined) {
+      this.text(text);
+      if (isPlainCell) this.#endParagraph();
+      return false;
+    }
+    const isCode = isCodeBlock(element);
     const box = new Box(element, this.#box, this.boxes.length);
     this.boxes.push((this.#box = box));
     if (isDataTable(element)) this.#dataDepth++;
     if (name === 'img') box.images = 1;
-    if (name === 'pre') box.codeBlocks = 1;
+    if (isCode) box.codeBlocks = 1;
     if (name === 'dt' && attributes.id !== undefined) box.terms = 1;
     // What stands in a table of data is data, whatever it is called.
     if (this.#dataDepth > 0 && name !== 'table') box.hints &= UNSEEN;
@@ -100,7 +114,8 @@ class Surveyor implements Visitor {
       this.#blocks.push(box);
     }
     // Names within code are a highlighter's, to which a comment is no reader's.
-    if (!PREFORMATTED.has(name) && name !== 'code') return true;
+    if (!isCode && name !== 'code') return true;
+    if (name === 'code') box.hints &= UNSEEN;
     this.text(element.text);
     this.close(element);
     return false;
@@ -122,7 +137,9 @@ class Surveyor implements Visitor {
     if (headingLevel(name) > 0 && box.length > 0) {
       box.headings = 1;
       // A heading that links to itself does not point elsewhere.
-      const isOwnLink = this.boxes[box.index + 1]?.node.attributes.href?.startsWith('#');
+      const link = firstBelow(element, 'a') ?? element.next;
+      const isOwnLink = /^#./.test(link?.attributes.href ?? '');
+      box.anchors = Number(isOwnLink && (attributes.id ?? link!.attributes.id ?? element.parent!.attributes.id) !== undefined && !('role' in link!.attributes || 'data-toggle' in link!.attributes));
       box.linkedHeadings = Number(box.linked > 0.8 * box.length && !isOwnLink);
     }
     const parent = (this.#box = box.parent);
@@ -138,6 +155,7 @@ class Surveyor implements Visitor {
     parent.fields += box.fields;
     parent.codeBlocks += box.codeBlocks;
     parent.terms += box.terms;
+    parent.anchors += box.anchors;
   }
 
   text(text: string): void {
@@ -165,7 +183,7 @@ class Surveyor implements Visitor {
 
   countField(element: Node): void {
     const { name } = element;
-    if (name === 'textarea' || (name === 'input' && element.attributes.type !== 'hidden')) this.#box!.fields++;
+    if (name === 'textarea' || (name === 'input' && !/^(?:hidden|checkbox|radio)$/.test(element.attributes.type ?? ''))) this.#box!.fields++;
   }
 
   #endParagraph(): void {
@@ -175,7 +193,7 @@ class Surveyor implements Visitor {
     const isInSentence = length - this.#hinted.reduce((sum, box) => sum + box.length, 0) >= SENTENCE_LENGTH;
     for (const box of this.#hinted) {
       // A date or an author's name in a sentence is part of it.
-      if (isInSentence) box.hints &= UNSEEN;
+      if (isInSentence) box.hints &= box.name === 'button' && box.parent!.name === 'p' ? 0 : UNSEEN;
       if (box.hints === 0) continue;
       length -= box.length;
       linked -= box.linked;
@@ -189,7 +207,7 @@ class Surveyor implements Visitor {
   #weigh(box: Box, length: number, linked: number): void {
     const plain = length - linked;
     const isSentence = plain >= SENTENCE_LENGTH && SENTENCE_END.test(this.#lastText.trimEnd().slice(-2));
-    if (PREFORMATTED.has(box.name)) box.ownProse += length;
+    if (box.codeBlocks > 0 && isCodeBlock(box.node)) box.ownProse += length;
     else if (linked > MOSTLY_LINKS * length && !isSentence) box.ownLinks += length;
     else if (headingLevel(box.name) === 0 && (plain >= PROSE_LENGTH || isSentence)) box.ownProse += length;
     else box.ownShort += length;
@@ -197,11 +215,11 @@ class Surveyor implements Visitor {
 }
 
 /** The boxes of an element and all within it, in document order. `isLeftOut` tells the elements that never show. */
-export function survey(root: Node, isLeftOut: (name: string) => boolean = isNeverShown): Box[] {
+export function survey(root: Node, isLeftOut: Skip = isNeverShown): Box[] {
   const surveyor = new Surveyor();
   const skip = (element: Node): boolean => {
     surveyor.countField(element);
-    return isLeftOut(element.name);
+    return isLeftOut(element);
   };
   walk(root, skip, surveyor);
   return surveyor.boxes;

@@ -1,4 +1,4 @@
-import { defaultTreeAdapter, type DefaultTreeAdapterTypes as Parse5, parse } from 'parse5';
+import { defaultTreeAdapter, type DefaultTreeAdapterTypes as Parse5, parse, parseFragment } from 'parse5';
 import { RequestError } from '../../model/request/errors.ts';
 import { assertDepth, type Attributes, type MarkupHandler, newAttributes } from '../dom/markup.ts';
 
@@ -9,7 +9,7 @@ function attributesOf({ attrs }: Parse5.Element): Attributes {
   return attributes;
 }
 
-function parseWithinLimits(html: string): Parse5.Document {
+function withinLimits(html: string): typeof defaultTreeAdapter {
   let depth = 0;
   // The shortest tag has three characters, and an empty page has three elements.
   let elementsLeft = html.length + 3;
@@ -19,8 +19,7 @@ function parseWithinLimits(html: string): Parse5.Document {
     parent.childNodes.splice(parent.childNodes.lastIndexOf(table), 0, node);
     node.parentNode = parent;
   };
-  return parse(html, {
-    treeAdapter: {
+  return {
       ...defaultTreeAdapter,
       // parse5 searches its stack at most tags, so the limit has to stop it while it parses.
       onItemPush: () => assertDepth(++depth),
@@ -41,25 +40,35 @@ function parseWithinLimits(html: string): Parse5.Document {
       },
       insertBefore,
       insertTextBefore: (parent, text, table) => insertBefore(parent, defaultTreeAdapter.createTextNode(text), table),
-    },
-  });
+  };
+}
+
+function childrenOf(element: Parse5.Element): Parse5.ChildNode[] {
+  const { childNodes } = 'content' in element ? (element as Parse5.Template).content : element;
+  const [only] = childNodes;
+  if (element.tagName !== 'noscript' || childNodes.length !== 1 || !defaultTreeAdapter.isTextNode(only!)) return childNodes;
+  // It is read apart, so that the rest of the tree is still that of a browser that runs scripts.
+  return parseFragment(only.value, { treeAdapter: withinLimits(only.value), scriptingEnabled: false }).childNodes;
 }
 
 /** Reads HTML into a handler as a browser builds it. Names are in lower case, in SVG too. */
 export function readHtml5(html: string, handler: MarkupHandler): void {
   // A string stands for the end of the element of that name.
-  const pending: (Parse5.ChildNode | string)[] = parseWithinLimits(html).childNodes.toReversed();
+  const pending: (Parse5.ChildNode | string)[] = parse(html, { treeAdapter: withinLimits(html) }).childNodes.toReversed();
+  let unscripted = 0;
   for (let node = pending.pop(); node !== undefined; node = pending.pop()) {
-    if (typeof node === 'string') handler.close(node);
-    else if (defaultTreeAdapter.isTextNode(node)) handler.text(node.value);
+    if (typeof node === 'string') {
+ if (node === 'noscript') unscripted--;
+ handler.close(node);
+} else if (defaultTreeAdapter.isTextNode(node)) handler.text(node.value);
     else if (defaultTreeAdapter.isCommentNode(node)) handler.comment?.(node.data);
     else if (defaultTreeAdapter.isElementNode(node)) {
       const element = node;
       const name = element.tagName.toLowerCase();
       handler.open(name, () => attributesOf(element));
       pending.push(name);
-      const { childNodes } = 'content' in element ? (element as Parse5.Template).content : element;
-      for (const child of childNodes.toReversed()) pending.push(child);
+      const children = name === 'noscript' && unscripted++ > 0 ? element.childNodes : childrenOf(element);
+      for (const child of children.toReversed()) pending.push(child);
     }
   }
 }

@@ -10,8 +10,8 @@ import {
 /** What the HTML rules say about a tag name. */
 interface Rules {
   readonly isVoid: boolean;
-  /** An end tag cannot close an element that ranks above its own, so a stray `</div>` stays within its cell. */
-  readonly rank: number;
+  /** The end tag is ignored if one of these is open within its element, so a stray `</div>` stays within its cell. */
+  readonly stoppedBy: readonly string[];
   /** The start tag ends the outermost of these that lies within the innermost of `within`. */
   readonly ends: readonly string[];
   readonly within: readonly string[];
@@ -29,7 +29,10 @@ const BLOCKS = [
 ];
 const CELLS = words('td th caption');
 const SECTIONS = words('thead tbody tfoot');
-const RANKED = [['div'], ['td', 'th'], ['tr'], SECTIONS, ['table'], ['head', 'body'], ['html']];
+const TABLE_PARTS = [...CELLS, ...SECTIONS, 'tr', 'table'];
+const SCOPE = [...TABLE_PARTS, ...words('template object marquee applet body')];
+const SPECIAL = [...SCOPE, ...BLOCKS, 'button'];
+const FORMATTING = words('a b big code em font i nobr s small strike strong tt u');
 const CONTAINERS = words('div td th table ul ol dl menu section article aside nav blockquote template button object');
 const HEAD_CONTENT = new Set(words('title base link meta style script'));
 const MAY_BE_IN_HEAD = new Set([...HEAD_CONTENT, ...words('noscript noframes template')]);
@@ -49,12 +52,21 @@ function impliedEnds(name: string): [ends: string[], within: string[]] {
   return [[], []];
 }
 
+/** The standard's scopes. A browser would move elements for `</b>` and `</form>`, so those end as in lxml. */
+function stoppersOf(name: string): string[] {
+  if (name === 'template' || name === 'noscript' || name === 'head') return [];
+  if (TABLE_PARTS.includes(name)) return ['table', 'template'];
+  if (name === 'li') return [...SCOPE, 'ul', 'ol'];
+  if (FORMATTING.includes(name) || name === 'form' || name === 'p') return [...SCOPE, 'div'];
+  return SPECIAL.includes(name) || name === 'select' ? SCOPE : SPECIAL;
+}
+
 function rulesFor(name: string): Rules {
   const [ends, within] = impliedEnds(name);
   const isBlock = BLOCKS.includes(name);
   return {
     isVoid: VOID_ELEMENTS.has(name),
-    rank: RANKED.findIndex((names) => names.includes(name)) + 1,
+    stoppedBy: stoppersOf(name),
     ends,
     within,
     endsCurrent: HEADINGS.includes(name) ? ['p', ...HEADINGS] : name === 'form' ? ['p', 'form'] : isBlock ? ['p'] : [],
@@ -64,7 +76,7 @@ function rulesFor(name: string): Rules {
 
 const NO_RULES = rulesFor('');
 const RULES = new Map(
-  [...BLOCKS, ...VOID_ELEMENTS, ...RANKED.flat(), ...words('a colgroup option optgroup rt rp')].map((name) => [
+  [...SPECIAL, ...VOID_ELEMENTS, ...FORMATTING, ...words('head noscript select colgroup option optgroup rt rp')].map((name) => [
     name,
     rulesFor(name),
   ]),
@@ -81,7 +93,7 @@ const noAttributes = (): Attributes => NO_ATTRIBUTES;
 
 /**
  * Turns tags into balanced events. HTML gets lxml's tree (`html`, `head` and `body` are implied, `tbody` is not, and
- * nothing is moved), except that the end tags which the standard lets authors omit are implied as it says.
+ * nothing is moved), except that end tags, written or omitted, close what the standard says.
  * Nothing searches the stack, so stray tags cost no more in a deep page than in a flat one.
  */
 export class Nesting {
@@ -90,6 +102,8 @@ export class Nesting {
   readonly #stack: Tag[] = [];
   /** For each open element, the position of the next one out that has the same name. */
   readonly #outer: number[] = [];
+  /** The positions of formatting elements whose end tag came within a `div`. Each ends when that does. */
+  readonly #overdue = new Set<number>();
   readonly #svg: Tag;
   readonly #math: Tag;
   #reached: 'nothing' | 'head' | 'body' | 'end of body' | 'end' = 'nothing';
@@ -139,12 +153,11 @@ export class Nesting {
     }
     if (name === 'form') this.#handler.formEnd?.();
     if (name !== '' && name === this.current) return this.#closeFrom(this.#stack.length - 1);
-    const tag = this.#tags.get(name);
-    if (!tag || tag.innermost < 0) return;
-    for (let rank = tag.rules.rank; rank < RANKED.length; rank++) {
-      if (this.#innermost(RANKED[rank]!) > tag.innermost) return;
-    }
-    this.#closeFrom(tag.innermost);
+    if (name === 'br') return this.start(name, noAttributes, false);
+    const position = this.#innermost(HEADINGS.includes(name) ? HEADINGS : [name]);
+    if (position < 0) return;
+    if (this.#innermost(this.#stack[position]!.rules.stoppedBy) <= position) this.#closeFrom(position);
+    else if (FORMATTING.includes(name) && this.#innermost(SCOPE) < position) this.#overdue.add(position);
   }
 
   text(text: string): void {
@@ -227,8 +240,10 @@ export class Nesting {
   }
 
   #closeFrom(position: number): void {
-    while (this.#stack.length > position) {
+    const overdue = this.#overdue;
+    while (this.#stack.length > position || (overdue.size > 0 && overdue.has(this.#stack.length - 1))) {
       const tag = this.#stack.pop()!;
+      if (overdue.size > 0) overdue.delete(this.#stack.length);
       tag.innermost = this.#outer.pop()!;
       this.#handler.close(tag.name);
     }

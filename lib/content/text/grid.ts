@@ -1,5 +1,5 @@
 import type { Node } from '../dom/tree.ts';
-import { isLineNumbers } from './plain-text.ts';
+import { isLineNumbers } from './code.ts';
 import { firstBelow, type Skip, walk } from './walk.ts';
 
 /** A row of a table. A cell that spans is at each place that it covers, and a place that nothing covers is empty. */
@@ -91,8 +91,11 @@ export function gridOf(table: Node, skip: Skip): GridRow[] {
 export function isLayoutTable(table: Node, skip: Skip): boolean {
   if (/^(?:presentation|none)$/.test(table.attributes.role ?? '')) return true;
   const rows = writtenRows(table, skip);
+  // A listing may have its title in a heading above its line numbers.
+  if (rows.length <= 2 && rows.some(({ cells }) => cells[0] && isLineNumbers(cells[0]))) return true;
   if (rows.some(({ cells, group }) => group?.name === 'thead' || cells.some(({ name }) => name === 'th'))) return false;
-  const cells = rows.flatMap((row) => row.cells);
-  if (cells.length < 2 || isLineNumbers(cells[0]!)) return true;
+  const filled = rows.filter(({ cells }) => cells.length > 0);
+  if (filled.length === 0 || isLineNumbers(filled[0]!.cells[0]!)) return true;
+  if (filled.length === 1 && (filled[0]!.cells.length === 1 || filled[0]!.cells[0]!.attributes.class === 'icon')) return true;
   return ['table', 'h1', 'h2', 'h3', 'pre', 'blockquote', 'form'].some((name) => firstBelow(table, name));
 }

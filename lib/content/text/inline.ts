@@ -4,7 +4,8 @@ export const [STRONG, EMPHASIS, STRUCK] = [1, 2, 4];
 
 /** A stretch of a paragraph that is all of one kind and style. A line break in `text` is a `<br>`. */
 export interface Run {
-  readonly kind: 'text' | 'code' | 'image';
+  /** `markup` is written as it is. */
+  readonly kind: 'text' | 'code' | 'image' | 'markup';
   text: string;
   readonly style: number;
   readonly link: string | undefined;
@@ -79,7 +80,11 @@ function stretches(runs: readonly Run[], keyOf: (run: Run) => unknown): Run[][] 
   return groups;
 }
 
-function unstyled({ kind, text, source }: Run): string {
+function unstyled({ kind, text, source }: Run, at = 0, runs: readonly Run[] = []): string {
+  // After the mark of a note, these would make a link or begin the note.
+  if (kind === 'text' && runs[at - 1]?.kind === 'markup' && runs[at - 1]!.text.endsWith(']'))
+    return escapeText(text).replace(/^[(:]/, '\\$&');
+  if (kind === 'markup') return text;
   if (kind === 'image') return `!${linkTo(escapeText(text), source!)}`;
   return kind === 'code' ? withinSpaces(text, codeSpan) : escapeText(text);
 }

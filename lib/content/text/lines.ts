@@ -4,9 +4,9 @@ export interface Anchor {
   readonly id: string;
 }
 
-/** A quote, or a list with its current item. */
+/** A quote, a footnote, or a list with its current item. */
 interface Container {
-  /** What ends the marker of a list's items. Undefined for a quote. */
+  /** What ends the marker of a list's items. Undefined for any other. */
   readonly sign: string | undefined;
   readonly isOrdered: boolean;
   next: number;
@@ -41,6 +41,10 @@ export class Lines {
 
   openQuote(): void {
     this.#push({ sign: undefined, isOrdered: false, next: 0, marker: undefined, indent: '> ', isStarted: false });
+  }
+
+  openNote(label: string): void {
+    this.#push({ sign: undefined, isOrdered: false, next: 0, marker: `[^${label}]: `, indent: '    ', isStarted: false });
   }
 
   /** `start` is the first number of an ordered list. */

@@ -1,17 +1,22 @@
-import type { Node } from '../dom/tree.ts';
+import { perObject } from '../dom/memo.ts';
+import type { Node, Tree } from '../dom/tree.ts';
+import { codeLanguage, isCodeBlock, isLineNumbers } from './code.ts';
+import { DELIMITED, delimited, type Formula, formulaOf, written } from './formulas.ts';
 import { gridOf, isLayoutTable } from './grid.ts';
 import { EMPHASIS, escapeLineStart, fenceFor, inlineMarkdown, type Run, STRONG, STRUCK } from './inline.ts';
 import { type Anchor, Lines } from './lines.ts';
-import { exactText, isLineNumbers } from './plain-text.ts';
-import { codeLanguage, imageUrl, type Resolve, safeUrl } from './targets.ts';
+import { Notes } from './notes.ts';
+import { exactText, type Labels } from './plain-text.ts';
+import { type NoteMark, noteMarkOf, standInFor } from './stand-ins.ts';
+import { imageUrl, type Resolve, safeUrl } from './targets.ts';
 import {
   BLOCKS,
   collapse,
+  firstBelow,
   headingLevel,
   isHidden,
   isPermalink,
   oneLine,
-  PREFORMATTED,
   setOf,
   type Skip,
   type Visitor,
@@ -22,6 +27,12 @@ import {
 export interface Rendered {
   readonly markdown: string;
   readonly anchors: readonly Anchor[];
+}
+
+/** What the tags of a page do not say. */
+interface Layout {
+  readonly labels?: Labels;
+  readonly headline?: Node | undefined;
 }
 
 const STYLES = new Map([
@@ -38,10 +49,31 @@ const MAX_URL_LENGTH = 4096;
 
 interface OpenTable {
   readonly element: Node;
-  readonly cells: Map<Node, string>;
+  /** Each cell's text, by how many rows of the tree it comes after the table. */
+  readonly cells: (string | undefined)[];
   /** A cell holds one line, so a code block of several is given in full below the table. */
   readonly code: string[][];
 }
+
+/** What a list item's own checkbox says, if it begins with one. */
+function taskMark(item: Node): string | undefined {
+  const box = firstBelow(item, 'input');
+  // Some pages draw the box with a style sheet or an icon font.
+  const icon = firstBelow(item, 'i');
+  const drawn = /^(un)?checked$|fa-(?:check-|())square(?:-o)?$/.exec((icon && icon.order - item.order < 4 ? icon : item).attributes.class ?? '');
+  if (drawn) return (drawn[1] ?? drawn[2]) === undefined ? '[x] ' : '[ ] ';
+  if (box?.attributes.type !== 'checkbox' || box.order - item.order > 6) return undefined;
+  for (let row = item.order + 1; row < box.order; row++) {
+    const { kind, name, text } = item.tree.node(row);
+    if (name === 'li' || (kind === 'text' && text.trim() !== '')) return undefined;
+  }
+  return box.attributes.checked === undefined ? '[ ] ' : '[x] ';
+}
+
+/** Whether a script of the page would typeset the TeX in its text. */
+const typesets = perObject((tree: Tree) => ({
+  isSo: tree.rowsNamed('script').some((row) => /mathjax|katex/i.test(tree.node(row).attributes.src ?? '')),
+}));
 
 class MarkdownWriter implements Visitor {
   readonly lines = new Lines();
@@ -61,8 +93,17 @@ class MarkdownWriter implements Visitor {
   #table: OpenTable | undefined;
   /** The id that leads to the next block. */
   #id: string | undefined;
+  readonly #layout: Layout;
+  readonly #notes: Notes;
+  /** The label of a note whose text is yet to begin. The page repeats it there. */
+  #note: string | undefined;
+  /** The checkbox that goes before the next paragraph. */
+  #task = '';
+  #tree: Tree | undefined;
 
-  constructor(skip: Skip, resolve: Resolve | undefined) {
+  constructor(nodes: readonly Node[], skip: Skip, resolve: Resolve | undefined, layout: Layout) {
+    this.#layout = layout;
+    this.#notes = new Notes(nodes, skip);
     this.#skip = skip;
     this.#resolve = resolve;
   }
@@ -70,10 +111,14 @@ class MarkdownWriter implements Visitor {
   open(element: Node): boolean {
     const { name } = element;
     const isBlock = BLOCKS.has(name);
+    this.#tree = element.tree;
     if (isBlock) this.endBlock();
+    const label = this.#layout.labels?.get(element);
+    if (label) this.#label(label);
     this.#noteId(element);
     if (name === 'a' ? isPermalink(element) : name === 'td' && isLineNumbers(element)) return false;
-    if (PREFORMATTED.has(name)) this.#codeBlock(element);
+    if (this.#standIn(element)) return false;
+    if (isCodeBlock(element)) this.#codeBlock(element);
     else if (name === 'img') this.#image(element);
     else if (name === 'br') this.#lineBreak();
     else {
@@ -89,7 +134,25 @@ class MarkdownWriter implements Visitor {
   }
 
   text(text: string): void {
+    const mayBeTex = !this.#isCode && (text.includes('\\') || text.includes('$$'));
+    if (!mayBeTex || !this.#tree || !typesets(this.#tree).isSo) return this.#words(text);
+    const parts = text.split(DELIMITED);
+    for (let at = 0; at < parts.length; at += 4) {
+      this.#words(parts[at]!);
+      if (at + 1 < parts.length) this.#formula(delimited(parts.slice(at, at + 4)));
+    }
+  }
+
+  part(): void {
+    if (!this.#isCode) this.#words(' ');
+  }
+
+  #words(text: string): void {
     let collapsed = collapse(text);
+    if (this.#note !== undefined) {
+      collapsed = collapsed.replace(/^ ?[.:^] /, '');
+      if (collapsed.trim() !== '') this.#note = undefined;
+    }
     if (this.#isAfterSpace && collapsed.startsWith(' ')) collapsed = collapsed.slice(1);
     if (collapsed === '') return;
     this.#isAfterSpace = collapsed.endsWith(' ');
@@ -104,10 +167,49 @@ class MarkdownWriter implements Visitor {
       .map((line) => escapeLineStart(line.trim()))
       .filter(Boolean);
     const broken = lines.map((line, at) => (at + 1 < lines.length ? `${line}  ` : line));
-    if (lines.length > 0) this.#add(broken, true);
+    if (lines.length > 0) this.#add(broken.with(0, this.#task + broken[0]!), true);
   }
 
-  #append(kind: 'text' | 'code', text: string): void {
+  /** Writes what an element stands for, if that is not the text in it. */
+  #standIn(element: Node): boolean {
+    const isSmall = this.#note !== undefined && element.last - element.order < 12;
+    if (isSmall && element.text.replace(/[\s[\].^↑]/g, '') === this.#note) return true;
+    const formula = formulaOf(element);
+    const mark = noteMarkOf(element);
+    const text = standInFor(element);
+    if (formula) this.#formula(formula);
+    else if (mark) this.#noteMark(element, mark);
+    else if (text !== undefined) this.#words(text);
+    return (formula ?? mark ?? text) !== undefined;
+  }
+
+  #formula(formula: Formula): void {
+    if (formula.tex === '') return;
+    if (formula.isDisplay) this.endBlock();
+    this.#markup(written(formula));
+    if (formula.isDisplay) this.endBlock();
+  }
+
+  #noteMark(element: Node, mark: NoteMark): void {
+    const label = this.#notes.labelFor(element, mark);
+    if (label !== undefined) return this.#markup(`[^${label}]`);
+    const close = this.#openLink(mark.href);
+    this.#words(`[${mark.label}]`);
+    close?.();
+  }
+
+  #markup(text: string): void {
+    this.#append('markup', text);
+    this.#isAfterSpace = false;
+  }
+
+  #label(text: string): void {
+    this.#runs.push({ kind: 'text', text, style: STRONG, link: undefined });
+    this.#isAfterSpace = false;
+    this.endBlock();
+  }
+
+  #append(kind: Run['kind'], text: string): void {
     const last = this.#runs.at(-1);
     // Two code spans that touch would read as one with backticks in it.
     const isAlike = last?.kind === kind && last.link === this.#link && (kind === 'code' || last.style === this.#style);
@@ -125,6 +227,7 @@ class MarkdownWriter implements Visitor {
   #add(lines: readonly string[], isParagraph = false): void {
     this.lines.add(lines, isParagraph, this.#id);
     this.#id = undefined;
+    this.#task = '';
   }
 
   #noteId(element: Node): void {
@@ -192,8 +295,18 @@ class MarkdownWriter implements Visitor {
     const { lines } = this;
     const table = this.#table;
     if (table && (name === 'td' || name === 'th'))
-      return this.#openLine((cell) => table.cells.set(element, cell.replaceAll('|', '\\|')));
+      return this.#openLine((cell) => (table.cells[element.order - table.element.order] = cell.replaceAll('|', '\\|')));
+    const note = this.#notes.labels.get(element);
+    if (note !== undefined) {
+      lines.openNote(note);
+      this.#note = note.split('-', 1)[0];
+      return () => {
+ this.#note = undefined;
+ lines.close();
+};
+    }
     if (headingLevel(name) > 0) return this.#openHeading(headingLevel(name));
+    if (element === this.#layout.headline) return this.#openHeading(1);
     if (name === 'table') return this.#openTable(element);
     if (name === 'hr') lines.rule();
     else if (name === 'blockquote') {
@@ -206,7 +319,11 @@ class MarkdownWriter implements Visitor {
       const isStray = !lines.isInList;
       if (isStray) lines.openList(undefined);
       lines.openItem(Number.parseInt(attributes.value ?? '', 10));
-      if (isStray) return () => lines.close();
+      this.#task = taskMark(element) ?? '';
+      return () => {
+ this.#task = '';
+ if (isStray) lines.close();
+};
     }
     return undefined;
   }
@@ -228,7 +345,8 @@ class MarkdownWriter implements Visitor {
 
   #openTable(element: Node): () => void {
     const outer = this.#table;
-    const table = isLayoutTable(element, this.#skip) ? undefined : { element, cells: new Map(), code: [] };
+    const isLayout = isLayoutTable(element, this.#skip);
+    const table = isLayout ? undefined : { element, cells: Array<string>(element.last - element.order + 1), code: [] };
     this.#table = table;
     return () => {
       this.#table = outer;
@@ -237,26 +355,27 @@ class MarkdownWriter implements Visitor {
   }
 
   #addTable({ element, cells, code }: OpenTable): void {
-    const grid = gridOf(element, this.#skip).filter((row) => row.cells.some((cell) => cell && cells.get(cell)));
+    const placeOf = (cell: Node | undefined): number => (cell ?? element).order - element.order;
+    const grid = gridOf(element, this.#skip).filter((row) => row.cells.some((cell) => cells[placeOf(cell)]));
     if (grid.length === 0) return;
     const textOf = (cell: Node | undefined): string => {
-      const text = (cell && cells.get(cell)) ?? '';
-      if (text.length > MAX_REPEATED_CELL) cells.delete(cell!);
+      const text = cells[placeOf(cell)] ?? '';
+      if (text.length > MAX_REPEATED_CELL) cells[placeOf(cell)] = '';
       return text;
     };
-    const rows = grid.map((row) => row.cells.map(textOf));
     // A table must have a header, and it must be as wide as the widest row.
-    const header = grid[0]!.isHeader ? rows.shift()! : [];
-    const width = rows.reduce((widest, { length }) => Math.max(widest, length), header.length);
+    const header = grid[0]!.isHeader ? grid.shift()!.cells.map(textOf) : [];
+    const width = grid.reduce((widest, row) => Math.max(widest, row.cells.length), header.length);
     const top = [Array.from({ length: width }, (_, x) => header[x] ?? ''), Array<string>(width).fill('---')];
-    this.#add([...top, ...rows].map((row) => `| ${row.join(' | ')} |`));
+    const lineOf = (row: readonly string[]): string => `| ${row.join(' | ')} |`;
+    this.#add([...top.map(lineOf), ...grid.map((row) => lineOf(row.cells.map(textOf)))]);
     for (const lines of code) this.#add(lines);
   }
 }
 
 /** The nodes as CommonMark with GitHub's tables, each beginning a block. */
-export function toMarkdown(nodes: readonly Node[], resolve: Resolve | undefined, skip: Skip = isHidden): Rendered {
-  const writer = new MarkdownWriter(skip, resolve);
+export function toMarkdown(nodes: readonly Node[], resolve: Resolve | undefined, skip: Skip = isHidden, layout: Layout = {}): Rendered {
+  const writer = new MarkdownWriter(nodes, skip, resolve, layout);
   // Items that were selected without their list still make one.
   if (nodes.length > 0 && nodes.every(({ name }) => name === 'li')) writer.lines.openList(undefined);
   for (const node of nodes) {

@@ -1,4 +1,7 @@
 import type { Node } from '../dom/tree.ts';
+import { isCodeBlock, isLine, isLineNumbers } from './code.ts';
+import { formulaOf, written } from './formulas.ts';
+import { noteMarkOf, standInFor } from './stand-ins.ts';
 import {
   BLOCKS,
   collapse,
@@ -6,24 +9,16 @@ import {
   isHidden,
   isPermalink,
   oneLine,
-  PREFORMATTED,
   type Skip,
   type Visitor,
   walk,
 } from './walk.ts';
 
-const LINE_NUMBERS = /(?:^|[\s_-])(?:linenos?|line-?numbers?-rows|gutter|lnt?|ln-numbers|blob-num)(?:$|\s)/;
+/** Words to write before an element, such as the label of a tab before its panel. */
+export type Labels = ReadonlyMap<Node, string>;
 
-/** Whether an element numbers the lines of a code block, and so is no part of the code. */
-export function isLineNumbers(element: Node): boolean {
-  const { class: names } = element.attributes;
-  if (names === undefined || !LINE_NUMBERS.test(names)) return false;
-  const { table } = element.tree;
-  for (let row = element.order; row <= element.last; row++) {
-    if (table.type(row).kind === 'text' && /[^\d\s]/.test(table.value(row))) return false;
-  }
-  return true;
-}
+/** Small strings take several times their length, so they are joined as they come. */
+const PARTS_A_PIECE = 4096;
 
 /** HTML ignores a line break right after `<pre>`. The default parser keeps it, as lxml does. */
 function startsWithIgnoredBreak({ tree, firstChild }: Node): boolean {
@@ -36,24 +31,52 @@ function breaksAround(name: string): number {
 
 /** Lays text out as `innerText` does: a line a block, an empty line around a paragraph, and a tab between cells. */
 class TextWriter implements Visitor {
-  written = '';
+  readonly #labels: Labels | undefined;
+  readonly #pieces: string[] = [];
+  readonly #parts: string[] = [];
   /** What is owed before the next text, and is never written if none comes. */
   #breaks = 0;
   #gap = '';
   /** The line breaks that end what has been written. */
   #endBreaks = 0;
-  #preDepth = 0;
+  /** The outermost code block that is open. */
+  #code: Node | undefined;
+  /** Whether this is between the lines of a listing that is no `pre`. */
+  #isBetweenLines = false;
+  #inlineCode = 0;
   #dropsBreak = false;
   #cellsInRow = 0;
   /** A block at the edge of a cell does not break the row. */
   #isAtCellStart = false;
 
+  constructor(labels: Labels | undefined) {
+    this.#labels = labels;
+  }
+
+  get written(): string {
+    return this.#pieces.join('') + this.#parts.join('');
+  }
+
   open(element: Node): boolean {
     const { name } = element;
-    if (name === 'a' ? isPermalink(element) : (this.#preDepth > 0 || name === 'td') && isLineNumbers(element))
+    if (this.#isLeftOut(element)) return false;
+    const formula = formulaOf(element);
+    const mark = noteMarkOf(element);
+    const standIn = formula ? written(formula) : mark ? `[${mark.label}]` : standInFor(element);
+    if (standIn !== undefined) {
+      if (formula?.isDisplay) this.#break('div');
+      if (standIn !== '') this.text(standIn);
+      if (formula?.isDisplay) this.#break('div');
       return false;
+    }
+    const label = this.#labels?.get(element);
+    if (label) {
+      this.#break('p');
+      this.text(label);
+    }
+    if (name === 'code') this.#inlineCode++;
     if (name === 'br') {
-      if (this.#preDepth > 0) this.#write('\n');
+      if (this.#code) this.#write('\n');
       else this.#breaks++;
     } else if (name === 'td' || name === 'th') {
       if (this.#cellsInRow++ > 0) [this.#breaks, this.#gap] = [0, `${this.#gap === ' ' ? '' : this.#gap}\t`];
@@ -62,21 +85,29 @@ class TextWriter implements Visitor {
       if (name === 'tr') [this.#cellsInRow, this.#isAtCellStart] = [0, false];
       this.#break(name);
     }
-    if (PREFORMATTED.has(name)) {
-      this.#preDepth++;
-      this.#dropsBreak = startsWithIgnoredBreak(element);
+    this.#isBetweenLines = false;
+    if (name === 'pre' || (!this.#code && isCodeBlock(element))) {
+      this.#code ??= element;
+      this.#isBetweenLines = name === 'div';
+      this.#dropsBreak = name !== 'div' && startsWithIgnoredBreak(element);
     }
     return true;
   }
 
-  close({ name }: Node): void {
-    if (PREFORMATTED.has(name)) this.#preDepth--;
+  close(element: Node): void {
+    const { name } = element;
+    if (name === 'code') this.#inlineCode--;
+    if (element === this.#code) this.#code = undefined;
+    this.#isBetweenLines = this.#code?.name === 'div' && element.parent === this.#code;
+    // An empty line is still a line.
+    if (this.#isBetweenLines && element.text === '') this.#write('\n');
     if (name === 'td' || name === 'th') this.#isAtCellStart = false;
     else this.#break(name);
   }
 
   text(text: string): void {
-    if (this.#preDepth > 0) {
+    if (this.#isBetweenLines) return;
+    if (this.#code) {
       this.#write(this.#dropsBreak ? text.slice(1) : text);
       this.#dropsBreak = false;
       return;
@@ -93,20 +124,34 @@ class TextWriter implements Visitor {
     if (endsInSpace) this.#gap ||= ' ';
   }
 
+  part(): void {
+    if (!this.#code && this.#inlineCode === 0) this.#gap ||= ' ';
+  }
+
+  #isLeftOut(element: Node): boolean {
+    const { name } = element;
+    if (this.#isBetweenLines) return !isLine(element);
+    if (name === 'a' && isPermalink(element)) return true;
+    // A callout's number points to a remark below the code.
+    const isCallout = name === 'b' && (element.attributes.class ?? element.previous?.attributes.class) === 'conum';
+    return this.#code ? name === 'button' || isCallout || isLineNumbers(element, true) : name === 'td' && isLineNumbers(element);
+  }
+
   #break(name: string): void {
     const breaks = breaksAround(name);
     if (breaks === 0 || this.#isAtCellStart) return;
-    this.#breaks = Math.max(this.#breaks, this.#preDepth > 0 ? 1 : breaks);
+    this.#breaks = Math.max(this.#breaks, this.#code ? 1 : breaks);
     this.#gap = '';
   }
 
   #write(text: string): void {
     if (text === '') return;
-    if (this.written !== '') {
-      if (this.#breaks > this.#endBreaks) this.written += '\n'.repeat(this.#breaks - this.#endBreaks);
-      if (this.#gap !== ' ' || this.#breaks === 0) this.written += this.#gap;
+    const parts = this.#parts;
+    if (parts.length > 0 || this.#pieces.length > 0) {
+      if (this.#breaks > this.#endBreaks) parts.push('\n'.repeat(this.#breaks - this.#endBreaks));
+      if (this.#gap !== '' && (this.#gap !== ' ' || this.#breaks === 0)) parts.push(this.#gap);
     }
-    this.written += text;
+    if (parts.push(text) > PARTS_A_PIECE) this.#pieces.push(parts.splice(0).join(''));
     this.#endBreaks = text.endsWith('\n') ? 1 : 0;
     this.#breaks = 0;
     this.#gap = '';
@@ -115,15 +160,15 @@ class TextWriter implements Visitor {
 }
 
 /** The text of one node, with any white space that a `pre` has at its ends. */
-export function exactText(node: Node, skip: Skip = isHidden): string {
-  const writer = new TextWriter();
+export function exactText(node: Node, skip: Skip = isHidden, labels?: Labels): string {
+  const writer = new TextWriter(labels);
   walk(node, skip, writer);
   return writer.written;
 }
 
 /** The text of each node as a browser lays it out, each beginning a line. */
-export function toText(nodes: readonly Node[], skip: Skip = isHidden): string {
-  const texts = nodes.map((node) => exactText(node, skip).trimEnd()).filter(Boolean);
+export function toText(nodes: readonly Node[], skip: Skip = isHidden, labels?: Labels): string {
+  const texts = nodes.map((node) => exactText(node, skip, labels).trimEnd()).filter(Boolean);
   return texts.join(nodes.some(({ name }) => breaksAround(name) > 1) ? '\n\n' : '\n');
 }
 

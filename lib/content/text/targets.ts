@@ -1,11 +1,13 @@
-// Where links and images point, and which language a code block is in.
+// Where links and images point.
 import type { Node } from '../dom/tree.ts';
+import { undisguised } from './stand-ins.ts';
 import { firstBelow } from './walk.ts';
 
 /** Gives the absolute form of a URL on a page, or undefined if it has none. */
 export type Resolve = (href: string) => string | undefined;
 
 const LINK_SCHEMES = /^(?:https?|ftp|mailto|tel):/;
+const DISGUISED = '/cdn-cgi/l/email-protection';
 const LAZY_SOURCES = ['data-src', 'data-lazy-src', 'data-original', 'data-lazy', 'data-actualsrc', 'data-url'];
 const SOURCE_SETS = ['data-srcset', 'data-lazy-srcset', 'srcset'];
 const PLACEHOLDER = /(?:^|\/)(?:blank|spacer|placeholder|transparent|pixel|lazy|loading|1x1)[\w-]{0,20}\.\w+$/i;
@@ -15,6 +17,10 @@ const SOME_BASE = 'https://base.invalid/';
 /** A URL that is safe to link to: never `javascript:` or `data:`. With no `resolve`, a relative one stays as it is. */
 export function safeUrl(href: string | undefined, resolve: Resolve | undefined): string | undefined {
   if (href === undefined) return undefined;
+  if (href.includes(DISGUISED)) {
+    const address = undisguised(href.slice(href.indexOf('#') + 1));
+    return address && `mailto:${address}`;
+  }
   const url = resolve ? resolve(href) : URL.parse(href, SOME_BASE)?.href;
   if (url === undefined || !LINK_SCHEMES.test(url)) return undefined;
   return resolve ? url : href.trim();
@@ -49,25 +55,4 @@ export function imageUrl(image: Node, resolve: Resolve | undefined): string | un
     if (url) return url;
   }
   return undefined;
-}
-
-const LANGUAGE_CLASS = /(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-|text-)?|brush: ?|sourceCode |hljs )([\w+#.-]+)/g;
-const NO_LANGUAGE = /^(?:default|none|auto|undefined|nohighlight|notranslate|wrap|wrapper|container|sourcecode)$/i;
-/** Highlighters name the language on a wrapper up to this far out. */
-const WRAPPERS = 3;
-
-/** The language that a page gives for a `pre`, or ''. */
-export function codeLanguage(pre: Node): string {
-  const places = [firstBelow(pre, 'code'), pre];
-  for (let outer = pre.parent; outer?.name === 'div' && places.length < WRAPPERS + 2; outer = outer.parent)
-    places.push(outer);
-  for (const place of places) {
-    if (!place) continue;
-    const { 'data-language': language, 'data-lang': lang, class: names = '' } = place.attributes;
-    const named = [language, lang, ...Array.from(names.matchAll(LANGUAGE_CLASS), ([, name]) => name)]
-      .map((name) => name?.replace(/^lang(?:uage)?-/, ''))
-      .find((name) => name && /^[\w+#.-]{1,30}$/.test(name) && !NO_LANGUAGE.test(name));
-    if (named) return named;
-  }
-  return '';
 }

@@ -22,8 +22,11 @@ export function headingLevel(name: string): number {
   return name.length === 2 && name[0] === 'h' && name[1]! <= '6' ? Number(name[1]) : 0;
 }
 
-export function isNeverShown(name: string): boolean {
-  return NOT_SHOWN.has(name);
+export const isTexScript = ({ name, attributes }: Node): boolean =>
+  name === 'script' && attributes.type?.startsWith('math/tex') === true;
+
+export function isNeverShown(element: Node): boolean {
+  return NOT_SHOWN.has(element.name) && !isTexScript(element);
 }
 
 /** Whether an element's attributes hide it. */
@@ -42,7 +45,9 @@ export function isPermalink(node: Node): boolean {
   const { href, class: names = '' } = node.attributes;
   if (node.name !== 'a' || !href?.includes('#') || node.last - node.order > MAX_PERMALINK_NODES) return false;
   const { text, parent } = node;
-  if (/^\s*(?:permalink|link to this|anchor link|direct link)/i.test(text)) return href.startsWith('#');
+  if (/^\s*(?:permalink|link to this|anchor link|direct link|↩)/i.test(text)) return href.startsWith('#');
+  // Beside a heading, a link to it has only words for screen readers.
+  if (href === `#${node.previous?.attributes.id}` && headingLevel(node.previous!.name) > 0) return true;
   if (!PERMALINK_SIGN.test(text)) return false;
   const isInHeading = headingLevel(parent!.name) > 0 || headingLevel(parent!.parent?.name ?? '') > 0;
   return text.includes('¶') || PERMALINK_CLASS.test(names) || (isInHeading && node.firstChild?.name !== 'img');
@@ -51,39 +56,107 @@ export function isPermalink(node: Node): boolean {
 /** Tells which elements to leave out, with all that they hold. */
 export type Skip = (element: Node) => boolean;
 
-export const isHidden: Skip = (element) => isNeverShown(element.name) || isSwitchedOff(element);
+export const isHidden: Skip = (element) => isNeverShown(element) || isSwitchedOff(element);
 
 export interface Visitor {
   /** False passes over what the element holds, and `close` is then not called. */
   open(element: Node): boolean;
   close(element: Node): void;
   text(text: string): void;
+  /** Comes between two numbers that only an element keeps apart. */
+  part?(): void;
 }
+
+const TYPE_STYLES = setOf('b strong i em u mark font wbr bdi script style');
+const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
+
+/** Whether an element may stand in the middle of a number. A style sheet can set any other apart. */
+function isWithinWord(element: Node): boolean {
+  const { name, attributes } = element;
+  if (name !== 'span') return TYPE_STYLES.has(name);
+  return isSwitchedOff(element) || (attributes.class === undefined && (attributes.style ?? attributes.lang) !== undefined);
+}
+
+/** Whether the elements that end or begin between two rows of text part them. */
+function isSeam({ tree }: Node, before: number, after: number): boolean {
+  const { table } = tree;
+  let ended = '';
+  for (let row = table.parent(before); row > 0 && table.last(row) < after; row = table.parent(row)) {
+    if (!isWithinWord(tree.node(row))) return true;
+    ended = table.type(row).name;
+  }
+  for (let row = before + 1; row < after; row++) {
+    const { kind, name } = table.type(row);
+    if (kind === 'element' && (!isWithinWord(tree.node(row)) || (ended !== '' && name !== 'span'))) return true;
+  }
+  return after < before;
+}
+
+/** The children of a shadow root's host, by the name of the slot that shows them, and the slots around the host. */
+interface Slots {
+  readonly assigned: Map<string, Node[]>;
+  readonly outer: Slots | undefined;
+}
+
+function slotsOf(shadow: Node, outer: Slots | undefined): Slots {
+  const assigned = new Map<string, Node[]>();
+  for (let child = shadow.next; child; child = child.next) {
+    const { slot = '' } = child.attributes;
+    if (!assigned.get(slot)?.push(child)) assigned.set(slot, [child]);
+  }
+  return { assigned, outer };
+}
+
+/** Shadow roots within more than this many others are left out, as each takes room on the call stack. */
+const MAX_SHADOWS = 200;
 
 /** Visits a node and what it shows. The node itself was asked for, so it counts even if it is hidden. */
 export function walk(root: Node, skip: Skip, visitor: Visitor): void {
   if (root.kind === 'attribute') return visitor.text(root.text);
-  if (NEVER_TEXT.has(root.name)) return;
-  const { tree, last } = root;
+  if (NEVER_TEXT.has(root.name) && !isTexScript(root)) return;
+  const { tree } = root;
   const { table } = tree;
-  // A page may nest deeper than the call stack allows.
-  const open: Node[] = [];
-  let closesAt = NONE;
-  for (let row = root.order; row <= last; row++) {
-    const { kind } = table.type(row);
-    if (kind === 'text') visitor.text(table.value(row));
-    else if (kind === 'element') {
-      const element = tree.node(row);
-      if ((element === root || !skip(element)) && visitor.open(element)) {
-        open.push(element);
-        closesAt = table.last(row);
-      } else row = table.last(row);
+  /** The row of the last text, if it ended in a digit. */
+  let number = NONE;
+  const visit = (from: number, to: number, slots: Slots | undefined, depth: number): void => {
+    // A page may nest deeper than the call stack allows.
+    const open: Node[] = [];
+    let closesAt = NONE;
+    for (let row = from; row <= to; row++) {
+      const { kind, name } = table.type(row);
+      if (kind === 'text') {
+        const text = table.value(row);
+        if (number !== NONE && isDigit(text.charCodeAt(0)) && isSeam(root, number, row)) visitor.part?.();
+        number = visitor.part && isDigit(text.charCodeAt(text.length - 1)) ? row : NONE;
+        visitor.text(text);
+      } else if (kind === 'element') {
+        const element = tree.node(row);
+        const assigned = name === 'slot' ? slots?.assigned.get(element.attributes.name ?? '') : undefined;
+        if (assigned) {
+          slots!.assigned.delete(element.attributes.name ?? '');
+          for (const node of assigned) visit(node.order, node.last, slots!.outer, depth + 1);
+          row = table.last(row);
+        } else if (name === 'template' && element !== root && element.attributes.shadowrootmode && depth < MAX_SHADOWS) {
+          visit(row + 1, table.last(row), slotsOf(element, slots), depth + 1);
+          row = Math.min(to, table.last(table.parent(row)));
+        } else if ((element === root || !skip(element)) && visitor.open(element)) {
+          open.push(element);
+          closesAt = table.last(row);
+        } else row = table.last(row);
+      }
+      while (closesAt === row) {
+        visitor.close(open.pop()!);
+        closesAt = open.length > 0 ? table.last(open[open.length - 1]!.order) : NONE;
+      }
     }
-    while (closesAt === row) {
-      visitor.close(open.pop()!);
-      closesAt = open.length > 0 ? table.last(open[open.length - 1]!.order) : NONE;
-    }
-  }
+  };
+  visit(root.order, root.last, undefined, 0);
+}
+
+export function nextElement(node: Node): Node | undefined {
+  let { next } = node;
+  while (next && next.kind !== 'element') next = next.next;
+  return next;
 }
 
 /** The first element of this name below a node. It costs a search, not a walk. */

@@ -23,7 +23,14 @@ describe('the default tree', () => {
       '<select><option>a<optgroup><option>b<optgroup>',
       '<select><option>a</option><optgroup><option>b</option></optgroup><optgroup></optgroup></select>',
     ],
-    ['a<br>b</br><DIV/>c</p>', 'a<br>b<div></div>c'],
+    ['a<br>b</br><DIV/>c</p>', 'a<br>b<br><div></div>c'],
+    ['<aside><div>1</aside>2', '<aside><div>1</div></aside>2'],
+    ['<h1><b>1</h2>2', '<h1><b>1</b></h1>2'],
+    ['<ul><li><div>1</li><li><ol>2</li>3</ul>4', '<ul><li><div>1</div></li><li><ol>23</ol></li></ul>4'],
+    ['<span><p>1</span>2</p></span>3', '<span><p>12</p></span>3'],
+    ['<a><div>1</a></div>2', '<a><div>1</div></a>2'],
+    ['<template><div>1</template>2', '<template><div>1</div></template>2'],
+    ['<section><table><td>1</section>2</table>3', '<section><table><td>12</td></table>3</section>'],
     ['<body>a</body> b</html><p>c', 'a b<p>c</p>'],
     ['<svg><title>a<g></g></title><p>b', '<svg><title>a<g></g></title></svg><p>b</p>'],
     [
@@ -77,7 +84,25 @@ describe('the default tree', () => {
   });
 });
 
+test('end tags of blocks close what they do in a browser', () => {
+  const names = fc.constantFrom(...'div span section aside h1 h2 ul blockquote x-y'.split(' '));
+  const piece = fc.oneof(
+    names.map((name) => `<${name}>`),
+    names.map((name) => `</${name}>`),
+    fc.constant('x'),
+  );
+  const property = fc.property(fc.array(piece, { maxLength: 20, size: 'max' }), (pieces) => {
+    expect(body(`x${pieces.join('')}`)).toBe(body(`x${pieces.join('')}`, 'html5'));
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
 describe('html5', () => {
+  test('what is in noscript is elements, and stays where it is', () => {
+    const root = Selection.parse('<head><noscript><img src=a></noscript><title>b</title>', 'html5');
+    expect(root.css('head noscript img::attr(src), head title::text').getAll()).toEqual(['a', 'b']);
+  });
+
   test('gives the tree that a browser builds', () => {
     expect(body('<table>a<tr><td><b>1<td>2</tr>b</table><b><p>c</b>d', 'html5')).toBe(
       'ab<table><tbody><tr><td><b>1</b></td><td>2</td></tr></tbody></table><b></b><p><b>c</b>d</p>',

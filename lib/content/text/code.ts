@@ -1,0 +1,58 @@
+// What a block of code is, and what a highlighter puts around it.
+import type { Node } from '../dom/tree.ts';
+import { firstBelow, nextElement, PREFORMATTED } from './walk.ts';
+
+const LINE_NUMBERS =
+  /(?:^|[\s_-])(?:linenos?|line-?numbers?(?:-rows|-wrapper)?|gutter|lnt?|ln-numbers|blob-num)(?:$|\s)|user-select: ?none/i;
+const LINE = /(?:^|[\s_-])line(?:$|\s)/;
+const LISTING = /(?:^|[\s_-])(?:fragment|code|codeblock|highlight|cm-content)(?:$|[\s_-])/i;
+
+export const isLine = ({ name, attributes }: Node): boolean => name === 'div' && LINE.test(attributes.class ?? '');
+
+/** A `pre`, or a listing that has a `div` for each line and leaves the spaces to a style sheet. */
+export function isCodeBlock(element: Node): boolean {
+  if (element.name !== 'div') return PREFORMATTED.has(element.name);
+  const { firstChild } = element;
+  const first = firstChild?.kind === 'text' ? firstChild.next : firstChild;
+  return first !== undefined && isLine(first) && LISTING.test(element.attributes.class ?? '') && !firstBelow(element, 'pre');
+}
+
+/** Whether an element numbers the lines of a code block, and so is no part of the code. */
+export function isLineNumbers(element: Node, isInCode = false): boolean {
+  const { name, attributes } = element;
+  const isBesideCode = (): boolean => firstBelow(nextElement(element) ?? element, 'pre') !== undefined;
+  const isNamed = LINE_NUMBERS.test(attributes.class ?? '') || (isInCode && LINE_NUMBERS.test(attributes.style ?? ''));
+  if (isNamed ? name === 'pre' || name === 'code' : name !== 'td' || !firstBelow(element, 'pre')) return false;
+  const { table } = element.tree;
+  for (let row = element.order; row <= element.last; row++) {
+    if (table.type(row).kind === 'text' && /[^\d\s]/.test(table.value(row))) return false;
+  }
+  if (!isNamed) return nextElement(element) !== undefined && isBesideCode() && /^\s*1\s+(?:2\s|$)/.test(`${element.text} `);
+  return isInCode || isBesideCode() || /code|line/.test(nextElement(element)?.attributes.class ?? '');
+}
+
+const LANGUAGE_CLASS =
+  /(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-|text-)?|src-|brush: ?|sourceCode |hljs )([\w+#.-]+)/g;
+const NO_LANGUAGE = /^(?:default|none|auto|undefined|nohighlight|notranslate|wrap|wrapper|container|sourcecode)$/i;
+/** Highlighters name the language on a wrapper up to this far out. A table of line numbers does not count. */
+const WRAPPERS = 3;
+
+/** The language that a page gives for a code block, or ''. */
+export function codeLanguage(pre: Node): string {
+  const places = [firstBelow(pre, 'code'), pre];
+  for (let outer = pre.parent; outer && places.length < WRAPPERS + 2; outer = outer.parent) {
+    if (outer.name === 'div' || outer.name === 'figure') places.push(outer);
+    else if (!/^(?:t[dr]|tbody|table)$/.test(outer.name)) break;
+  }
+  for (const place of places) {
+    if (!place) continue;
+    const { 'data-language': language, 'data-lang': lang, class: names = '' } = place.attributes;
+    const classes = Array.from(names.matchAll(LANGUAGE_CLASS), ([, name]) => name);
+    if (place.name === 'figure') classes.push(/^highlight (\w+)$/.exec(names)?.[1]);
+    const named = [language, lang, ...classes]
+      .map((name) => name?.replace(/^lang(?:uage)?-/, ''))
+      .find((name) => name && /^[\w+#.-]{1,30}$/.test(name) && !NO_LANGUAGE.test(name));
+    if (named) return named;
+  }
+  return '';
+}
