@@ -87,3 +87,6 @@ export function defineItem<Table extends string, Shape extends z.ZodRawShape>(
 export function isItem(value: unknown): value is Item {
   return typeof value === 'object' && value !== null && 'table' in value && 'data' in value;
 }
+
+/** Half of Athena's limit for a row. */
+export const MAX_ROW_BYTES = 16_000_000;

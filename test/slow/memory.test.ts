@@ -47,6 +47,20 @@ test.for(['plain', 'gzipped'])('24 %s downloads of 40 MB', async (form) => {
   expect(await statsOf(['big.ts', '-s', 'CONCURRENT_REQUESTS_PER_DOMAIN=16'], spider)).toMatchObject({ items: 24 });
 });
 
+test.for([
+  ['numbers', (n: number) => `<td>${n % 9999}</td>`, { items: 1 }],
+  [
+    'words, which no row can hold',
+    (n: number) => `<td>The reading of gauge ${n}, as it was written in the book</td>`,
+    { 'failed/too large': 1 },
+  ],
+] as const)('a page with a table of 10 MB of %s', async ([, cell, stats]) => {
+  const row = (n: number) => `<tr>${times(8, (x) => cell(n * 8 + x)).join('')}</tr>`;
+  const rows = times(Math.ceil(10_000_000 / row(5000).length), row);
+  const { origin } = await serve({ '/': '<a href="/table">Table</a>', '/table': `<table>${rows.join('')}</table>` });
+  expect(await statsOf([`${origin}/`, '--content'])).toMatchObject(stats);
+});
+
 test('a CSV feed of 500,000 rows', async () => {
   const rows = times(500_000, (n) => `${n},Product number ${n},"A note of some length, on product ${n}"\n`);
   const { origin } = await serve({ '/feed': file('text/csv', `id,name,note\n${rows.join('')}`) });

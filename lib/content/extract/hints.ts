@@ -150,7 +150,7 @@ function isOnlyUnspoken({ name, previous, next }: Node): boolean {
 export function hintsOf(element: Node): number {
   const { name, attributes } = element;
   if (name === 'body' || name === 'html') return 0;
-  const { class: names, id, role, itemprop } = attributes;
+  const { class: names, id, itemprop } = attributes;
   let hints = hintsOfTag(element) | hintsOfNames(names);
   const fromId = hintsOfNames(id) & ~UNSEEN;
   if (fromId !== 0 && !isNamedAfterTitle(element)) hints |= fromId;
@@ -160,7 +160,11 @@ export function hintsOf(element: Node): number {
   if (hints & PANEL || id?.startsWith('S:')) hints &= ~UNSEEN;
   // The label of a task holds its checkbox, which unlike that of a form sends nothing.
   const box = name === 'label' ? firstBelow(element, 'input')?.attributes : undefined;
-  if (box?.type === 'checkbox' && (box.name ?? box.value ?? box.id) === undefined && /^(?:li|p)$/.test(element.parent!.name))
+  if (
+    box?.type === 'checkbox' &&
+    (box.name ?? box.value ?? box.id) === undefined &&
+    /^(?:li|p)$/.test(element.parent!.name)
+  )
     hints &= ~UNSEEN;
   if (name === 'blockquote' && /quote/i.test(`${names} ${Object.keys(attributes).join()}`)) hints |= AROUND_POST;
   // A blog gives each post a class for its author and for each of its subjects.

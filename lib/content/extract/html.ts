@@ -7,7 +7,7 @@ import { isNeverShown, type Skip } from '../text/walk.ts';
 import { authorOf, nearby, publishedOf } from './byline.ts';
 import { type Extracted, extracted } from './content.ts';
 import { kindOf } from './kind.ts';
-import { findMainContent } from './main-content.ts';
+import { findMainContent } from './main/main-content.ts';
 import { canonicalOf, Declared, descriptionOf, languageOf } from './metadata.ts';
 import { type Box, survey } from './survey.ts';
 import { pairTabs } from './tabs.ts';

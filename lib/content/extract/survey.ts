@@ -93,7 +93,10 @@ class Surveyor implements Visitor {
     if (name === 'br') return false;
     // A formula is a part of its sentence, and a large table's plain cells are too many to weigh one by one.
     const isPlainCell = name === 'td' && this.boxes.length > MANY_BOXES && element.last <= element.order + 1;
-    const text = isPlainCell && attributes.hidden === undefined && attributes.style === undefined ? element.text : formulaOf(element)?.tex;
+    const text =
+      isPlainCell && attributes.hidden === undefined && attributes.style === undefined
+        ? element.text
+        : formulaOf(element)?.tex;
     if (text !== undefined) {
       this.text(text);
       if (isPlainCell) this.#endParagraph();
@@ -139,7 +142,11 @@ class Surveyor implements Visitor {
       // A heading that links to itself does not point elsewhere.
       const link = firstBelow(element, 'a') ?? element.next;
       const isOwnLink = /^#./.test(link?.attributes.href ?? '');
-      box.anchors = Number(isOwnLink && (attributes.id ?? link!.attributes.id ?? element.parent!.attributes.id) !== undefined && !('role' in link!.attributes || 'data-toggle' in link!.attributes));
+      box.anchors = Number(
+        isOwnLink &&
+          (attributes.id ?? link!.attributes.id ?? element.parent!.attributes.id) !== undefined &&
+          !('role' in link!.attributes || 'data-toggle' in link!.attributes),
+      );
       box.linkedHeadings = Number(box.linked > 0.8 * box.length && !isOwnLink);
     }
     const parent = (this.#box = box.parent);
@@ -183,7 +190,8 @@ class Surveyor implements Visitor {
 
   countField(element: Node): void {
     const { name } = element;
-    if (name === 'textarea' || (name === 'input' && !/^(?:hidden|checkbox|radio)$/.test(element.attributes.type ?? ''))) this.#box!.fields++;
+    if (name === 'textarea' || (name === 'input' && !/^(?:hidden|checkbox|radio)$/.test(element.attributes.type ?? '')))
+      this.#box!.fields++;
   }
 
   #endParagraph(): void {

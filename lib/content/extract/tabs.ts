@@ -14,7 +14,10 @@ const isStrip = ({ node, hints, index, end }: Box): boolean =>
 
 function labelsIn(boxes: readonly Box[], strip: Box): Box[] {
   const isLabel = ({ name, node: { attributes } }: Box): boolean =>
-    attributes.role === 'tab' || name === 'label' || name === 'button' || (name === 'a' && attributes.href?.[0] === '#');
+    attributes.role === 'tab' ||
+    name === 'label' ||
+    name === 'button' ||
+    (name === 'a' && attributes.href?.[0] === '#');
   const labels = boxes.slice(strip.index + 1, strip.end).filter((box) => isLabel(box) && box.length > 0);
   const isAll = labels.reduce((sum, { length }) => sum + length, 0) === strip.length;
   return isAll && labels.every(({ length }) => length <= MAX_LABEL) ? labels : [];

@@ -34,7 +34,13 @@ export function findTitle(boxes: readonly Box[], declared: Declared, url: string
     .map((title) => withoutSite(title.slice(0, MAX_TITLE_LENGTH), sites));
   const statedBare = stated.map(bare).filter(Boolean);
   const firstParts = stated.map((title) => bare(title.split(SEPARATOR, 1)[0]!));
-  const lastParts = stated.flatMap((title) => title.split(/ [|–—·•»-] |: /).slice(1).slice(-1).map(bare));
+  const lastParts = stated.flatMap((title) =>
+    title
+      .split(/ [|–—·•»-] |: /)
+      .slice(1)
+      .slice(-1)
+      .map(bare),
+  );
   const isInMain = new Uint8Array(boxes.length);
   const outside = new Uint8Array(boxes.length);
   let best: { title: string; headline: Box; score: number } | undefined;
@@ -42,7 +48,9 @@ export function findTitle(boxes: readonly Box[], declared: Declared, url: string
   for (const box of boxes) {
     const isLandmark = box.name === 'main' || box.name === 'article';
     const against = isLandmark || headingLevel(box.name) > 0 ? UNSEEN : CHROME | UNSEEN;
-    outside[box.index] = Number((box.hints & against) !== 0 || (box.name !== 'main' && outside[box.parent?.index ?? 0]));
+    outside[box.index] = Number(
+      (box.hints & against) !== 0 || (box.name !== 'main' && outside[box.parent?.index ?? 0]),
+    );
     isInMain[box.index] = Number((box.hints & MAIN) !== 0 || isInMain[box.parent?.index ?? 0]);
     // Some templates have only a name for the headline.
     const level = headingLevel(box.name) || (box.name === 'div' && box.node.attributes.class === 'title' ? 3 : 0);
@@ -57,9 +65,20 @@ export function findTitle(boxes: readonly Box[], declared: Declared, url: string
         ? Math.min(own.length, other.length) / Math.max(own.length, other.length)
         : 0;
     // A title that has the heading as one of its parts begins with it, unless the site's name comes first.
-    const match = Math.max(0, ...statedBare.map(overlap), firstParts.includes(own) ? 0.8 : 0, box.name === 'div' && lastParts.includes(own) ? 0.85 : 0);
-    const isLogo = sites.includes(own) || (outside[box.index] && lastParts.includes(own)) || (box.linkedHeadings > 0 && match < 0.5);
-    const score = (level === 1 ? 0.7 : 0) + match - (isLogo ? 0.9 : 0) - 0.3 * outside[box.index]! + (level === 1 ? 0.1 * isInMain[box.index]! : 0);
+    const match = Math.max(
+      0,
+      ...statedBare.map(overlap),
+      firstParts.includes(own) ? 0.8 : 0,
+      box.name === 'div' && lastParts.includes(own) ? 0.85 : 0,
+    );
+    const isLogo =
+      sites.includes(own) || (outside[box.index] && lastParts.includes(own)) || (box.linkedHeadings > 0 && match < 0.5);
+    const score =
+      (level === 1 ? 0.7 : 0) +
+      match -
+      (isLogo ? 0.9 : 0) -
+      0.3 * outside[box.index]! +
+      (level === 1 ? 0.1 * isInMain[box.index]! : 0);
     if (own && score > (best?.score ?? 0.55)) best = { title, headline: box, score };
   }
   return best ?? { title: stated[0] };

@@ -76,10 +76,9 @@ function rulesFor(name: string): Rules {
 
 const NO_RULES = rulesFor('');
 const RULES = new Map(
-  [...SPECIAL, ...VOID_ELEMENTS, ...FORMATTING, ...words('head noscript select colgroup option optgroup rt rp')].map((name) => [
-    name,
-    rulesFor(name),
-  ]),
+  [...SPECIAL, ...VOID_ELEMENTS, ...FORMATTING, ...words('head noscript select colgroup option optgroup rt rp')].map(
+    (name) => [name, rulesFor(name)],
+  ),
 );
 
 interface Tag {

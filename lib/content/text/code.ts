@@ -14,7 +14,9 @@ export function isCodeBlock(element: Node): boolean {
   if (element.name !== 'div') return PREFORMATTED.has(element.name);
   const { firstChild } = element;
   const first = firstChild?.kind === 'text' ? firstChild.next : firstChild;
-  return first !== undefined && isLine(first) && LISTING.test(element.attributes.class ?? '') && !firstBelow(element, 'pre');
+  return (
+    first !== undefined && isLine(first) && LISTING.test(element.attributes.class ?? '') && !firstBelow(element, 'pre')
+  );
 }
 
 /** Whether an element numbers the lines of a code block, and so is no part of the code. */
@@ -27,7 +29,8 @@ export function isLineNumbers(element: Node, isInCode = false): boolean {
   for (let row = element.order; row <= element.last; row++) {
     if (table.type(row).kind === 'text' && /[^\d\s]/.test(table.value(row))) return false;
   }
-  if (!isNamed) return nextElement(element) !== undefined && isBesideCode() && /^\s*1\s+(?:2\s|$)/.test(`${element.text} `);
+  if (!isNamed)
+    return nextElement(element) !== undefined && isBesideCode() && /^\s*1\s+(?:2\s|$)/.test(`${element.text} `);
   return isInCode || isBesideCode() || /code|line/.test(nextElement(element)?.attributes.class ?? '');
 }
 

@@ -61,8 +61,11 @@ function fromMathMl(node: Node, depth: number): string {
       return `${base}_{${second}}^{${third}}`;
     case 'mmultiscripts': {
       const at = children.findIndex((child) => child.name === 'mprescripts');
-      const scripts = (list: string[]): string => list.map((part, n) => (n % 2 ? `^{${part}}` : `{}_{${part}}`)).join('');
-      return at < 0 ? base + scripts(parts.slice(1)) : scripts(parts.slice(at + 1)) + base + scripts(parts.slice(1, at));
+      const scripts = (list: string[]): string =>
+        list.map((part, n) => (n % 2 ? `^{${part}}` : `{}_{${part}}`)).join('');
+      return at < 0
+        ? base + scripts(parts.slice(1))
+        : scripts(parts.slice(at + 1)) + base + scripts(parts.slice(1, at));
     }
     case 'mfenced':
       return `${attributes.open ?? '('}${parts.join(attributes.separators?.[0] ?? ',')}${attributes.close ?? ')'}`;
@@ -90,7 +93,9 @@ export const delimited = ([, inline, display, dollars]: readonly (string | undef
 
 function ofMath(math: Node): Formula {
   const note = firstBelow(math, 'annotation');
-  const source = /tex/i.test(note?.attributes.encoding?.replace('text', '') ?? '') ? note!.text : math.attributes.alttext;
+  const source = /tex/i.test(note?.attributes.encoding?.replace('text', '') ?? '')
+    ? note!.text
+    : math.attributes.alttext;
   return formula(source ?? fromMathMl(math, 0), math.attributes.display === 'block');
 }
 
@@ -109,7 +114,8 @@ export function formulaOf(element: Node): Formula | undefined {
   if (name === 'math' || name === 'mml:math') return ofMath(element);
   if (name === 'script') return formula(element.text, attributes.type?.includes('display') === true);
   const { class: names } = attributes;
-  if (name !== 'mjx-container' && !(names && (name === 'span' || name === 'div') && TYPESET.test(names))) return undefined;
+  if (name !== 'mjx-container' && !(names && (name === 'span' || name === 'div') && TYPESET.test(names)))
+    return undefined;
   if (names?.includes('MathJax') && isBeforeSource(element)) return { tex: '', isDisplay: false };
   if (name === 'mjx-container' || /katex|MathJax|mwe-/.test(names!)) {
     const math = firstBelow(element, 'math');

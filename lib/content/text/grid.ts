@@ -96,6 +96,7 @@ export function isLayoutTable(table: Node, skip: Skip): boolean {
   if (rows.some(({ cells, group }) => group?.name === 'thead' || cells.some(({ name }) => name === 'th'))) return false;
   const filled = rows.filter(({ cells }) => cells.length > 0);
   if (filled.length === 0 || isLineNumbers(filled[0]!.cells[0]!)) return true;
-  if (filled.length === 1 && (filled[0]!.cells.length === 1 || filled[0]!.cells[0]!.attributes.class === 'icon')) return true;
+  if (filled.length === 1 && (filled[0]!.cells.length === 1 || filled[0]!.cells[0]!.attributes.class === 'icon'))
+    return true;
   return ['table', 'h1', 'h2', 'h3', 'pre', 'blockquote', 'form'].some((name) => firstBelow(table, name));
 }

@@ -44,7 +44,14 @@ export class Lines {
   }
 
   openNote(label: string): void {
-    this.#push({ sign: undefined, isOrdered: false, next: 0, marker: `[^${label}]: `, indent: '    ', isStarted: false });
+    this.#push({
+      sign: undefined,
+      isOrdered: false,
+      next: 0,
+      marker: `[^${label}]: `,
+      indent: '    ',
+      isStarted: false,
+    });
   }
 
   /** `start` is the first number of an ordered list. */

@@ -60,7 +60,9 @@ function taskMark(item: Node): string | undefined {
   const box = firstBelow(item, 'input');
   // Some pages draw the box with a style sheet or an icon font.
   const icon = firstBelow(item, 'i');
-  const drawn = /^(un)?checked$|fa-(?:check-|())square(?:-o)?$/.exec((icon && icon.order - item.order < 4 ? icon : item).attributes.class ?? '');
+  const drawn = /^(un)?checked$|fa-(?:check-|())square(?:-o)?$/.exec(
+    (icon && icon.order - item.order < 4 ? icon : item).attributes.class ?? '',
+  );
   if (drawn) return (drawn[1] ?? drawn[2]) === undefined ? '[x] ' : '[ ] ';
   if (box?.attributes.type !== 'checkbox' || box.order - item.order > 6) return undefined;
   for (let row = item.order + 1; row < box.order; row++) {
@@ -301,9 +303,9 @@ class MarkdownWriter implements Visitor {
       lines.openNote(note);
       this.#note = note.split('-', 1)[0];
       return () => {
- this.#note = undefined;
- lines.close();
-};
+        this.#note = undefined;
+        lines.close();
+      };
     }
     if (headingLevel(name) > 0) return this.#openHeading(headingLevel(name));
     if (element === this.#layout.headline) return this.#openHeading(1);
@@ -321,9 +323,9 @@ class MarkdownWriter implements Visitor {
       lines.openItem(Number.parseInt(attributes.value ?? '', 10));
       this.#task = taskMark(element) ?? '';
       return () => {
- this.#task = '';
- if (isStray) lines.close();
-};
+        this.#task = '';
+        if (isStray) lines.close();
+      };
     }
     return undefined;
   }
@@ -374,7 +376,12 @@ class MarkdownWriter implements Visitor {
 }
 
 /** The nodes as CommonMark with GitHub's tables, each beginning a block. */
-export function toMarkdown(nodes: readonly Node[], resolve: Resolve | undefined, skip: Skip = isHidden, layout: Layout = {}): Rendered {
+export function toMarkdown(
+  nodes: readonly Node[],
+  resolve: Resolve | undefined,
+  skip: Skip = isHidden,
+  layout: Layout = {},
+): Rendered {
   const writer = new MarkdownWriter(nodes, skip, resolve, layout);
   // Items that were selected without their list still make one.
   if (nodes.length > 0 && nodes.every(({ name }) => name === 'li')) writer.lines.openList(undefined);

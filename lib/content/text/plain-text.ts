@@ -134,7 +134,9 @@ class TextWriter implements Visitor {
     if (name === 'a' && isPermalink(element)) return true;
     // A callout's number points to a remark below the code.
     const isCallout = name === 'b' && (element.attributes.class ?? element.previous?.attributes.class) === 'conum';
-    return this.#code ? name === 'button' || isCallout || isLineNumbers(element, true) : name === 'td' && isLineNumbers(element);
+    return this.#code
+      ? name === 'button' || isCallout || isLineNumbers(element, true)
+      : name === 'td' && isLineNumbers(element);
   }
 
   #break(name: string): void {

@@ -22,7 +22,11 @@ function shifted(element: Node): string | undefined {
     return undefined;
   const signs = text.split('').map((sign) => SHIFTED[name]![PLAIN.indexOf(sign)]);
   const mark = name === 'sup' ? '^' : '_';
-  const shown = signs.every(Boolean) ? signs.join('') : /^[\p{L}\p{N}]+$/u.test(text) ? mark + text : `${mark}(${text})`;
+  const shown = signs.every(Boolean)
+    ? signs.join('')
+    : /^[\p{L}\p{N}]+$/u.test(text)
+      ? mark + text
+      : `${mark}(${text})`;
   return (previous?.name === name || /^\s/.test(whole) ? ' ' : '') + shown + (/\s$/.test(whole) ? ' ' : '');
 }
 
@@ -37,7 +41,8 @@ export function undisguised(hex: string): string | undefined {
 export function standInFor(element: Node): string | undefined {
   const { name } = element;
   if (name === 'sup' || name === 'sub') {
-    const isPlain = element.last - element.order <= MAX_NODES && !firstBelow(element, 'a') && !firstBelow(element, 'img');
+    const isPlain =
+      element.last - element.order <= MAX_NODES && !firstBelow(element, 'a') && !firstBelow(element, 'img');
     return isPlain ? shifted(element) : undefined;
   }
   // An icon that is all of a cell says what its title does, such as "Warning".

@@ -74,7 +74,9 @@ const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
 function isWithinWord(element: Node): boolean {
   const { name, attributes } = element;
   if (name !== 'span') return TYPE_STYLES.has(name);
-  return isSwitchedOff(element) || (attributes.class === undefined && (attributes.style ?? attributes.lang) !== undefined);
+  return (
+    isSwitchedOff(element) || (attributes.class === undefined && (attributes.style ?? attributes.lang) !== undefined)
+  );
 }
 
 /** Whether the elements that end or begin between two rows of text part them. */
@@ -136,7 +138,12 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
           slots!.assigned.delete(element.attributes.name ?? '');
           for (const node of assigned) visit(node.order, node.last, slots!.outer, depth + 1);
           row = table.last(row);
-        } else if (name === 'template' && element !== root && element.attributes.shadowrootmode && depth < MAX_SHADOWS) {
+        } else if (
+          name === 'template' &&
+          element !== root &&
+          element.attributes.shadowrootmode &&
+          depth < MAX_SHADOWS
+        ) {
           visit(row + 1, table.last(row), slotsOf(element, slots), depth + 1);
           row = Math.min(to, table.last(table.parent(row)));
         } else if ((element === root || !skip(element)) && visitor.open(element)) {

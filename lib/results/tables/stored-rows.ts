@@ -2,7 +2,7 @@ import { allFinished } from '../../base/concurrency.ts';
 import { GzippedLines } from '../../base/gzipped-lines.ts';
 import { MODE_TYPES } from '../../model/document.ts';
 import { FORMATS } from '../../model/formats.ts';
-import type { AnyItemType } from '../../model/item.ts';
+import { type AnyItemType, MAX_ROW_BYTES } from '../../model/item.ts';
 import type { Trace } from '../../model/messages.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import type { Ports } from '../../ports/ports.ts';
@@ -26,9 +26,6 @@ export interface StoredRow {
   readonly table: string;
   readonly line: string;
 }
-
-/** Half of Athena's limit for a row. */
-export const MAX_ROW_BYTES = 16_000_000;
 
 /**
  * A row's line in its table's files. One mistyped value would fail every query of the table, and pipelines can change

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
+import { MAX_ROW_BYTES } from '../../model/item.ts';
 import { currentPrefix, latestKey, readLatest, versionOf } from '../../results/files/latest.ts';
 import { soundFiles } from '../../results/files/lines.ts';
 import { listFiles, listNames } from '../../results/files/names.ts';
@@ -8,7 +9,6 @@ import { listKeys, type Reading } from '../../results/files/reading.ts';
 import { quotedColumn, quoteName, quoteText, sqlType } from '../../results/sql/dialects.ts';
 import { LATEST, type Source, sourcesOf, viewsOf } from '../../results/sql/relations.ts';
 import { PARTITION_COLUMN, sqlName } from '../../results/tables/columns.ts';
-import { MAX_ROW_BYTES } from '../../results/tables/stored-rows.ts';
 import type { Table } from '../../results/tables/tables.ts';
 
 /** A state folder's results. Reading them needs no state file, and writes nothing. */

@@ -4,6 +4,8 @@ import { sha1 } from '../../base/hash.ts';
 import { hasExtension } from '../../content/links/extensions.ts';
 import { isOtherView } from '../../content/links/views.ts';
 import { DocumentRow } from '../../model/document.ts';
+import { MAX_ROW_BYTES } from '../../model/item.ts';
+import { RequestError } from '../../model/request/errors.ts';
 import { isPdf, markupOf } from '../../model/web/sniff.ts';
 import type { SpiderContext } from '../context.ts';
 import type { Output, SpiderMiddleware } from '../middleware.ts';
@@ -14,6 +16,16 @@ export const hasPdfName = hasExtension(['pdf']);
 /** Whether an answer is worth reading to see if it is a PDF, which servers send under any type. */
 export function mayBePdf(url: string, headers: Readonly<Record<string, string>>): boolean {
   return hasPdfName(url) || /pdf/i.test(`${headers['content-type']} ${headers['content-disposition']}`);
+}
+
+/** Room in a row for its URL, its hash and the columns that every table has. */
+const REST_OF_ROW = 100_000;
+
+/** A row that was refused later would leave its request counted as a success. */
+function assertStorable(fields: unknown): void {
+  const bytes = Buffer.byteLength(JSON.stringify(fields)) + REST_OF_ROW;
+  if (bytes > MAX_ROW_BYTES)
+    throw new RequestError('too large', `The document takes ${bytes} bytes, and a row may take ${MAX_ROW_BYTES}.`);
 }
 
 /** An error comes as output, so that a page whose content cannot be read still leads on. */
@@ -28,6 +40,7 @@ function documentRow(response: Response, { settings, stats }: SpiderContext): Ou
       return [];
     }
     const { content, anchors } = extractedOf(response);
+    assertStorable([content, anchors]);
     // Of the text and not the Markdown, so that copies match although their links differ.
     const hash = content.text === null ? null : sha1(content.text.replace(/\s{2,}|[^\S ]/g, ' '));
     return [DocumentRow({ url, status, ...content, content_hash: hash, anchors: [...anchors] })];

@@ -20,6 +20,7 @@ describe.each(['default', 'html5'] as const)('with the %s parser', (parser) => {
     for (const each of includes) expect(value).toMatch(patternOf(each));
     for (const each of includesOnce) expect(value.match(patternOf(each))).toHaveLength(1);
     for (const each of excludes) expect(value).not.toMatch(patternOf(each));
-    if (inOrder.length > 0) expect(value).toMatch(new RegExp(inOrder.map((each) => patternOf(each).source).join('[^]*')));
+    if (inOrder.length > 0)
+      expect(value).toMatch(new RegExp(inOrder.map((each) => patternOf(each).source).join('[^]*')));
   });
 });

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { page } from '../page.ts';
 
-const MISLEADING = `nav navbar anchorStickyNavbar_x1 menu menu-item sidebar widget toc filter footer cookies consent modal
+const MISLEADING =
+  `nav navbar anchorStickyNavbar_x1 menu menu-item sidebar widget toc filter footer cookies consent modal
   legal ad sponsor promo share social newsletter related popular feedback disclaimer comments comment reviews author meta
   tags date caption header pagination login tabs shipping profile`.split(/\s+/);
 const name = fc.oneof({ arbitrary: fc.constantFrom(...MISLEADING), weight: 4 }, fc.stringMatching(/^[a-z]{2,8}-\d$/));
@@ -25,7 +26,9 @@ const NUMBERS = [
   '<a href="/a">#</a><a href="/b">#</a>',
   '<math><mfrac><mn>#</mn><mn>#</mn></mfrac></math>',
 ];
-const paragraph = fc.constantFrom('<em%>@</em>', ...NUMBERS).map((part) => `<p%>It came to ${part} in all. ${SENTENCE}</p>`);
+const paragraph = fc
+  .constantFrom('<em%>@</em>', ...NUMBERS)
+  .map((part) => `<p%>It came to ${part} in all. ${SENTENCE}</p>`);
 const passage = fc.oneof(
   paragraph,
   fc.constantFrom(

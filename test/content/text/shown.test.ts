@@ -3,7 +3,8 @@ import MarkdownIt from 'markdown-it';
 import { expect, test } from 'vitest';
 import { page } from '../page.ts';
 
-const PROSE = '<p>The gauge is read twice a day, at high water and at low, and each reading goes into the harbour book.</p>';
+const PROSE =
+  '<p>The gauge is read twice a day, at high water and at low, and each reading goes into the harbour book.</p>';
 /** The content's Markdown for a part of an article. */
 const within = (html: string) =>
   page(`<main><h1>Tides</h1>${PROSE}${html}${PROSE.replace('gauge', 'staff')}</main>`)
@@ -20,7 +21,10 @@ test.each([
   ['5<sup>1</sup><sup>2</sup>', '5¹ ²'],
   ['<span class="a">12</span><span class="b">34</span><input>56', '12 34 56'],
   ['1<!---->2<wbr>3<span hidden>9</span>4<span style="color: red">5</span>', '12345'],
-  ['<x-y><template shadowrootmode=open>a <slot name=n>no</slot> c <slot></slot></template>d<u slot=n>b</u><u slot=z>no</u></x-y>', 'a b c d'],
+  [
+    '<x-y><template shadowrootmode=open>a <slot name=n>no</slot> c <slot></slot></template>d<u slot=n>b</u><u slot=z>no</u></x-y>',
+    'a b c d',
+  ],
   ['<x-y><template shadowrootmode=closed><slot>fallback</slot></template></x-y> after', 'fallback after'],
 ])('%s reads as %s in text and in Markdown', (html, expected) => {
   expect([page(html).toText(), page(html).toMarkdown()]).toEqual([expected, expected]);
@@ -28,7 +32,10 @@ test.each([
 
 test.each([
   ['<math><msqrt><msub><mi>a</mi><mn>1</mn></msub></msqrt><mo>&lt;</mo><mi>b</mi></math>', '$\\sqrt{a_{1}}< b$'],
-  ['a<math display=block><mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr></mtable></math>', 'a\n\n$$\\begin{matrix}1 & 2\\end{matrix}$$'],
+  [
+    'a<math display=block><mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr></mtable></math>',
+    'a\n\n$$\\begin{matrix}1 & 2\\end{matrix}$$',
+  ],
   ['<span class=MathJax_Preview>x2</span><span class=MathJax>x2</span><script type="math/tex">x^2</script>', '$x^2$'],
   ['<span class="math">\\(a_1 * b\\)</span>', '$a_1 * b$'],
   ['<script src="/mathjax.js"></script><p>So \\( a_1 \\) is <code>\\(b\\)</code>', 'So $a_1$ is `\\(b\\)`'],
@@ -36,7 +43,9 @@ test.each([
 ])('the formula in %s is written once', (html, expected) => expect(page(html).toMarkdown()).toBe(expected));
 
 test('a formula cannot become a tag or a link', () => {
-  const markdown = page('<script type="math/tex"><img src=x> [a](b) `</script><code>&lt;b></code>').selector.css('html').toMarkdown();
+  const markdown = page('<script type="math/tex"><img src=x> [a](b) `</script><code>&lt;b></code>')
+    .selector.css('html')
+    .toMarkdown();
   const inBody = page('<p><script type="math/tex"><img src=x> [a](b) `</script><code>&lt;b></code>').toMarkdown();
   expect(inBody).toContain('img src');
   expect(new MarkdownIt({ html: true }).render(markdown + inBody)).not.toMatch(/<(?:img|a|b)\b/);
@@ -67,9 +76,21 @@ test.each([
     '<div><input type=radio id=a><label for=a>npm</label><div class=tab-content>One</div><input type=radio id=b><label for=b>Yarn</label><div class=tab-content>Two</div></div>',
     'npm\n\nOne\n\nYarn\n\nTwo',
   ],
-  ['a closed answer', '<div><button>Why?</button><div hidden>Because.</div></div><button>Print</button>', 'Why?\n\nBecause.'],
-  ['tasks', '<ul><li><label><input type=checkbox checked>Read</label><li><p><input type=checkbox> Write</ul>', '- [x] Read\n- [ ] Write'],
-  ['a warning', '<aside class="box box--warning"><p aria-hidden=true>Careful</p><p>Wet.</p></aside>', 'Careful\n\nWet.'],
+  [
+    'a closed answer',
+    '<div><button>Why?</button><div hidden>Because.</div></div><button>Print</button>',
+    'Why?\n\nBecause.',
+  ],
+  [
+    'tasks',
+    '<ul><li><label><input type=checkbox checked>Read</label><li><p><input type=checkbox> Write</ul>',
+    '- [x] Read\n- [ ] Write',
+  ],
+  [
+    'a warning',
+    '<aside class="box box--warning"><p aria-hidden=true>Careful</p><p>Wet.</p></aside>',
+    'Careful\n\nWet.',
+  ],
   [
     'a warning with an icon',
     '<table><tr><td class=icon><i title=Warning></i></td><td>The steps are wet.</td></tr></table>',

@@ -1,5 +1,5 @@
 // Finds what is not content, wherever on the page it stands.
-import { headingLevel } from '../text/walk.ts';
+import { headingLevel } from '../../text/walk.ts';
 import {
   ABOUT,
   AROUND_POST,
@@ -13,10 +13,10 @@ import {
   NOTICE,
   PANEL,
   UNSEEN,
-} from './hints.ts';
+} from '../hints.ts';
 import { weighNames } from './evidence.ts';
-import type { Kind } from './kind.ts';
-import { type Box, childrenOf, eachKept, tally } from './survey.ts';
+import type { Kind } from '../kind.ts';
+import { type Box, childrenOf, eachKept, tally } from '../survey.ts';
 
 const NEVER_CONTENT = UNSEEN | NOTICE | CHROME | EXTRA;
 const NOISE: Readonly<Record<Kind, number>> = {
@@ -56,14 +56,18 @@ const isStory = (box: Box, headline: Box | undefined): boolean =>
 /** Whether a button or a label is the title of the fold that follows it. */
 function opensFold(boxes: readonly Box[], box: Box): boolean {
   const { attributes, text } = box.node;
-  if (headingLevel(box.parent!.name) > 0 || ('aria-expanded' in attributes && box.length > QUESTION_LENGTH)) return true;
+  if (headingLevel(box.parent!.name) > 0 || ('aria-expanded' in attributes && box.length > QUESTION_LENGTH))
+    return true;
   let outer = box;
   for (let up = 0; up < 2 && outer.parent?.length === box.length; up++) outer = outer.parent;
   let at = outer.end;
   while (boxes[at]?.length === 0 && at < outer.end + 5) at++;
   const fold = outer.parent?.holds(boxes[at]) ? boxes[at] : undefined;
   if (!fold?.isBlock || fold.fields > 0 || fold.linked > fold.length / 2) return false;
-  const isFold = /[?？؟]\W{0,3}$/.test(text.trimEnd().slice(-4)) || ((box.hints | fold.hints) & PANEL && fold.prose > 0);
+  const isFold =
+    /[?？؟]\W{0,3}$/.test(text.trimEnd().slice(-4)) ||
+    ((box.hints | fold.hints) & PANEL &&
+      (fold.prose > 0 || box.node.previous?.name === 'input' || box.node.previous?.previous?.name === 'input'));
   if (isFold) fold.hints &= ~UNSEEN;
   return Boolean(isFold);
 }

@@ -1,7 +1,7 @@
 // A class or an id may be a subject, a style or an accident. Among an author's paragraphs, it only tips the balance.
-import { headingLevel, setOf } from '../text/walk.ts';
-import { BODY, CAPTION, CHROME, COMMENTS, hintsOfNames, hintsOfTag, MAIN, NAMED, UNSEEN } from './hints.ts';
-import type { Box } from './survey.ts';
+import { headingLevel, setOf } from '../../text/walk.ts';
+import { BODY, CAPTION, CHROME, COMMENTS, hintsOfNames, hintsOfTag, MAIN, NAMED, UNSEEN } from '../hints.ts';
+import type { Box } from '../survey.ts';
 
 const PASSAGES = setOf('p ul ol dl blockquote pre table details');
 const PARTS = setOf('li dt dd tr td th tbody thead summary');
@@ -45,15 +45,27 @@ function headingOf(boxes: readonly Box[], box: Box): Box | undefined {
 /** Whether all that speaks against a section is an id that was made from its heading. */
 function isNamedAfter({ node }: Box, heading: Box): boolean {
   const { id, class: names } = node.attributes;
-  return id !== undefined && !((hintsOfNames(names) | hintsOfTag(node)) & NAMED) && bare(id).endsWith(bare(heading.node.text));
+  return (
+    id !== undefined &&
+    !((hintsOfNames(names) | hintsOfTag(node)) & NAMED) &&
+    bare(id).endsWith(bare(heading.node.text))
+  );
 }
 
 /** Whether a box that is called a caption has a picture to go with. */
 function isCaption(boxes: readonly Box[], box: Box): boolean {
-  if (box.name === 'figcaption' || (boxes[box.index - 1]!.images > 0 && boxes[box.index - 1]!.parent!.ownProse === 0 && !boxes[box.index - 1]!.holds(box))) return true;
+  if (
+    box.name === 'figcaption' ||
+    (boxes[box.index - 1]!.images > 0 &&
+      boxes[box.index - 1]!.parent!.ownProse === 0 &&
+      !boxes[box.index - 1]!.holds(box))
+  )
+    return true;
   let outer = box.parent!;
   for (let up = 0; up < 3 && outer.parent && outer.images === 0 && !isWritten(outer); up++) outer = outer.parent;
-  return outer.images > 0 && outer.headings === 0 && outer.name !== 'p' ? outer.prose - box.prose < RUN_PROSE : !isWritten(box) && !isWritten(box.parent!) && box.prose === 0;
+  return outer.images > 0 && outer.headings === 0 && outer.name !== 'p'
+    ? outer.prose - box.prose < RUN_PROSE
+    : !isWritten(box) && !isWritten(box.parent!) && box.prose === 0;
 }
 
 function isAuthors(boxes: readonly Box[], box: Box, place: Place): boolean {
@@ -74,13 +86,19 @@ function isAuthors(boxes: readonly Box[], box: Box, place: Place): boolean {
   if (isRepeat) return true;
   if (name === 'p') return isAmongText && (box.prose > 0 || (isBetween && (hints & NAMED) === CHROME));
   if (isWritten(box)) return isAmongText && (box.prose > 0 || box.linked === 0 || PARTS.has(name));
-  if ((hints & NAMED) === CHROME && name !== 'aside' && isInStory && box.linked === 0 && box.length > NO_MENU) return true;
+  if ((hints & NAMED) === CHROME && name !== 'aside' && isInStory && box.linked === 0 && box.length > NO_MENU)
+    return true;
   if (!isAmongText || (box.prose === 0 && (!heading || box.linked > 0))) return false;
   // Its tag and its name agree.
   if (name === 'aside' && hintsOfNames(node.attributes.class) & NAMED & ~CHROME) return false;
   const hasFewLinks = box.linked < FEW_LINKS * box.length;
   // A card or an advert has a picture. So may a chapter, which has a heading too.
-  if (box.images > 0) return hasFewLinks && (isBetween || isInStory) && (name === 'section' || heading?.name === 'h2' || (isBetween && !!heading));
+  if (box.images > 0)
+    return (
+      hasFewLinks &&
+      (isBetween || isInStory) &&
+      (name === 'section' || heading?.name === 'h2' || (isBetween && !!heading))
+    );
   return isBetween || (isInStory && hasFewLinks);
 }
 
@@ -113,7 +131,13 @@ export function weighNames(boxes: readonly Box[], headline: Box | undefined): vo
     if (hints & CAPTION && !isCaption(boxes, box)) box.hints &= ~CAPTION;
     if (!(hints & NAMED) || hints & UNSEEN || (name !== 'aside' && hintsOfTag(box.node) & NAMED)) continue;
     const isBetween = first[outer]! < index && index < last[outer]!;
-    const place = { isInStory: inStory[outer] === 1, isAmongText, isBetween, comments: comments[index]!, wrong: wrong[outer]! };
+    const place = {
+      isInStory: inStory[outer] === 1,
+      isAmongText,
+      isBetween,
+      comments: comments[index]!,
+      wrong: wrong[outer]!,
+    };
     if (!isAuthors(boxes, box, place)) continue;
     box.hints &= ~NAMED;
     wrong[index]! |= hints & NAMED;

@@ -1,6 +1,6 @@
 // Finds the element that holds a page's content, once its noise is dropped.
-import { BODY } from './hints.ts';
-import { type Box, childrenOf, eachKept } from './survey.ts';
+import { BODY } from '../hints.ts';
+import { type Box, childrenOf, eachKept } from '../survey.ts';
 
 /** What a letter is worth outside prose, where it is worth 1: in a short paragraph, in links, and in what is dropped. */
 const SHORT = 0.3;
@@ -19,7 +19,8 @@ const SUBTITLE_LENGTH = 60;
 
 /** Each of these is a part of the content, and so are its neighbours. */
 const isPart = ({ name }: Box): boolean => /^(?:p|pre|[uod]l|blockquote|table)$/.test(name);
-const isNotes = ({ node: { attributes } }: Box): boolean => /footnote|endnote/.test(`${attributes.class} ${attributes.id}`);
+const isNotes = ({ node: { attributes } }: Box): boolean =>
+  /footnote|endnote/.test(`${attributes.class} ${attributes.id}`);
 const weightOf = (box: Box): number => box.prose + SHORT * box.short;
 
 function bestBox(boxes: readonly Box[], short: number, links: number): Box {
@@ -73,7 +74,8 @@ export function narrow(boxes: readonly Box[], outer: Box, isArticle: boolean, he
     if (!inner?.isBlock || (isPart(inner) && (inner.name !== 'table' || inner.prose < inner.short))) return root;
     const isAlike = (other: Box): boolean =>
       other.name === inner.name && other.node.attributes.class === inner.node.attributes.class;
-    const belongs = (other: Box): boolean => other !== inner && other.prose > 0 && (isPart(other) || isAlike(other) || isNotes(other));
+    const belongs = (other: Box): boolean =>
+      other !== inner && other.prose > 0 && (isPart(other) || isAlike(other) || isNotes(other));
     if (!(toStory && inner.holds(headline)) && (children.some(belongs) || (!toStory && root.ownProse > 0))) return root;
     if (toStory) whole = weightOf(inner);
     root = inner;

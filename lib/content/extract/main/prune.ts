@@ -1,8 +1,8 @@
 // Takes out of the chosen part of a page what no name gave away.
-import { codeLanguage } from '../text/code.ts';
-import { headingLevel, setOf } from '../text/walk.ts';
-import { CAPTION } from './hints.ts';
-import { type Box, eachKept, tally } from './survey.ts';
+import { codeLanguage } from '../../text/code.ts';
+import { headingLevel, setOf } from '../../text/walk.ts';
+import { CAPTION } from '../hints.ts';
+import { type Box, eachKept, tally } from '../survey.ts';
 
 /** What an author writes with. Text outside these, in a page that uses them, was put there by a template. */
 const WRITTEN = setOf('p li dl table pre blockquote h1 h2 h3 h4 h5 h6 summary');
@@ -102,7 +102,8 @@ export function dropEmptiedHeadings(boxes: readonly Box[], root: Box, headline: 
 export function dropAbove(boxes: readonly Box[], root: Box, headline: Box | undefined): void {
   if (!headline || !root.holds(headline)) return;
   eachKept(boxes, root, (box) => {
-    box.isDropped = box.end <= headline.index && box.prose < box.kept / 2 && box.kept < Math.max(root.kept / 4, BANNER_LENGTH);
+    box.isDropped =
+      box.end <= headline.index && box.prose < box.kept / 2 && box.kept < Math.max(root.kept / 4, BANNER_LENGTH);
   });
 }
 
