@@ -45,6 +45,12 @@ export class Tree {
     return (this.#nodes[row] = new Node(this, kind, row, name));
   }
 
+  /** A node that is not kept, unless it already is, for a reader that passes a great many and compares none. */
+  passing(row: number): Node {
+    const { kind, name } = this.table.type(row);
+    return this.#nodes[row] ?? new Node(this, kind, row, name);
+  }
+
   /** Moves the marked rows to a new tree. Nodes keep their identity, so selections that were made earlier stay right. */
   split(isGone: Uint8Array): void {
     const { table: whole, formEnds } = this;

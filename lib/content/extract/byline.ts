@@ -1,9 +1,9 @@
 // Who wrote a page and when: from what it declares, or else from what it shows near its headline.
 import { lineOf } from '../text/plain-text.ts';
 import { oneLine } from '../text/walk.ts';
-import { COMMENTS } from './hints.ts';
+import { COMMENTS } from './main/hints.ts';
 import { type Declared, isoDate } from './metadata.ts';
-import type { Box } from './survey.ts';
+import type { Box } from './main/survey.ts';
 
 const AUTHOR_TAGS =
   'author article:author citation_author dc.creator dcterms.creator parsely-author sailthru.author byl';

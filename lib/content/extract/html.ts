@@ -9,8 +9,8 @@ import { type Extracted, extracted } from './content.ts';
 import { kindOf } from './kind.ts';
 import { findMainContent } from './main/main-content.ts';
 import { canonicalOf, Declared, descriptionOf, languageOf } from './metadata.ts';
-import { type Box, survey } from './survey.ts';
-import { pairTabs } from './tabs.ts';
+import { type Box, survey } from './main/survey.ts';
+import { pairTabs } from './main/tabs.ts';
 import { findTitle } from './title.ts';
 
 /** A parsed page, with what its response says about it. */

@@ -1,8 +1,6 @@
+import type { Kind } from './main/hints.ts';
 import type { Declared } from './metadata.ts';
-import type { Box } from './survey.ts';
-
-/** What a page says that it is. It decides whether comments are content, and how much beside the prose is. */
-export type Kind = 'article' | 'discussion' | 'product' | 'other';
+import type { Box } from './main/survey.ts';
 
 const FORUM_URL =
   /\b(?:forums?|foro|community|discuss(?:ions?)?|threads?|topic|viewtopic|showthread|questions|comments)\b/i;

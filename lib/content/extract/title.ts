@@ -1,8 +1,8 @@
 import { lineOf } from '../text/plain-text.ts';
 import { headingLevel, isHidden } from '../text/walk.ts';
-import { CHROME, hintsOf, MAIN, UNSEEN } from './hints.ts';
+import { CHROME, hintsOf, MAIN, UNSEEN } from './main/hints.ts';
 import type { Declared } from './metadata.ts';
-import type { Box } from './survey.ts';
+import type { Box } from './main/survey.ts';
 
 const SEPARATOR = / [|–—·•»:/-]{1,2} |\s?[|｜]\s?/;
 const MAX_TITLE_LENGTH = 400;

@@ -17,9 +17,10 @@ interface WrittenRow {
 const [MAX_COLSPAN, MAX_ROWSPAN] = [1000, 65_534];
 /** Spans may cover this many places for each cell written. Past that they are ignored, or a few bytes could fill the memory. */
 const PLACES_A_CELL = 50;
+const SAMPLE_ROWS = 1000;
 
 /** The rows as they are written, without those of tables within cells. */
-function writtenRows(table: Node, skip: Skip): WrittenRow[] {
+function writtenRows(table: Node, skip: Skip, most = Infinity): WrittenRow[] {
   const rows: WrittenRow[] = [];
   let row: WrittenRow | undefined;
   let group: Node | undefined;
@@ -27,6 +28,7 @@ function writtenRows(table: Node, skip: Skip): WrittenRow[] {
   walk(table, skip, {
     open(element) {
       const { name } = element;
+      if (rows.length > most) return false;
       if (isGroup(element)) group = element;
       if (name === 'tr' || isGroup(element)) row = undefined;
       const isCell = name === 'td' || name === 'th';
@@ -49,7 +51,10 @@ function spanOf(text: string | undefined, most: number): number {
   return span >= 0 ? Math.min(span, most) : 1;
 }
 
+/** Undefined if the rows are to stay as they are written. */
 function spread(rows: readonly WrittenRow[]): (Node | undefined)[][] | undefined {
+  const spans = ({ attributes }: Node): boolean => (attributes.colspan ?? attributes.rowspan) !== undefined;
+  if (!rows.some(({ cells }) => cells.some(spans))) return undefined;
   let placesLeft = MAX_COLSPAN + PLACES_A_CELL * rows.reduce((sum, { cells }) => sum + cells.length, 0);
   const grid = rows.map((): (Node | undefined)[] => []);
   for (const [top, { cells, group }] of rows.entries()) {
@@ -90,7 +95,8 @@ export function gridOf(table: Node, skip: Skip): GridRow[] {
 /** Whether a table only places things on the page, so that its cells are better read as blocks. */
 export function isLayoutTable(table: Node, skip: Skip): boolean {
   if (/^(?:presentation|none)$/.test(table.attributes.role ?? '')) return true;
-  const rows = writtenRows(table, skip);
+  // Its first rows say enough.
+  const rows = writtenRows(table, skip, SAMPLE_ROWS);
   // A listing may have its title in a heading above its line numbers.
   if (rows.length <= 2 && rows.some(({ cells }) => cells[0] && isLineNumbers(cells[0]))) return true;
   if (rows.some(({ cells, group }) => group?.name === 'thead' || cells.some(({ name }) => name === 'th'))) return false;

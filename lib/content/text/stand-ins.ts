@@ -7,7 +7,8 @@ const SHIFTED: Readonly<Record<string, string>> = { sup: '⁰¹²³⁴⁵⁶⁷�
 /** Anything larger that is raised or lowered is small print. */
 const [MAX_NODES, MAX_LENGTH] = [16, 24];
 /** What means the same on the line: signs, a mark in brackets, decimals, a currency, and the end of an ordinal. */
-const AS_IT_IS = /^(?:[^\p{L}\p{N}+−-]*|\[.*\]|[.,]\d+|[A-Z]{0,3}\p{Sc}|TM|SM|st|nd|rd|th|[èe]?re?s?|[èe]mes?|ers?)$/u;
+const AS_IT_IS =
+  /^(?:[^\p{L}\p{N}+−-]*|\[.*\]|[.,]\d+|[A-Z]{0,3}\p{Sc}|TM|SM|st|nd|rd|th|ST|ND|RD|TH|[èe]?re?s?|[èe]mes?|ers?)$/u;
 
 function shifted(element: Node): string | undefined {
   const { name, previous } = element;

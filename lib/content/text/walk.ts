@@ -1,6 +1,6 @@
 // What a browser would show of a tree, with no style sheet but its own.
 import { words } from '../dom/markup.ts';
-import { NONE } from '../dom/node-table.ts';
+import { type NodeTable, NONE } from '../dom/node-table.ts';
 import type { Node } from '../dom/tree.ts';
 
 export const setOf = (names: string): ReadonlySet<string> => new Set(words(names));
@@ -84,7 +84,7 @@ function isSeam({ tree }: Node, before: number, after: number): boolean {
   const { table } = tree;
   let ended = '';
   for (let row = table.parent(before); row > 0 && table.last(row) < after; row = table.parent(row)) {
-    if (!isWithinWord(tree.node(row))) return true;
+    if (BLOCKS.has(table.type(row).name) || !isWithinWord(tree.node(row))) return true;
     ended = table.type(row).name;
   }
   for (let row = before + 1; row < after; row++) {
@@ -109,6 +109,13 @@ function slotsOf(shadow: Node, outer: Slots | undefined): Slots {
   return { assigned, outer };
 }
 
+/** No page has this many nodes but by its tables. */
+const BULK_ROWS = 50_000;
+
+/** Whether a row is a cell of bare text in a page that has too many to keep an object for each. */
+export const isBulkCell = (table: NodeTable, row: number): boolean =>
+  row > BULK_ROWS && table.type(row).name === 'td' && table.last(row) <= row + 1;
+
 /** Shadow roots within more than this many others are left out, as each takes room on the call stack. */
 const MAX_SHADOWS = 200;
 
@@ -132,7 +139,7 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
         number = visitor.part && isDigit(text.charCodeAt(text.length - 1)) ? row : NONE;
         visitor.text(text);
       } else if (kind === 'element') {
-        const element = tree.node(row);
+        const element = isBulkCell(table, row) ? tree.passing(row) : tree.node(row);
         const assigned = name === 'slot' ? slots?.assigned.get(element.attributes.name ?? '') : undefined;
         if (assigned) {
           slots!.assigned.delete(element.attributes.name ?? '');

@@ -1,7 +1,7 @@
 // A class or an id may be a subject, a style or an accident. Among an author's paragraphs, it only tips the balance.
 import { headingLevel, setOf } from '../../text/walk.ts';
-import { BODY, CAPTION, CHROME, COMMENTS, hintsOfNames, hintsOfTag, MAIN, NAMED, UNSEEN } from '../hints.ts';
-import type { Box } from '../survey.ts';
+import { BODY, CAPTION, CHROME, COMMENTS, hintsOfNames, hintsOfTag, MAIN, NAMED, UNSEEN } from './hints.ts';
+import type { Box } from './survey.ts';
 
 const PASSAGES = setOf('p ul ol dl blockquote pre table details');
 const PARTS = setOf('li dt dd tr td th tbody thead summary');

@@ -1,7 +1,6 @@
 // Chooses the part of a page that is its content. The numbers in this folder were tuned with `bench/content/score.mjs`.
 import type { Node } from '../../dom/tree.ts';
-import { ABOUT, HEADER } from '../hints.ts';
-import type { Kind } from '../kind.ts';
+import { ABOUT, HEADER, type Kind } from './hints.ts';
 import { dropNoise, findTeasers } from './noise.ts';
 import {
   dropAbove,
@@ -17,7 +16,7 @@ import {
 } from './prune.ts';
 import { around, listingRegion, longestRun, narrow, opening, proseRegion } from './region.ts';
 import { dropSignposted } from './signposts.ts';
-import { type Box, eachKept, tally } from '../survey.ts';
+import { type Box, eachKept, tally } from './survey.ts';
 
 export interface MainContent {
   /** In document order. */

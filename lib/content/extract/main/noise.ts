@@ -9,14 +9,14 @@ import {
   COMMENTS,
   EXTRA,
   HEADER,
+  type Kind,
   MAIN,
   NOTICE,
   PANEL,
   UNSEEN,
-} from '../hints.ts';
+} from './hints.ts';
 import { weighNames } from './evidence.ts';
-import type { Kind } from '../kind.ts';
-import { type Box, childrenOf, eachKept, tally } from '../survey.ts';
+import { type Box, childrenOf, eachKept, tally } from './survey.ts';
 
 const NEVER_CONTENT = UNSEEN | NOTICE | CHROME | EXTRA;
 const NOISE: Readonly<Record<Kind, number>> = {

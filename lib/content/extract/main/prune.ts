@@ -1,8 +1,8 @@
 // Takes out of the chosen part of a page what no name gave away.
 import { codeLanguage } from '../../text/code.ts';
 import { headingLevel, setOf } from '../../text/walk.ts';
-import { CAPTION } from '../hints.ts';
-import { type Box, eachKept, tally } from '../survey.ts';
+import { CAPTION } from './hints.ts';
+import { type Box, eachKept, tally } from './survey.ts';
 
 /** What an author writes with. Text outside these, in a page that uses them, was put there by a template. */
 const WRITTEN = setOf('p li dl table pre blockquote h1 h2 h3 h4 h5 h6 summary');

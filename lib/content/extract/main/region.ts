@@ -1,6 +1,6 @@
 // Finds the element that holds a page's content, once its noise is dropped.
-import { BODY } from '../hints.ts';
-import { type Box, childrenOf, eachKept } from '../survey.ts';
+import { BODY } from './hints.ts';
+import { type Box, childrenOf, eachKept } from './survey.ts';
 
 /** What a letter is worth outside prose, where it is worth 1: in a short paragraph, in links, and in what is dropped. */
 const SHORT = 0.3;

@@ -1,6 +1,6 @@
 // Finds the parts of a page whose heading says that they point to other pages. Generated class names say nothing.
 import { headingLevel, oneLine } from '../../text/walk.ts';
-import { type Box, eachKept, tally } from '../survey.ts';
+import { type Box, eachKept, tally } from './survey.ts';
 
 /** In some of the web's largest languages. In others, such parts are told by their names and links alone. */
 const PHRASES = [

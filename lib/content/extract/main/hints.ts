@@ -1,7 +1,10 @@
 // What an element's tag, role and names say about its part in the page.
-import { Cache } from '../../base/collections.ts';
-import type { Node } from '../dom/tree.ts';
-import { firstBelow, isPermalink, isSwitchedOff, setOf } from '../text/walk.ts';
+import { Cache } from '../../../base/collections.ts';
+import type { Node } from '../../dom/tree.ts';
+import { firstBelow, isPermalink, isSwitchedOff, setOf } from '../../text/walk.ts';
+
+/** What a page says that it is. It decides whether comments are content, and how much beside the prose is. */
+export type Kind = 'article' | 'discussion' | 'product' | 'other';
 
 /** A control, or what is shown only to screen readers or on demand. */
 export const UNSEEN = 1;

@@ -1,6 +1,6 @@
 // A page lists the labels of its tabs apart from their panels, where they would say nothing.
-import type { Node } from '../dom/tree.ts';
-import { lineOf } from '../text/plain-text.ts';
+import type { Node } from '../../dom/tree.ts';
+import { lineOf } from '../../text/plain-text.ts';
 import { PANEL, UNSEEN } from './hints.ts';
 import { type Box, childrenOf } from './survey.ts';
 

@@ -1,8 +1,18 @@
 // One walk over a page, which weighs each paragraph and notes each element's hints.
-import type { Node } from '../dom/tree.ts';
-import { isCodeBlock } from '../text/code.ts';
-import { formulaOf } from '../text/formulas.ts';
-import { BLOCKS, firstBelow, headingLevel, isNeverShown, type Skip, type Visitor, walk } from '../text/walk.ts';
+import type { Node } from '../../dom/tree.ts';
+import { isCodeBlock } from '../../text/code.ts';
+import { formulaOf } from '../../text/formulas.ts';
+import {
+  BLOCKS,
+  firstBelow,
+  headingLevel,
+  isBulkCell,
+  isNeverShown,
+  isSwitchedOff,
+  type Skip,
+  type Visitor,
+  walk,
+} from '../../text/walk.ts';
 import { hintsOf, UNSEEN } from './hints.ts';
 
 /** An element, with sums over what it holds. Lengths are in letters, without spaces. */
@@ -70,7 +80,6 @@ const SENTENCE_END = /[.!?:…。！？：؟।։።]["'”“’»)」]?$/;
 const PROSE_LENGTH = 80;
 const SENTENCE_LENGTH = 30;
 const MOSTLY_LINKS = 0.6;
-const MANY_BOXES = 20_000;
 
 const isDataTable = (node: Node): boolean =>
   node.name === 'table' && firstBelow(node, 'th') !== undefined && !firstBelow(node, 'table');
@@ -92,11 +101,8 @@ class Surveyor implements Visitor {
     const { name, attributes } = element;
     if (name === 'br') return false;
     // A formula is a part of its sentence, and a large table's plain cells are too many to weigh one by one.
-    const isPlainCell = name === 'td' && this.boxes.length > MANY_BOXES && element.last <= element.order + 1;
-    const text =
-      isPlainCell && attributes.hidden === undefined && attributes.style === undefined
-        ? element.text
-        : formulaOf(element)?.tex;
+    const isPlainCell = isBulkCell(element.tree.table, element.order) && !isSwitchedOff(element);
+    const text = isPlainCell ? element.text : formulaOf(element)?.tex;
     if (text !== undefined) {
       this.text(text);
       if (isPlainCell) this.#endParagraph();
