@@ -16,7 +16,7 @@ export interface NodeType {
 export const NONE = -1;
 
 const [TYPE, PARENT, PREVIOUS, LAST, START, END, WIDTH] = [0, 1, 2, 3, 4, 5, 6];
-const FIRST_ROWS = 32;
+const [FIRST_ROWS, MANY_ROWS] = [32, 100_000];
 /** Most pages have fewer nodes. Room that is never used costs too, as it makes the collector run sooner. */
 const CHARACTERS_A_ROW = 40;
 
@@ -49,7 +49,7 @@ export class NodeTable {
   add(type: NodeType, parent: number, previous: number, start: number, end: number): number {
     const row = this.size++;
     const at = row * WIDTH;
-    if (at === this.#cells.length) this.#grow(row);
+    if (at === this.#cells.length) this.#grow(this.#rowsToCome(end));
     const cells = this.#cells;
     cells[at + TYPE] = type.id;
     cells[at + PARENT] = parent;
@@ -142,6 +142,12 @@ export class NodeTable {
 
   #written(row: number): string {
     return this.#source.slice(this.#cells[row * WIDTH + START], this.#cells[row * WIDTH + END]);
+  }
+
+  /** A large page grows by what the rest of its source seems to need, since each copy stays until it is collected. */
+  #rowsToCome(place: number): number {
+    const rest = this.size > MANY_ROWS && place > 0 ? this.#source.length / place - 1 : 0.9;
+    return Math.ceil(this.size * Math.min(rest + 0.1, 8));
   }
 
   #grow(rows: number): void {

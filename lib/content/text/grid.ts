@@ -1,4 +1,4 @@
-import type { Node } from '../dom/tree.ts';
+import type { Node, Tree } from '../dom/tree.ts';
 import { isLineNumbers } from './code.ts';
 import { firstBelow, type Skip, walk } from './walk.ts';
 
@@ -8,8 +8,13 @@ export interface GridRow {
   readonly isHeader: boolean;
 }
 
+/** The `order` of the cell at each place of a row. */
+type Places = (number | undefined)[];
+
 interface WrittenRow {
-  readonly cells: Node[];
+  /** The `order` of each cell, as a table may have too many to keep an object for each. */
+  readonly cells: number[];
+  hasSpan: boolean;
   readonly group: Node | undefined;
 }
 
@@ -32,8 +37,11 @@ function writtenRows(table: Node, skip: Skip, most = Infinity): WrittenRow[] {
       if (isGroup(element)) group = element;
       if (name === 'tr' || isGroup(element)) row = undefined;
       const isCell = name === 'td' || name === 'th';
-      if (!row && (isCell || name === 'tr')) rows.push((row = { cells: [], group }));
-      if (isCell) row!.cells.push(element);
+      if (!row && (isCell || name === 'tr')) rows.push((row = { cells: [], hasSpan: false, group }));
+      if (isCell) {
+        row!.cells.push(element.order);
+        row!.hasSpan ||= (element.attributes.colspan ?? element.attributes.rowspan) !== undefined;
+      }
       return !isCell && (name !== 'table' || element === table);
     },
     close(element) {
@@ -52,17 +60,17 @@ function spanOf(text: string | undefined, most: number): number {
 }
 
 /** Undefined if the rows are to stay as they are written. */
-function spread(rows: readonly WrittenRow[]): (Node | undefined)[][] | undefined {
-  const spans = ({ attributes }: Node): boolean => (attributes.colspan ?? attributes.rowspan) !== undefined;
-  if (!rows.some(({ cells }) => cells.some(spans))) return undefined;
+function spread(tree: Tree, rows: readonly WrittenRow[]): Places[] | undefined {
+  if (!rows.some(({ hasSpan }) => hasSpan)) return undefined;
   let placesLeft = MAX_COLSPAN + PLACES_A_CELL * rows.reduce((sum, { cells }) => sum + cells.length, 0);
-  const grid = rows.map((): (Node | undefined)[] => []);
+  const grid = rows.map((): Places => []);
   for (const [top, { cells, group }] of rows.entries()) {
     let left = 0;
     for (const cell of cells) {
+      const { colspan, rowspan } = tree.table.attributes(cell);
       while (grid[top]![left]) left++;
-      const right = left + (spanOf(cell.attributes.colspan, MAX_COLSPAN) || 1);
-      const bottom = Math.min(rows.length, top + (spanOf(cell.attributes.rowspan, MAX_ROWSPAN) || MAX_ROWSPAN));
+      const right = left + (spanOf(colspan, MAX_COLSPAN) || 1);
+      const bottom = Math.min(rows.length, top + (spanOf(rowspan, MAX_ROWSPAN) || MAX_ROWSPAN));
       for (let y = top; y < bottom && rows[y]!.group === group; y++) {
         const places = grid[y]!;
         if ((placesLeft -= right - Math.min(left, places.length)) < 0) return undefined;
@@ -76,27 +84,39 @@ function spread(rows: readonly WrittenRow[]): (Node | undefined)[][] | undefined
 }
 
 /** A table's rows with their spans filled in. The header is its `thead`, or else the rows of `th` at its top. */
-export function gridOf(table: Node, skip: Skip): GridRow[] {
+export function placesOf(table: Node, skip: Skip): { places: Places; isHeader: boolean }[] {
+  const { tree } = table;
   const rows = writtenRows(table, skip);
-  const grid = spread(rows) ?? rows.map(({ cells }) => cells);
+  const grid = spread(tree, rows) ?? rows.map(({ cells }) => cells);
   const hasHead = rows[0]?.group?.name === 'thead';
   let isHeader = true;
   return rows.flatMap(({ cells, group }, at) => {
     if (grid[at]!.length === 0) return [];
     // The corner above a column of row headings is often an empty `td`.
     const isHeadings = (): boolean =>
-      cells.some(({ name }) => name === 'th') &&
-      cells.every((cell, x) => cell.name === 'th' || (x === 0 && cell.text.trim() === ''));
+      cells.some((cell) => tree.nameAt(cell) === 'th') &&
+      cells.every((cell, x) => tree.nameAt(cell) === 'th' || (x === 0 && tree.node(cell).text.trim() === ''));
     isHeader &&= hasHead ? group?.name === 'thead' : isHeadings();
-    return [{ cells: grid[at]!, isHeader }];
+    return [{ places: grid[at]!, isHeader }];
   });
+}
+
+/** The same with the cells themselves. */
+export function gridOf(table: Node, skip: Skip): GridRow[] {
+  return placesOf(table, skip).map(({ places, isHeader }) => ({
+    cells: places.map((order) => (order === undefined ? undefined : table.tree.node(order))),
+    isHeader,
+  }));
 }
 
 /** Whether a table only places things on the page, so that its cells are better read as blocks. */
 export function isLayoutTable(table: Node, skip: Skip): boolean {
   if (/^(?:presentation|none)$/.test(table.attributes.role ?? '')) return true;
   // Its first rows say enough.
-  const rows = writtenRows(table, skip, SAMPLE_ROWS);
+  const rows = writtenRows(table, skip, SAMPLE_ROWS).map(({ cells, group }) => ({
+    cells: cells.map((order) => table.tree.passing(order)),
+    group,
+  }));
   // A listing may have its title in a heading above its line numbers.
   if (rows.length <= 2 && rows.some(({ cells }) => cells[0] && isLineNumbers(cells[0]))) return true;
   if (rows.some(({ cells, group }) => group?.name === 'thead' || cells.some(({ name }) => name === 'th'))) return false;

@@ -2,7 +2,7 @@ import { perObject } from '../dom/memo.ts';
 import type { Node, Tree } from '../dom/tree.ts';
 import { codeLanguage, isCodeBlock, isLineNumbers } from './code.ts';
 import { DELIMITED, delimited, type Formula, formulaOf, written } from './formulas.ts';
-import { gridOf, isLayoutTable } from './grid.ts';
+import { isLayoutTable, placesOf } from './grid.ts';
 import { EMPHASIS, escapeLineStart, fenceFor, inlineMarkdown, type Run, STRONG, STRUCK } from './inline.ts';
 import { type Anchor, Lines } from './lines.ts';
 import { Notes } from './notes.ts';
@@ -357,20 +357,20 @@ class MarkdownWriter implements Visitor {
   }
 
   #addTable({ element, cells, code }: OpenTable): void {
-    const placeOf = (cell: Node | undefined): number => (cell ?? element).order - element.order;
-    const grid = gridOf(element, this.#skip).filter((row) => row.cells.some((cell) => cells[placeOf(cell)]));
+    const placeOf = (cell = element.order): number => cell - element.order;
+    const grid = placesOf(element, this.#skip).filter((row) => row.places.some((cell) => cells[placeOf(cell)]));
     if (grid.length === 0) return;
-    const textOf = (cell: Node | undefined): string => {
+    const textOf = (cell: number | undefined): string => {
       const text = cells[placeOf(cell)] ?? '';
       if (text.length > MAX_REPEATED_CELL) cells[placeOf(cell)] = '';
       return text;
     };
     // A table must have a header, and it must be as wide as the widest row.
-    const header = grid[0]!.isHeader ? grid.shift()!.cells.map(textOf) : [];
-    const width = grid.reduce((widest, row) => Math.max(widest, row.cells.length), header.length);
+    const header = grid[0]!.isHeader ? grid.shift()!.places.map(textOf) : [];
+    const width = grid.reduce((widest, row) => Math.max(widest, row.places.length), header.length);
     const top = [Array.from({ length: width }, (_, x) => header[x] ?? ''), Array<string>(width).fill('---')];
     const lineOf = (row: readonly string[]): string => `| ${row.join(' | ')} |`;
-    this.#add([...top.map(lineOf), ...grid.map((row) => lineOf(row.cells.map(textOf)))]);
+    this.#add([...top.map(lineOf), ...grid.map((row) => lineOf(row.places.map(textOf)))]);
     for (const lines of code) this.#add(lines);
   }
 }
