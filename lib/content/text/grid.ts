@@ -13,7 +13,7 @@ type Places = (number | undefined)[];
 
 interface WrittenRow {
   /** The `order` of each cell, as a table may have too many to keep an object for each. */
-  readonly cells: number[];
+  cells: number[];
   hasSpan: boolean;
   readonly group: Node | undefined;
 }
@@ -45,6 +45,8 @@ function writtenRows(table: Node, skip: Skip, most = Infinity): WrittenRow[] {
       return !isCell && (name !== 'table' || element === table);
     },
     close(element) {
+      // A list that grew by pushing has room to spare.
+      if (element.name === 'tr' && row) row.cells = row.cells.slice();
       if (element.name === 'tr') row = undefined;
       if (element === group) group = row = undefined;
     },

@@ -112,9 +112,12 @@ function slotsOf(shadow: Node, outer: Slots | undefined): Slots {
 /** No page has this many nodes but by its tables. */
 const BULK_ROWS = 50_000;
 
-/** Whether a row is a cell of bare text in a page that has too many to keep an object for each. */
-export const isBulkCell = (table: NodeTable, row: number): boolean =>
-  row > BULK_ROWS && table.type(row).name === 'td' && table.last(row) <= row + 1;
+/** Whether a node is a table's row or a cell of bare text, in a page that has too many to keep an object for each. */
+export function isBulk(table: NodeTable, row: number): boolean {
+  if (row < BULK_ROWS) return false;
+  const { name } = table.type(row);
+  return name === 'tr' || (name === 'td' && table.last(row) <= row + 1);
+}
 
 /** Shadow roots within more than this many others are left out, as each takes room on the call stack. */
 const MAX_SHADOWS = 200;
@@ -139,7 +142,7 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
         number = visitor.part && isDigit(text.charCodeAt(text.length - 1)) ? row : NONE;
         visitor.text(text);
       } else if (kind === 'element') {
-        const element = isBulkCell(table, row) ? tree.passing(row) : tree.node(row);
+        const element = isBulk(table, row) ? tree.passing(row) : tree.node(row);
         const assigned = name === 'slot' ? slots?.assigned.get(element.attributes.name ?? '') : undefined;
         if (assigned) {
           slots!.assigned.delete(element.attributes.name ?? '');

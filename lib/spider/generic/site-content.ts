@@ -21,9 +21,17 @@ export function mayBePdf(url: string, headers: Readonly<Record<string, string>>)
 /** Room in a row for its URL, its hash and the columns that every table has. */
 const REST_OF_ROW = 100_000;
 
+/** A piece at a time, as a copy of a large text would stay until it is collected. */
+function jsonBytes(text: string): number {
+  let bytes = 0;
+  for (let at = 0; at < text.length; at += 30_000)
+    bytes += Buffer.byteLength(JSON.stringify(text.slice(at, at + 30_000)));
+  return bytes;
+}
+
 /** A row that was refused later would leave its request counted as a success. */
-function assertStorable(fields: unknown): void {
-  const bytes = Buffer.byteLength(JSON.stringify(fields)) + REST_OF_ROW;
+function assertStorable(fields: readonly (string | null)[]): void {
+  const bytes = fields.reduce((sum, field) => sum + jsonBytes(field ?? ''), REST_OF_ROW);
   if (bytes > MAX_ROW_BYTES)
     throw new RequestError('too large', `The document takes ${bytes} bytes, and a row may take ${MAX_ROW_BYTES}.`);
 }
@@ -40,7 +48,7 @@ function documentRow(response: Response, { settings, stats }: SpiderContext): Ou
       return [];
     }
     const { content, anchors } = extractedOf(response);
-    assertStorable([content, anchors]);
+    assertStorable([...Object.values(content), JSON.stringify(anchors)]);
     // Of the text and not the Markdown, so that copies match although their links differ.
     const hash = content.text === null ? null : sha1(content.text.replace(/\s{2,}|[^\S ]/g, ' '));
     return [DocumentRow({ url, status, ...content, content_hash: hash, anchors: [...anchors] })];

@@ -6,7 +6,7 @@ import {
   BLOCKS,
   firstBelow,
   headingLevel,
-  isBulkCell,
+  isBulk,
   isNeverShown,
   isSwitchedOff,
   type Skip,
@@ -100,16 +100,15 @@ class Surveyor implements Visitor {
   open(element: Node): boolean {
     const { name, attributes } = element;
     if (name === 'br') return false;
-    // A formula is a part of its sentence, and a large table's plain cells are too many to weigh one by one.
-    const isPlainCell = isBulkCell(element.tree.table, element.order) && !isSwitchedOff(element);
-    const text = isPlainCell ? element.text : formulaOf(element)?.tex;
-    if (text !== undefined) {
-      this.text(text);
-      if (isPlainCell) this.#endParagraph();
+    const { tree, order } = element;
+    if (isBulk(tree.table, order) && !(hintsOf(element) & UNSEEN)) return true;
+    const formula = formulaOf(element);
+    if (formula) {
+      this.text(formula.tex);
       return false;
     }
     const isCode = isCodeBlock(element);
-    const box = new Box(element, this.#box, this.boxes.length);
+    const box = new Box(tree.node(order), this.#box, this.boxes.length);
     this.boxes.push((this.#box = box));
     if (isDataTable(element)) this.#dataDepth++;
     if (name === 'img') box.images = 1;
@@ -133,6 +132,7 @@ class Surveyor implements Visitor {
   close(element: Node): void {
     const { name, attributes } = element;
     const box = this.#box!;
+    if (box.node.order !== element.order) return this.#endParagraph();
     box.end = this.boxes.length;
     if (box === this.#blocks.at(-1)) {
       this.#endParagraph();
