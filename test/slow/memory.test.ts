@@ -48,7 +48,7 @@ test.for(['plain', 'gzipped'])('24 %s downloads of 40 MB', async (form) => {
 });
 
 test.for([
-  ['numbers', (n: number) => `<td>${n % 9999}</td>`, { items: 1 }],
+  ['numbers', (n: number) => `<td>${n % 9999}</td>`, { 'items/dragline_documents': 2 }],
   [
     'words, which no row can hold',
     (n: number) => `<td>The reading of gauge ${n}, as it was written in the book</td>`,
