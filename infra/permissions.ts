@@ -48,7 +48,8 @@ const NEEDS: Record<FunctionName, Needs> = {
   },
   parse: {
     sends: ['requests', 'responses', 'responses-solo', 'items', 'items-solo', 'seeds'],
-    reads: [SPILL_PREFIX, WORK_PREFIX, ARCHIVE_PREFIX],
+    // It keeps the version of a file that `saveFile` replaces.
+    reads: [SPILL_PREFIX, WORK_PREFIX, ARCHIVE_PREFIX, FILES_PREFIX],
     writes: [SPILL_PREFIX, WORK_PREFIX, `${ARCHIVE_PREFIX}*/seeds/`, FILES_PREFIX],
   },
   pipeline: {

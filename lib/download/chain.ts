@@ -12,8 +12,9 @@ import { fromArchive, replay } from './archive/replay.ts';
 import { downloadFile } from './files/download.ts';
 import type { Resolver } from './http/addresses.ts';
 import type { BuiltIn, Download } from './middleware/attempt.ts';
+import { defaultHeaders } from './middleware/default-headers.ts';
 import { downloadStats } from './middleware/download-stats.ts';
-import { defaultHeaders, httpAuth, proxy, userAgent } from './middleware/identity.ts';
+import { httpAuth, proxy, userAgent } from './middleware/identity.ts';
 import { metaRefresh } from './middleware/meta-refresh.ts';
 import { offsiteDownloads } from './middleware/offsite.ts';
 import { redirect } from './middleware/redirect.ts';
@@ -25,6 +26,7 @@ import { cookies } from './session/cookies.ts';
 import { login } from './session/login.ts';
 import { SharedJars } from './session/shared-jars.ts';
 import { SharedReads } from './session/shared-reads.ts';
+import { takingLogins } from './middleware/url-logins.ts';
 import { admission, guarded } from './user-middleware.ts';
 
 /** The downloader middleware of one crawl, built-in and the spider's, around the network. */
@@ -48,9 +50,9 @@ export function createDownload(ctx: CrawlContext, resolve?: Resolver): Download 
     retry: settings.retryEnabled ? retry(ports.clock) : undefined,
     referer: settings.refererEnabled ? referer : undefined,
     robots: settings.robotstxtObey ? robots.middleware : undefined,
-    defaultHeaders: defaultHeaders(settings),
+    defaultHeaders: defaultHeaders(ctx),
     userAgent: userAgent(settings),
-    httpAuth: httpAuth(settings),
+    httpAuth: httpAuth(ctx),
     cookies: settings.cookiesEnabled ? cookies(jars) : undefined,
     proxy: proxy(settings),
     httpCache: settings.httpcacheEnabled ? httpCache(ctx) : undefined,
@@ -81,7 +83,7 @@ export function createDownload(ctx: CrawlContext, resolve?: Resolver): Download 
         },
         end,
       );
-    return async (request, context, attempt) => {
+    return takingLogins(ctx, async (request, context, attempt) => {
       reads.expire();
       let result: Awaited<ReturnType<Download>>;
       try {
@@ -92,7 +94,7 @@ export function createDownload(ctx: CrawlContext, resolve?: Resolver): Download 
       if (result instanceof Response) return result;
       if (!result) throw new TypeError('Downloader middleware must return a response or a request.');
       return sealSecrets(result);
-    };
+    });
   }
 
   const withoutLogin = compose(builtIn);

@@ -7,7 +7,7 @@ import { sealSecrets } from '../model/request/secret.ts';
 import { hostOf } from '../model/web/host-name.ts';
 import { matchHosts } from '../model/web/host-patterns.ts';
 import { Response } from '../spider/response/response.ts';
-import { wasSeeded } from '../state/seeded-hosts.ts';
+import { seededSchemes } from '../state/seeded-hosts.ts';
 import type { CrawlContext } from '../worker/context.ts';
 import { Transfer } from '../worker/transfer.ts';
 import { renderingOf } from './browser/transport.ts';
@@ -34,7 +34,8 @@ export function rulesOf({ context, ports, worker: { privateHosts } }: CrawlConte
   return {
     resolve: resolve ?? dnsResolver({ timeoutMs: context.settings.dnsTimeout * 1000 }),
     allowsPrivate: async (url, address) =>
-      isListed(url, address) || (isLocal && throughPort(wasSeeded(ports.ledger, context.crawlId, url.host))),
+      isListed(url, address) ||
+      (isLocal && (await throughPort(seededSchemes(ports.ledger, context.crawlId, url.host))) !== undefined),
     allowsPrivateProxy: (url, address) => isLocal || isListed(url, address),
     remedy: `To allow it, list the host in ${isLocal ? 'the setting PRIVATE_HOSTS' : "the stack's privateHosts"}.`,
     skipsVerifying: matchHosts(context.settings.tlsUnverifiedHosts),

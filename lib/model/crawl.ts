@@ -84,6 +84,8 @@ export interface Crawl {
   readonly paused?: boolean;
   /** Set once a job has had a priority. Until then, nothing is spent on keeping an order. */
   readonly isRanked?: boolean;
+  /** A token that is new whenever a password from a URL has been kept. Until there is one, none is looked for. */
+  readonly logins?: string;
   /** A token, set while the requests that a pause let go of have yet to be sent again. */
   readonly resend?: string;
   /** The reason, once the crawl takes no more work. */

@@ -1,6 +1,8 @@
 import type { JsonObject } from '../base/json.ts';
 import type { RecordPlace } from './archive.ts';
+import type { UrlLogin } from './request/credentials.ts';
 import type { Request } from './request/request.ts';
+import type { ReferrerPolicy } from './web/referrer.ts';
 
 interface JobBase {
   readonly id: string;
@@ -76,6 +78,10 @@ export interface PageJob extends JobBase {
   readonly request: Request;
   readonly depth: number;
   readonly referrer?: string;
+  /** What the referring page asked for, if anything. */
+  readonly referrerPolicy?: ReferrerPolicy;
+  /** What was taken out of the request's URL. */
+  readonly login?: UrlLogin;
   /** The start of the fingerprint of each request that redirected here. */
   readonly chain?: readonly string[];
   readonly trail?: Trail;

@@ -5,6 +5,7 @@ export const SHARDS = '0123456789abcdef'.split('');
 const CRAWL_STATE = [
   'counters',
   'hosts',
+  'logins',
   'cookies',
   'state',
   'strikes',

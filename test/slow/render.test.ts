@@ -280,3 +280,26 @@ test("a login in the browser serves plain requests, and the browser gets the cra
   expect(errors).toBe('');
   expect(texts).toEqual({ '/plain': 'script=1,session=1', '/app': '200,tester,tester,script=1' });
 });
+
+test("a rendered page's scripts send its credentials to its own origin alone, and its referrer policy holds", async () => {
+  const got: Record<string, unknown[]> = {};
+  const noting =
+    (body: string): Handler =>
+    ({ url, headers }, response) => {
+      got[url!] = [headers.authorization, headers['x-api-key'], headers.referer];
+      response.writeHead(200, { 'content-type': 'text/html', 'referrer-policy': 'no-referrer' }).end(body);
+    };
+  const other = await serve({ '/script': noting(''), '/moved': noting('') });
+  const home = await serve({
+    '/?t=1': noting(
+      shell(`Promise.allSettled([fetch('/data'), fetch('${other.origin}/script')])
+        .then(() => (app.innerHTML = '<a href="${other.origin}/moved">on</a>'))`),
+    ),
+    '/data': noting(''),
+  });
+  const settings = { privateHosts: ['127.0.0.1'], defaultRequestHeaders: { 'X-Api-Key': 'key' } };
+  const callbacks = { parse: (response: Response) => response.followAll(response.css('a'), 'parse') };
+  await render(home.origin.replace('//', '//ann:pw@'), { '/?t=1': { waitFor: 'a' } }, { settings, callbacks });
+  const [own, none] = [[`Basic ${btoa('ann:pw')}`, 'key', undefined], Array(3).fill(undefined)];
+  expect(got).toEqual({ '/?t=1': own, '/data': own, '/script': none, '/moved': none });
+});

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { mapLimited } from '../../base/concurrency.ts';
 import { counted } from '../../base/counted.ts';
+import { findVersion } from '../../download/archive/file-versions.ts';
 import { FILES_PREFIX, type StoredFile } from '../../model/files/file.ts';
 import { pathProblem } from '../../model/files/paths.ts';
 import { readChunks, type Store } from '../../ports/store.ts';
@@ -17,21 +17,15 @@ const COPIES_AT_ONCE = 8;
 /** Copies a crawl's files into a folder, under the paths that its rows give. */
 export async function exportFiles(store: Store, crawl: StoredCrawl, folder: string): Promise<void> {
   let [copied, missing] = [0, 0];
-  async function copy({ path, sha256 }: StoredFile): Promise<void> {
-    if (pathProblem(path) || !(await store.get(path, { offset: 0, length: 1 }))) {
+  async function copy(file: StoredFile): Promise<void> {
+    const { path } = file;
+    const key = pathProblem(path) ? undefined : await findVersion(store, { ...file, bytes: Number(file.bytes) });
+    if (!key) {
       missing++;
-      return note(`${path} is no longer in the store.`, 'red');
+      return note(`${path} is no longer in the store as this crawl had it.`, 'red');
     }
-    const hash = createHash('sha256');
-    async function* hashed(): AsyncGenerator<Uint8Array> {
-      for await (const chunk of readChunks(store, path)) {
-        hash.update(chunk);
-        yield chunk;
-      }
-    }
-    await writeWhole(join(folder, path), hashed());
+    await writeWhole(join(folder, path), readChunks(store, key));
     copied++;
-    if (hash.digest('hex') !== sha256) note(`${path} has changed since this crawl. The copy is the newer.`, 'yellow');
   }
   const table = tablesOf([]).find(({ name }) => name === FileRow.table)!;
   for await (const rows of visibleRows({ store, crawl, tables: [table] }, table))

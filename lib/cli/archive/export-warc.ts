@@ -17,8 +17,9 @@ import {
   responseHead,
   zipped,
 } from '../../download/archive/records.ts';
+import { findVersion } from '../../download/archive/file-versions.ts';
 import { archivePrefix } from '../../model/archive.ts';
-import { hasSize, readChunks, type Store } from '../../ports/store.ts';
+import { readChunks, type Store } from '../../ports/store.ts';
 import type { StoredCrawl } from '../backend/open-results.ts';
 import { note } from '../output/terminal.ts';
 import { writeWhole } from './write-whole.ts';
@@ -72,16 +73,17 @@ async function* entriesOf(store: Store, crawl: StoredCrawl): AsyncGenerator<[key
   }
 }
 
-/** A record whose body became a file, with the body put back; undefined if that file has since changed or gone. */
+/** A record whose body became a file, with the body put back; undefined if that file has been deleted. */
 async function withFile(store: Store, record: WarcRecord): Promise<AsyncIterable<Uint8Array> | undefined> {
-  const { path, bytes, sha256 } = fileIn(record)!;
-  if (!(await hasSize(store, path, bytes))) return undefined;
+  const file = fileIn(record)!;
+  const { bytes, sha256 } = file;
+  const path = await findVersion(store, file);
+  if (!path) return undefined;
   const kept = keptIn(record);
   const head = responseHead(kept, bytes);
-  // Digests come before the block, so the file is read twice.
-  const [payload, block] = [createHash('sha256'), createHash('sha256').update(head)];
-  for await (const chunk of readChunks(store, path)) for (const hash of [payload, block]) hash.update(chunk);
-  if (payload.digest('hex') !== sha256) return undefined;
+  // Digests come before the block, so the file is read again.
+  const block = createHash('sha256').update(head);
+  for await (const chunk of readChunks(store, path)) block.update(chunk);
   const fields = {
     ...exchangeFields('response', kept.target, kept.at, record.fields.get('warc-record-id')!),
     'WARC-Payload-Digest': `sha256:${sha256}`,

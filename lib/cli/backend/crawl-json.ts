@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../base/json.ts';
 import type { Changes, Stats } from '../../model/crawl.ts';
+import { maskLogins } from '../../model/web/url.ts';
 import { type Cost, estimateCost, PRICE_BASIS } from '../../results/tables/cost.ts';
 import { queued } from '../output/progress.ts';
 import type { Snapshot } from '../output/summary.ts';
@@ -35,7 +36,7 @@ export function crawlJson(backend: Backend, { crawl, stats }: Snapshot): CrawlJs
     status: stateOf(backend, crawl),
     reason: finish?.reason ?? crawl.stopping ?? null,
     problems: finish?.problems ?? [],
-    args: crawl.args,
+    args: JSON.parse(maskLogins(JSON.stringify(crawl.args))) as JsonObject,
     retryOf: crawl.retryOf?.[0] ?? null,
     deleted: crawl.deleted ?? false,
     startedAt: new Date(crawl.startedAt).toISOString(),

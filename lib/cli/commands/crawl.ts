@@ -3,6 +3,7 @@ import { runCrawl } from '../crawl/run-crawl.ts';
 import { defineCommand } from '../input/command.ts';
 import { downloadMissingOption, outputOptions, spiderInputOptions, stackOption } from '../input/options.ts';
 import { siteInput, siteOptions } from '../input/site-options.ts';
+import { targetKind } from '../input/target-kind.ts';
 
 const JOBS = { local: 4, stack: 100 };
 const FOR_ONE_CRAWL = [
@@ -22,7 +23,7 @@ const FOR_ONE_CRAWL = [
 export default defineCommand({
   summary: 'Run spiders, or crawl the site at a URL',
   description:
-    'A URL goes to the built-in spider "site", which stores a row in "pages" for each HTML page of that site. ' +
+    'A URL goes to the built-in spider "site", which stores a row in "pages" for each HTML page of that site. Several URLs make one crawl. ' +
     'Several spiders, or --all, run side by side with one summary, and each fails alone. ' +
     'After Ctrl-C, a kill or a full disk, --crawl ID continues the crawl. With --stack, the crawl runs there and is followed from here.',
   positionals: ['[spider name | spider file | URL ...]'],
@@ -67,7 +68,8 @@ export default defineCommand({
   ],
   async run(values, targets) {
     const { sitemap, crawl, stack } = values;
-    if (values.all || targets.length > 1) {
+    const urls = targets.length > 1 && targets.every((one) => targetKind(one) === 'url') ? [...targets] : undefined;
+    if (values.all || (targets.length > 1 && !urls)) {
       if (values.all && targets.length > 0)
         throw new UsageError('Give either --all or the names of spiders, not both.');
       const single = FOR_ONE_CRAWL.find((name) => [values[name]].flat().some(Boolean));
@@ -92,6 +94,14 @@ export default defineCommand({
     const args = [...values.arg, ...site.args, ...(sitemap === undefined ? [] : ['sitemap=true'])];
     if (values.download !== undefined) args.push(`download=${values.download}`);
     const settings = values['download-missing'] ? ['REPLAY_DOWNLOAD_MISSING=true', ...values.set] : values.set;
-    return runCrawl(stack, { target, crawl, replay, args, settings: [...site.settings, ...settings], outputs: values });
+    return runCrawl(stack, {
+      target,
+      urls,
+      crawl,
+      replay,
+      args,
+      settings: [...site.settings, ...settings],
+      outputs: values,
+    });
   },
 });

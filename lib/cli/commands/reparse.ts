@@ -1,3 +1,4 @@
+import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { gatherSeeds, writeReplaySeeds } from '../../download/archive/seeds.ts';
 import { newCrawlId } from '../../stages/seed/seeding.ts';
@@ -47,6 +48,11 @@ export default defineCommand({
     await withBackend(stack, async (backend) => {
       const reparsed = await findCrawl(backend, crawl);
       if (!reparsed.finish) return;
+      const blanked = reparsed.finish.stats['archive/blanked'];
+      if (blanked) {
+        const pages = `${counted(blanked, 'page')} had [secret …] in the place of a credential, and rows may too`;
+        note(`In the archive, ${pages}. -s LOG_LEVEL=DEBUG lists them.`, 'yellow');
+      }
       const results = resultsOf(backend);
       const lines = await describeDifferences(
         await itemResults(results, original),

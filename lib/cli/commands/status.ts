@@ -1,3 +1,4 @@
+import { maskLogins } from '../../model/web/url.ts';
 import { estimateCost } from '../../results/tables/cost.ts';
 import { type Backend, findCrawl, snapshotOf, withBackend } from '../backend/backend.ts';
 import { busiestHosts } from '../backend/busiest-hosts.ts';
@@ -26,8 +27,8 @@ function statusText(backend: Backend, snapshot: Snapshot, hosts: readonly HostSt
       'Spider',
       [
         crawl.spider,
-        ...Object.entries(crawl.args).map(
-          ([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
+        ...Object.entries(crawl.args).map(([name, value]) =>
+          maskLogins(`${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`),
         ),
       ].join(' '),
     ],

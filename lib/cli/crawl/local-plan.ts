@@ -57,7 +57,8 @@ export async function planCrawl(order: CrawlOrder, ledger: Ledger | undefined): 
       `Crawl ${existing.id} belongs to spider ${existing.spider}, not ${spider}. Use another crawl id.`,
     );
   const crawl = named ?? newCrawlId(systemClock, spider);
-  const seed = { spider, url: target.url, crawl, retry, ...seedInput(order.args, settingsOf(order, crawl)) };
+  const start = order.urls ? { urls: order.urls.map(checkUrl) } : { url: target.url };
+  const seed = { spider, ...start, crawl, retry, ...seedInput(order.args, settingsOf(order, crawl)) };
   if (!existing && (retry ?? reparse ?? replay) === undefined) checkStart(target, seed);
   // An existing crawl is exported with the columns that it stored, which the spider may since have changed.
   const { list, products } = spider === 'site' ? (seed.args ?? {}) : {};

@@ -15,11 +15,12 @@ import { note } from '../output/terminal.ts';
 import { followCrawl } from './follow.ts';
 import { type CrawlOrder, settingsOf } from './thread-messages.ts';
 
-async function seedOf({ target, retry, replay, args, settings }: CrawlOrder): Promise<SeedBody> {
+async function seedOf({ target, urls, retry, replay, args, settings }: CrawlOrder): Promise<SeedBody> {
   const input = seedInput(args, settings);
   if (target === undefined) return { retry, ...input };
   if (target === 'site' && !replay)
     throw new UsageError('Spider site has nowhere to start. Give a URL in place of its name.');
+  if (urls) return { spider: 'site', urls: urls.map(checkUrl), ...input };
   return targetKind(target) === 'url'
     ? { spider: 'site', url: checkUrl(target), ...input }
     : { spider: await deployedName(target), ...input };
@@ -47,7 +48,7 @@ export async function startOnStack(backend: StackBackend, order: CrawlOrder): Pr
     );
   if (finish) note(`Crawl ${id} has already finished. To crawl again, use another crawl id.`, 'yellow');
   else note(`Continuing crawl ${id} on stack ${backend.stack}.`, 'bold');
-  if (seed.url !== undefined && !finish && !stopping) await seedStack(backend, { ...seed, crawl: id });
+  if ((seed.url ?? seed.urls) !== undefined && !finish && !stopping) await seedStack(backend, { ...seed, crawl: id });
   await resumeCrawl(ports, id);
   return id;
 }

@@ -6,6 +6,8 @@ import type { Snapshot } from '../output/summary.ts';
 export interface CrawlOrder {
   /** A spider's name, a spider's file or a URL. An existing crawl needs none. */
   readonly target?: string;
+  /** Every URL, if there are several. The first is the target. */
+  readonly urls?: string[];
   readonly crawl?: string;
   /** The finished crawl whose failed requests this one starts from. */
   readonly retry?: string;

@@ -1,6 +1,7 @@
 import { createReadStream, existsSync, statSync } from 'node:fs';
 import { UsageError } from '../../base/errors.ts';
 import { decodeBody } from '../../model/web/text.ts';
+import { maskLogins } from '../../model/web/url.ts';
 import { isS3Url, unzipped } from '../../stages/seed/long-list.ts';
 import { readUrlList, type UrlList } from '../../stages/seed/url-list.ts';
 import { checkUrl } from './target.ts';
@@ -43,7 +44,8 @@ async function readSource(source: string): Promise<UrlList> {
   const name = source === STDIN ? 'The input' : source;
   const list = readUrlList(await readText(name, source === STDIN ? process.stdin : createReadStream(source)));
   const garbled = list.urls.find((url) => url.includes(UNREADABLE));
-  if (garbled) throw new UsageError(`${name} is not UTF-8, so ${garbled} cannot be read. Save it as UTF-8.`);
+  if (garbled)
+    throw new UsageError(`${name} is not UTF-8, so ${maskLogins(garbled)} cannot be read. Save it as UTF-8.`);
   const rejections = list.rejections.map((bad) => ({ ...bad, reason: `${name}, line ${bad.line}: ${bad.reason}` }));
   return { ...list, rejections };
 }

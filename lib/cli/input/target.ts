@@ -4,7 +4,7 @@ import type { Json, JsonObject } from '../../base/json.ts';
 import { someOf, suggest } from '../../base/suggest.ts';
 import { valueFromText } from '../../model/settings/from-text.ts';
 import { checkSettings, findSetting } from '../../model/settings/settings.ts';
-import { urlProblem } from '../../model/web/url.ts';
+import { maskLogins, urlProblem } from '../../model/web/url.ts';
 import { findConfig, isNamed, type Loaded, loadFiles, loadNamed, loadSpider } from '../../project/project.ts';
 import { sourceFiles } from '../../project/source-files.ts';
 import type { Spider } from '../../spider/spider.ts';
@@ -77,7 +77,7 @@ async function unknownSpider(name: string, { spiders, faults }: Loaded): Promise
   const unread = faults[0]
     ? `\nIt may be in a file that could not be loaded. ${faults[0].message}${faults[1] ? '\n"dragline list" shows the others.' : ''}`
     : '';
-  return new UsageError(`Unknown spider ${name}.${near || known}${unread}`);
+  return new UsageError(`Unknown spider ${maskLogins(name)}.${near || known}${unread}`);
 }
 
 /** What a spider's name, a spider's file or a URL stands for in the current folder. */

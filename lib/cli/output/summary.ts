@@ -51,6 +51,8 @@ export function reasonRows(stats: Stats): (string | number)[][] {
   const rows = Object.entries(REASON_GROUPS).flatMap(([prefix, heading]) =>
     reasonsUnder(stats, prefix).map(([reason, count], index) => [index === 0 ? heading : '', count, reason]),
   );
+  for (const [reason, count] of reasonsUnder(stats, 'withheld/'))
+    rows.push(['Withheld', count, `${reason}, from other sites. CREDENTIAL_HOSTS lets them through.`]);
   if (stats['files/downloaded']) rows.push(['Files', stats['files/downloaded'], 'downloaded']);
   if (stats['files/unchanged']) rows.push(['Files', stats['files/unchanged'], 'kept from an earlier crawl']);
   if (stats.items_unchanged) rows.push(['Items unchanged', stats.items_unchanged, 'since an earlier crawl']);

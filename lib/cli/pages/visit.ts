@@ -3,6 +3,7 @@ import { installedBrowser } from '../../download/browser/chromium/installed.ts';
 import { createDownload } from '../../download/chain.ts';
 import type { Download } from '../../download/middleware/attempt.ts';
 import { followThrough } from '../../download/middleware/follow.ts';
+import { withoutLogin } from '../../model/request/credentials.ts';
 import type { Request } from '../../model/request/request.ts';
 import { sleep } from '../../ports/clock.ts';
 import { localWorker } from '../../runtime/local/crawl.ts';
@@ -65,7 +66,7 @@ function visitWith(ctx: CrawlContext): Visit {
       } catch (cause) {
         const { reason, error } = reportOf(cause, 'middleware error');
         const detail = reason === 'robots.txt' ? FORBIDDEN : error;
-        throw new Failed(`${request.url} was not downloaded (${reason}).${detail ? ` ${detail}` : ''}`);
+        throw new Failed(`${withoutLogin(request.url)} was not downloaded (${reason}).${detail ? ` ${detail}` : ''}`);
       }
     },
   };

@@ -11,6 +11,11 @@ const PAGING_HEADER = /(?:next|page|paging|pagination|continuation|cursor)[-_]?t
 // A `secretary`, a `sidebar` and an `author` have ordinary words for values, which must stay in pages.
 const PASSWORD_FIELD = /pass(?:word|wd|phrase)|^(?:pass|pwd?)$|secret(?!ar)/i;
 const SESSION_COOKIE = /sess|sid(?![a-z])|token|auth(?!ors?(?![a-z]))|login|jwt|[cx]srf|secret(?!ar)/i;
+/** It holds what a visitor has seen or chosen, which pages show too. */
+const CONTENT_COOKIE =
+  /view|visit(?!or)|recent|last|product|sku|item|article|categor|search|lang|locale|currency|country|theme|name$/i;
+/** What no word, slug, date or part number has: sixteen letters and digits in a row, or a UUID. */
+const RUN = /[a-z\d]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/gi;
 
 type Content = Pick<Request, 'form' | 'json'>;
 type Change = (text: string, name: string) => string;
@@ -30,11 +35,18 @@ function mapFields({ form, json }: Content, change: Change): Content {
   };
 }
 
-/** Whether a cookie's value is taken out of pages too. To do that to `lang=english` would spoil them for nothing. */
-function isToken(name: string, value: string): boolean {
-  if (SESSION_COOKIE.test(name)) return true;
+/** Whether a value is long or odd enough to be a credential. */
+function mayBeToken(value: string): boolean {
   if (/^(?:\/|%2f|https?\b)/i.test(value)) return false;
   return value.length >= 16 || (value.length >= 8 && /\d/.test(value) && /[a-z]/i.test(value));
+}
+
+/** Whether a cookie's value is taken out of pages too. To do that to a product's number would spoil them for nothing. */
+function isToken(name: string, value: string): boolean {
+  const isRandom =
+    mayBeToken(value) && (value.match(RUN) ?? []).some((run) => /\d/.test(run) || /[a-z][A-Z]/.test(run));
+  if (SESSION_COOKIE.test(name)) return isRandom || !CONTENT_COOKIE.test(name);
+  return isRandom && !CONTENT_COOKIE.test(name);
 }
 
 /** Takes the credentials out of one exchange's headers, and remembers them so as to find them wherever they are echoed. */
@@ -59,15 +71,18 @@ export class Credentials {
     const name = pair.slice(0, Math.max(0, equals)).trim();
     const value = pair.slice(equals + 1).replace(/^[\s"]+|[\s"]+$/g, '');
     if (isToken(name, value)) this.#note('cookie', value);
+    // It may be either, so it goes only where a page shows it as a cookie.
+    else if (mayBeToken(value) && !CONTENT_COOKIE.test(name)) this.#note('cookie', `${name}=${value}`);
     return `${pair.slice(0, equals + 1)}${value && MASK}`;
   }
 
   #header(name: string, value: string): string {
     if (/^cookie$/i.test(name)) return value.replace(/[^;]+/g, (pair) => this.#cookie(pair));
     if (/^set-cookie2?$/i.test(name)) return value.replace(/^[^;\n]+/gm, (pair) => this.#cookie(pair));
+    if (/^(?:(?:content-)?location|refresh)$/i.test(name)) return value.replace(/^([^/?#]*\/\/)[^/?#]*@/, '$1');
     if (!CREDENTIAL_HEADER.test(name) || PAGING_HEADER.test(name)) return value;
     const credential = value.replace(/^\w+ +/, '');
-    if (/authorization/i.test(name) || isToken('', credential)) this.#note('header', credential);
+    if (/authorization/i.test(name) || mayBeToken(credential)) this.#note('header', credential);
     return MASK;
   }
 

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { toError } from '../../base/errors.ts';
 import { tooLarge } from '../../content/decompress.ts';
 import { readWarc } from '../../content/warc/read.ts';
@@ -14,6 +13,7 @@ import { markupOf } from '../../model/web/sniff.ts';
 import { Response } from '../../spider/response/response.ts';
 import type { CrawlContext } from '../../worker/context.ts';
 import { renderPlanOf } from '../../worker/render-plan.ts';
+import { findVersion } from './file-versions.ts';
 import type { Download } from '../middleware/attempt.ts';
 import { limitsOf, refuser } from '../transport/transport.ts';
 import { foreignResponse } from './foreign.ts';
@@ -113,11 +113,12 @@ export function fromArchive(ctx: CrawlContext): Download {
   }
 
   /** For a request that wants as a page what the old crawl stored as a file. */
-  async function bodyOf({ path, bytes, sha256 }: KeptFile, request: Request): Promise<Uint8Array> {
+  async function bodyOf(file: KeptFile, request: Request): Promise<Uint8Array> {
     const { maxBytes } = limitsOf(request, settings, ports);
-    if (bytes > maxBytes) throw tooLarge(maxBytes);
-    const body = await throughPort(ports.store.get(path, { offset: 0, length: bytes + 1 }));
-    if (!body || hash('sha256', body) !== sha256) throw new NotInArchive(`${path} has since changed or gone.`);
+    if (file.bytes > maxBytes) throw tooLarge(maxBytes);
+    const key = await throughPort(findVersion(ports.store, file));
+    const body = key && (await throughPort(ports.store.get(key)));
+    if (!body) throw new NotInArchive(`${file.path} has since changed or gone.`);
     return body;
   }
 
@@ -146,6 +147,10 @@ export function fromArchive(ctx: CrawlContext): Download {
         throw new NotInArchive(`${file.path} has since changed or gone.`, { ...file, headers: kept.headers });
       refuser(spider, request, context)?.(kept.status, kept.headers);
       kept = { ...kept, body: await bodyOf(file, request) };
+    }
+    if (Buffer.from(kept.body.buffer, kept.body.byteOffset, kept.body.length).includes('[secret ')) {
+      spiderTally.inc('archive/blanked');
+      context.log.debug(`The archive has ${request.url} with a credential blanked.`);
     }
     if (request.file && kept.status === 304) throw new NotInArchive();
     // A login follows a POST's redirect itself, so a job's record may be of another URL than its own.

@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { slices } from '../../base/collections.ts';
 import { type ArchivedSeed, archivePrefix } from '../../model/archive.ts';
+import { withoutLogin } from '../../model/request/credentials.ts';
 import { readBody, type Store } from '../../ports/store.ts';
 
 // Seeds are kept beside a crawl's pages, as a reparse starts from them long after the crawl's working state has gone.
@@ -11,7 +12,8 @@ const READS_AT_ONCE = 32;
 
 const listKey = (crawl: string): string => `${archivePrefix(crawl, 'index')}seeds.json.gz`;
 
-export function archiveSeed(store: Store, crawl: string, seed: ArchivedSeed): Promise<void> {
+export function archiveSeed(store: Store, crawl: string, { id, urls }: ArchivedSeed): Promise<void> {
+  const seed = { id, urls: urls?.map((one) => ({ ...one, url: withoutLogin(one.url) })) };
   return store.put(`${archivePrefix(crawl, 'seeds')}${seed.id}.json`, Buffer.from(JSON.stringify(seed)));
 }
 

@@ -1,5 +1,6 @@
 import { validatorsOf } from '../../model/conditional.ts';
 import type { FileRules, StoredFile, WantedFile } from '../../model/files/file.ts';
+import { isDefaultPath } from '../../model/files/paths.ts';
 import { methodOf } from '../../model/request/encode-body.ts';
 import { IgnoreRequest, RequestError, throughPort } from '../../model/request/errors.ts';
 import { headerOf, withDefaultHeader, withoutHeaders } from '../../model/request/headers.ts';
@@ -7,16 +8,18 @@ import type { Request } from '../../model/request/request.ts';
 import type { ResolvedSettings } from '../../model/settings/settings.ts';
 import { hostOf } from '../../model/web/host-name.ts';
 import { mediaTypeOf } from '../../model/web/media-type.ts';
-import { hasSize, readChunks } from '../../ports/store.ts';
+import { hasSize, readBody, readChunks } from '../../ports/store.ts';
 import type { DownloadContext } from '../../spider/middleware.ts';
 import { filesOf, Response } from '../../spider/response/response.ts';
+import { readCrawl } from '../../state/crawls.ts';
 import type { CrawlContext } from '../../worker/context.ts';
 import { NotInArchive } from '../archive/replay.ts';
 import type { Attempt, Download } from '../middleware/attempt.ts';
 import { redirected } from '../middleware/redirect.ts';
 import { copiesOf, type Copy, type Holding } from './copies.ts';
-import { checkFile, fileTooLarge, HEAD_BYTES } from './inspect.ts';
-import { type Incoming, saveDownload } from './save.ts';
+import { checkFile, fileTooLarge, HEAD_BYTES, inspect } from './inspect.ts';
+import { claimPath, type Incoming, saveDownload, takenMessage, writing } from './save.ts';
+import { findVersion, keepVersion } from '../archive/file-versions.ts';
 
 const DAY_MS = 86_400_000;
 /** Most files are compressed already, and only one that comes as it is has a length to check it by. */
@@ -91,11 +94,21 @@ class FileAttempt {
     return crawl === context.crawlId || ports.clock.now() - at < Math.max(settings.filesExpires * DAY_MS, cachedMs);
   }
 
+  /** A download and `saveFile` may want one path. */
+  async #claimPath(sha256: string): Promise<void> {
+    const { ports, context } = this.#ctx;
+    const [path, { source }] = [this.#request.path!, this.#wanted];
+    const crawl = isDefaultPath(path, source) ? undefined : await throughPort(readCrawl(ports.ledger, context.crawlId));
+    if (crawl && !(await claimPath(ports.ledger, crawl, path, source, sha256)))
+      throw new IgnoreRequest('path taken', takenMessage(path));
+  }
+
   async #reuse(copy: Copy, reason: 'unchanged' | 'already stored', at = copy.at): Promise<Response> {
     const { context, spiderTally } = this.#ctx;
     const { file, kinds } = copy;
     checkFile({ ...file, kinds }, this.#rules);
     if (copy.crawl !== context.crawlId) {
+      await this.#claimPath(file.sha256);
       await this.#held.keep({ ...copy, at, crawl: context.crawlId, redirectedIn: this.#redirectedIn });
       spiderTally.inc('files/unchanged');
     }
@@ -109,7 +122,11 @@ class FileAttempt {
     const { url, source } = this.#wanted;
     const path = this.#request.path!;
     const at = this.#attempt.replayed?.at ?? ports.clock.now();
-    const { kinds, ...facts } = await saveDownload(ports.store, path, incoming, this.#rules, () => this.#held.forget());
+    const { kinds, ...facts } = await saveDownload(ports.store, path, incoming, this.#rules, async (sha256) => {
+      await this.#claimPath(sha256);
+      if (this.#held.copy?.file.sha256 !== sha256) await writing(path, keepVersion(ports.store, path, sha256));
+      await this.#held.forget();
+    });
     const file = { url, path, ...facts };
     const validators = validatorsOf(incoming.headers);
     await this.#held.keep({
@@ -141,12 +158,21 @@ class FileAttempt {
 
   /** A replay has the file that the first crawl stored, which today's spider may want under another path. */
   async #fromEarlierCrawl(missing: NotInArchive, copy: Copy | undefined): Promise<Response> {
-    if (copy) return this.#reuse(copy, 'already stored');
     const { store } = this.#ctx.ports;
     const { file: earlier } = missing;
-    if (!earlier || !(await throughPort(hasSize(store, earlier.path, earlier.bytes)))) throw missing;
-    const { headers } = earlier;
-    const file = await this.#store({ url: this.#request.url, headers, chunks: readChunks(store, earlier.path) });
+    if (copy && (!earlier || earlier.sha256 === copy.file.sha256)) return this.#reuse(copy, 'already stored');
+    const key = earlier && (await throughPort(findVersion(store, earlier)));
+    if (!earlier || !key) throw missing;
+    const { headers, path, bytes, sha256 } = earlier;
+    const { url } = this.#request;
+    if (path === this.#request.path && key !== path && (await throughPort(store.get(path, { offset: 0, length: 1 })))) {
+      // The path has a later version, and keeps it.
+      const head = await throughPort(readBody(store, { key, range: { offset: 0, length: HEAD_BYTES } }));
+      const { kinds, ...traits } = inspect(Buffer.from(head), url, headers);
+      checkFile({ ...traits, kinds, bytes }, this.#rules);
+      return new Response(this.#request, { headers, file: { url: this.#wanted.url, path, ...traits, sha256, bytes } });
+    }
+    const file = await this.#store({ url, headers, chunks: readChunks(store, key) });
     return new Response(this.#request, { headers, file });
   }
 
@@ -156,7 +182,7 @@ class FileAttempt {
     this.#redirectedIn = context.redirects > 0 ? context.crawlId : undefined;
     // This may be a repeat of the request that was redirected, and its callback must not run for both it and its target.
     if (copy?.redirectedIn === context.crawlId && copy.from !== request.url && !request.dontRedirect)
-      return redirected(request, new URL(copy.from), true);
+      return redirected(request, new URL(copy.from), true, context);
     if (copy && !attempt.isOffline && this.#isFresh(copy)) return this.#reuse(copy, 'already stored');
     await this.#held.claim(hostOf(new URL(request.url)));
     const conditions = attempt.isOffline ? {} : conditionsFor(request, copy);

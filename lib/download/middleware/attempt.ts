@@ -1,6 +1,8 @@
 import type { IndexEntry } from '../../model/archive.ts';
 import type { StoredFile } from '../../model/files/file.ts';
+import type { UrlLogin } from '../../model/request/credentials.ts';
 import type { Request } from '../../model/request/request.ts';
+import type { ReferrerPolicy } from '../../model/web/referrer.ts';
 import type { DownloadContext, DownloaderMiddleware } from '../../spider/middleware.ts';
 import type { Response } from '../../spider/response/response.ts';
 import type { Jar } from '../../worker/browser.ts';
@@ -11,6 +13,10 @@ import { Redactor } from '../transport/secrets.ts';
 export interface Attempt {
   /** Absent for a single page that a person has asked for. */
   readonly gate?: HostGate;
+  /** What the referring page asked for. */
+  readonly referrerPolicy?: ReferrerPolicy;
+  /** What was taken out of the request's URL. */
+  urlLogin?: UrlLogin & { readonly origin: string };
   /** Times that the host has answered the request by asking for a pause. */
   readonly refusals?: number;
   /** Whether it waits at the gate rather than be parked, as the steps of a login cannot start over. */

@@ -6,9 +6,9 @@ import { Secret } from '../../model/request/secret.ts';
 import type { ResolvedSettings } from '../../model/settings/settings.ts';
 import { matchHosts } from '../../model/web/host-patterns.ts';
 import type { DownloaderMiddleware } from '../../spider/middleware.ts';
-
-/** What Scrapy's `JsonRequest` and jQuery send. */
-const JSON_ACCEPT = 'application/json, text/javascript, */*; q=0.01';
+import type { CrawlContext } from '../../worker/context.ts';
+import { sendingLogins } from './url-logins.ts';
+import type { BuiltIn } from './attempt.ts';
 
 function fromSetting(value: ResolvedSettings['proxies'][number]): string | Secret {
   return typeof value === 'string' ? value : new Secret(value.secret, value.prefix);
@@ -23,31 +23,24 @@ function rotation<T>(choices: readonly T[]): (request: Request, retries: number)
   };
 }
 
-export function defaultHeaders({ defaultRequestHeaders }: ResolvedSettings): DownloaderMiddleware {
-  const defaults = Object.entries(defaultRequestHeaders);
-  return (request, next) => {
-    if (request.accept === 'json' || request.json !== undefined)
-      request = withDefaultHeader(request, 'Accept', JSON_ACCEPT);
-    return next(defaults.reduce((result, [name, value]) => withDefaultHeader(result, name, value), request));
-  };
-}
-
 export function userAgent({ botName, userAgent, userAgents }: ResolvedSettings): DownloaderMiddleware {
   const honest = botName === 'dragline' ? 'dragline (web crawler)' : `${botName} (web crawler; dragline)`;
   const choose = userAgents.length > 0 ? rotation(userAgents) : (): string => userAgent ?? honest;
   return (request, next, { retries }) => next(withDefaultHeader(request, 'User-Agent', choose(request, retries)));
 }
 
-export function httpAuth(settings: ResolvedSettings): DownloaderMiddleware | undefined {
-  const hosts = Object.entries(settings.httpAuth).map(([pattern, { username, password }]) => ({
+/** `HTTP_AUTH`, or else the password that came in a URL of the same origin. */
+export function httpAuth(ctx: CrawlContext): BuiltIn {
+  const fromUrl = sendingLogins(ctx);
+  const hosts = Object.entries(ctx.settings.httpAuth).map(([pattern, { username, password }]) => ({
     matches: matchHosts([pattern]),
     auth: { username: fromSetting(username), password: fromSetting(password) },
   }));
-  if (hosts.length === 0) return undefined;
-  return (request, next) => {
+  if (hosts.length === 0) return fromUrl;
+  return (request, next, ...rest) => {
     const url = new URL(request.url);
     const auth = request.auth ?? hosts.find(({ matches }) => matches(url))?.auth;
-    return next({ ...request, auth });
+    return fromUrl({ ...request, auth }, next, ...rest);
   };
 }
 

@@ -1,9 +1,9 @@
 import { read } from '../../content/parser/reader.ts';
 import type { Request } from '../../model/request/request.ts';
-import type { ResolvedSettings } from '../../model/settings/settings.ts';
 import { markupOf } from '../../model/web/sniff.ts';
 import { decodeAs, encodingOf } from '../../model/web/text.ts';
 import { resolveUrl } from '../../model/web/url.ts';
+import type { DownloadContext } from '../../spider/middleware.ts';
 import { Response } from '../../spider/response/response.ts';
 import type { BuiltIn } from './attempt.ts';
 import { escapeHighBytes, redirected } from './redirect.ts';
@@ -68,7 +68,7 @@ function mayRefresh({ status, headers, body }: Response): boolean {
 }
 
 /** The request that a `Refresh` header or `meta` element asks for. A page that only reloads itself gives none. */
-export function refreshTarget(request: Request, response: Response, settings: ResolvedSettings): Request | undefined {
+export function refreshTarget(request: Request, response: Response, context: DownloadContext): Request | undefined {
   if (request.dontRedirect || !mayRefresh(response)) return undefined;
   const { refresh: header } = response.headers;
   const refresh: Refresh | undefined = header
@@ -76,18 +76,18 @@ export function refreshTarget(request: Request, response: Response, settings: Re
     : refreshInHead(response);
   const [, delay, ...spellings] = REFRESH.exec(refresh?.content ?? '') ?? [];
   const href = spellings.join('').trim();
-  if (!href || Number(delay) >= settings.metarefreshMaxdelay) return undefined;
+  if (!href || Number(delay) >= context.settings.metarefreshMaxdelay) return undefined;
   const target = resolveUrl(href, refresh!.base, refresh!.encoding);
   if (target?.protocol !== 'http:' && target?.protocol !== 'https:') return undefined;
   // With no delay and a new cookie, a reload is how some sites let a client in.
   const isChallenge = Number(delay) <= 1 && response.headers['set-cookie'] !== undefined;
   if (target.href.split('#', 1)[0] === new URL(response.url).href && !isChallenge) return undefined;
-  return redirected(request, target, true);
+  return redirected(request, target, true, context);
 }
 
-export const metaRefresh: BuiltIn = async (request, next, { settings }, attempt) => {
+export const metaRefresh: BuiltIn = async (request, next, context, attempt) => {
   const result = await next(request);
   if (!(result instanceof Response)) return result;
   attempt.status = result.status;
-  return refreshTarget(request, result, settings) ?? result;
+  return refreshTarget(request, result, context) ?? result;
 };

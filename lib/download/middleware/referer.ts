@@ -1,17 +1,13 @@
 import { withDefaultHeader } from '../../model/request/headers.ts';
 import { parsedUrl } from '../../model/request/parsed-url.ts';
-import type { ResolvedSettings } from '../../model/settings/settings.ts';
-import type { DownloaderMiddleware } from '../../spider/middleware.ts';
+import { BROWSERS_POLICY, type ReferrerPolicy } from '../../model/web/referrer.ts';
+import type { BuiltIn } from './attempt.ts';
 
 /** The Referrer Policy standard sends only the origin of a longer URL. */
 const MAX_LENGTH = 4096;
 
 /** The Referer header for a link from one URL to another, if the policy allows one. It never holds credentials. */
-export function refererFor(
-  referrer: string,
-  url: string,
-  policy: ResolvedSettings['referrerPolicy'],
-): string | undefined {
+export function refererFor(referrer: string, url: string, policy: ReferrerPolicy): string | undefined {
   const from = parsedUrl(referrer);
   if (!from?.protocol.startsWith('http') || policy === 'no-referrer') return undefined;
   const origin = `${from.origin}/`;
@@ -25,7 +21,13 @@ export function refererFor(
   return policy === 'same-origin' ? undefined : origin;
 }
 
-export const referer: DownloaderMiddleware = (request, next, { referrer, settings }) => {
-  const value = referrer && refererFor(referrer, request.url, settings.referrerPolicy);
+/** A page's policy takes the place of the browsers' default. It can only tighten one that the user has chosen. */
+export const referer: BuiltIn = (request, next, { referrer, settings }, { referrerPolicy: pages }) => {
+  if (!referrer) return next(request);
+  let value = refererFor(referrer, request.url, settings.referrerPolicy);
+  if (pages) {
+    const asked = refererFor(referrer, request.url, pages) ?? '';
+    if (settings.referrerPolicy === BROWSERS_POLICY || asked.length < (value ?? '').length) value = asked;
+  }
   return next(value ? withDefaultHeader(request, 'Referer', value) : request);
 };

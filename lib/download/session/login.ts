@@ -117,8 +117,8 @@ export function login(
   ): Promise<Response | undefined> {
     if (isLoggedOut(response)) return undefined;
     const target =
-      (settings.redirectEnabled && redirectTarget(request, response)) ||
-      (settings.metarefreshEnabled && refreshTarget(request, response, settings));
+      (settings.redirectEnabled && redirectTarget(request, response, context)) ||
+      (settings.metarefreshEnabled && refreshTarget(request, response, context));
     if (!target) return response;
     const isGet = methodOf(request) === 'GET';
     const redirects = context.redirects + 1;

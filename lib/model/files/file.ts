@@ -2,6 +2,8 @@ import { z } from 'zod';
 
 /** Every file's path starts with it. */
 export const FILES_PREFIX = 'files/';
+/** The bytes that paths had before their latest, each named by its checksum. */
+export const VERSIONS_PREFIX = `${FILES_PREFIX}.versions/`;
 
 /** A file in the store, as a callback sees it and the table `files` lists it. */
 export interface StoredFile {

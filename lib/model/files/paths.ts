@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
-import { FILES_PREFIX } from './file.ts';
+import { FILES_PREFIX, VERSIONS_PREFIX } from './file.ts';
+import { typeOfExtension } from './types.ts';
 
 /** Eighty bits: a billion files are unlikely to hold two with the same digits. */
 const HASH_DIGITS = 20;
@@ -24,6 +25,13 @@ export function extensionOf(name: string): string {
   return SCRIPT_EXTENSION.test(extension) ? '' : extension;
 }
 
+/** The extension of a file that a URL's query names, as in `diario?n=diario.pdf`. */
+export function extensionInQuery(url: string): string | undefined {
+  return Array.from(URL.parse(url)?.searchParams ?? [], ([name, value]) => extensionOf(value || name)).find(
+    (extension) => typeOfExtension(extension) && !extension.startsWith('htm'),
+  );
+}
+
 /** A path whose hash tells it from all others, and whose other parts are only there for people to read. */
 export function defaultPath(url: string, name: string, hash: string, otherwise = ''): string {
   const plain = (text: string, others: RegExp, length: number): string =>
@@ -41,6 +49,9 @@ export function defaultPath(url: string, name: string, hash: string, otherwise =
   return `${FILES_PREFIX}${folder}/${stem && `${stem}-`}${hash.slice(0, HASH_DIGITS)}${extension && `.${extension}`}`;
 }
 
+/** Whether a path is the default one for this hash, which nothing with another hash can want. */
+export const isDefaultPath = (path: string, hash: string): boolean => path.includes(hash.slice(0, HASH_DIGITS));
+
 /** Why a path cannot name a file, if it cannot. */
 export function pathProblem(path: string): string | undefined {
   const names = path.split('/');
@@ -55,7 +66,7 @@ export function pathProblem(path: string): string | undefined {
 /** The path that a spider chose, under `files/`. It may hold scraped text, so one that could lead elsewhere is refused. */
 export function chosenPath(given: string): string {
   const path = given.startsWith(FILES_PREFIX) ? given : FILES_PREFIX + given;
-  const problem = pathProblem(path);
+  const problem = path.startsWith(VERSIONS_PREFIX) ? 'that folder holds earlier versions' : pathProblem(path);
   if (problem) throw new TypeError(`${JSON.stringify(given.slice(0, 200))} cannot be a file's path: ${problem}.`);
   return path;
 }

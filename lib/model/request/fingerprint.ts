@@ -53,3 +53,8 @@ export function fingerprint(request: Request, ignoredParams?: readonly string[])
     request.json === undefined ? encodeBody(request)?.bytes : Buffer.from(JSON.stringify(request.json, sortKeys));
   return sha1(methodOf(request), canonicalUrl(request.url, ignoredParams), body?.toString('latin1') ?? '');
 }
+
+/** Another cookie jar is another visitor, to whom a URL may show other things. In the default jar it stays as it is. */
+export function inJar(print: string, { cookiejar = '' }: Request): string {
+  return cookiejar === '' ? print : sha1(print, 'cookiejar', JSON.stringify(cookiejar));
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isHostPattern } from '../web/host-patterns.ts';
+import { BROWSERS_POLICY, REFERRER_POLICIES } from '../web/referrer.ts';
 
 /** What `secret()` makes, or the same as JSON after `-s`. Settings never come from a page, so the shape is enough. */
 const textOrSecret = z.union([z.string(), z.object({ secret: z.string().min(1), prefix: z.string().optional() })]);
@@ -41,17 +42,8 @@ export const downloadSettings = {
     .describe('The site that publishes the public half of WEB_BOT_AUTH_KEY.'),
   refererEnabled: on.describe('Whether the Referer header is sent.'),
   referrerPolicy: z
-    .enum([
-      'no-referrer-when-downgrade',
-      'no-referrer',
-      'same-origin',
-      'origin',
-      'strict-origin',
-      'origin-when-cross-origin',
-      'strict-origin-when-cross-origin',
-      'unsafe-url',
-    ])
-    .default('no-referrer-when-downgrade')
+    .enum(REFERRER_POLICIES)
+    .default(BROWSERS_POLICY)
     .describe('How much of the referring URL is sent, and to whom.'),
   redirectEnabled: on.describe('Whether redirects are followed.'),
   redirectMaxTimes: z.int().min(0).default(20).describe('Redirects that one request may follow.'),
@@ -79,6 +71,10 @@ export const downloadSettings = {
     .record(hostPattern, z.strictObject({ username: textOrSecret, password: textOrSecret }))
     .default({})
     .describe('Credentials for basic authentication, by host.'),
+  credentialHosts: z
+    .array(hostPattern)
+    .default([])
+    .describe('Further hosts that are sent headers which may be credentials, by default or after a redirect.'),
   proxies: z.array(textOrSecret).default([]).describe('URLs of HTTP, HTTPS or SOCKS5 proxies, to take in turn.'),
   httpproxyEnabled: on.describe('Whether, without PROXIES, the variables http_proxy, https_proxy and no_proxy apply.'),
   tlsUnverifiedHosts: z.array(hostPattern).default([]).describe('Hosts whose TLS certificates are not checked.'),

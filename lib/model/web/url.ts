@@ -18,12 +18,17 @@ export function resolveUrl(href: string, base: string, encoding = 'utf-8'): URL 
   return url;
 }
 
+/** For text that is shown, and whose URLs may be too broken to parse. */
+export function maskLogins(text: string): string {
+  return text.replace(/(?<=^|:\/\/)(?!mailto:)[^\s"/:[]{0,200}:(?!\/\/|\d+[/?#])[^\s"]{0,500}@/gi, 'REDACTED@');
+}
+
 /** Why a URL cannot be crawled, as a sentence for its author; undefined if it can. */
 export function urlProblem(url: string): string | undefined {
   const isHttp = /^https?:/i.test(url.trim());
   if (isHttp && URL.canParse(url) && (url.length < MAX_HOST_LENGTH || new URL(url).hostname.length <= MAX_HOST_LENGTH))
     return undefined;
-  const shown = JSON.stringify(url.slice(0, 200));
+  const shown = JSON.stringify(maskLogins(url.slice(0, 1000)).slice(0, 200));
   if (isHttp) return `${shown} is not a valid URL.`;
   if (/^[a-z][a-z\d+.-]*:(?!\d)/i.test(url)) return `${shown} is not an http or https URL.`;
   return `${shown} has no scheme. Start it with https:// or http://.`;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { open, type RootDatabase } from 'lmdb';
 import type { Key } from '../../ports/ledger.ts';
-import { assertSound, Seal } from './state-file.ts';
+import { assertSound, makePrivate, Seal } from './state-file.ts';
 
 /** What is held is committed once it is this long, as a commit makes two more copies of it. */
 const MAX_HELD_LENGTH = 4 * 1024 * 1024;
@@ -34,7 +34,9 @@ export class Disk {
   constructor(folder: string) {
     const path = (this.path = join(folder, 'state.mdb'));
     assertSound(path);
-    this.#db = open({ path, encoding: 'string', overlappingSync: false });
+    makePrivate(path);
+    const options = { path, encoding: 'string', overlappingSync: false, permissionsMode: 0o600 } as const;
+    this.#db = open(options);
     this.#seal = new Seal(path);
   }
 

@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { closeSync, constants, existsSync, openSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { chmodSync, closeSync, constants, existsSync, openSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
+import { HTTP_CACHE_PREFIX } from '../../model/archive.ts';
+import { WORK_PREFIX } from '../../state/partitions.ts';
 
 // LMDB maps its file into memory and trusts it, so a damaged one ends the process with a signal that cannot be caught.
 // Each commit therefore notes the file's size and time in a seal. A file that differs from its seal has been copied, cut
@@ -72,6 +74,21 @@ function damageIn(path: string): string | undefined {
   const hasCrashed = signal !== null && ['SIGBUS', 'SIGSEGV', 'SIGABRT', 'SIGFPE', 'SIGTRAP'].includes(signal);
   if (!hasCrashed && status !== DAMAGE_EXIT_CODE) return undefined;
   return hasShrunk || signal === 'SIGBUS' ? 'its end is missing' : 'some of its entries cannot be read';
+}
+
+/** Beside the state file, these hold requests and responses with their cookies and headers. */
+export const PRIVATE_PREFIXES = [WORK_PREFIX, HTTP_CACHE_PREFIX];
+
+/** Closes to other users the working state that an earlier version, or a copy, left open to them. */
+export function makePrivate(path: string): void {
+  for (const one of [path, ...PRIVATE_PREFIXES.map((prefix) => join(dirname(path), prefix))]) {
+    const mode = statSync(one, { throwIfNoEntry: false })?.mode ?? 0;
+    try {
+      if (mode & 0o077) chmodSync(one, mode & 0o700);
+    } catch {
+      // It is another user's, or on a disk that is read-only or has no modes.
+    }
+  }
 }
 
 /** Throws `DamagedState` unless LMDB can open the file safely, or there is none yet. */

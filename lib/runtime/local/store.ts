@@ -8,6 +8,8 @@ import {
   mkdirSync,
   openSync,
   readSync,
+  rmSync,
+  truncateSync,
 } from 'node:fs';
 import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
@@ -16,6 +18,7 @@ import { syncFolder } from '../../base/durable.ts';
 import { isShortage } from '../../download/http/dial/descriptors.ts';
 import type { ByteRange } from '../../model/messages.ts';
 import type { Store } from '../../ports/store.ts';
+import { PRIVATE_PREFIXES } from './state-file.ts';
 
 /** The size that the WARC standard suggests for a file. */
 const MAX_GROWN_BYTES = 1_000_000_000;
@@ -90,7 +93,9 @@ export function localStore(folder: string, beforePut: () => void): Store & { syn
       await mkdir(partials, { recursive: true });
       if (!isTidy) await tidy();
       try {
-        const file = await patiently(() => open(partial, 'w'));
+        const file = await patiently(() =>
+          open(partial, 'w', PRIVATE_PREFIXES.some((prefix) => key.startsWith(prefix)) ? 0o600 : 0o666),
+        );
         await writeFile(file, content)
           .then(() => file.sync())
           .finally(() => file.close());
@@ -107,10 +112,17 @@ export function localStore(folder: string, beforePut: () => void): Store & { syn
       const parent = dirname(key);
       const place = growing.get(parent) ?? { key, offset: 0 };
       const path = join(folder, place.key);
-      // A write that fails may leave part of its bytes, so nothing is added after it.
+      // Nothing is added after a write that failed, in case its bytes cannot be taken back either.
       growing.delete(parent);
       const made = place.offset === 0 ? mkdirSync(dirname(path), { recursive: true }) : undefined;
-      appendFileSync(path, bytes);
+      try {
+        appendFileSync(path, bytes);
+      } catch (error) {
+        // A full disk takes a part of them, which no reader of the file could get past.
+        if (place.offset === 0) rmSync(path, { force: true });
+        else truncateSync(path, place.offset);
+        throw error;
+      }
       if (place.offset === 0) syncFolder(dirname(path), made);
       unsynced.add(path);
       const offset = place.offset + bytes.length;

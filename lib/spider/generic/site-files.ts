@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isHttp, withoutFragment } from '../../content/links/resolver.ts';
 import { extensionOf, nameInUrl } from '../../model/files/paths.ts';
-import { isOfType, typeOfExtension } from '../../model/files/types.ts';
+import { extensionOfType, isOfType, typeOfExtension } from '../../model/files/types.ts';
 import { IgnoreRequest } from '../../model/request/errors.ts';
 import type { Request } from '../../model/request/request.ts';
 import { mediaTypeOf } from '../../model/web/media-type.ts';
@@ -64,7 +64,9 @@ export const collectLinkedFiles: SpiderMiddleware = (response, next, context) =>
   });
 };
 
-class IsFile extends IgnoreRequest {}
+class IsFile extends IgnoreRequest {
+  extension = '';
+}
 
 /** Throws if what was asked for as a page is a file to collect, as behind `/download?id=3`. `collectUnnamedFiles` catches that. */
 export function leaveIfFile(context: Pick<Context, 'args'>, request: Request, headers: Response['headers']): void {
@@ -73,7 +75,8 @@ export function leaveIfFile(context: Pick<Context, 'args'>, request: Request, he
   const name = headers['content-disposition']?.replace(/["';\s]+$/, '') ?? '';
   const { essence } = mediaTypeOf(headers['content-type']);
   if (essence === 'text/html') return;
-  if (isOfType(essence, types) || isNamedAs(name, types) || isCollected(context, request.url)) throw new IsFile();
+  if (isOfType(essence, types) || isNamedAs(name, types) || isCollected(context, request.url))
+    throw Object.assign(new IsFile(), { extension: extensionOf(name) || (extensionOfType(essence) ?? '') });
 }
 
 export const collectUnnamedFiles: DownloaderMiddleware = async (request, next, context) => {
@@ -82,7 +85,8 @@ export const collectUnnamedFiles: DownloaderMiddleware = async (request, next, c
     if (result instanceof Response && result.status === 200) leaveIfFile(context, request, result.headers);
     return result;
   } catch (error) {
-    if (error instanceof IsFile) return context.download(request.url, { types: typesOf(context) });
-    throw error;
+    if (!(error instanceof IsFile)) throw error;
+    const file = context.download(request.url, { types: typesOf(context) });
+    return error.extension && !extensionOf(file.path) ? { ...file, path: `${file.path}.${error.extension}` } : file;
   }
 };

@@ -2,9 +2,10 @@ import { hash } from 'node:crypto';
 import { sha1 } from '../../base/hash.ts';
 import { kindOf } from '../../base/json.ts';
 import type { FileRules, StoredFile } from '../../model/files/file.ts';
-import { chosenPath, defaultPath, nameInUrl } from '../../model/files/paths.ts';
+import { chosenPath, defaultPath, extensionInQuery, nameInUrl } from '../../model/files/paths.ts';
 import { extensionOfType, normalType } from '../../model/files/types.ts';
-import { fingerprint } from '../../model/request/fingerprint.ts';
+import { withoutLogin } from '../../model/request/credentials.ts';
+import { fingerprint, inJar } from '../../model/request/fingerprint.ts';
 import {
   type CallbackName,
   createRequest,
@@ -45,13 +46,15 @@ export interface FileRequest<Callback extends string = string> extends Request<C
 export function fileRequest<R extends Routes>(url: string, given?: FileOptions<R>): FileRequest<CallbackName<R>> {
   const { path, types, minBytes, maxBytes, minWidth, minHeight, callback, ...options } = given ?? {};
   const request = createRequest(url, callback, options);
+  const plain = { ...request, url: withoutLogin(request.url) };
   // A link that is no URL is dropped and counted with the page's other links.
-  const source = URL.canParse(request.url) ? fingerprint(request) : sha1(request.url);
-  const extension = types?.length === 1 ? extensionOfType(normalType(types[0]!)) : undefined;
+  const source = URL.canParse(plain.url) ? inJar(fingerprint(plain), plain) : sha1(plain.url);
+  const ofType = types?.length === 1 ? extensionOfType(normalType(types[0]!)) : undefined;
+  const extension = ofType ?? extensionInQuery(plain.url);
   return {
     ...request,
-    path: path === undefined ? defaultPath(request.url, nameInUrl(request.url), source, extension) : chosenPath(path),
-    file: { url: request.url, source, types, minBytes, maxBytes, minWidth, minHeight },
+    path: path === undefined ? defaultPath(plain.url, nameInUrl(plain.url), source, extension) : chosenPath(path),
+    file: { url: plain.url, source, types, minBytes, maxBytes, minWidth, minHeight },
   };
 }
 

@@ -1,10 +1,12 @@
 import { createDownload } from '../../download/chain.ts';
 import { saveFiles } from '../../download/files/save.ts';
 import type { Attempt } from '../../download/middleware/attempt.ts';
+import { urlLoginsOf } from '../../download/middleware/url-logins.ts';
 import { WatchedGate } from '../../frontier/outage/watched-gate.ts';
 import { conditionalRequest } from '../../model/conditional.ts';
 import { type PageJob, type Report, TRAP } from '../../model/jobs.ts';
 import type { ResponseMessage } from '../../model/messages.ts';
+import { withoutLogin } from '../../model/request/credentials.ts';
 import { CloseSpider, PortError, RequestError, RetryRequest } from '../../model/request/errors.ts';
 import { withDefaultHeader, withoutHeaders } from '../../model/request/headers.ts';
 import { assertRequest, type Request, withRouteOf } from '../../model/request/request.ts';
@@ -64,7 +66,9 @@ async function download(
   if (job.trail && (await isGivenUp(batch.ports.ledger, batch.crawl, job)))
     return outcome(batch, job, { outcome: 'skipped', reason: TRAP, attempts: earlier, at: startedAt });
   if (batch.settings.retryEnabled && batch.settings.outageTimeout > 0) gate = new WatchedGate(batch, gate, job);
-  Object.assign(attempt, { gate, refusals, isPatient, jobId: job.id });
+  Object.assign(attempt, { gate, refusals, isPatient, jobId: job.id, referrerPolicy: job.referrerPolicy });
+  if (job.login) attempt.urlLogin = { ...job.login, origin: new URL(job.request.url).origin };
+  batch.once(urlLoginsOf).follow(batch.crawl);
   const effort = (): Omit<Report, 'outcome'> => {
     // Time spent at the gate is not the page's.
     const at = attempt.sentAt ?? startedAt;
@@ -89,7 +93,7 @@ async function download(
       const report: Report = { outcome: 'done', reason, status, bytes: file?.bytes ?? body.length, ...effort() };
       return outcome(batch, job, report, {
         page: { url, headers, body, file },
-        files: unsaved.length > 0 ? await saveFiles(batch.ports.store, unsaved) : undefined,
+        files: unsaved.length > 0 ? await saveFiles(batch, job.id, unsaved) : undefined,
         request: changedRequest(job, result, attempt),
       });
     }
@@ -103,7 +107,13 @@ async function download(
       );
     }
     const { status } = attempt;
-    const report: Report = { outcome: 'done', reason: 'redirect', status, location: result.url, ...effort() };
+    const report: Report = {
+      outcome: 'done',
+      reason: 'redirect',
+      status,
+      location: withoutLogin(result.url),
+      ...effort(),
+    };
     return outcome(batch, job, report, { replacement: result });
   } catch (error) {
     if (error instanceof NeedsBrowser)

@@ -1,10 +1,13 @@
 import { Cache } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
+import { requestAndLogin } from '../../download/middleware/url-logins.ts';
 import type { Job, PageJob } from '../../model/jobs.ts';
 import { hasBody } from '../../model/request/encode-body.ts';
-import { fingerprint } from '../../model/request/fingerprint.ts';
+import { fingerprint, inJar } from '../../model/request/fingerprint.ts';
+import { urlOf } from '../../model/request/parsed-url.ts';
 import { priorityAt } from '../../model/request/priority.ts';
 import type { Request } from '../../model/request/request.ts';
+import type { ReferrerPolicy } from '../../model/web/referrer.ts';
 import { routeOf } from '../../model/web/rendered.ts';
 import { sessionIdRemover } from '../../model/web/session-ids.ts';
 import { renderPlanOf } from '../../worker/render-plan.ts';
@@ -33,6 +36,7 @@ function pageFingerprinterOf(ctx: CrawlContext): (request: Request) => string {
       print = fingerprint(url === request.url ? request : { ...request, url }, settings.dupefilterIgnoreParams);
       if (isPlain) byUrl.set(request.url, print);
     }
+    print = inJar(print, request);
     // In a browser, a fragment may name another page.
     const route = renderPlanOf(request, spider, settings) && routeOf(request.url);
     return route ? sha1(print, route) : print;
@@ -57,27 +61,58 @@ export function fingerprintOf(batch: BatchContext, request: Request): string {
  * Turns one job's requests into jobs. An id is the request's fingerprint, or with `dontFilter` a hash of the parent,
  * the fingerprint and its occurrence, so that parsing the page again gives the same ids.
  */
-export function childMaker(batch: BatchContext, parent: Job, referrer?: string): (request: Request) => PageJob {
+export function childMaker(
+  batch: BatchContext,
+  parent: Job,
+  referrer?: string,
+  policyFor?: (url: string) => ReferrerPolicy | undefined,
+): (request: Request) => PageJob {
   const printOf = batch.once(fingerprinterOf);
   const depth = parent.kind === 'page' ? parent.depth + 1 : 0;
   const occurrences = new Map<string, number>();
-  return (request) => {
+  return (given) => {
+    const { request, login } = requestAndLogin(given);
     let id = printOf(request);
     if (request.dontFilter) {
       occurrences.set(id, (occurrences.get(id) ?? 0) + 1);
       id = sha1(parent.id, id, occurrences.get(id)!);
     }
     const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
-    return { kind: 'page', id, owner: parent.id, request, depth, referrer, priority };
+    return {
+      kind: 'page',
+      id,
+      owner: parent.id,
+      request,
+      depth,
+      referrer,
+      priority,
+      referrerPolicy: policyFor?.(request.url),
+      login,
+    };
   };
 }
 
 /** The job for a redirect's target. One that is already in its own chain is fetched again: a cookie may have been set. */
-export function redirectChild(batch: BatchContext, parent: PageJob, request: Request): PageJob {
+export function redirectChild(batch: BatchContext, parent: PageJob, target: Request): PageJob {
+  const { request, login: own } = requestAndLogin(target);
+  const login =
+    own ?? (parent.login && urlOf(request.url).origin === urlOf(parent.request.url).origin ? parent.login : undefined);
   const chain = [...(parent.chain ?? []), fingerprintOf(batch, parent.request).slice(0, CHAIN_DIGITS)];
   const print = fingerprintOf(batch, request);
   const id = request.dontFilter || chain.includes(print.slice(0, CHAIN_DIGITS)) ? sha1(parent.id, print, 1) : print;
-  const { depth, referrer, trail } = parent;
+  const { depth, referrer, referrerPolicy, trail } = parent;
   const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
-  return { kind: 'page', id, owner: parent.id, request, depth, referrer, chain, priority, trail };
+  return {
+    kind: 'page',
+    id,
+    owner: parent.id,
+    request,
+    depth,
+    referrer,
+    chain,
+    priority,
+    referrerPolicy,
+    login,
+    trail,
+  };
 }

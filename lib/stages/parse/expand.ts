@@ -37,8 +37,9 @@ async function startOrReplay(batch: BatchContext, job: SeedJob): Promise<Ending 
 }
 
 /** The job without what its attempts and earlier crawls added to it. */
-function afresh({ kind, id, owner, request, depth, referrer, chain, priority }: PageJob): PageJob {
-  return { kind, id, owner, request, depth, referrer, chain, priority };
+function afresh(job: PageJob): PageJob {
+  const { kind, id, owner, request, depth, referrer, referrerPolicy, login, chain, priority } = job;
+  return { kind, id, owner, request, depth, referrer, referrerPolicy, login, chain, priority };
 }
 
 /**

@@ -1,5 +1,6 @@
 import { Cache } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
+import { urlLoginsOf } from '../../download/middleware/url-logins.ts';
 import type { Job, PageJob, Report } from '../../model/jobs.ts';
 import type { Request } from '../../model/request/request.ts';
 import { updateCrawl } from '../../state/crawls.ts';
@@ -105,6 +106,7 @@ async function enqueue(batch: BatchContext, jobs: readonly Job[], areNew: boolea
 /** Claims each job in the ledger, and sends those that belong to the owners in hand. Gives those that it sent. */
 export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promise<Job[]> {
   if (jobs.length === 0) return [];
+  if (jobs.some((job) => job.kind === 'page' && job.login)) await batch.once(urlLoginsOf).keep(jobs);
   const { ledger } = batch.ports;
   const { stopping } = batch.crawl;
   const known = batch.once(knownOwners);

@@ -1,5 +1,6 @@
 import { toError } from '../../base/errors.ts';
 import { merged } from '../../base/merged.ts';
+import { referrerPolicies } from '../../content/links/referrer-policy.ts';
 import { saveFiles } from '../../download/files/save.ts';
 import { OutOfRetries } from '../../download/middleware/retry.ts';
 import { withoutConditions } from '../../model/conditional.ts';
@@ -46,8 +47,9 @@ function sortOutput(
   report: Report,
   reason: string,
   parts: ItemParts,
+  response?: Response,
 ): Scraped {
-  const toJob = childMaker(batch, job, page?.url ?? job.request.url);
+  const toJob = childMaker(batch, job, page?.url ?? job.request.url, response && referrerPolicies(response));
   const children: PageJob[] = [];
   // A page that is remembered keeps all its requests, as another page may no longer give them next time.
   const seen = policyOf(batch, job.request) ? undefined : batch.once(seenLinksOf);
@@ -94,7 +96,7 @@ async function withErrback(
             response,
           }),
         );
-  return sortOutput(batch, message, output, report, 'errback error', parts);
+  return sortOutput(batch, message, output, report, 'errback error', parts, response);
 }
 
 async function scrapeOrThrow(
@@ -118,13 +120,20 @@ async function scrapeOrThrow(
   const refusal = output.find((value) => value instanceof HttpError || value instanceof OutOfRetries);
   let scraped = refusal
     ? await withErrback(batch, message, { ...report, ...reportOf(refusal, refusal.reason) }, parts, response)
-    : sortOutput(batch, message, output, report, 'callback error', parts);
+    : sortOutput(batch, message, output, report, 'callback error', parts, response);
   const judging = judgeLinks(batch, job, response, scraped.children);
   const judged = judging && (await judging);
   if (judged) scraped = { ...scraped, children: judged.children };
   if (steps) scraped = await compareWithRemembered(batch, job, response, scraped, steps, judged?.isBarren);
   const { unsaved } = filesOf(response);
-  return unsaved.length > 0 ? { ...scraped, files: await saveFiles(batch.ports.store, unsaved) } : scraped;
+  if (unsaved.length === 0) return scraped;
+  try {
+    return { ...scraped, files: await saveFiles(batch, job.id, unsaved) };
+  } catch (error) {
+    if (error instanceof PortError) throw error;
+    // Its items would name a file that it did not store. Its links are as good as any.
+    return { children: scraped.children, items: [], report: { ...report, ...reportOf(error, 'callback error') } };
+  }
 }
 
 /**

@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { toError, UsageError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
 import { archiveSeed } from '../../download/archive/seeds.ts';
+import { hasDefaultCredentials } from '../../download/middleware/default-headers.ts';
+import { urlLoginsOf } from '../../download/middleware/url-logins.ts';
 import { EVERY_PAGE } from '../../model/archive.ts';
 import type { PageJob, Report, SeedJob, SeedUrl } from '../../model/jobs.ts';
 import { CloseSpider, RequestError } from '../../model/request/errors.ts';
@@ -53,6 +55,8 @@ const MAX_RESTARTS = 2;
 
 export async function adopt(batch: BatchContext, parent: SeedJob, jobs: readonly PageJob[]): Promise<void> {
   const children = jobs.map((job) => ({ ...job, owner: parent.id }));
+  // Chunks are opened in any order, and one may have the password that another needs.
+  if (children.length > CHUNK_SIZE) await batch.once(urlLoginsOf).keep(children);
   await schedule(batch, await chunked(batch, children));
 }
 
@@ -185,7 +189,7 @@ async function readRequests(
     }
     for (let size = taken > 0 ? MAX_ROUND : CHUNK_SIZE; !isOver; size = Math.min(2 * size, MAX_ROUND)) {
       const jobs = await take(size);
-      if (batch.worker.privateHosts === 'seeded' && seed.id !== EVERY_PAGE) {
+      if ((batch.worker.privateHosts === 'seeded' || hasDefaultCredentials(settings)) && seed.id !== EVERY_PAGE) {
         await markSeeded(
           ports.ledger,
           crawl.id,

@@ -1,6 +1,7 @@
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { UsageError } from '../../base/errors.ts';
+import { maskLogins } from '../../model/web/url.ts';
 import { leadOf, readUrlList, type UrlList } from './url-list.ts';
 
 /** Some 8,000 URLs, which one worker turns into requests in well under a second. */
@@ -75,7 +76,8 @@ async function* textParts(name: string, source: AsyncIterable<Uint8Array>): Asyn
 
 function checked(name: string, { urls, rejections }: UrlList, linesBefore: number): UrlList {
   const garbled = urls.find((url) => url.includes(UNREADABLE));
-  if (garbled) throw new UsageError(`${name} is not UTF-8, so ${garbled} cannot be read. Save it as UTF-8.`);
+  if (garbled)
+    throw new UsageError(`${name} is not UTF-8, so ${maskLogins(garbled)} cannot be read. Save it as UTF-8.`);
   return {
     urls,
     rejections: rejections.map(({ body, reason, line = 0 }) => ({

@@ -1,5 +1,6 @@
 import { counted } from '../../base/counted.ts';
 import { sha1 } from '../../base/hash.ts';
+import { maskLogins } from '../../model/web/url.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import type { Ports } from '../../ports/ports.ts';
 import { toStoredRow, writeRows } from '../../results/tables/stored-rows.ts';
@@ -19,7 +20,11 @@ export async function keepRejections(
   await writeRows(
     ports,
     { id: 'seeds', startedAt: now },
-    rejections.map(({ body, reason }) => toStoredRow(InvalidSeed, { body, reason }, from)),
+    rejections.map(({ body, reason }) =>
+      toStoredRow(InvalidSeed, { body: maskLogins(body), reason: maskLogins(reason) }, from),
+    ),
   );
-  warn(`${counted(rejections.length, 'bad seed')} went to invalid_seeds. The first: ${rejections[0]!.reason}`);
+  warn(
+    `${counted(rejections.length, 'bad seed')} went to invalid_seeds. The first: ${maskLogins(rejections[0]!.reason)}`,
+  );
 }

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { type Crawl, withSeed } from '../../model/crawl.ts';
 import { FORMATS } from '../../model/formats.ts';
 import type { SeedJob, SeedList, SeedUrl } from '../../model/jobs.ts';
+import { maskLogins } from '../../model/web/url.ts';
 import { type Clock, uniqueToken } from '../../ports/clock.ts';
 import type { Entry, Key, Write } from '../../ports/ledger.ts';
 import type { Ports } from '../../ports/ports.ts';
@@ -56,7 +57,7 @@ export function newCrawlId(clock: Clock, spider: string): string {
 export function assertSameArgs(id: string, args: JsonObject = {}, given: JsonObject = {}): void {
   if (Object.entries(given).some(([name, value]) => !isDeepStrictEqual(args[name], value)))
     throw new UsageError(
-      `Crawl ${id} was started with other arguments: ${JSON.stringify(args)}. Use another crawl id.`,
+      `Crawl ${id} was started with other arguments: ${maskLogins(JSON.stringify(args))}. Use another crawl id.`,
     );
 }
 

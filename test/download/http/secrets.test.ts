@@ -82,7 +82,7 @@ test('a redirect keeps the reference on the same origin, and never takes it to a
   });
   expect(await step(origin, { headers })).toEqual({
     url: `${named(origin, 'other.test')}/`,
-    headers: { 'x-plain': '1' },
+    headers: {},
   });
   await expect(step(origin, { json: [secret('KEY')] })).rejects.toMatchObject({ reason: 'secret in redirect' });
 });

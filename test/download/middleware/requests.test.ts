@@ -15,7 +15,7 @@ describe('headers', () => {
       headers: {
         'user-agent': 'prices (web crawler; dragline)',
         'accept-language': 'en',
-        referer: 'http://from.test/a?b',
+        referer: 'http://from.test/',
       },
     });
     const { headers } = await echoed(
@@ -47,7 +47,8 @@ describe('headers', () => {
     const sent = async (url: string) => (await echoed(get(url))).headers.authorization;
     expect(await sent(named(origin, 'shop.test'))).toBe(`Basic ${btoa('me:pw')}`);
     expect(await sent(`${named(origin, 'shop.test')}/away`)).toBeUndefined();
-    expect(await sent(named(origin, 'you:a%40b@127.0.0.1'))).toBe(`Basic ${btoa('you:a@b')}`);
+    // Only an echo of the right value is replaced.
+    expect(await sent(named(origin, 'you:a%40b@127.0.0.1'))).toBe('Basic [secret password]');
   });
 
   test.for([

@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { localStore } from '../../../lib/runtime/local/store.ts';
 import { tempFolder } from '../../support/folder.ts';
 
-const disk = vi.hoisted(() => ({ steps: [] as string[], shortages: 0 }));
+const disk = vi.hoisted(() => ({ steps: [] as string[], shortages: 0, room: Infinity }));
 
 vi.mock('node:fs', async (original) => {
   const fs = await original<typeof import('node:fs')>();
@@ -13,7 +13,16 @@ vi.mock('node:fs', async (original) => {
     paths.set(descriptor, path);
     return descriptor;
   };
-  return { ...fs, openSync, fsyncSync: (descriptor: number) => disk.steps.push(`sync ${paths.get(descriptor)}`) };
+  const appendFileSync = (path: string, bytes: Uint8Array) => {
+    fs.appendFileSync(path, bytes.subarray(0, disk.room));
+    if (bytes.length > disk.room) throw Object.assign(new Error('full'), { code: 'ENOSPC' });
+  };
+  return {
+    ...fs,
+    appendFileSync,
+    openSync,
+    fsyncSync: (descriptor: number) => disk.steps.push(`sync ${paths.get(descriptor)}`),
+  };
 });
 vi.mock('node:fs/promises', async (original) => {
   const fs = await original<typeof import('node:fs/promises')>();
@@ -39,4 +48,14 @@ test('a put waits while no descriptor is left', async () => {
   disk.shortages = 3;
   await store.put('one', Buffer.from('1'));
   expect(String(await store.get('one'))).toBe('1');
+});
+
+test('an append that a full disk cuts short leaves none of its bytes', async () => {
+  const store = localStore(tempFolder(), () => {});
+  await store.append!('warc/one', Buffer.from('whole'));
+  disk.room = 2;
+  for (const key of ['warc/two', 'warc/three'])
+    await expect(store.append!(key, Buffer.from('torn'))).rejects.toThrow('full');
+  expect(String(await store.get('warc/one'))).toBe('whole');
+  expect([await store.get('warc/two'), await store.get('warc/three')]).toEqual([undefined, undefined]);
 });
