@@ -136,7 +136,7 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
   // A script may reveal a table once it has dressed it.
   const page = new Page(
     root.tree,
-    (element) => isNeverShown(element.name) || (isHidden(element) && !holdsTable(element)),
+    (element) => isNeverShown(element) || (isHidden(element) && !holdsTable(element)),
   );
   const repeats = repeatsOf(page);
   const entries = mainList(page, repeats, like);
