@@ -39,6 +39,7 @@ export type {
 } from './spider/middleware.ts';
 export { drop, dropDuplicates, type Pipeline } from './spider/pipeline.ts';
 export type { Request, RequestOptions, Routes } from './model/request/request.ts';
+export type { ContentOptions } from './spider/response/extract.ts';
 export { Response, type ResponseInit } from './spider/response/response.ts';
 export type { StoredFile } from './model/files/file.ts';
 export type { FileOptions, FileRequest } from './spider/response/files.ts';

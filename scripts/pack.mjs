@@ -3,6 +3,7 @@
 import { build } from 'esbuild';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { brotliCompressSync, constants } from 'node:zlib';
 
 const FOLDER = 'dist/packed';
 
@@ -16,6 +17,18 @@ const SCRIPTS = {
   'read-spiders': 'infra/read-spiders.js',
   content: 'lib/content/on-demand/tools.js',
 };
+
+// What a crawl remembers of a page holds only while the code that reads pages stays the same.
+const READERS = ['content', 'spider/response', 'spider/generic', 'model/web', 'download/browser'];
+const STAMPED = 'dist/lib/base/readers-digest.js';
+const readers = createHash('sha1');
+for (const folder of READERS.map((name) => `lib/${name}`)) {
+  for (const file of readdirSync(folder, { recursive: true }).sort())
+    if (file.endsWith('.ts')) readers.update(readFileSync(`${folder}/${file}`));
+}
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+readers.update(JSON.stringify(Object.entries(dependencies).filter(([name]) => !name.startsWith('@aws-sdk/'))));
+writeFileSync(STAMPED, `export const READERS_DIGEST = '${readers.digest('hex')}';\n`);
 
 const parts = Object.entries({ ...LIBRARIES, ...SCRIPTS }).map(
   ([name, file]) => `'${name}': () => require('./${file}')`,
@@ -63,6 +76,20 @@ for (const [name, file] of Object.entries(LIBRARIES)) {
   write(`${name}.js`, `import load from './load.cjs';\nexport const { ${names} } = ${running}load('${name}');\n`);
 }
 
+// Of PDF.js's character maps, those that the PDF standard names, and those that lead from them to Unicode.
+const CMAPS = 'node_modules/pdfjs-dist/cmaps';
+const cmaps = readdirSync(CMAPS)
+  .filter((name) =>
+    /^(?:Adobe-.*-UCS2|Uni(?:CNS|GB|JIS|KS)-(?:UCS2|UTF16)-.*|(?!Adobe|Uni|78|HK[dgm]|GBT|NWP|CNS\d|KSC-Johab).*)\.bcmap$/.test(
+      name,
+    ),
+  )
+  .map((name) => [name, readFileSync(`${CMAPS}/${name}`, 'latin1')]);
+write(
+  'cmaps.br',
+  brotliCompressSync(JSON.stringify(Object.fromEntries(cmaps)), { params: { [constants.BROTLI_PARAM_QUALITY]: 5 } }),
+);
+
 // The commands are all in the pack. Theirs starts as CommonJS, which spares it Node's loader of ES modules.
 for (const file of readdirSync('dist/lib/cli', { recursive: true }))
   if (file.endsWith('.js')) rmSync(`dist/lib/cli/${file}`);
@@ -79,4 +106,7 @@ const notices = [...libraries].map((folder) => {
   const files = readdirSync(folder).filter((file) => /^licen[cs]e/i.test(file));
   return [`${name} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, 'utf8'))].join('\n\n');
 });
-write('LICENSES.txt', notices.join('\n\n'));
+write(
+  'LICENSES.txt',
+  [...notices, `Adobe's character maps\n\n${readFileSync(`${CMAPS}/LICENSE`, 'utf8')}`].join('\n\n'),
+);

@@ -8,9 +8,17 @@ import type { Spider } from '../spider/spider.ts';
 export function renderPlanOf(
   request: Request,
   spider: Spider,
-  { render }: ResolvedSettings,
+  { render, renderWaitFor: waitFor, renderScroll: scroll }: ResolvedSettings,
 ): RenderOptions | undefined {
-  const plan = renderPlan(request.render, spider.render, render);
+  const shared =
+    waitFor === undefined && !scroll
+      ? spider.render
+      : {
+          ...(typeof spider.render === 'object' && spider.render),
+          ...(waitFor && { waitFor }),
+          ...(scroll && { scroll }),
+        };
+  const plan = renderPlan(request.render, shared, render);
   return plan && !request.file && !isSitemapRequest(request) ? plan : undefined;
 }
 

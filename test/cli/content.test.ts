@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { send } from '../support/apps.ts';
 import { dragline } from '../support/cli.ts';
 import { tempFolder } from '../support/folder.ts';
 import { MANUAL } from '../support/manual.ts';
-import { serve } from '../support/site.ts';
+import { makeDocx, makeXlsx } from '../support/office.ts';
+import { type Handler, serve } from '../support/site.ts';
 
 const lines = (text: string) =>
   text
@@ -92,4 +94,34 @@ test('a crawl loads the extractor only with --content, and the PDF reader only w
   expect(await asked()).toEqual([]);
   expect(await asked('--content', '--exclude', 'pdf$')).toEqual(['#content']);
   expect(await asked('--content')).toEqual(['#content', 'unpdf']);
+});
+
+test("a site's documents are stored but not its sources, --drop has remembered pages read again, and shells are told of", async () => {
+  const links = 'index.md _sources/a.rst.txt notes.md notes.txt setup.py a.docx a.xlsx app'.split(' ');
+  const bytes =
+    (body: Buffer): Handler =>
+    (_, response) =>
+      response.end(body);
+  const { origin } = await serve({
+    '/': `<main><p>Home<p class=promo>Buy</main><nav>${links.map((href) => `<a href=${href}>Link</a>`).join('')}`,
+    ...Object.fromEntries(links.slice(0, 5).map((name) => [`/${name}`, send('text/plain', `In ${name}`)])),
+    '/a.docx': bytes(makeDocx('<w:p><w:r><w:t>In Word</w:t></w:r></w:p>')),
+    '/a.xlsx': bytes(makeXlsx('<row><c><v>7</v></c></row>')),
+    '/app': '<div id=app></div><script src=app.js></script>',
+  });
+  const folder = tempFolder();
+  const crawl = (...more: string[]) =>
+    dragline(folder, ['crawl', origin, '-s', 'REMEMBER=revalidate', '--keep', 'main', '-o', '-', ...more]);
+  const texts = (stdout: string) => lines(stdout).flatMap(({ text }) => text ?? []);
+  const first = await crawl();
+  expect(texts(first.stdout).sort((a, b) => (a < b ? -1 : 1))).toEqual([
+    'Home\n\nBuy',
+    'In Word',
+    'In notes.md',
+    'In notes.txt',
+    'Stock\n\n7',
+  ]);
+  expect(first.stderr).toContain('1 came empty, for a script to fill. Add --render');
+  expect(texts((await crawl('--drop', '.promo')).stdout)).toEqual(['Home']);
+  expect(await crawl('--drop', 'p[')).toMatchObject({ code: 2, stderr: expect.stringContaining('--drop') });
 });

@@ -7,6 +7,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { bundleFunctions, type Sources } from '../../infra/bundle.ts';
 import { dragline } from '../support/cli.ts';
 import { tempFolder } from '../support/folder.ts';
+import { makeXlsx } from '../support/office.ts';
+import { PAGE_CASES } from '../support/page-cases.ts';
 import { BOOKS, crawlerStack } from './synth.ts';
 
 const LAMBDA_FLAGS = ['--no-experimental-require-module', '--no-experimental-detect-module'];
@@ -55,6 +57,26 @@ test("zod is Dragline's in a spider and a package's own in that package, locally
   expect(await dragline(folder, ['list'])).toMatchObject({ code: 0, stdout: 'true another\nshop\n' });
   bundle();
   expect(inBundle(`project.unloaded.get('shop')()`)).toBe('true another\n');
+});
+
+test("the parse function's bundle holds what reads each kind of document", () => {
+  const japanese = PAGE_CASES.find(({ id }) => id === 'pdf-predefined-japanese-cmap')!;
+  const styles = { 'xl/styles.xml': '<styleSheet><cellXfs><xf numFmtId="9"/></cellXfs></styleSheet>' };
+  const files = {
+    pdf: japanese.routes[japanese.start]!.bodyBase64,
+    xlsx: makeXlsx('<row><c><v>0.5</v></c></row>', styles).toString('base64'),
+    md: btoa('*Silk*'),
+  };
+  const { folder } = project({ 'spiders/shop.ts': spider('shop') });
+  bundleFunctions('out', ['parse'], { spiders: { shop: 'spiders/shop.ts' }, folder: 'spiders' });
+  const code = `const { Response } = require('./node_modules/dragline');
+    for (const [kind, body] of Object.entries(${JSON.stringify(files)}))
+      console.log(new Response({ url: 'http://a.test/a.' + kind }, { body: Buffer.from(body, 'base64') }).toText());`;
+  const printed = execFileSync(process.execPath, [...LAMBDA_FLAGS, '-e', code], {
+    cwd: join(folder, 'out/parse'),
+    encoding: 'utf8',
+  });
+  expect(printed).toMatch(/図書館[^]*\n50%\nSilk\n$/);
 });
 
 const ONLY_ESM = (name: string) => ({

@@ -1,5 +1,5 @@
-/** A line of a page: its text, the size of its letters, and its height above the foot. */
-export type Line = [text: string, size: number, y: number];
+/** A line of a page: its text, the size of its letters, its height above the foot and its distance from the left. */
+export type Line = [text: string, size: number, y: number, x?: number];
 
 /** A small PDF. `info` and `trailer` are entries for those dictionaries. */
 export function makePdf(pages: Line[][], info = '', trailer = ''): Buffer {
@@ -9,7 +9,7 @@ export function makePdf(pages: Line[][], info = '', trailer = ''): Buffer {
     '<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>',
     `<< ${info} >>`,
     ...pages.flatMap((lines, n) => {
-      const drawn = lines.map(([text, size, y]) => `BT /F ${size} Tf 50 ${y} Td (${text}) Tj ET`).join('\n');
+      const drawn = lines.map(([text, size, y, x = 50]) => `BT /F ${size} Tf ${x} ${y} Td (${text}) Tj ET`).join('\n');
       return [
         `<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Resources << /Font << /F 3 0 R >> >> /Contents ${6 + 2 * n} 0 R >>`,
         `<< /Length ${drawn.length} >>\nstream\n${drawn}\nendstream`,

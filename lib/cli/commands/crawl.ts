@@ -13,6 +13,8 @@ const FOR_ONE_CRAWL = [
   'replay',
   'download-missing',
   'content',
+  'keep',
+  'drop',
   'list',
   'products',
   'under',

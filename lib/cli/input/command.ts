@@ -2,13 +2,20 @@ import { parseArgs } from 'node:util';
 import { UsageError } from '../../base/errors.ts';
 import { suggest } from '../../base/suggest.ts';
 
-interface Flag {
+interface ShortForSetting {
+  /** The setting that it is short for. Its value is added to those of `--set`. */
+  readonly setting?: string;
+  /** A `NAME=VALUE` that comes with that setting, unless the user gives another. */
+  readonly implies?: string;
+}
+
+interface Flag extends ShortForSetting {
   readonly type: 'boolean';
   readonly short?: string;
   readonly help: string;
 }
 
-interface ValueOption {
+interface ValueOption extends ShortForSetting {
   readonly type: 'string';
   readonly short?: string;
   readonly help: string;
@@ -19,8 +26,6 @@ interface ValueOption {
   readonly default?: string;
   /** Its value when it is not followed by one of its choices, so that it may stand alone. */
   readonly alone?: string;
-  /** The setting that it is short for. Its value is added to those of `--set`. */
-  readonly setting?: string;
   /** It may be repeated, and gives a list. */
   readonly multiple?: true;
   /** With `multiple`: it also takes the words that follow its value, as a shell's pattern gives them. */
@@ -101,8 +106,8 @@ function readOptions(name: string, options: Options, typed: string[]): { values:
       throw new UsageError(`${rawName} was given twice. Give it once.`);
     }
     given.set(token.name, [...(given.get(token.name) ?? []), value ?? '']);
-    if (option.type === 'string' && option.setting)
-      given.set('set', [...(given.get('set') ?? []), `${option.setting}=${value}`]);
+    if (option.setting)
+      given.set('set', [option.implies ?? [], given.get('set') ?? [], `${option.setting}=${value ?? true}`].flat());
     if (option.type === 'string' && option.takesMore) taker = given.get(token.name)!;
   }
   const values = Object.entries(options).map(([long, option]) => {

@@ -29,6 +29,19 @@ export const spiderInputOptions = {
     setting: 'RENDER',
     help: 'Render pages in a browser: all, or with auto those that need it.',
   },
+  'wait-for': {
+    type: 'string',
+    value: 'SELECTOR',
+    setting: 'RENDER_WAIT_FOR',
+    implies: 'RENDER=true',
+    help: 'Render, and wait until this CSS selector matches.',
+  },
+  scroll: {
+    type: 'boolean',
+    setting: 'RENDER_SCROLL',
+    implies: 'RENDER=true',
+    help: 'Render, and scroll each page to its end.',
+  },
 } as const satisfies Options;
 
 /** For a command that looks at one page, or at settings, as a spider would. */

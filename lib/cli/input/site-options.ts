@@ -1,10 +1,22 @@
-import { UsageError } from '../../base/errors.ts';
+import { toError, UsageError } from '../../base/errors.ts';
 import type { Options, Values } from './command.ts';
 import { targetKind } from './target-kind.ts';
 
 /** What the built-in spider stores, and which part of a site it keeps to. */
 export const siteOptions = {
-  content: { type: 'boolean', help: 'Store the text, Markdown and metadata of each page and PDF in "documents".' },
+  content: { type: 'boolean', help: 'Store the text, Markdown and metadata of each page and document in "documents".' },
+  keep: {
+    type: 'string',
+    multiple: true,
+    value: 'SELECTOR',
+    help: 'Store what this CSS selector matches as the content. It implies --content.',
+  },
+  drop: {
+    type: 'string',
+    multiple: true,
+    value: 'SELECTOR',
+    help: 'Leave what it matches out of the content. It implies --content.',
+  },
   list: { type: 'boolean', help: 'Store the records of this listing, through all its pages, in "records".' },
   products: { type: 'boolean', help: 'Store the name, price, SKU and stock of each product in "products".' },
   under: { type: 'boolean', help: "Follow only the links that are under the URL's path." },
@@ -24,16 +36,18 @@ export const siteOptions = {
 
 /** The `-a` and `-s` pairs that the options stand for. */
 export async function siteInput(
-  { content, list, products, under, include, exclude }: Values<typeof siteOptions>,
+  { content, keep, drop, list, products, under, include, exclude }: Values<typeof siteOptions>,
   target: string | undefined,
 ): Promise<{ args: string[]; settings: string[] }> {
   if (list && products) throw new UsageError('Give either --list or --products, not both.');
   const given = Object.entries({ list, products, under, include, exclude }).filter(
     ([, value]) => value === true || (value && value.length > 0),
   );
-  const flag = content ? 'content' : given[0]?.[0];
+  const selectors = Object.entries({ keep, drop }).filter(([, { length }]) => length > 0);
+  const contentFlag = content ? 'content' : selectors[0]?.[0];
+  const flag = contentFlag ?? given[0]?.[0];
   if (flag && target !== undefined && target !== 'site' && targetKind(target) !== 'url') {
-    const call = { content: 'content', list: 'records', products: 'product' }[flag];
+    const call = contentFlag ? 'content' : { list: 'records', products: 'product' }[flag];
     const remedy = call ? `call response.${call}()` : 'use rules with a LinkExtractor';
     throw new UsageError(`--${flag} is for the crawl of a URL. In a spider of your own, ${remedy}.`);
   }
@@ -43,8 +57,18 @@ export async function siteInput(
     const { error } = scopeArgs.include.safeParse([...include, ...exclude]);
     if (error) throw new UsageError(`${error.issues[0]!.message}.`);
   }
+  for (const [name, list] of selectors) {
+    const { compileCss } = await import('../../content/select/css.ts');
+    try {
+      compileCss(list.join(', '), false);
+    } catch (error) {
+      throw new UsageError(`--${name}: ${toError(error).message}`);
+    }
+  }
   return {
     args: given.map(([name, value]) => `${name}=${JSON.stringify(value)}`),
-    settings: content ? ['CONTENT=true'] : [],
+    settings: contentFlag
+      ? ['CONTENT=true', ...selectors.map(([name, list]) => `CONTENT_${name.toUpperCase()}=${list.join(', ')}`)]
+      : [],
   };
 }

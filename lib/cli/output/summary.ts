@@ -66,6 +66,10 @@ export function advice({ crawl, stats }: Snapshot): string[] {
   const missing = stats[`skipped/${NOT_IN_ARCHIVE}`];
   if (crawl.finish && missing)
     return [`The archive lacks ${counted(missing, 'request')}. To download what it lacks, add --download-missing.`];
+  if (crawl.finish && stats.shells)
+    return [
+      `Of the pages, ${formatCount(stats.shells)} came empty, for a script to fill. Add --render auto to read them in a browser.`,
+    ];
   if (!crawl.finish || (items > 0 && done > 1)) return [];
   const robots = stats['skipped/robots.txt'] ?? 0;
   // Leaving out other sites is the whole point of `site`, and it has no allowedDomains to mend.

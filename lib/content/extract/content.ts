@@ -1,5 +1,4 @@
 import type { Anchor } from '../text/lines.ts';
-import { paragraphsToMarkdown } from '../text/markdown.ts';
 
 /** A page's main content, and what it says about itself. A field is null where the page does not say. */
 export interface Content {
@@ -31,9 +30,4 @@ export function extracted(found: { [Field in keyof Content]?: string }, anchors:
   const fields = ['title', 'text', 'markdown', 'author', 'published', 'language', 'description', 'canonical'] as const;
   const content = Object.fromEntries(fields.map((field) => [field, found[field] || null])) as unknown as Content;
   return { content, anchors };
-}
-
-/** A file of plain text is all content. */
-export function extractText(text: string): Extracted {
-  return extracted({ text: text.trim(), markdown: paragraphsToMarkdown(text) });
 }

@@ -19,6 +19,8 @@ export interface HtmlPage {
   readonly url: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly jsonLd: readonly ParsedObject[];
+  /** The content, if the user has chosen it. */
+  readonly kept?: Node[];
 }
 
 /** A page that shows less than this is an empty frame for a script to fill. */
@@ -36,14 +38,15 @@ function surveyPage(root: Node): { boxes: Box[]; isLeftOut: Skip } {
   return isShell ? { boxes: fuller, isLeftOut: isNeverShownUnscripted } : { boxes, isLeftOut: isNeverShown };
 }
 
-export function extractHtml({ root, url, headers, jsonLd }: HtmlPage): Extracted {
+export function extractHtml({ root, url, headers, jsonLd, kept = [] }: HtmlPage): Extracted {
   const { resolve } = root.tree;
   const declared = new Declared(root.tree, jsonLd);
   const { boxes, isLeftOut } = surveyPage(root);
   const labels = pairTabs(boxes);
   const { title, headline } = findTitle(boxes, declared, url);
   const kind = kindOf(declared, url, headline);
-  const { nodes, dropped } = findMainContent(boxes, kind, headline);
+  const { nodes, dropped } =
+    kept.length > 0 ? { nodes: kept, dropped: new Set<Node>() } : findMainContent(boxes, kind, headline);
   const skip: Skip = (element) => isLeftOut(element) || dropped.has(element);
   const text = toText(
     nodes.filter((node) => node !== headline?.node),
@@ -52,7 +55,11 @@ export function extractHtml({ root, url, headers, jsonLd }: HtmlPage): Extracted
   );
   const { markdown, anchors } = toMarkdown(nodes, resolve, skip, { labels, headline: headline?.node });
   const language = languageOf(declared, headers['content-language']);
-  const near = nearby(boxes, headline ?? boxes.find(({ node }) => node === nodes[0])!, kind === 'discussion');
+  const near = nearby(
+    boxes,
+    headline ?? boxes.find(({ node }) => node === nodes[0]) ?? boxes[0]!,
+    kind === 'discussion',
+  );
   return extracted(
     {
       title,

@@ -8,7 +8,7 @@ import type { Key } from '../../ports/ledger.ts';
 import { readEntry, updateEntry } from '../../state/entries.ts';
 import { crawlPartition } from '../../state/partitions.ts';
 import type { CrawlContext } from '../../worker/context.ts';
-import { type Look, lookAt } from './shell.ts';
+import { type Look, lookAt } from '../../content/shell.ts';
 
 /** For each sign of a shell and each kind of URL, the renders that it led to in vain, or true once one was worth it. */
 type Lessons = Readonly<Record<string, Readonly<Record<string, number | true>>>>;

@@ -15,7 +15,7 @@ import type { Attempt } from '../middleware/attempt.ts';
 import { Redactor, revealSecret } from '../transport/secrets.ts';
 import { type Answer, limitsOf, type Transport } from '../transport/transport.ts';
 import { AutoRender, type Choice } from './auto.ts';
-import { lookAt } from './shell.ts';
+import { lookAt } from '../../content/shell.ts';
 import { type Reach, visitOf } from './visit.ts';
 
 const autoRenderOf = (ctx: CrawlContext): AutoRender => new AutoRender(ctx);

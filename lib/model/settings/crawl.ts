@@ -70,7 +70,19 @@ export const crawlSettings = {
   content: z
     .boolean()
     .default(false)
-    .describe("Whether `site` stores each page's main content, and each PDF's, in `documents`."),
+    .describe("Whether `site` stores each page's main content, and each document's, in `documents`."),
+  contentKeep: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .describe('A CSS selector for what `site` stores as the content of a page that has it.'),
+  contentDrop: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .describe('A CSS selector for what `site` leaves out of the content.'),
   remember: rememberSchema.optional().describe("Overrides the spider's `remember`: skip, revalidate or false."),
   trackChanges: z
     .boolean()

@@ -54,12 +54,12 @@ export function capturedIn(headers: Readonly<Record<string, string>>, text: () =
 }
 
 /**
- * The fragment by which a single-page app names one of its pages, as `#/guide` or `#!/guide`.
+ * The fragment by which a single-page app names one of its pages, as `#/guide`, `#!/guide` or `#guide/start`.
  * It is spelt as a browser would spell it, and leaves out an anchor within the page.
  * It is empty for an ordinary anchor and for the home of the app.
  */
 export function routeOf(url: string): string {
   const hash = url.indexOf('#');
-  const route = hash < 0 ? '' : (/^#(?:\/|!)[^#]*/.exec(url.slice(hash))?.[0].trimEnd() ?? '');
+  const route = hash < 0 ? '' : (/^#(?:\/|!|\w[\w-]*\/)[^#]*/.exec(url.slice(hash))?.[0].trimEnd() ?? '');
   return /^#!?\/?$/.test(route) ? '' : route && new URL(route, 'http://app').hash;
 }

@@ -1,21 +1,42 @@
 // What the setting `CONTENT` adds to the built-in spider.
 import { toError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
-import { hasExtension } from '../../content/links/extensions.ts';
 import { isOtherView } from '../../content/links/views.ts';
 import { DocumentRow } from '../../model/document.ts';
 import { MAX_ROW_BYTES } from '../../model/item.ts';
 import { RequestError } from '../../model/request/errors.ts';
-import { isPdf, markupOf } from '../../model/web/sniff.ts';
+import { markupOf } from '../../model/web/sniff.ts';
 import type { SpiderContext } from '../context.ts';
 import type { Output, SpiderMiddleware } from '../middleware.ts';
+import { formatIn } from '../response/extract.ts';
+import { hasDocumentName, hasTextName } from '../response/format.ts';
 import { documentOf, extractedOf, type Response } from '../response/response.ts';
 
-export const hasPdfName = hasExtension(['pdf']);
+/** Whether an answer is worth reading to see if it is a document, which servers send under any type. */
+export function mayBeDocument(url: string, headers: Readonly<Record<string, string>>): boolean {
+  const told = `${headers['content-type']} ${headers['content-disposition']}`;
+  return (
+    hasDocumentName(url) ||
+    /pdf|officedocument|markdown|\.(?:doc|ppt|xls)x\b/i.test(told) ||
+    (told.startsWith('text/plain') && isProseName(url))
+  );
+}
 
-/** Whether an answer is worth reading to see if it is a PDF, which servers send under any type. */
-export function mayBePdf(url: string, headers: Readonly<Record<string, string>>): boolean {
-  return hasPdfName(url) || /pdf/i.test(`${headers['content-type']} ${headers['content-disposition']}`);
+/** Code, data and checksums are sent as plain text too. */
+const isProseName = (url: string): boolean => hasTextName(url) || !/\.[a-z]\w*$/i.test(new URL(url).pathname);
+
+const stemOf = (url: string): string =>
+  new URL(url).pathname.replace(/(?:\/index)?(?:\.(?:html?|md|markdown|rst|txt))*\/?$/, '');
+
+/** Whether a link leads to the text that its own page, or the whole site, was made from. */
+export function isSourceOf(url: string, page: string): boolean {
+  return hasTextName(url) && (/\/_sources\/|\/llms(?:-\w+)?\.txt$/.test(url) || stemOf(url) === stemOf(page));
+}
+
+function isDocument(response: Response): boolean {
+  const format = formatIn(response);
+  if (format === 'html') return markupOf(response.headers['content-type'], response.body) === 'html';
+  return format === 'text' ? isProseName(response.url) : format !== undefined;
 }
 
 /** Room in a row for its URL, its hash and the columns that every table has. */
@@ -38,16 +59,15 @@ function assertStorable(fields: readonly (string | null)[]): void {
 
 /** An error comes as output, so that a page whose content cannot be read still leads on. */
 function documentRow(response: Response, { settings, stats }: SpiderContext): Output[] {
-  const { url, status, headers, body, request } = response;
-  const isDocument = isPdf(headers['content-type'], body) || markupOf(headers['content-type'], body) === 'html';
-  if (request.callback !== 'parse' || status < 200 || status > 299 || !isDocument) return [];
+  const { url, status, headers, request } = response;
+  if (request.callback !== 'parse' || status < 200 || status > 299 || !isDocument(response)) return [];
   try {
-    const isLinkedPage = response.depth > 0 && !isPdf(headers['content-type'], body);
+    const isLinkedPage = response.depth > 0 && formatIn(response) === 'html';
     if (settings.skipOtherViews && isLinkedPage && isOtherView(documentOf(response), headers['x-robots-tag'])) {
       stats.inc('items_dropped/other view');
       return [];
     }
-    const { content, anchors } = extractedOf(response);
+    const { content, anchors } = extractedOf(response, { keep: settings.contentKeep, drop: settings.contentDrop });
     assertStorable([...Object.values(content), JSON.stringify(anchors)]);
     // Of the text and not the Markdown, so that copies match although their links differ.
     const hash = content.text === null ? null : sha1(content.text.replace(/\s{2,}|[^\S ]/g, ' '));
@@ -57,7 +77,7 @@ function documentRow(response: Response, { settings, stats }: SpiderContext): Ou
   }
 }
 
-/** Adds a row of `documents` for each HTML page and PDF. */
+/** Adds a row of `documents` for each HTML page and document. */
 export const storeDocuments: SpiderMiddleware = (response, next, spider) =>
   spider.settings.content
     ? next(response).then((output) => [...output, ...documentRow(response, spider)])

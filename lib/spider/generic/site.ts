@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { hasDocumentName } from '../response/format.ts';
 import { looksLikeFile, SURE_EXTENSIONS } from '../../content/links/extensions.ts';
 import { isHttp, siteOf, upToFragment, withoutFragment } from '../../content/links/resolver.ts';
+import { lookAt } from '../../content/shell.ts';
 import { defineItem } from '../../model/item.ts';
 import { IgnoreRequest } from '../../model/request/errors.ts';
 import type { Request } from '../../model/request/request.ts';
@@ -12,7 +14,7 @@ import { routeReader } from '../response/routes.ts';
 import { firstSitemapUrl, isRobotsRequest, isSitemapRequest, sitemapRequest } from '../sitemap.ts';
 import { defineSpider } from '../spider.ts';
 import { collectLinkedFiles, collectUnnamedFiles, downloadArg, isCollected, leaveIfFile } from './site-files.ts';
-import { hasPdfName, mayBePdf, storeDocuments } from './site-content.ts';
+import { isSourceOf, mayBeDocument, storeDocuments } from './site-content.ts';
 import { storeModeRows } from './site-modes.ts';
 import { scopeArgs, scopedStart, scopeLinks, scopeRedirects } from './site-scope.ts';
 
@@ -33,6 +35,17 @@ function isWorthReading(headers: Readonly<Record<string, string>>): boolean {
   if (Number(headers['content-length']) <= SMALL_BODY_BYTES || headers.refresh) return true;
   // Old radio servers send no media type.
   return mayBeHtml(headers['content-type']) && !('icy-name' in headers || 'icy-br' in headers);
+}
+
+/** To look at every page would slow the crawl, and a shell has hardly more links than a short menu. */
+const MAX_SHELL_LINKS = 8;
+const MAX_SHELL_BYTES = 200_000;
+const PROSE = /<p>[^<]{150}/;
+
+function isShell({ body, text }: Response): boolean {
+  const look =
+    body.length < MAX_SHELL_BYTES && text.includes('<script') && !PROSE.test(text) ? lookAt(text) : undefined;
+  return look !== undefined && look.hasScripts && look.isBlank;
 }
 
 /** A robots.txt may name a sitemap on any host. What that lists must be on its own site, or on the seed's. */
@@ -79,7 +92,9 @@ export const site = defineSpider({
   wantsBody(request, headers) {
     leaveIfFile(this, request, headers);
     return (
-      isSitemapRequest(request) || isWorthReading(headers) || (this.settings.content && mayBePdf(request.url, headers))
+      isSitemapRequest(request) ||
+      isWorthReading(headers) ||
+      (this.settings.content && mayBeDocument(request.url, headers))
     );
   },
   spiderMiddleware: [keepToSitemap, collectLinkedFiles, scopeLinks, storeDocuments, storeModeRows],
@@ -91,6 +106,7 @@ export const site = defineSpider({
       const page = documentOf(response);
       const { title, hrefs } = page.skim();
       yield PageRow({ url: response.url, status, title });
+      if (!response.rendered && hrefs.length <= MAX_SHELL_LINKS && isShell(response)) this.stats.inc('shells');
       if (this.args.sitemap || this.args.list) return;
       // A seed is as it was typed, and links are normalised.
       const home = siteOf(new URL(response.url).href);
@@ -101,10 +117,11 @@ export const site = defineSpider({
         const url = withoutFragment(page.resolve(href) ?? '');
         if (isCollected(this, url)) continue;
         const reason = url
-          ? reasonToDrop(url, home, this.args.skipFiles && !(this.settings.content && hasPdfName(url)))
+          ? reasonToDrop(url, home, this.args.skipFiles && !(this.settings.content && hasDocumentName(url)))
           : 'invalid url';
         const target = routeOf ? url + routeOf(href) : url;
         if (reason) this.stats.inc(`dropped/${reason}`);
+        else if (this.settings.content && isSourceOf(url, response.url)) this.stats.inc('dropped/page source');
         else if (gatheringOf(response).admits(target, page, body)) yield this.request(target, 'parse');
       }
     },

@@ -28,9 +28,9 @@ import {
   type Routes,
 } from '../../model/request/request.ts';
 import { capturedIn, RENDERED_HEADER, renderNotesOf, routeOf } from '../../model/web/rendered.ts';
-import { isPdf, isXmlType, markupOf } from '../../model/web/sniff.ts';
+import { isXmlType, markupOf } from '../../model/web/sniff.ts';
 import { encodingOf } from '../../model/web/text.ts';
-import { extract } from './extract.ts';
+import { type ContentOptions, extract, formatIn } from './extract.ts';
 import {
   type FileOptionsFor,
   fileRequest,
@@ -41,6 +41,7 @@ import {
 } from './files.ts';
 import { Gathering } from './gathering.ts';
 import type { Link } from './link.ts';
+import { routeReader } from './routes.ts';
 
 /** What a response is made from. */
 export interface ResponseInit {
@@ -72,7 +73,7 @@ function hrefOf(link: Followable): string | undefined {
 export let documentOf: (response: Response) => Document;
 
 /** A response's content with its anchors, for Dragline's own use. */
-export let extractedOf: <R extends Routes>(response: Response<R>) => Extracted;
+export let extractedOf: <R extends Routes>(response: Response<R>, options?: ContentOptions) => Extracted;
 
 /** The file that a response stands for, and those given to its `saveFile`, for Dragline's own use. */
 export let filesOf: (response: Response) => { readonly file?: StoredFile; readonly unsaved: readonly UnsavedFile[] };
@@ -104,7 +105,10 @@ export class Response<R extends Routes = Routes> {
   static {
     gatheringOf = (response) => response.#gathering;
     documentOf = (response) => response.#page;
-    extractedOf = (response) => (response.#extracted ??= extract(response, () => response.#page));
+    extractedOf = (response, options) =>
+      (options?.keep ?? options?.drop) === undefined
+        ? (response.#extracted ??= extract(response, () => response.#page))
+        : extract(response, () => response.#page, options);
     filesOf = (response) => ({ file: response.#file, unsaved: response.#unsaved });
   }
 
@@ -132,6 +136,10 @@ export class Response<R extends Routes = Routes> {
     const isXml = isXmlType(type) || markupOf(type, this.body) === 'xml';
     const syntax = isXml ? 'xml' : this.#parser === 'html5' ? 'html5' : 'html';
     return (this.#decoded = new Document(this.url, this.body, encodingOf(this.body, type), syntax));
+  }
+
+  get #isDocument(): boolean {
+    return (formatIn(this) ?? 'html') !== 'html';
   }
 
   /** Whether the body was cut short, which only a request with `downloadFailOnDataloss: false` accepts. */
@@ -247,25 +255,25 @@ export class Response<R extends Routes = Routes> {
     return contentTools().product({ root: nodesOf(this.selector)[0]!, url: this.url, jsonLd: this.jsonLd() });
   }
 
-  /** The main content of a page or a PDF, and what it says about itself. A PDF that cannot be read fails the request. */
-  content(): Content {
-    return { ...extractedOf(this).content };
+  /** The main content of a page or a document, and what it says about itself. A file that cannot be read fails the request. */
+  content(options?: ContentOptions): Content {
+    return { ...extractedOf(this, options).content };
   }
 
   /** The main content's Markdown, in chunks of at most `size` characters. The default is 2,000. */
-  chunks(options: ChunkOptions = {}): Chunk[] {
-    const { content, anchors } = extractedOf(this);
+  chunks(options: ChunkOptions & ContentOptions = {}): Chunk[] {
+    const { content, anchors } = extractedOf(this, options);
     return contentTools().toChunks(this.url, { markdown: content.markdown ?? '', anchors }, options);
   }
 
   /** The whole page's text as a browser lays it out. `text` is its source. */
   toText(): string {
-    return isPdf(this.headers['content-type'], this.body) ? this.content().text! : this.selector.toText();
+    return this.#isDocument ? (this.content().text ?? '') : this.selector.toText();
   }
 
   /** The whole page as CommonMark with GitHub's tables. */
   toMarkdown(): string {
-    return isPdf(this.headers['content-type'], this.body) ? this.content().markdown! : this.selector.toMarkdown();
+    return this.#isDocument ? (this.content().markdown ?? '') : this.selector.toMarkdown();
   }
 
   /** The absolute form of a link on this page, by its `base` and encoding. What is no URL comes back unchanged. */
@@ -279,7 +287,9 @@ export class Response<R extends Routes = Routes> {
     if (href === undefined) {
       throw new TypeError('follow() was given no link. For a link that may be missing, use followAll().');
     }
-    const url = this.urljoin(href);
+    // An anchor that is spelt like a route would pass for another page.
+    const isAnchor = /#\w/.test(href) && routeOf(href) !== '' && routeReader(this as Response)?.(href) === '';
+    const url = this.urljoin(isAnchor ? withoutFragment(href) : href);
     if (typeof link === 'string' || link instanceof Selection) this.#gathering.choose(url);
     return createRequest(url, callback, options);
   }

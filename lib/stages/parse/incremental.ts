@@ -1,4 +1,5 @@
 import { sha1 } from '../../base/hash.ts';
+import { READERS_DIGEST } from '../../base/readers-digest.ts';
 import { isConditional, validatorsOf } from '../../model/conditional.ts';
 import { itemTypes } from '../../model/document.ts';
 import type { Job, PageJob, PageLists, PageToRemember, RememberedPage, Report, Step } from '../../model/jobs.ts';
@@ -49,7 +50,8 @@ function codeDigests(ctx: CrawlContext): { code: string; output: string } {
   // The same answer gives other items or links when one of these changes.
   const { render, robotsTagsObey, pathRepeatLimit, skipTraps, skipActionLinks, skipOtherViews } = settings;
   const guards = [robotsTagsObey, pathRepeatLimit, skipTraps, skipActionLinks, skipOtherViews];
-  const reading = JSON.stringify([VERSION, render, guards]);
+  const controls = [settings.contentKeep, settings.contentDrop, settings.renderWaitFor, settings.renderScroll];
+  const reading = JSON.stringify([VERSION, READERS_DIGEST, render, guards, controls]);
   const version = pipelinesIn(spider.pipelines).length > 0 ? VERSION : '';
   const output = pipelinesDigest(spider) + version + JSON.stringify(itemTypes(ctx).map(columnsOf));
   return { code: digest(extractionDigest(spider) + reading).slice(0, 8), output: digest(output).slice(0, 8) };

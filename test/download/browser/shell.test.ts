@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { lookAt } from '../../../lib/download/browser/shell.ts';
+import { lookAt } from '../../../lib/content/shell.ts';
 
 const SCRIPT = '<script src="/main.js"></script>';
 const ARTICLE = `<h1>Otters</h1><p>${'They hold hands while they sleep. '.repeat(20)}</p>`;

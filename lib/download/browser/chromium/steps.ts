@@ -1,33 +1,24 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Page } from 'playwright-core';
 import { describeError, toError } from '../../../base/errors.ts';
 import { IgnoreRequest, PortError, RequestError, RetryRequest } from '../../../model/request/errors.ts';
 import type { PageVisit } from '../../../worker/browser.ts';
 import type { Quiet } from './quiet.ts';
+import { BEGIN_SCROLL, HEIGHTS, SCROLL_ON } from './scroll.ts';
 import { Redirected, type Traffic } from './traffic.ts';
 
 /** The part of a page's time that one wait for quiet may take, so that a page that never rests still ends well. */
 const QUIET_SHARE = 1 / 3;
 /** How long a page that shows nothing is given to start, as its script may be waiting on a timer. */
 const BLANK_MS = 3000;
+const STEP_WAIT_MS = 3000;
 const DEFAULT_ROUNDS = 50;
 /** Rounds in a row that must bring nothing. Some pages wait a while before they answer a scroll. */
 const EMPTY_ROUNDS = 2;
 /** The part of a page's time that is kept from scrolling, to read the page in. */
 const RESERVE_SHARE = 0.15;
 
-/** Many apps scroll a pane and not the window. The step back lets a page that is at its end already see a scroll. */
-const SCROLL = `(async () => {
-  const panes = [...document.querySelectorAll('body, body *')].filter(
-    (element) => element.scrollHeight > element.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(element).overflowY),
-  );
-  for (const screensBack of [2, 0]) {
-    for (const pane of [document.scrollingElement, ...panes])
-      pane?.scrollTo({ top: pane.scrollHeight - screensBack * pane.clientHeight, behavior: 'instant' });
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-  }
-  dispatchEvent(new Event('scroll'));
-})()`;
-const EXTENT = `document.getElementsByTagName('*').length + ' ' + document.body?.textContent.length`;
+const EXTENT = `document.getElementsByTagName('*').length + ' ' + document.body?.textContent.length + ' ' + ${HEIGHTS}`;
 
 /** Takes a page that has begun to load through what its request asks for. */
 export class Steps {
@@ -97,11 +88,25 @@ export class Steps {
     await buttons.evaluateAll((found: { click(): void }[]) => found.at(-1)?.click());
   }
 
+  /** Scrolls to where the page now ends. What a screen asks for is awaited, as it may be dropped once out of view. */
+  async #scroll(): Promise<void> {
+    const slow = new Set<string>();
+    await this.#page.evaluate(BEGIN_SCROLL);
+    while (Date.now() < this.#lastRoundAt && (await this.#page.evaluate(SCROLL_ON))) {
+      // A request that outlasts the wait once is not awaited again.
+      const isWaiting = (): boolean => this.#quiet.pending.some((url) => !slow.has(url));
+      for (const until = Math.min(this.#lastRoundAt, Date.now() + STEP_WAIT_MS); isWaiting() && Date.now() < until;)
+        await sleep(50);
+      for (const url of this.#quiet.pending) slow.add(url);
+    }
+  }
+
   async #extend(): Promise<void> {
     const { plan, context, request } = this.#visit;
     const { scroll, loadMore, maxRounds = DEFAULT_ROUNDS } = plan;
     this.doing = 'loading more';
     this.#traffic.isDriven = true;
+    if (scroll) await this.#page.evaluate(BEGIN_SCROLL);
     let extent = await this.#page.evaluate(EXTENT);
     for (let round = 0, emptyRounds = 0; emptyRounds < EMPTY_ROUNDS; round++) {
       if (round - emptyRounds === maxRounds || Date.now() >= this.#lastRoundAt) {
@@ -109,7 +114,7 @@ export class Steps {
         context.stats.inc('render/cut_short');
         return context.log.warning(`${request.url} may have more to load, but has reached ${limit}.`);
       }
-      if (scroll) await this.#page.evaluate(SCROLL);
+      if (scroll) await this.#scroll();
       if (loadMore !== undefined) await this.#press(loadMore);
       await this.#settle();
       const before = extent;

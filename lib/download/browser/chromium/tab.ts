@@ -10,6 +10,7 @@ import { PageCookies } from './cookies.ts';
 import { NO_BYPASS } from './launch.ts';
 import { TabProxy } from './proxy.ts';
 import { Quiet, WATCH_DOM } from './quiet.ts';
+import { RESTORE_ROWS } from './scroll.ts';
 import { Steps } from './steps.ts';
 import { Redirected, Traffic } from './traffic.ts';
 import { Window } from './window.ts';
@@ -19,8 +20,22 @@ const VIEWPORT = { width: 1280, height: 800 };
 const MAX_SCREENSHOT_HEIGHT = 16_384;
 const NO_WEBRTC = 'delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection; delete window.WebTransport;';
 
+/**
+ * A service worker's requests could not be answered, so none runs. An app that asks whether the browser has them is told
+ * no, and one that does not ask is given an idle one, so that neither waits.
+ */
+const NO_SERVICE_WORKERS = `if (delete Navigator.prototype.serviceWorker, isSecureContext) {
+  const target = (fields) => Object.assign(new EventTarget(), fields);
+  const active = target({ state: 'activated', postMessage() {} });
+  const ready = Promise.resolve(target({ active, update: async () => {}, unregister: async () => true }));
+  const idle = target({ ready, controller: active, register: () => ready, getRegistration: () => ready, getRegistrations: async () => [] });
+  const get = (base, name, self) => (name === 'serviceWorker' ? idle : Reflect.get(base, name, self));
+  Object.setPrototypeOf(Navigator.prototype, new Proxy({}, { get }));
+}`;
+
 /** The DOM as HTML, or null if it is too long. What web components show is kept as declarative shadow roots. */
 const serialise = (maxLength: number): string => `(() => {
+  ${RESTORE_ROWS}
   const shadowRoots = [];
   const visit = (root) => {
     for (const { shadowRoot } of root.querySelectorAll('*')) if (shadowRoot) shadowRoots.push(shadowRoot), visit(shadowRoot);
@@ -76,7 +91,7 @@ export class Tab {
         serviceWorkers: 'block',
         acceptDownloads: false,
       });
-      await context.addInitScript(NO_WEBRTC + WATCH_DOM);
+      await context.addInitScript(NO_WEBRTC + NO_SERVICE_WORKERS + WATCH_DOM);
       // The page's own limit of time covers every call.
       context.setDefaultTimeout(0);
       return new Tab(context, proxy);

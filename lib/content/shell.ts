@@ -1,6 +1,6 @@
-import { sha1 } from '../../base/hash.ts';
-import { type Attributes, words } from '../../content/dom/markup.ts';
-import { read } from '../../content/parser/reader.ts';
+import { sha1 } from '../base/hash.ts';
+import { type Attributes, words } from './dom/markup.ts';
+import { read } from './parser/reader.ts';
 
 /** What a page's HTML tells of whether its scripts have yet to fill it. */
 export interface Look {

@@ -1,18 +1,18 @@
 import type { Anchor } from '../text/lines.ts';
 import { paragraphsToMarkdown } from '../text/markdown.ts';
 import { oneLine } from '../text/walk.ts';
-import { type Extracted, extracted } from './content.ts';
-import { isoDate, languageTag } from './metadata.ts';
-import { MAX_SECONDS, type PdfFile, type PdfLine, readInThread } from './pdf-thread.ts';
-
-/** Why a PDF has no content to give, as the `requests` table would say it. */
-export interface Unreadable {
-  readonly reason: string;
-  readonly message: string;
-}
+import { type Extracted, extracted } from '../extract/content.ts';
+import { isoDate, languageTag } from '../extract/metadata.ts';
+import { readPdf } from './pdf-items.ts';
+import { layOut, lineOf, type Part } from './pdf-layout.ts';
+import { pageRows, type Row } from './pdf-rows.ts';
+import { writeTable } from './table.ts';
+import { inThread, Unreadable } from './thread.ts';
 
 interface Paragraph {
   text: string;
+  /** Only a table has this, and its size is 0. */
+  readonly markdown?: string;
   readonly size: number;
   readonly page: number;
 }
@@ -27,10 +27,16 @@ function commonest(weighted: Iterable<[value: number, weight: number]>): number 
 }
 
 /** Drops page numbers and running heads: first and last lines that, numbers aside, most pages have. */
-function withoutRunningLines(pages: PdfFile['pages']): PdfLine[][] {
-  const keyOf = ({ text, y }: PdfLine): string =>
-    `${Math.round(y)} ${text.replace(/^\d+\b|\b\d+$|\d+(?= (?:of|\/) )/g, '')}`;
-  const edges = (lines: readonly PdfLine[]): PdfLine[] => (lines.length > 2 ? [lines[0]!, lines.at(-1)!] : []);
+function withoutRunningLines(pages: readonly Row[][]): Row[][] {
+  const keyOf = (row: Row): string =>
+    `${Math.round(row[0]!.y)} ${lineOf(row).text.replace(/^\d+\b|\b\d+$|\d+(?= (?:of|\/) )/g, '')}`;
+  // A long table repeats its header, which has to stay.
+  const isApart = (row: Row, next: Row): boolean =>
+    row.length === 1 || row.length !== next.length || Math.abs(row[0]!.y - next[0]!.y) > 2.5 * row[0]!.size;
+  const edges = (rows: readonly Row[]): Row[] =>
+    rows.length > 2
+      ? [rows.slice(0, 2), rows.slice(-2).reverse()].flatMap(([row, next]) => (isApart(row!, next!) ? [row!] : []))
+      : [];
   const counts = new Map<string, number>();
   for (const line of pages.flatMap(edges)) counts.set(keyOf(line), (counts.get(keyOf(line)) ?? 0) + 1);
   const least = Math.max(3, pages.length / 3);
@@ -47,17 +53,25 @@ function joinLines(text: string, line: string): string {
 }
 
 /** A PDF has only lines. A paragraph ends where the size changes, or where the gap is wider than the usual. */
-function paragraphsOf(pages: readonly PdfLine[][]): Paragraph[] {
-  const gaps = pages.flatMap((lines) => lines.slice(1).map((line, at) => (lines[at]!.y - line.y) / line.size));
+function paragraphsOf(pages: readonly Part[][]): Paragraph[] {
+  const gapAbove = (parts: readonly Part[], at: number): number => {
+    const [above, line] = [parts[at - 1], parts[at]!];
+    return above && 'y' in above && 'y' in line ? (above.y - line.y) / line.size : NaN;
+  };
+  const gaps = pages.flatMap((parts) => parts.map((_, at) => gapAbove(parts, at)));
   const usualGap =
     commonest(gaps.filter((gap) => gap > 0.8 && gap < 2.2).map((gap) => [Math.round(gap * 10) / 10, 1])) || 1.2;
   const paragraphs: Paragraph[] = [];
-  for (const [index, lines] of pages.entries()) {
-    for (const [at, { text, size, y }] of lines.entries()) {
-      const gap = (lines[at - 1]?.y ?? -Infinity) - y;
-      const last = paragraphs.at(-1);
-      const goesOn = last?.size === size && gap > 0 && gap < 1.2 * usualGap * size && !BULLET.test(text);
-      if (goesOn) last.text = joinLines(last.text, text);
+  for (const [index, parts] of pages.entries()) {
+    for (const [at, part] of parts.entries()) {
+      if ('cells' in part) {
+        paragraphs.push({ ...writeTable(part.cells), size: 0, page: index + 1 });
+        continue;
+      }
+      const [{ text }, size, gap, last] = [part, Math.round(part.size) || 1, gapAbove(parts, at), paragraphs.at(-1)];
+      // A sentence may go on at the top of the next column.
+      const isNext = gap < 0 ? /^\p{Ll}/u.test(text) : gap < 1.2 * usualGap;
+      if (last?.size === size && isNext && !BULLET.test(text)) last.text = joinLines(last.text, text);
       else paragraphs.push({ text, size, page: index + 1 });
     }
   }
@@ -72,24 +86,26 @@ function dateOf(text: string | undefined): string | undefined {
   return isoDate(year ? `${year}-${month}-${day}${time}` : text, undefined);
 }
 
-function contentOf({ info, pages }: PdfFile): Extracted | Unreadable {
-  const tidy = (line: PdfLine): PdfLine => ({
-    y: line.y,
-    text: oneLine(line.text.replaceAll('\0', '')),
-    size: Math.round(line.size) || 1,
-  });
+export function extractPdf(bytes: Uint8Array): Extracted {
+  const { info, pages } = inThread('pdf', readPdf, new Uint8Array(bytes));
+  const rows = pages.map(pageRows);
+  const upright = withoutRunningLines(rows.map(([main = []]) => main));
   const paragraphs = paragraphsOf(
-    withoutRunningLines(pages.map((lines) => lines.map(tidy).filter(({ text }) => text))),
+    rows.map((turned, at) => [upright[at]!, ...turned.slice(1)].flatMap((each) => layOut(each))),
   );
   if (paragraphs.length === 0)
-    return { reason: 'pdf has no text', message: 'The PDF has no text. It may be a scan, which needs OCR.' };
-  const bodySize = commonest(paragraphs.map(({ size, text }) => [size, text.length]));
+    throw new Unreadable('pdf has no text', 'The PDF has no text. It may be a scan, which needs OCR.');
+  const spans = upright.flat(2);
+  const bodySize = commonest(spans.map(({ size, text }) => [Math.round(size), text.length]));
   const isHeading = ({ size, text }: Paragraph): boolean => size > 1.15 * bodySize && text.length <= MAX_HEADING_LENGTH;
   const sizes = [...new Set(paragraphs.filter(isHeading).map(({ size }) => size))].sort((a, b) => b - a);
   const anchors: Anchor[] = [];
+  let line = 0;
   const blocks = paragraphs.map((paragraph, at) => {
-    const { text, size, page } = paragraph;
-    if (page !== paragraphs[at - 1]?.page) anchors.push({ line: 2 * at, id: `page=${page}` });
+    const { text, markdown, size, page } = paragraph;
+    if (page !== paragraphs[at - 1]?.page) anchors.push({ line, id: `page=${page}` });
+    line += 1 + (markdown?.split('\n').length ?? 1);
+    if (markdown) return markdown;
     if (isHeading(paragraph))
       return `${'#'.repeat(Math.min(6, sizes.indexOf(size) + 1))} ${paragraphsToMarkdown(text)}`;
     return (BULLET.test(text) ? '- ' : '') + paragraphsToMarkdown(text.replace(BULLET, ''));
@@ -108,17 +124,4 @@ function contentOf({ info, pages }: PdfFile): Extracted | Unreadable {
     },
     anchors,
   );
-}
-
-export function extractPdf(bytes: Uint8Array): Extracted | Unreadable {
-  const answer = readInThread(bytes);
-  if (!answer)
-    return {
-      reason: 'pdf too complex',
-      message: `The PDF was not read in ${MAX_SECONDS} seconds, which is the limit.`,
-    };
-  if ('pages' in answer) return contentOf(answer);
-  return answer.error === 'PasswordException'
-    ? { reason: 'encrypted pdf', message: 'The PDF is encrypted, and cannot be read without its password.' }
-    : { reason: 'invalid pdf', message: `The PDF is damaged or cut short. ${answer.message}` };
 }
