@@ -9,16 +9,16 @@ import { expiryOf } from './retention.ts';
 export interface Family {
   /** The start of the id of each page since the last that brought anything new, so that a repeat counts once. */
   readonly barren: readonly string[];
-  /** Whether every page so far was an aside, such as an old revision that is marked `noindex`. */
-  readonly isAside: boolean;
+  /** Whether every page so far was a view that is marked `noindex`, such as an old revision. */
+  readonly isView: boolean;
   /** Hashes of the latest marks, for workers that have not seen them. */
   readonly marks: string;
 }
 
 /** Barren pages in a row after which a family is given up. A year of weeks in both directions is 104. */
 export const PATIENCE = 120;
-/** The same for asides, which are far less likely to hide anything. */
-const ASIDE_PATIENCE = 12;
+/** The same for views and combinations of parameters that are marked `noindex`, which are far less likely to hide anything. */
+export const ASIDE_PATIENCE = 12;
 
 const keyOf = (crawl: Crawl, kind: string, id: string): Key => ({
   partition: shardPartition(crawl.id, 'keys', id),
@@ -41,6 +41,6 @@ export async function decide(ledger: Ledger, crawl: Crawl, job: string, fate: 'f
 export async function isGivenUp(ledger: Ledger, crawl: Crawl, { id, trail }: PageJob): Promise<boolean> {
   if (!trail?.patience) return false;
   const family = (await readEntry<Family>(ledger, familyKey(crawl, trail.family)))?.value;
-  if (!family || family.barren.length < (family.isAside ? ASIDE_PATIENCE : trail.patience)) return false;
+  if (!family || family.barren.length < (family.isView ? ASIDE_PATIENCE : trail.patience)) return false;
   return (await decide(ledger, crawl, id, 'skip')) === 'skip';
 }

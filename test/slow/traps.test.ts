@@ -53,7 +53,7 @@ function calendar(urlOf: (year: number, month: number) => string, events = EVENT
     if (n === undefined) return target === '/' ? page('Home', at(0)) : page(target);
     const name = new Date(Date.UTC(2027, n)).toLocaleString('en', { month: 'long', year: 'numeric', timeZone: 'UTC' });
     const links = [at(n - 1), at(n + 1), ...(events.includes(n) ? [`/event/${word(n + 100)}`] : [])];
-    return `${page(name, ...links)}<h1>Events in ${name}</h1><footer>Made at ${new Date().toISOString()}</footer>`;
+    return `${NOINDEX}${page(name, ...links)}<h1>Events in ${name}</h1><footer>Made at ${new Date().toISOString()}</footer>`;
   };
 }
 
@@ -165,13 +165,16 @@ test('a trap does not grow from crawl to crawl when pages are remembered', async
   expect(second).toBeLessThanOrEqual(first + 1);
 });
 
-test('on a stack, the workers give a calendar up together', async () => {
+test.for([1, 2])('on a stack whose workers die, a calendar ends with every event (seed %i)', async (seed) => {
   const site = calendar((year, month) => `/events/${year}/${month}/`);
   const { crawl: run, hits } = stack({
+    seed,
+    repair: true,
+    faults: { crash: 0.01, falseFailure: 0.01, clientRetry: 0.02, repeat: 0.05 },
     site: (path) => ({ headers: { 'content-type': 'text/html' }, body: site(path) }),
     spider: { startUrls: [HOME], rules: [{}], callbacks: {} },
   });
   await run();
-  expect(hits.filter((hit) => hit.startsWith('/event/'))).toHaveLength(EVENTS.length);
+  expect([...new Set(hits)].filter((hit) => hit.startsWith('/event/'))).toHaveLength(EVENTS.length);
   expect(hits.length).toBeLessThanOrEqual(600);
 });

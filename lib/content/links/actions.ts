@@ -86,7 +86,7 @@ function judge(url: string): boolean {
       (name === 'method' && /^(?:delete|put|patch)$/.test(value) && /(?:^|&)_method=/.test(query)),
   );
   if (isOrdered || verbs.some((verb) => ORDER.test(verb))) return true;
-  const orders = [...verbs, ...pairs.map(([name]) => name)];
+  const orders = [...verbs, ...pairs.flatMap(([name]) => name.split(/[[\]]/))];
   if ([...names, ...pairs.map(([, value = '']) => value), ...verbs].some((name) => IS_CART.test(name)))
     if (orders.some((order) => CART_VERB.test(order))) return true;
   const isSigned = pairs.some(([name, value]) => value && TOKEN.test(name) && !/page|next|continu/.test(name));

@@ -3,7 +3,7 @@ import { unescape } from 'node:querystring';
 import type { Document } from './document.ts';
 import { siteOf, withoutFragment } from './resolver.ts';
 import { variantOf } from './traps.ts';
-import { mayNameView } from './views.ts';
+import { mayNameView, namesView } from './views.ts';
 
 const WORD = /[\p{L}\p{N}]+/gu;
 /** A clock, the time that the page took to make, or the id of the request. */
@@ -20,15 +20,18 @@ const MEDIA =
 const SOURCES = ['src', 'data-src', 'srcset', 'poster', 'data', 'style'].map((name) => `@${name}`).join(' | ');
 const TEXT = '//text()[not(parent::script or parent::style)]';
 
+/** A mark less what it repeats of its page's URL, and as it is written. It is new only if both are. */
+export type Mark = readonly [essence: string, written: string];
+
 export interface Marks {
   /** Its words, pictures and links. */
-  readonly things: string[];
+  readonly things: readonly Mark[];
   /** Its runs of text. Old words in a new order are new text, unless the page only combines what others had. */
-  readonly runs: string[];
+  readonly runs: readonly Mark[];
 }
 
 export interface Reading {
-  /** Its text and pictures do not count. */
+  /** Its runs of text do not count, and if it is a view, nor do its words and pictures. */
   readonly isAside: boolean;
   readonly isDated: boolean;
   /** If it is one of a series of ever deeper paths, the links that go on with that. */
@@ -49,30 +52,30 @@ export function marksOf(page: Document, { isAside, isDated, deeper }: Reading): 
       (word) => !echoes.has(word) && !CALENDAR.test(word) && !(isDate && DAY_OR_YEAR.test(word)),
     );
   };
-  const [things, runs] = [new Set<string>(), new Set<string>()];
-  if (!isAside) {
+  const [things, runs] = [new Map<string, string>(), new Map<string, string>()];
+  const add = (mark: string, written = mark): unknown => things.set(mark, written);
+  if (!(isAside && mayNameView(page.url))) {
     for (const run of page.root.xpath(TEXT).getAll()) {
       const words = essence(run);
-      for (const word of words) things.add(word);
-      if (words.length > 1) runs.add(words.join(' '));
+      for (const word of words) add(word);
+      if (words.length > 1 && !isAside) runs.set(words.join(' '), wordsIn(run.toLowerCase()).join(' '));
     }
     for (const source of page.root.css(MEDIA).xpath(SOURCES).getAll())
-      things.add(
-        `<${deeper ? essence(source).join(' ') : source.replace(CLOCK, (time) => (source.includes('?') ? '' : time))}`,
-      );
+      add(`<${deeper ? essence(source).join(' ') : source}`, `<${source}`);
   }
   const [site, own] = [siteOf(page.url), variantOf(page.url)];
   for (const href of new Set(page.skim().hrefs)) {
     const url = withoutFragment(page.resolve(href) ?? '');
-    if (deeper?.has(url) || mayNameView(url)) continue;
+    if (deeper?.has(url) || (isAside ? mayNameView(url) : namesView(url))) continue;
     const variant = variantOf(url);
-    // Buttons for sharing repeat the page's URL, and so do links to log in.
-    if (variant?.pairs.length ? siteOf(url) !== site : !url) continue;
+    const names = variant?.pairs.length ?? 0;
+    // Buttons for sharing repeat the page's URL.
+    if (names > 0 ? siteOf(url) !== site : !url) continue;
     // A list that is kept out of indexes may lead to articles on the same path, as `?id=…`.
-    if (variant && variant.path === own?.path && !(isAside && variant.pairs.length === 1 && !variant.isDated)) continue;
-    if (deeper) things.add(`>${essence(href).join(' ')}`);
-    else if (variant?.isDated) things.add(`>${variant.family}`);
-    else things.add(`>${variant || isAside ? essence(unescape(unescape(url))).join(' ') : url}`);
+    if (isAside ? names > 1 : variant && variant.path === own?.path) continue;
+    if (deeper) add(`>${essence(href).join(' ')}`, `>${href}`);
+    else if (variant?.isDated) add(`>${variant.family}`);
+    else add(`>${variant || isAside ? essence(unescape(unescape(url))).join(' ') : url}`, `>${url}`);
   }
   return { things: [...things], runs: [...runs] };
 }

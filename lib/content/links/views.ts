@@ -3,15 +3,17 @@ import type { Document } from './document.ts';
 
 const SURE_VIEW = new RegExp(
   '[?&;](?:(?:action|do|view|mode|format|output|layout|tmpl|op|cmd)=(?:edit|diff|revisions|raw|print(?:able|er)?|export_\\w+)' +
-    '|(?:action|do)=(?:history|info|source|backlink)|(?:oldid|diff)=[^&#]+|print(?:able|view)?(?:=(?:1|y|yes|true|on)?)?)(?:[&;#]|$)',
+    '|(?:action|do)=(?:history|info|source|backlink)|(?:oldid|diff|return_?(?:to|url)|redirect_?to)=[^&#]+|print(?:able|view)?(?:=(?:1|y|yes|true|on)?)?)(?:[&;#]|$)',
   'i',
 );
 const MAYBE_VIEW =
-  /[?&;](?:(?:action|do)=(?!(?:view|show|read|display)?(?:[&#]|$))|(?:view|mode)=(?:history|source)|(?:rev\w*|ver|version|v|old|idx|replytocom)=[^&#]|(?:edit|history|source)(?:[=&#]|$))/i;
+  /[?&;](?:(?:action|do)=(?!(?:(?:view|show|read|display|list|detail|article|product|item)\w*)?(?:[&#]|$))|(?:view|mode)=(?:history|source)|(?:rev|rev_?id|revision|ver|version|old|idx|replytocom)=[^&#]|v=\d|(?:edit|history|source)(?:[=&#]|$))/i;
 const VIEW_PATH = /\/(?:print(?:able|er)?|_print|edit|history|revisions?|diff)(?:\.\w+)?(?:\/|$)/i;
+/** DokuWiki's ways to name a page once more. */
+const ALIAS = /&(?:do|action|rev)=(?:&|$)|\?id=start$/;
 const PAGED = /[?&;](?:page|paged|p|pg|start|offset|id)=\d+(?:[&;#]|$)/i;
 
-/** Whether a URL's query says that it is another view. */
+/** Whether a URL's query says that it is another view, or a form that leads back to the page. */
 export const namesView = (url: string): boolean => SURE_VIEW.test(url);
 
 /** Whether it may be: `?version=2` can be an old revision, or another product's manual. */
@@ -38,9 +40,11 @@ export function isOtherView(page: Document, robotsHeader?: string): boolean {
   const path = url.replace(/^[^/]*\/\/[^/]*|\?.*/g, '');
   if (path.endsWith('/print.html') && /mdbook/i.test(page.text) && page.text.includes('window.print')) return true;
   if (MAYBE_VIEW.test(url)) return isNoindex(page, robotsHeader);
+  const canonicalOf = (): string | undefined => page.root.css('link[rel=canonical]::attr(href)').get();
+  if (ALIAS.test(url)) return !ALIAS.test(canonicalOf() ?? url);
   if (!VIEW_PATH.test(path)) return false;
   if (isNoindex(page, robotsHeader)) return true;
   // A page about printing has itself, under some spelling, as its canonical URL.
-  const canonical = page.root.css('link[rel=canonical]::attr(href)').get();
+  const canonical = canonicalOf();
   return canonical !== undefined && !VIEW_PATH.test(`/${canonical}`);
 }

@@ -2,7 +2,7 @@
 // fetch stage skips those once their family is given up. A page with a path of its own costs no ledger call.
 import { Cache } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
-import { type Marks, marksOf } from '../../content/links/marks.ts';
+import { type Mark, type Marks, marksOf } from '../../content/links/marks.ts';
 import { type Descent, descentOf, type Variant, variantOf } from '../../content/links/traps.ts';
 import { isAside, mayNameView, namesView } from '../../content/links/views.ts';
 import type { PageJob, Trail } from '../../model/jobs.ts';
@@ -10,7 +10,7 @@ import { throughPort } from '../../model/request/errors.ts';
 import { markupOf } from '../../model/web/sniff.ts';
 import { documentOf, gatheringOf, type Response } from '../../spider/response/response.ts';
 import { updateEntry } from '../../state/entries.ts';
-import { type Family, familyKey, PATIENCE } from '../../state/families.ts';
+import { ASIDE_PATIENCE, type Family, familyKey, PATIENCE } from '../../state/families.ts';
 import { expiryOf } from '../../state/retention.ts';
 import type { BatchContext } from '../../worker/context.ts';
 
@@ -57,6 +57,7 @@ async function change(batch: BatchContext, id: string, next: (family?: Family) =
 
 interface Evidence extends Marks {
   readonly isAside: boolean;
+  readonly isView: boolean;
   /** What the marks are compared within. */
   readonly scope: string;
   readonly pairs: readonly string[];
@@ -65,26 +66,33 @@ interface Evidence extends Marks {
 /** Adds a page to its family's record, and tells whether it brought nothing. */
 async function record(batch: BatchContext, job: PageJob, id: string, evidence: Evidence): Promise<boolean> {
   const { marks } = batch.once(memoryOf);
-  const unseen = (list: readonly string[]): string[] =>
+  const met: string[] = [];
+  const unseen = (list: readonly Mark[]): string[][] =>
     list
-      .map((mark) => hashOf(evidence.scope + mark))
-      .filter((hash) => !marks.get(hash) && (marks.set(hash, true), true));
-  const [things, runs, pairs] = [unseen(evidence.things), unseen(evidence.runs), unseen(evidence.pairs)];
+      .map((mark) => [...new Set(mark)].map((form) => hashOf(evidence.scope + form)))
+      .filter((hashes) => {
+        const fresh = hashes.filter((hash) => !marks.get(hash));
+        met.push(...fresh);
+        return fresh.length === hashes.length;
+      });
+  const pairs = unseen(evidence.pairs.map((pair) => [pair, pair]));
+  const [runs, things] = [unseen(evidence.runs), unseen(evidence.things)];
+  for (const hash of met) marks.set(hash, true);
   const page = job.id.slice(0, 6);
   let isBarren = false;
   await change(batch, id, (family) => {
     const shared = new Set(family?.marks.match(new RegExp(`.{${MARK_LENGTH}}`, 'g')));
     for (const hash of shared) marks.set(hash, true);
-    const isNew = (hash: string): boolean => !shared.has(hash);
+    const isNew = (hashes: readonly string[]): boolean => !hashes.some((hash) => shared.has(hash));
     const isCombination = evidence.pairs.length > 2 && !pairs.some(isNew);
     isBarren = !things.some(isNew) && (isCombination || !runs.some(isNew));
-    const { barren = [], isAside = true } = family ?? {};
+    const { barren = [], isView = true } = family ?? {};
     const isCounted = barren.length >= PATIENCE || barren.includes(page);
-    if (isBarren && isCounted && (evidence.isAside || !isAside)) return undefined;
-    const added = [...pairs, ...runs, ...things].filter(isNew);
+    if (isBarren && isCounted && (evidence.isView || !isView)) return undefined;
+    const added = met.filter((hash) => !shared.has(hash));
     return {
       barren: isBarren ? [...new Set([...barren, page])] : [],
-      isAside: isAside && evidence.isAside,
+      isView: isView && evidence.isView,
       marks: ((family?.marks ?? '') + added.join('')).slice(-SHARED_MARKS * MARK_LENGTH),
     };
   });
@@ -95,15 +103,15 @@ function evidenceOf(response: Response, own: Variant | undefined, descent: Desce
   const { url, status, headers, body } = response;
   const page = documentOf(response);
   const isHtml = markupOf(headers['content-type'], body) === 'html';
-  const aside = isHtml && !descent && isAside(page, headers['x-robots-tag']);
+  const aside = isHtml && !descent && !own?.isDated && isAside(page, headers['x-robots-tag']);
   const scope = descent?.family ?? (aside ? new URL(url).origin : (own?.path ?? ''));
-  const base = { isAside: aside, scope, pairs: own?.pairs ?? [] };
+  const base = { isAside: aside, isView: aside && mayNameView(url), scope, pairs: own?.pairs ?? [] };
   if (status >= 400) return { ...base, things: [], runs: [] };
   if (isHtml)
     return { ...base, ...marksOf(page, { isAside: aside, isDated: own?.isDated ?? false, deeper: descent?.links }) };
-  // An export of a view has nothing that the document lacks.
-  const things = namesView(url) ? [] : [sha1(Buffer.from(body).toString('latin1'), headers['content-length'] ?? '')];
-  return { ...base, things, runs: [] };
+  // A body that was not read may be any file. An export of a view has nothing that the document lacks.
+  const file = body.length > 0 ? sha1(Buffer.from(body).toString('latin1')) : url;
+  return { ...base, things: namesView(url) ? [] : [[file, file]], runs: [] };
 }
 
 /** A page that is as an earlier crawl found it was fruitful then, or its requests would not have been remembered. */
@@ -160,7 +168,7 @@ async function judge(
       if (isBarren || aside) fruitful.set(first, 0);
       // After a redirect, the family that was asked for is another.
       if (trail?.patience && trail.family !== first)
-        await record(batch, job, trail.family, { ...evidence, things: isBarren ? [] : [job.id], runs: [] });
+        await record(batch, job, trail.family, { ...evidence, things: isBarren ? [] : [[job.id, job.id]], runs: [] });
     }
   }
   const run = (trail && trail.family === id ? trail.run : 0) + 1;
@@ -169,12 +177,13 @@ async function judge(
       const patience = Math.min(PATIENCE, batch.settings.pathRepeatLimit ?? DEEPER_PATIENCE);
       return { family: id!, run, patience: isBarren && run > descent.proof ? patience : undefined };
     }
-    if (!(isBarren || (aside ? mayNameView(url) : namesView(url)))) return undefined;
+    if (!(isBarren || (aside ? mayNameView(url) || url.includes('&') : namesView(url)))) return undefined;
     const variant = variantOf(url);
     if (!variant) return undefined;
     const family = idOf(variant.family);
-    if (family !== id) return { family, run: 0, patience: PATIENCE };
-    return { family, run, patience: variant.isDated && !aside && run <= DATED_STEPS ? undefined : PATIENCE };
+    const patience = aside && isBarren && variant.pairs.length > 2 ? ASIDE_PATIENCE : PATIENCE;
+    if (family !== id) return { family, run: 0, patience };
+    return { family, run, patience: variant.isDated && run <= DATED_STEPS ? undefined : patience };
   };
   const gathered = gatheringOf(response).onlyGathered(children.map(({ request }) => request));
   return {

@@ -15,7 +15,7 @@ test('links that act are known by their URLs', () => {
     /déconnexion /cerrar-sesion /sair /выйти /退出 /ログアウト /로그아웃 /çıkış /logout;jsessionid=1
     /index.php?title=A&action=rollback&from=B&token=1 /post.php?post=1&action=trash&_wpnonce=1
     /index.php?action=markpatrolled&token=1 /posts/1/delete?csrf_token=1 /course.php?delete=3&sesskey=1
-    /?add-to-cart=1 /cart/add?id=1 /checkout/cart/add/product/1/ /cart.php?action=add&id=1 /add_to_basket/7
+    /doku.php?do=admin&fn[delete][ann]=1&sectok=1 /?add-to-cart=1 /cart/add?id=1 /checkout/cart/add/product/1/ /cart.php?action=add&id=1 /add_to_basket/7
     /unsubscribe?u=1 /newsletter/unsubscribe/a1b2 /mail?action=unsubscribe`;
   expect(urls(acting).filter((url) => !isAction(url))).toEqual([]);
 });
@@ -67,6 +67,7 @@ test.for<[string, string, boolean]>([
   ['/book/print.html', '<!-- Book generated using mdBook --><script>window.print()</script>', true],
   ['/a/print/', '<link rel="canonical" href="/a/">', true],
   ['/functions/print.html', '<link rel="canonical" href="/3/functions/print.html">', false],
+  ['/doku.php?id=a&do=', '<link rel="canonical" href="/doku.php?id=a">', true],
   ['/about/history/', '', false],
   ['/manual?version=2', '', false],
   ['/doku.php?id=new', '<meta name="robots" content="noindex">', false],
