@@ -125,3 +125,8 @@ test("a site's documents are stored but not its sources, --drop has remembered p
   expect(texts((await crawl('--drop', '.promo')).stdout)).toEqual(['Home']);
   expect(await crawl('--drop', 'p[')).toMatchObject({ code: 2, stderr: expect.stringContaining('--drop') });
 });
+
+test('the build stamps the code that reads pages, for what is remembered to go by', () => {
+  const [, digest] = /'([\da-f]{40})'/.exec(readFileSync('dist/lib/base/readers-digest.js', 'utf8'))!;
+  expect(readFileSync('dist/packed/code.js', 'latin1')).toContain(digest);
+});

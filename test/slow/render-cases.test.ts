@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { defineItem, defineSpider, z } from '../../lib/index.ts';
 import { send } from '../support/apps.ts';
+import { dragline } from '../support/cli.ts';
+import { tempFolder } from '../support/folder.ts';
 import { crawl } from '../support/crawl.ts';
 import { expectCase, PAGE_CASES, type PageCase, readCase } from '../support/page-cases.ts';
 import { serve } from '../support/site.ts';
@@ -72,4 +74,23 @@ test('each rendered case gives what a visitor sees', async () => {
     }
   });
   expect(failures).toEqual([]);
+});
+
+test('--wait-for and --scroll render a site with no code', async () => {
+  const { origin } = await serve({
+    '/': `<main id=app></main><div style="height:3000px"></div><script>
+      setTimeout(() => (app.innerHTML = '<p>Late</p>', onscroll = () => app.append((onscroll = null) ?? 'Low')), 1000)</script>`,
+  });
+  const { stdout, stderr } = await dragline(tempFolder(), [
+    'crawl',
+    origin,
+    '--keep',
+    'main',
+    '--wait-for',
+    'main p',
+    '--scroll',
+    '-o',
+    '-',
+  ]);
+  expect(JSON.parse(stdout).text, stderr).toBe('Late\n\nLow');
 });

@@ -24,7 +24,7 @@ export default defineCommand({
   positionals: ['<URL>'],
   options: {
     headers: { type: 'boolean', help: 'Print the status, final URL and headers instead.' },
-    markdown: { type: 'boolean', help: 'Print the main content of the page or PDF as Markdown instead.' },
+    markdown: { type: 'boolean', help: 'Print the main content of the page or document as Markdown instead.' },
     save: { type: 'string', value: 'FILE', help: 'Save the page instead, for loadPage of dragline/testing.' },
     ...spiderOption,
     ...spiderInputOptions,

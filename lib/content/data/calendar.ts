@@ -25,19 +25,19 @@ interface Conventions {
 const DAY_AND_YEAR = /\p{Nd}(?:\P{Nd}+\p{Nd}|\p{Nd}{7})/u;
 const ISO = /(?<!\d)(\d{4})-(\d\d)-(\d\d)t(?=\d)/;
 const TIME =
-  /(?<![\d+])(\d\d?)(?:(?::|h|\.(?=\d\d ?(?:uhr|[ap]\.?m|in the|at night|น)))(\d\d)(?::(\d\d)(\.\d+)?)?| ?[時时시点點](?: ?(?:(\d\d?)[分분]?|([半반])))?|(?= ?(?:[ap]\.?m\b|uhr|o'clock|in the [mae]|at night)))(?: ?([ap])\.? ?m\b\.?| ?uhr)?/;
+  /(?<![\d+])(\d\d?)(?:(?::|h|\.(?=\d\d ?(?:uhr|[ap]\.?m|in the|at night|น)))(\d\d)(?::(\d\d)(\.\d+)?)?| ?[時时시点點](?: ?(?:(\d\d?)[分분]?|([半반])))?|h\b|(?= ?(?:[ap]\.?m\b|uhr|o'clock|in the [mae]|at night)))(?: ?([ap])\.? ?m\b\.?| ?uhr)?/;
 /** The parts of a day, each by its middle. An hour of the twelve-hour clock is the one of its two that is nearer. */
 const PERIODS: readonly (readonly [words: RegExp, middle: number])[] = [
   [
-    /\b(?:in the morning|morgens|vormittags|du matin|(?:de la|da) (?:manana|manha|madrugada)|di mattina|ochtends)\b|утра|上午|早上|早晨|清晨|凌晨|午前|朝(?= )|오전|새벽|아침|صباح|(?<!\p{L})ص(?!\p{L})/u,
+    /\b(?:in the morning|morgens|vormittags|du matin|(?:de la|da) (?:manana|manha|madrugada)|di mattina|ochtends)\b|утра|上午|早上|早晨|清晨|凌晨|午前|朝(?= ?@)|오전|새벽|아침|صباح|(?<!\p{L})ص(?!\p{L})/u,
     5.9,
   ],
   [
     /\b(?:the afternoon|nachmittags|l'apres-midi|(?:de la|da) tarde|del pomeriggio|middags)\b|дня|下午|午後|오후|مساء|(?<!\p{L})م(?!\p{L})/u,
     17.5,
   ],
-  [/\b(?:in the evening|abends|du soir|di sera|avonds)\b|вечера|晚[上间間 ]|夕方|저녁/, 20],
-  [/\b(?:at night|nachts|de la (?:nuit|noche)|da noite|di notte)\b|ночи|夜[里裡间間 ]|밤/, 23.9],
+  [/\b(?:in the evening|evening(?=,? *@)|abends|du soir|di sera|avonds)\b|вечера|晚[上间間 @]|夕方|저녁/, 20],
+  [/\b(?:at night|tonight|nachts|de la (?:nuit|noche)|da noite|di notte)\b|ночи|夜[里裡间間 @]|밤/, 23.9],
   [/\b(?:noon|mittags)\b|中午/, 12],
 ];
 /** The year before the first of each era that is written with its name. */
@@ -157,6 +157,45 @@ function findDay(text: string, locale: string | undefined): string | undefined {
   return first.length === 4 ? dayOf(first, month, second, locale) : dayOf(second, month, first, locale);
 }
 
+const knownPeriods = new Cache<ReadonlyMap<string, number>>(100);
+
+/** A locale's own names for the parts of a day, each with its middle. */
+function periodsOf(locale: string): ReadonlyMap<string, number> {
+  let periods = knownPeriods.get(locale);
+  if (periods) return periods;
+  const hours = new Map<string, number[]>();
+  for (const dayPeriod of [undefined, 'long'] as const) {
+    const format = new Intl.DateTimeFormat(locale, { hour: 'numeric', hourCycle: 'h12', dayPeriod, timeZone: 'UTC' });
+    for (let hour = 0; hour < 24; hour++) {
+      const name = format.formatToParts(hour * 3_600_000).find(({ type }) => type === 'dayPeriod')?.value ?? '';
+      const plain = fold(withPlainDigits(name));
+      if (plain) hours.set(plain, [...(hours.get(plain) ?? []), hour]);
+    }
+  }
+  const middleOf = (all: number[]): number => {
+    const aroundMidnight = all.map((hour) => (all.includes(23) && hour < 12 ? hour + 24 : hour));
+    return (aroundMidnight.reduce((sum, hour) => sum + hour) / all.length + 0.01) % 24;
+  };
+  knownPeriods.set(locale, (periods = new Map([...hours].map(([name, all]) => [name, middleOf(all)]))));
+  return periods;
+}
+
+/** The middle of the part of the day that is named beside a time. */
+function periodBeside(before: string, after: string, locale: string | undefined): number | undefined {
+  const common = PERIODS.find(([words]) => words.test(`${before.slice(-10)}@${after.slice(0, 24)}`))?.[1];
+  const [last, next] = [` ${before.trimEnd()}`, `${after.trimStart()} `];
+  if (
+    common !== undefined ||
+    locale === undefined ||
+    /^en\b/.test(locale) ||
+    (!/^\p{L}/u.test(next) && !/[\p{L}\p{M}.]$/u.test(last))
+  )
+    return common;
+  return [...periodsOf(locale)].find(
+    ([name]) => last.endsWith(` ${name}`) || (next.startsWith(name) && /\P{L}/u.test(next[name.length]!)),
+  )?.[1];
+}
+
 export function offsetText(minutes: number): string {
   const size = Math.abs(minutes);
   return size === 0 ? 'Z' : `${minutes < 0 ? '-' : '+'}${two(Math.floor(size / 60))}:${two(size % 60)}`;
@@ -168,6 +207,7 @@ export function readDate(written: string, given?: string): WrittenDate | undefin
   const locale = /[\u0e01-\u0e4c]/.test(written) ? 'th' : given;
   const text = fold(withPlainDigits(written))
     .replace(ISO, '$1-$2-$3 ')
+    .replace(/(?<!:\d\d )\b(?:12 )?noon\b/, '12:00')
     .replace(/[พค]\.ศ\./, ' ')
     .replace(/(令和|平成|昭和|民[國国]) ?(\d+|元)/, (_, era: string, year: string) =>
       String(ERAS[era]! + (Number(year) || 1)),
@@ -179,15 +219,14 @@ export function readDate(written: string, given?: string): WrittenDate | undefin
   if (day === undefined || !clock) return day === undefined ? undefined : { day };
   const [, hour, plain, second = '00', fraction = '', counted, isHalfPast, half] = clock;
   const minute = two(plain ?? counted ?? (isHalfPast ? 30 : 0));
-  const beside = `${text.slice(0, clock.index).slice(-10)} ${rest.slice(0, 24)}`;
-  const middle = half ? { a: 5.9, p: 17.5 }[half] : PERIODS.find(([words]) => words.test(beside))?.[1];
+  const middle = half ? { a: 5.9, p: 17.5 }[half] : periodBeside(text.slice(0, clock.index), rest, locale);
   // Twelve at night could begin the day or end it.
-  if (hour === '12' && middle !== undefined && middle >= 20) return undefined;
+  if (hour === '12' && middle !== undefined && (middle >= 20 || middle < 2)) return undefined;
   const early = Number(hour) % 12;
   const hour24 =
     middle === undefined || Number(hour) > 12 || hour === '00'
       ? Number(hour)
-      : early + (Math.abs(early + 12 - middle) < 6 ? 12 : 0);
+      : early + (Math.cos(((early - middle) * Math.PI) / 12) < 0 ? 12 : 0);
   const ahead = sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) : HOURS_AHEAD.get(letters)! * 60;
   if (hour24 > 23 || Number(minute) > 59 || Number(second) > 59 || Math.abs(ahead) > 14 * 60) return undefined;
   return {

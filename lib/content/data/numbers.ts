@@ -77,7 +77,10 @@ const raise = (digits: string): string => digits.replace(/[\d-]/g, (digit) => '�
 
 function plainText(text: string | null | undefined): string {
   if (!text || text.length > MAX_LENGTH) return '';
-  return withPlainDigits(text).replace(/\^[({]?([.,]?-?\d+)[)}]?/g, (_, digits: string) => raise(digits));
+  return withPlainDigits(text)
+    .replace(/\^\((\p{Sc} ?\d\d)\)/u, '$1')
+    .replace(/(?<=\d)[₀-₉]{2}/, (low) => raise(low.normalize('NFKC')))
+    .replace(/\^[({]?([.,]?-?\d+)[)}]?/g, (_, digits: string) => raise(digits));
 }
 
 function numbersIn(plain: string, locale: string | undefined): Found[] {
@@ -192,6 +195,9 @@ export function parsePrice(text: string | null | undefined, { locale }: NumberOp
   const isRange = all.some(
     ({ after }, at) => at + 1 < all.length && /^ ?\p{Sc}? ?(?:-|~|to) ?\p{Sc}? ?\d+(?![\d ]*%)/u.test(after),
   );
+  // In `$24 99` the last digits may be cents that a style sheet raises, and in `42€5` they may be tenths.
+  if (all.some(({ written, after }) => !/[.,]\d\d?$/.test(written) && /^(?: \d\d$|\p{Sc}\d(?![\d.,]))/u.test(after)))
+    return null;
   const amounts = all.filter(({ after }) => !/^ ?%/.test(after));
   const priced = amounts.filter((found) => signsAround(found).length > 0 || /^ ?(?:¢|cents?\b)/.test(found.after));
   const candidates = priced.length > 0 ? priced : amounts;

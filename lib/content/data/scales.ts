@@ -41,8 +41,14 @@ function powerOf(word: string, isTouching: boolean, before: string, rest: string
   const isMoney = /(?:\p{Sc}|\b[A-Z]{3}) ?$/u.test(before) || /^ ?\p{Sc}/u.test(rest);
   // Beside no currency, `5m` is a length.
   if (word.length === 1 && word < '\x80')
-    return isTouching || /^\p{Sc}/u.test(rest) ? (word === 'm' && isMoney ? 6 : LETTERS[word]) : undefined;
+    return isTouching || /^\p{Sc}/u.test(rest) || (isMoney && /^[kKM] ?(?:\p{Sc}|$)/u.test(word + rest))
+      ? word === 'm' && isMoney
+        ? 6
+        : LETTERS[word]
+      : undefined;
   const lower = word.toLowerCase();
+  // These are other words too, so they count only beside rupees.
+  if (/^(?:lacs?|cr)$/.test(lower) && !/(?:₹|\bRs\.?|INR) ?$/.test(before)) return undefined;
   const own = (locale === undefined ? undefined : wordsOf(locale).get(lower)) ?? POWERS.get(lower);
   if (own !== undefined) return own;
   if (/R\$ ?$/.test(before)) return { mil: 3, mi: 6, bi: 9 }[lower];

@@ -281,15 +281,19 @@ export class Response<R extends Routes = Routes> {
     return this.#page.resolve(href) ?? href;
   }
 
+  /** An anchor that is spelt like a route would pass for another page, so it is left off. */
+  #targetOf(href: string): string {
+    const isAnchor = /^#\w/.test(routeOf(href)) && routeReader(this as Response)?.(href) === '';
+    return this.urljoin(isAnchor ? withoutFragment(href) : href);
+  }
+
   /** A request for a link, or for the first match of a selection. */
   follow<N extends CallbackName<R>>(link: Followable, callback: N, ...[options]: OptionsFor<R, N>): Request<N> {
     const href = hrefOf(link);
     if (href === undefined) {
       throw new TypeError('follow() was given no link. For a link that may be missing, use followAll().');
     }
-    // An anchor that is spelt like a route would pass for another page.
-    const isAnchor = /#\w/.test(href) && routeOf(href) !== '' && routeReader(this as Response)?.(href) === '';
-    const url = this.urljoin(isAnchor ? withoutFragment(href) : href);
+    const url = this.#targetOf(href);
     if (typeof link === 'string' || link instanceof Selection) this.#gathering.choose(url);
     return createRequest(url, callback, options);
   }
@@ -304,7 +308,7 @@ export class Response<R extends Routes = Routes> {
       throw new TypeError('followAll() takes a list or a selection. Use follow() for one.');
     const hrefs = Array.from(links, hrefOf).filter((href) => href !== undefined);
     return hrefs
-      .map((href) => this.urljoin(href))
+      .map((href) => this.#targetOf(href))
       .filter((url) => this.#gathering.admits(url, this.#page, this.body))
       .map((url) => createRequest(url, callback, options));
   }
