@@ -31,7 +31,7 @@ test('a site becomes rows, a folder of Markdown and chunks, beside a project wit
     '/docs/',
     '/docs/guide.pdf',
     '/docs/start.html',
-    '/docs/start.html?print=1',
+    '/docs/start.html?from=1',
   ]);
   const { items } = JSON.parse(await run('status', 'docs', '--json')).stats;
   expect(await run('report', 'docs', '-o', '-')).toMatch(new RegExp(`Items</p><b>${items}</b>`));
@@ -52,7 +52,7 @@ test('a site becomes rows, a folder of Markdown and chunks, beside a project wit
   expect(readdirSync(join(folder, 'out/docs')).sort()).toEqual([
     'guide.pdf.md',
     'index.md',
-    'start-print-1.md',
+    'start-from-1.md',
     'start.md',
   ]);
   const file = readFileSync(join(folder, 'out/docs/start.md'), 'utf8');

@@ -5,7 +5,7 @@ function page(title: string, body: string, head = ''): string {
   const links = [
     '/docs/',
     '/docs/start.html',
-    '/docs/start.html?print=1',
+    '/docs/start.html?from=1',
     '/docs/guide.pdf',
     '/docs/scan.pdf',
     '/docs/old',
@@ -30,7 +30,7 @@ const start = page(
 export const MANUAL: Record<string, string | Handler> = {
   '/docs/': page('Silk', '<p>Silk is a library for spiders who would rather not spin by hand.'),
   '/docs/start.html': start,
-  '/docs/start.html?print=1': start,
+  '/docs/start.html?from=1': start,
   '/docs/guide.pdf': pdf(makePdf([[['Spin at night.', 10, 700]]], '/Title (Guide)')),
   '/docs/scan.pdf': pdf(makePdf([[]])),
   '/docs/old': (_, response) => response.writeHead(301, { location: '/blog/moved' }).end(),
