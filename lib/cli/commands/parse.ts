@@ -3,6 +3,7 @@ import { counted, formatCount } from '../../base/counted.ts';
 import { toError, UsageError } from '../../base/errors.ts';
 import { isPlainObject, type JsonObject } from '../../base/json.ts';
 import { parseExactly } from '../../model/exact-json.ts';
+import { withoutLogin } from '../../model/request/credentials.ts';
 import { defineCommand } from '../input/command.ts';
 import { archiveOptions, jsonOption, spiderInputOptions, spiderOption } from '../input/options.ts';
 import { note, oneLine, print, printable } from '../output/terminal.ts';
@@ -26,7 +27,7 @@ function pageText({ url, status, callback, items, requests, dropped }: ParsedPag
   ]);
   const requestLines = requests.map(({ method = 'GET', url, callback, cbKwargs, path }) =>
     oneLine(
-      `${method} ${url} -> ${[path, callback].filter(Boolean).join(' -> ') || '(no callback)'}${cbKwargs ? ` ${JSON.stringify(cbKwargs)}` : ''}`,
+      `${method} ${withoutLogin(url)} -> ${[path, callback].filter(Boolean).join(' -> ') || '(no callback)'}${cbKwargs ? ` ${JSON.stringify(cbKwargs)}` : ''}`,
     ),
   );
   const droppedLines = Object.entries(dropped).map(([reason, count]) => oneLine(`${formatCount(count)} ${reason}`));

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { mapLimited } from '../../base/concurrency.ts';
 import { counted, formatCount } from '../../base/counted.ts';
 import { toError, UsageError } from '../../base/errors.ts';
+import { maskLogins } from '../../model/web/url.ts';
 import { type Backend, openStackBackend, snapshot, type StackBackend, withLocal } from '../backend/backend.ts';
 import { writeOutputs } from '../backend/outputs.ts';
 import { checkOutputs } from '../backend/results.ts';
@@ -144,7 +145,7 @@ export async function runMany(targets: readonly string[], options: ManyOptions):
   (await import('../input/target.ts')).seedInput(args, settings);
   const entrants: Entrant[] =
     targets.length > 0
-      ? Array.from(new Set(targets), (name) => ({ name, target: name }))
+      ? Array.from(new Set(targets), (target) => ({ name: maskLogins(target), target }))
       : await projectEntrants(stack);
   const checked = await checkOutputs(outputsOf('spider', outputs), { stack });
   const backend = stack === undefined ? undefined : await openStackBackend(stack);

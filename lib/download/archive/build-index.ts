@@ -1,5 +1,6 @@
 import type { IndexEntry, RecordPlace } from '../../model/archive.ts';
 import type { Crawl } from '../../model/crawl.ts';
+import { withoutLogin } from '../../model/request/credentials.ts';
 import { urlProblem } from '../../model/web/url.ts';
 import type { Ports } from '../../ports/ports.ts';
 import type { Store } from '../../ports/store.ts';
@@ -62,8 +63,8 @@ export async function buildIndex(
       hasRecords ||= record !== undefined;
       entries.set(id, entry);
       if (method !== 'GET' || urlProblem(url!)) continue;
-      // For a request whose id is not its fingerprint, or will not be the same again.
-      const key = wireKey(method, url!);
+      // For a request whose id is not its fingerprint, or will not be the same again, as when its URL had a password.
+      const key = wireKey(method, withoutLogin(url!));
       if (!entries.get(key)?.record) entries.set(key, entry);
     }
     for (const [alias, job] of await readAliases(from, crawl.id)) {
