@@ -90,6 +90,17 @@ write(
   brotliCompressSync(JSON.stringify(Object.fromEntries(cmaps)), { params: { [constants.BROTLI_PARAM_QUALITY]: 5 } }),
 );
 
+// The MCP server's SDK is kept out of the pack, which every command reads.
+const mcp = await build({
+  entryPoints: ['dist/lib/cli/mcp/sdk.js'],
+  outfile: `${FOLDER}/mcp.cjs`,
+  bundle: true,
+  platform: 'node',
+  minify: true,
+  legalComments: 'none',
+  metafile: true,
+});
+
 // The commands are all in the pack. Theirs starts as CommonJS, which spares it Node's loader of ES modules.
 for (const file of readdirSync('dist/lib/cli', { recursive: true }))
   if (file.endsWith('.js')) rmSync(`dist/lib/cli/${file}`);
@@ -99,7 +110,9 @@ writeFileSync('dist/lib/cli/bin.js', `#!/usr/bin/env node\nrequire('../../packed
 });
 
 const libraries = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+  Object.keys({ ...metafile.inputs, ...mcp.metafile.inputs }).flatMap(
+    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+  ),
 );
 const notices = [...libraries].map((folder) => {
   const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));

@@ -22,6 +22,7 @@ const COMMANDS: Record<string, () => Promise<{ default: unknown }>> = {
   learn: () => import('./commands/learn.ts'),
   list: () => import('./commands/list.ts'),
   logs: () => import('./commands/logs.ts'),
+  mcp: () => import('./commands/mcp.ts'),
   parse: () => import('./commands/parse.ts'),
   pause: () => import('./commands/pause.ts'),
   publish: () => import('./commands/publish.ts'),

@@ -35,7 +35,9 @@ export function rulesOf({ context, ports, worker: { privateHosts } }: CrawlConte
     resolve: resolve ?? dnsResolver({ timeoutMs: context.settings.dnsTimeout * 1000 }),
     allowsPrivate: async (url, address) =>
       isListed(url, address) ||
-      (isLocal && (await throughPort(seededSchemes(ports.ledger, context.crawlId, url.host))) !== undefined),
+      (isLocal &&
+        context.settings.privateStartUrls &&
+        (await throughPort(seededSchemes(ports.ledger, context.crawlId, url.host))) !== undefined),
     allowsPrivateProxy: (url, address) => isLocal || isListed(url, address),
     remedy: `To allow it, list the host in ${isLocal ? 'the setting PRIVATE_HOSTS' : "the stack's privateHosts"}.`,
     skipsVerifying: matchHosts(context.settings.tlsUnverifiedHosts),

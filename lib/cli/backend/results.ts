@@ -46,10 +46,14 @@ export async function everyItemTable(results: Results): Promise<Table[]> {
 /** The tables of the built-in spider's modes. */
 export const MODE_TABLES = MODE_TYPES.map(({ table }) => tablesOf([]).find(({ name }) => name === table)!);
 
-export async function runQuery(results: Results, sql: string, signal?: AbortSignal): Promise<QueryResult> {
+export async function runQuery(
+  results: Results,
+  sql: string,
+  { signal, isConfined }: { signal?: AbortSignal; isConfined?: boolean } = {},
+): Promise<QueryResult> {
   if (!results.config) {
     const { queryLocally } = await import('../../runtime/local/query.ts');
-    return queryLocally({ ...results, folder: STATE_FOLDER, tables: await listTables(results) }, sql);
+    return queryLocally({ ...results, folder: STATE_FOLDER, tables: await listTables(results) }, sql, isConfined);
   }
   const { client, queryAthena } = await openAthena();
   return queryAthena(client, results.config, sql, signal);

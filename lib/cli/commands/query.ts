@@ -77,7 +77,7 @@ async function resolveSql(results: Results, typed: string, id: string | undefine
 /** Gives the exit code instead, if Ctrl-C stopped the query. */
 function runStoppably(results: Results, sql: string): Promise<QueryResult | number> {
   return withInterrupts(({ signal, exitCode }) =>
-    runQuery(results, sql, signal).catch((error: unknown) => {
+    runQuery(results, sql, { signal }).catch((error: unknown) => {
       if (error !== signal.reason) throw error;
       note('The query was stopped.');
       return exitCode();
@@ -101,6 +101,7 @@ export default defineCommand({
     },
     ...outputOptions,
     crawl: { type: 'string', value: 'ID', help: 'The crawl that a named query is about, instead of the latest.' },
+    'results-only': { type: 'boolean', help: 'Allow only one SELECT, which can read no file but the results.' },
     ...damageOption,
     ...stackOption,
   },
@@ -111,13 +112,17 @@ export default defineCommand({
   ],
   run: (values, [typed = '']) =>
     withResults(values, async (results) => {
-      const { format, stack, crawl } = values;
+      const { format, stack, crawl, 'results-only': isConfined } = values;
+      if (isConfined && stack !== undefined)
+        throw new UsageError(
+          '--results-only is for local results. On a stack, your credentials decide what SQL may do.',
+        );
       const sql = await resolveSql(results, typed.trim(), crawl);
       const source = { stack, table: `query ${sha1(sql)}` };
       const [output, ...more] = await checkOutputs(values, source);
       if (more.length > 0) throw new UsageError('A query writes one file. Give one -o or -O.');
       // A local query ends with this process. Athena has to be told.
-      const result = await (stack === undefined ? runQuery(results, sql) : runStoppably(results, sql));
+      const result = await (stack === undefined ? runQuery(results, sql, { isConfined }) : runStoppably(results, sql));
       if (typeof result === 'number') return result;
       if (output) {
         const rows = { store: results.store, crawl: { id: 'query', startedAt: 0 }, ...asTable(result) };

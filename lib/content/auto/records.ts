@@ -134,10 +134,7 @@ function nameOf({ label, element, text }: Value, { link, parts }: Entry): string
 /** The records of a page's main list, and its shape. Given the shape of another page's list, it reads that list and no other. */
 export function readList(root: Node, like?: string): { records: ListRecord[]; shape: string } {
   // A script may reveal a table once it has dressed it.
-  const page = new Page(
-    root.tree,
-    (element) => isNeverShown(element) || (isHidden(element) && !holdsTable(element)),
-  );
+  const page = new Page(root.tree, (element) => isNeverShown(element) || (isHidden(element) && !holdsTable(element)));
   const repeats = repeatsOf(page);
   const entries = mainList(page, repeats, like);
   if (entries.length === 0) return { records: [], shape: '' };

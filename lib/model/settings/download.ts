@@ -82,6 +82,7 @@ export const downloadSettings = {
     .array(hostPattern)
     .default([])
     .describe('Hosts, besides seeded ones, that may have private addresses. Only a local crawl reads it.'),
+  privateStartUrls: on.describe("Whether a local crawl's start URLs may have private addresses without being listed."),
   httpcacheEnabled: z.boolean().default(false).describe('Whether responses are stored and used again.'),
   httpcacheExpirationSecs: z
     .number()

@@ -9,6 +9,7 @@ import {
   JsonDuckDBValueConverter,
 } from '@duckdb/node-api';
 import { toError, UsageError } from '../../base/errors.ts';
+import { confine } from '../../results/sql/confine.ts';
 import { openDatabase } from '../../results/sql/duckdb.ts';
 import { floatValue, integerValue, jsonValue, type QueryResult, type Value } from '../../results/sql/query-result.ts';
 import { timestampText } from '../../results/tables/values.ts';
@@ -91,11 +92,12 @@ async function* pagesOf(result: DuckDBResult, close: () => void): AsyncGenerator
 }
 
 /** Runs SQL over a state folder's results, under the names and with the values that Athena has. */
-export async function queryLocally(results: ResultsFolder, sql: string): Promise<QueryResult> {
+export async function queryLocally(results: ResultsFolder, sql: string, isConfined = false): Promise<QueryResult> {
   const { connection, close } = await openDatabase();
   try {
     await connection.run(LIKE_ATHENA);
-    await createViews(connection, results, sql);
+    const paths = await createViews(connection, results, sql);
+    if (isConfined) await confine(connection, paths, sql);
     const items = await selectList(connection, sql);
     const result = await connection.stream(sql).catch((error: unknown) => Promise.reject(refusal(error)));
     return {

@@ -77,9 +77,13 @@ function sourceSql({ form, columns, isByDay }: Source, paths: readonly string[])
 
 /**
  * Makes the views that Athena has. Only those that `sql` names get their files, so damage elsewhere is not in its way.
- * A file appears whole or not at all, so they can be read while a crawl runs.
+ * A file appears whole or not at all, so they can be read while a crawl runs. Gives the paths that they read.
  */
-export async function createViews(connection: DuckDBConnection, results: ResultsFolder, sql: string): Promise<void> {
+export async function createViews(
+  connection: DuckDBConnection,
+  results: ResultsFolder,
+  sql: string,
+): Promise<string[]> {
   const words = new Set(sql.toLowerCase().match(/\w+/g));
   const all = viewsOf(results.tables);
   const named = all.filter(({ name }) => words.has(name));
@@ -88,10 +92,13 @@ export async function createViews(connection: DuckDBConnection, results: Results
   // A query that names none may be asking what there is.
   const isAboutAll = named.length === 0 || /information_schema|duckdb_/i.test(sql);
   const filesOf = fileFinder(results);
+  const opened: string[][] = [];
   for (const source of every.filter(({ name }) => isAboutAll || read.has(name))) {
     const paths = (read.has(source.name) ? await filesOf(source) : []).map((key) => pathOf(results, key));
+    opened.push(paths);
     await connection.run(`CREATE VIEW ${quoteName(source.name)} AS ${sourceSql(source, paths)}`);
   }
   for (const view of isAboutAll ? all : named)
     await connection.run(`CREATE VIEW ${quoteName(view.name)} AS ${view.sql('duckdb')}`);
+  return opened.flat();
 }
