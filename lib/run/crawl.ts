@@ -6,14 +6,13 @@ import type { Item } from '../model/item.ts';
 import type { Settings } from '../model/settings/settings.ts';
 import { systemClock } from '../ports/clock.ts';
 import type { WorkerPorts } from '../ports/ports.ts';
-import { crawlLocally } from '../runtime/local/crawl.ts';
-import { type LocalPorts, openFolder, withTemporaryPorts } from '../runtime/local/ports.ts';
+import { toStderr } from '../runtime/in-process/worker.ts';
+import type { LocalPorts } from '../runtime/local/ports.ts';
 import { watchItems } from '../runtime/local/watch-items.ts';
 import { checkSpider } from '../spider/check.ts';
 import { type Config, readConfig } from '../spider/compose/config.ts';
 import type { Spider, Traits, Typed } from '../spider/spider.ts';
 import type { SeedBody } from '../stages/seed/seed-body.ts';
-import { newCrawlId } from '../stages/seed/seeding.ts';
 import { readCounters } from '../state/counters.ts';
 
 export interface RunOptions<Args = Readonly<Record<string, unknown>>> {
@@ -55,6 +54,8 @@ export interface Run<I extends Item = Item> extends AsyncIterable<I> {
 type ArgsOf<Shape> = Shape extends z.ZodRawShape ? z.input<z.ZodObject<Shape>> : Readonly<Record<string, unknown>>;
 
 async function withPorts<T>(folder: string | undefined, act: (ports: LocalPorts) => Promise<T>): Promise<T> {
+  // The runner and its native code are loaded late, so that a program which only scrapes does not pay for them.
+  const { openFolder, withTemporaryPorts } = await import('../runtime/local/ports.ts');
   if (folder === undefined) return withTemporaryPorts(act);
   const ports = await openFolder(folder);
   return act(ports).finally(() => ports.disk.close());
@@ -66,8 +67,6 @@ async function resultOf({ ledger }: LocalPorts, { id, finish, changes, notified 
   return { crawl: id, reason, problems, stats, ...(changes && { changes }) };
 }
 
-const toStderr: WorkerPorts['log'] = (level, message) => void process.stderr.write(`${level}: ${message}\n`);
-
 /** Runs a spider in this process, through the same stages as `dragline crawl`, and gives its items as they are stored. */
 export function crawl<T extends Traits = Traits>(
   spider: Spider & Typed<T>,
@@ -75,9 +74,9 @@ export function crawl<T extends Traits = Traits>(
 ): Run<T['item']> {
   const { args, settings, urls, config = {}, folder, log = toStderr } = options;
   const shared = readConfig(config, 'The config');
-  const id = options.crawl ?? newCrawlId(systemClock, checkSpider(spider).name);
+  if (options.crawl === undefined) checkSpider(spider);
   // Through JSON, as any seed goes: a date among the arguments becomes text, which its schema reads again.
-  const seed = JSON.parse(JSON.stringify({ crawl: id, spider: spider.name, urls, args, settings })) as SeedBody;
+  const seed = JSON.parse(JSON.stringify({ spider: spider.name, urls, args, settings })) as SeedBody;
   const leaving = new AbortController();
   const signal = options.signal ? AbortSignal.any([options.signal, leaving.signal]) : leaving.signal;
   const changes = new EventEmitter().setMaxListeners(0);
@@ -88,6 +87,8 @@ export function crawl<T extends Traits = Traits>(
 
   const start = (): Promise<RunResult> =>
     withPorts(folder, async (ports) => {
+      const { crawlLocally } = await import('../runtime/local/crawl.ts');
+      const id = options.crawl ?? (await import('../stages/seed/seeding.ts')).newCrawlId(systemClock, spider.name);
       // A batch is not stored until the reader has taken its items, so a slow reader slows the crawl and fills no memory.
       const put: LocalPorts['store']['put'] = async (...given) => {
         while (unread?.length) await once(changes, 'taken');

@@ -1,20 +1,15 @@
 import { UsageError } from '../../base/errors.ts';
 import { installedBrowser } from '../../download/browser/chromium/installed.ts';
-import { createDownload } from '../../download/chain.ts';
-import type { Download } from '../../download/middleware/attempt.ts';
-import { followThrough } from '../../download/middleware/follow.ts';
+import { pageDownloader } from '../../download/single-page.ts';
 import { withoutLogin } from '../../model/request/credentials.ts';
 import type { Request } from '../../model/request/request.ts';
-import { sleep } from '../../ports/clock.ts';
 import { localWorker } from '../../runtime/local/crawl.ts';
 import { withTemporaryPorts } from '../../runtime/local/ports.ts';
-import { newCall } from '../../spider/call.ts';
 import type { Response } from '../../spider/response/response.ts';
 import { reportOf } from '../../stages/shared/failures.ts';
 import { markSeeded } from '../../state/seeded-hosts.ts';
 import { assertCanRender } from '../../worker/browser.ts';
 import { type CrawlContext, createCrawlContext } from '../../worker/context.ts';
-import { Wait } from '../../worker/frontier.ts';
 import { type ArchivedVisit, withArchivedVisit } from '../archive/archived-visit.ts';
 import { checkUrl, parsePairs, parseSettings, resolveTarget } from '../input/target.ts';
 import { Failed } from '../output/explain.ts';
@@ -44,25 +39,13 @@ const FORBIDDEN = "The site forbids it. If you have its owner's leave, add -s RO
 
 function visitWith(ctx: CrawlContext): Visit {
   const { context, ports } = ctx;
-  const chain = createDownload(ctx);
-  // Between two tries for robots.txt a crawl would park the request.
-  const send: Download = async (...args) => {
-    for (;;) {
-      try {
-        return await chain(...args);
-      } catch (error) {
-        if (!(error instanceof Wait)) throw error;
-        await sleep(ports.clock, error.notBefore - ports.clock.now());
-      }
-    }
-  };
-  const start = newCall(context, { depth: 0, referrer: undefined, retries: 0, redirects: 0 });
+  const download = pageDownloader(ctx);
   return {
     ctx,
     async download(request) {
       await markSeeded(ports.ledger, context.crawlId, [checkUrl(request.url)]);
       try {
-        return await followThrough(send, request, start, {}, ports.clock);
+        return await download(request);
       } catch (cause) {
         const { reason, error } = reportOf(cause, 'middleware error');
         const detail = reason === 'robots.txt' ? FORBIDDEN : error;

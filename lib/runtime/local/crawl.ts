@@ -5,7 +5,7 @@ import { installedBrowser } from '../../download/browser/chromium/installed.ts';
 import { localFrontier } from '../../frontier/local/index.ts';
 import { isUpToDate, migrate } from '../../migrations/index.ts';
 import type { Crawl } from '../../model/crawl.ts';
-import type { Ports, WorkerPorts } from '../../ports/ports.ts';
+import type { WorkerPorts } from '../../ports/ports.ts';
 import { assertUnusedId, checkTables } from '../../results/tables/catalog.ts';
 import { tablesOf } from '../../results/tables/tables.ts';
 import { acceptSeed } from '../../stages/seed/index.ts';
@@ -16,15 +16,15 @@ import { dueCompactions } from '../../state/compactions.ts';
 import { crawlKey, readCrawl, resumeCrawl, updateCrawl } from '../../state/crawls.ts';
 import { assertCanRender } from '../../worker/browser.ts';
 import { createCrawlContext, openBatch } from '../../worker/context.ts';
-import { createWorker, findSpider, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
+import { findSpider, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
+import { localWorker, toStderr } from '../in-process/worker.ts';
 import { assertNoCrawlRuns, hasCompany, lockCrawl, whileMigrating } from './lock.ts';
 import type { LocalPorts } from './ports.ts';
 import { ReceiveCounts } from './receive-counts.ts';
 import { LocalRunner } from './runner.ts';
 import { ParseThreads, type ThreadSource } from './threads/pool.ts';
 
-/** Less than a function holds, as a local run of sorted lines costs little to write and to read. */
-const SORT_BYTES = 3 * 1024 * 1024;
+export { localWorker };
 
 export interface LocalCrawl {
   readonly project: Project;
@@ -42,43 +42,13 @@ export interface LocalCrawl {
   readonly onStart?: (worker: Worker, crawl: Crawl, threads?: ParseThreads) => void | Promise<void>;
 }
 
-/** With every stage in one process, an idle moment proves that nothing is in flight: finish and repair need not wait. */
-export function localWorker(
-  ports: Ports,
-  project: Project,
-  log: WorkerPorts['log'],
-  options?: Partial<WorkerOptions>,
-): Worker {
-  const own = {
-    log,
-    publish: async () => {},
-    secret: async (name: string) => process.env[name],
-    remainingMs: () => Infinity,
-  };
-  const frontier = localFrontier(() => false);
-  return createWorker(
-    { ...ports, ...own },
-    {
-      project,
-      frontier,
-      privateHosts: 'seeded',
-      graceMs: 0,
-      stallMs: 0,
-      whileSettling: (_, work) => work(),
-      sortBytes: SORT_BYTES,
-      ...options,
-    },
-  );
-}
-
 /** Migrates a folder, or waits for the process that is doing so. What a kill leaves is taken up by the next opening. */
 export function migrateLocally(ports: LocalPorts, notice: string): Promise<void> {
-  const log: WorkerPorts['log'] = (level, message) => void process.stderr.write(`${level}: ${message}\n`);
   return whileMigrating(ports.disk, async () => {
     if (await isUpToDate(ports, ports.folder)) return;
     assertNoCrawlRuns(ports.disk);
-    log('INFO', notice);
-    await migrate(localWorker(ports, { spiders: [] }, log));
+    toStderr('INFO', notice);
+    await migrate(localWorker(ports, { spiders: [] }, toStderr));
   });
 }
 

@@ -1,0 +1,37 @@
+import { localFrontier } from '../../frontier/local/index.ts';
+import type { Ports, WorkerPorts } from '../../ports/ports.ts';
+import { createWorker, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
+
+/** Less than a function holds, as a local run of sorted lines costs little to write and to read. */
+const SORT_BYTES = 3 * 1024 * 1024;
+
+export const toStderr: WorkerPorts['log'] = (level, message) => void process.stderr.write(`${level}: ${message}\n`);
+
+/** With every stage in one process, an idle moment proves that nothing is in flight: finish and repair need not wait. */
+export function localWorker(
+  ports: Ports,
+  project: Project,
+  log: WorkerPorts['log'],
+  options?: Partial<WorkerOptions>,
+): Worker {
+  const own = {
+    log,
+    publish: async () => {},
+    secret: async (name: string) => process.env[name],
+    remainingMs: () => Infinity,
+  };
+  const frontier = localFrontier(() => false);
+  return createWorker(
+    { ...ports, ...own },
+    {
+      project,
+      frontier,
+      privateHosts: 'seeded',
+      graceMs: 0,
+      stallMs: 0,
+      whileSettling: (_, work) => work(),
+      sortBytes: SORT_BYTES,
+      ...options,
+    },
+  );
+}
