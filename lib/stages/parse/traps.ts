@@ -166,7 +166,7 @@ async function judge(
       aside = evidence.isAside;
       isBarren = await record(batch, job, first, evidence);
       if (isBarren || aside) fruitful.set(first, 0);
-      // After a redirect, the family that was asked for is another.
+      // The family that was in doubt may be another, as after a redirect.
       if (trail?.patience && trail.family !== first)
         await record(batch, job, trail.family, { ...evidence, things: isBarren ? [] : [[job.id, job.id]], runs: [] });
     }
@@ -181,9 +181,11 @@ async function judge(
     const variant = variantOf(url);
     if (!variant) return undefined;
     const family = idOf(variant.family);
-    const patience = aside && isBarren && variant.pairs.length > 2 ? ASIDE_PATIENCE : PATIENCE;
-    if (family !== id) return { family, run: 0, patience };
-    return { family, run, patience: variant.isDated && run <= DATED_STEPS ? undefined : patience };
+    // They are counted apart, or any listing on the same script would keep them going.
+    if (aside && isBarren && variant.pairs.length > 2 && !variant.isDated && !mayNameView(url))
+      return { family: idOf(`${variant.family} aside`), run: 0, patience: ASIDE_PATIENCE };
+    if (family !== id) return { family, run: 0, patience: PATIENCE };
+    return { family, run, patience: variant.isDated && run <= DATED_STEPS ? undefined : PATIENCE };
   };
   const gathered = gatheringOf(response).onlyGathered(children.map(({ request }) => request));
   return {
