@@ -21,6 +21,7 @@ import {
   RESTING_VARIABLE,
   type StackConfig,
   type StackParts,
+  TOPIC_VARIABLE,
 } from '../lib/runtime/aws/config.ts';
 import { STAGES } from '../lib/stages/index.ts';
 import { renderStage } from '../lib/stages/render/index.ts';
@@ -159,8 +160,12 @@ export class Crawler extends Construct {
       Lazy.uncachedString({ produce: () => String(props.chains ?? !isParseSpecial) }),
     );
 
-    secrets.grantRead(functions.fetch);
-    if (functions.render) secrets.grantRead(functions.render);
+    // Callbacks read what sites send, and have no need of them.
+    for (const stage of names) if (stage !== 'parse') secrets.grantRead(functions[stage]!);
+    if (props.alarmTopic) {
+      props.alarmTopic.grantPublish(functions.control);
+      functions.control.addEnvironment(TOPIC_VARIABLE, props.alarmTopic.topicArn);
+    }
     const resting = this.#resting.map(({ eventSourceMappingId }) => eventSourceMappingId);
     functions.control.addEnvironment(RESTING_VARIABLE, resting.join(','));
     grantResting(functions.control, this.#resting);
@@ -187,6 +192,7 @@ export class Crawler extends Construct {
       deadLetters,
       functions: functions,
       topic: props.alarmTopic,
+      delivers: spiders.delivers,
     });
 
     const stages = mapFunctions(names, (stage) => ({

@@ -25,6 +25,16 @@ export type { Content } from './content/extract/content.ts';
 export { parseDate, parseNumber, parsePrice } from './content/select/values.ts';
 export type { Chunk, ChunkOptions } from './content/text/chunks.ts';
 export type { Settings } from './model/settings/settings.ts';
+export {
+  type Alert,
+  type Change,
+  type ChangeBatch,
+  type Destination,
+  toFile,
+  toFunction,
+  toPostgres,
+  toWebhook,
+} from './model/destinations.ts';
 export type { Stats } from './model/crawl.ts';
 export type { Failure, SpiderContext } from './spider/context.ts';
 export { defineState, type SharedState, type State } from './model/shared-state.ts';

@@ -39,7 +39,17 @@ const { metafile, outputFiles } = await build({
   platform: 'node',
   format: 'cjs',
   // Native code, what few crawls load, and what talks to the network, which must take its security fixes.
-  external: ['lmdb', 'esbuild', '@duckdb/*', 'hyparquet*', '@aws-sdk/*', 'playwright-core', 'tough-cookie'],
+  external: [
+    'lmdb',
+    'esbuild',
+    '@duckdb/*',
+    'hyparquet*',
+    '@aws-sdk/*',
+    'playwright-core',
+    'tough-cookie',
+    'pg',
+    'pg-copy-streams',
+  ],
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': 'importMetaUrl' },
   minifyWhitespace: true,

@@ -25,6 +25,8 @@ export interface MonitoringProps {
   readonly deadLetters: readonly IQueue[];
   readonly functions: Readonly<Record<string, Lambda>>;
   readonly topic: ITopic | undefined;
+  /** Whether a spider lists destinations. Their alarm is past the free ones. */
+  readonly delivers: boolean;
 }
 
 /** A slow host's backlog waits in the ledger, not in a queue, so a message this old means a stage that is far behind. */
@@ -37,7 +39,11 @@ function largest(label: string, metrics: readonly IMetric[]): IMetric {
 
 /** The alarms and the dashboard. */
 export class Monitoring extends Construct {
-  constructor(scope: Construct, id: string, { name, queues, deadLetters, functions, topic }: MonitoringProps) {
+  constructor(
+    scope: Construct,
+    id: string,
+    { name, queues, deadLetters, functions, topic, delivers }: MonitoringProps,
+  ) {
     super(scope, id);
     const { stackName } = Stack.of(this);
     const own = (metricName: MetricName): IMetric =>
@@ -110,6 +116,8 @@ export class Monitoring extends Construct {
         },
       ),
     ];
+    const behind = `A destination is behind, and the stack keeps trying. The control function's log has its name and the cause.`;
+    if (delivers) alarms.push(alarm('FailedDeliveries', behind, own('DeliveriesFailing'), 0));
     const graph = (title: string, left: IMetric[], right?: IMetric[]): GraphWidget =>
       new GraphWidget({ title, left, right, width: 8 });
     new Dashboard(this, 'Dashboard', {

@@ -7,7 +7,7 @@ const WIDTH = 100;
 const GROUPS: Record<string, readonly string[]> = {
   'Write a spider': ['init', 'genspider', 'learn', 'repair', 'list', 'settings', 'fetch', 'select', 'parse', 'shell'],
   'Run crawls': ['crawl', 'seed', 'crawls', 'status', 'logs', 'pause', 'resume', 'stop', 'throttle', 'keys'],
-  'Use the results': ['query', 'export', 'changes', 'report', 'failures', 'retry', 'publish', 'reparse'],
+  'Use the results': ['query', 'export', 'changes', 'deliver', 'report', 'failures', 'retry', 'publish', 'reparse'],
   'Serve an assistant': ['mcp'],
   Deploy: ['cost', 'doctor'],
   'Clean up': ['delete', 'forget'],

@@ -11,6 +11,7 @@ const COMMANDS: Record<string, () => Promise<{ default: unknown }>> = {
   crawl: () => import('./commands/crawl.ts'),
   crawls: () => import('./commands/crawls.ts'),
   delete: () => import('./commands/delete.ts'),
+  deliver: () => import('./commands/deliver.ts'),
   doctor: () => import('./commands/doctor.ts'),
   export: () => import('./commands/export.ts'),
   failures: () => import('./commands/failures.ts'),

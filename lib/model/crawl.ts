@@ -122,6 +122,7 @@ export interface Crawl {
   readonly plan?: Plan;
   /** The user has asked for it to be published whatever its problems. */
   readonly accepted?: boolean;
+  readonly hasDelivered?: boolean;
   readonly hasRunClosed?: boolean;
   readonly notified?: boolean;
   /** The working state is gone. The entry stays, as results carry the id. */

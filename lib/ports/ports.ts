@@ -27,6 +27,10 @@ export interface Ports {
 /** All that differs between a laptop and Lambda. */
 export interface WorkerPorts extends Ports {
   publish(event: FinishEvent): Promise<void>;
+  /** Writes any object in S3, by its `s3://` URL, in one step. */
+  putObject?(url: string, chunks: AsyncIterable<Uint8Array>): Promise<void>;
+  /** Set on a stack that has a topic for alarms. */
+  alert?(subject: string, text: string): Promise<void>;
   log(level: LogLevel, message: string, fields?: JsonObject): void;
   /** The value behind a secret's name, or undefined if there is none. */
   secret(name: string): Promise<string | undefined>;

@@ -3,6 +3,7 @@ import { describeIssues, toError, UsageError } from '../base/errors.ts';
 import { isPlainObject } from '../base/json.ts';
 import { suggest } from '../base/suggest.ts';
 import { onDomains } from '../content/links/domains.ts';
+import { deliveryShape, targetsOf } from '../model/destinations.ts';
 import { rememberSchema } from '../model/request/remember.ts';
 import { actionOf } from '../model/request/render.ts';
 import { assertRequest, createRequest, type Request, requestOptionsShape } from '../model/request/request.ts';
@@ -47,6 +48,7 @@ export const stepsShape = {
   middleware: z.array(placement).optional(),
   spiderMiddleware: z.array(placement).optional(),
   pipelines: z.array(pipeline).optional(),
+  ...deliveryShape,
 };
 
 /** Request options are checked by making a request, as they take more forms than a request holds. */
@@ -188,6 +190,7 @@ export function checkSpider(value: unknown, isExtended = false): Spider {
   arrange<SpiderMiddleware, string>(places, spider.spiderMiddleware);
   checkSettings(spider.settings ?? {});
   assertChecks(spider);
+  targetsOf(spider.destinations);
   checked.add(spider);
   return spider;
 }

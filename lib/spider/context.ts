@@ -42,6 +42,8 @@ export interface SpiderContext<R extends Routes = Routes, Args = Readonly<Record
   readonly signal: AbortSignal;
   /** Only the compiler sees it. It keeps a spider from a helper that names a callback which the spider lacks. */
   readonly '~callbacks'?: Takers<R['callbacks']>;
+  /** A secret's value, in a pipeline or in `closed`. In a request use `secret()`, which keeps the value from being stored. */
+  secret(name: string): Promise<string>;
   /** A request for an absolute URL. */
   request<N extends CallbackName<R>>(url: string, callback: N, ...options: OptionsFor<R, N>): Request<N>;
   /** A request to store an absolute URL as a file. */

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Changes, Stats } from '../model/crawl.ts';
+import type { Alert, Destination } from '../model/destinations.ts';
 import type { AnyItemType, Item } from '../model/item.ts';
 import type { CarriedObject } from '../model/request/carried.ts';
 import type { Remember } from '../model/request/remember.ts';
@@ -66,6 +67,10 @@ export interface SpiderOptions<R extends Routes, Args, I extends Item>
   readonly spiderMiddleware?: readonly Placement<SpiderMiddleware, SpiderMiddlewareName>[];
   /** The steps that each valid item takes, in order, before it is stored. */
   readonly pipelines?: readonly PipelineEntry<I>[];
+  /** What is kept equal to the current rows: each is sent what has changed whenever a crawl is published. */
+  readonly destinations?: readonly Destination<I>[];
+  /** The webhooks that hear of failures and recoveries, and tests for the changes that they should hear of too. */
+  readonly alerts?: readonly Alert<I>[];
   /** Whether pages that an earlier crawl stored are skipped or revalidated. A rule or a request may say otherwise. Defaults to false. */
   readonly remember?: Remember;
   /** What a crawl must achieve not to count as failed. */

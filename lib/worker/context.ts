@@ -6,6 +6,7 @@ import type { Step } from '../model/jobs.ts';
 import { RequestError } from '../model/request/errors.ts';
 import { renderModeOf } from '../model/request/render.ts';
 import { createRequest, type RequestOptions } from '../model/request/request.ts';
+import { secretValue } from '../model/request/secret.ts';
 import { type ResolvedSettings, resolveSettings } from '../model/settings/settings.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { LogLevel, WorkerPorts } from '../ports/ports.ts';
@@ -34,6 +35,8 @@ export interface CrawlContext {
   readonly shared: SharedValues;
   /** Set when a later deploy left the crawl without a usable spider. Its requests then fail with this. */
   readonly fault?: RequestError;
+  /** Takes the place of the context's in the calls that may read secrets. */
+  readonly secret: SpiderContext['secret'];
   /** What `make` gives, made once for this worker and crawl. */
   once<T>(make: (ctx: CrawlContext) => T): T;
 }
@@ -54,6 +57,14 @@ function createLog(ports: WorkerPorts, settings: ResolvedSettings, crawl: string
       : () => {};
   return { debug: at('DEBUG'), info: at('INFO'), warning: at('WARNING'), error: at('ERROR') };
 }
+
+/** Deployed, the parse function may not read secrets, and a spider must not work only on a laptop. */
+const refuseSecret = (name: string): Promise<never> =>
+  Promise.reject(
+    new UsageError(
+      `Only a pipeline, a destination or closed() can read a secret. In a request, use secret('${name}').`,
+    ),
+  );
 
 /** Throws a `UsageError` if the spider is unknown, or the arguments or settings do not suit it. */
 export function createCrawlContext(worker: Worker, crawl: CrawlInput): CrawlContext {
@@ -89,6 +100,7 @@ export function createCrawlContext(worker: Worker, crawl: CrawlInput): CrawlCont
       max: (name, value) => extremes.note('max', spiderCounterName(name, tables), value),
       min: (name, value) => extremes.note('min', spiderCounterName(name, tables), value),
     },
+    secret: refuseSecret,
     state: new CallState(shared, () => uniqueToken(ports.clock)),
     request: (url, callback, options?: RequestOptions) => createRequest(url, callback, options),
     download: fileRequest as SpiderContext['download'],
@@ -103,6 +115,7 @@ export function createCrawlContext(worker: Worker, crawl: CrawlInput): CrawlCont
     spiderTally,
     extremes,
     shared,
+    secret: (name) => secretValue(ports, name),
     tally: new Tally(),
     once<T>(make: (ctx: CrawlContext) => T): T {
       if (!made.has(make)) made.set(make, make(ctx));

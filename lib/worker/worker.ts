@@ -29,6 +29,10 @@ export interface WorkerOptions {
   readonly privateHosts: readonly string[] | 'seeded';
   /** Runs `work`, which stores results or settles rows, so that no sweep can finish the crawl meanwhile. */
   readonly whileSettling: (batch: BatchContext, work: () => Promise<void>) => Promise<void>;
+  /** Where workers can tell who is alive: runs `work` while no other does under that name. It stands in for a lease. */
+  readonly whileAlone?: <T>(name: string, work: () => Promise<T>) => Promise<T>;
+  /** Its state is thrown away, as a test's is, so it must neither deliver nor alert. */
+  readonly isTrial?: boolean;
   /** Longer than any stage can run beside the sweep. */
   readonly graceMs: number;
   /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */

@@ -1,11 +1,14 @@
 import { CreateDatabaseCommand, CreateTableCommand, GlueClient } from '@aws-sdk/client-glue';
-import { expect, test } from 'vitest';
+import { PutSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { expect, onTestFinished, test } from 'vitest';
 import { mapLimited } from '../../lib/base/concurrency.ts';
 import { listKeys } from '../../lib/results/files/reading.ts';
 import { glueTables } from '../../lib/results/sql/glue.ts';
 import { namedQueries } from '../../lib/results/sql/named-queries.ts';
 import { tablesOf } from '../../lib/results/tables/tables.ts';
 import type { Spider } from '../../lib/spider/spider.ts';
+import { Mirror, serveHook } from '../delivery/mirror.ts';
+import { startPostgres } from '../delivery/postgres.ts';
 import { applied, inOrder } from '../results/edition/days.ts';
 import { TABLES } from '../results/edition/shop.ts';
 import { shopOnStack } from '../results/edition/virtual.ts';
@@ -169,6 +172,50 @@ test('publish accepts the held crawl of a shop that has really shrunk, and refus
   expect(await current("sku LIKE 'shrunk%'")).toEqual(inOrder(shop.articles));
   expect(await changes("crawl_id = 'shrunk3' AND row_change = 'removed'")).toHaveLength(35);
   expect(await run('publish', 'shrunk2')).toMatchObject({ code: 2, stderr: expect.stringContaining('a later crawl') });
+});
+
+test('a stack delivers to PostgreSQL, a webhook and S3, and catches up after an outage', async () => {
+  const server = await startPostgres();
+  onTestFinished(() => server.remove());
+  const { url, sql } = await server.database();
+  const { run, current } = await catalogueStack();
+  const { config, ports } = await sharedStack();
+  await new SecretsManagerClient().send(new PutSecretValueCommand({ SecretId: 'database', SecretString: url }));
+  const mirror = new Mirror((_, row) => inOrder([row])[0]!);
+  const hook = await serveHook((body) => (mirror.take(body), 200));
+  const file = 'work/articles.jsonl';
+  const to = ['secret:DATABASE', hook.url, `s3://${config.bucket}/${config.prefix}${file}`].flatMap((each) => [
+    '--to',
+    each,
+  ]);
+  const shop = await serveCatalogue('delivered');
+  const crawl = () => run('crawl', 'catalogue', '-a', `start=${shop.url}`, ...to);
+  expect(await run('crawl', 'catalogue', '--to', url)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('secret:NAME'),
+  });
+  const first = await crawl();
+  expect(first.code, first.stderr).toBe(0);
+
+  shop.articles.pop();
+  shop.articles[0]!.price = 'cheaper';
+  await server.stop();
+  expect(await crawl()).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Delivery to secret:DATABASE failed'),
+  });
+  await server.start();
+  const delivered = await run('deliver', 'catalogue', ...to);
+  expect(delivered.code, delivered.stderr).toBe(0);
+  const rows = await current();
+  expect(rows).toContain('delivered 0 "cheaper"');
+  expect(inOrder(await sql('SELECT sku, price FROM articles'))).toEqual(rows);
+  expect(mirror.rows).toEqual(rows);
+  const lines = Buffer.from((await ports.store.get(file))!)
+    .toString()
+    .trim()
+    .split('\n');
+  expect(inOrder(lines.map((line) => JSON.parse(line)))).toEqual(rows);
 });
 
 test("a crawl that the stack's page cap stops has failed, and one that its own limit stops has not", async () => {

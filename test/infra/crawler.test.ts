@@ -242,11 +242,13 @@ describe('with every prop', () => {
     expect(resourcesFor('Analyst', 's3:PutObject')).not.toContain('results/');
   });
 
-  test('only fetch can read the secrets, and the template holds no reference that would resolve one', () => {
-    expect(resourcesFor('Fetch', 'secretsmanager:GetSecretValue')).toContain('Password');
-    expect(resourcesFor('Fetch', 'ssm:GetParameter')).toContain('parameter/shop/token');
-    for (const role of ['Parse', 'Pipeline', 'Control'])
-      expect(JSON.stringify(statementsOf(role))).not.toMatch(/secretsmanager|ssm:/);
+  test('parse cannot read the secrets, and the template holds no reference that would resolve one', () => {
+    for (const role of ['Fetch', 'Pipeline', 'Control']) {
+      expect(resourcesFor(role, 'secretsmanager:GetSecretValue')).toContain('Password');
+      expect(resourcesFor(role, 'ssm:GetParameter')).toContain('parameter/shop/token');
+    }
+    expect(JSON.stringify(statementsOf('Parse'))).not.toMatch(/secretsmanager|ssm:/);
+    expect(resourcesFor('Control', 'sns:Publish')).toContain('Topic');
     expect(JSON.stringify(template.toJSON())).not.toContain('{{resolve:');
   });
 

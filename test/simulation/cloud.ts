@@ -1,3 +1,4 @@
+import { allFinished } from '../../lib/base/concurrency.ts';
 import { leasedFrontier } from '../../lib/frontier/leased/index.ts';
 import type { FinishEvent } from '../../lib/model/crawl.ts';
 import { decodeMessage, encodeMessage, type Message, type QueueName } from '../../lib/model/messages.ts';
@@ -15,7 +16,9 @@ import type { Stage, Undelivered } from '../../lib/stages/shared/deliver.ts';
 import { deliverOrPutBack } from '../../lib/stages/shared/put-back.ts';
 import { pipelineStage } from '../../lib/stages/store/index.ts';
 import { compactDue } from '../../lib/stages/sweep/compaction.ts';
+import { deliverDue } from '../../lib/stages/sweep/delivery.ts';
 import { sweep, sweepCrawls } from '../../lib/stages/sweep/index.ts';
+import { DELIVERIES } from '../../lib/delivery/bookings.ts';
 import type { Worker, WorkerOptions } from '../../lib/worker/worker.ts';
 import { chaining } from '../../lib/stages/fetch/chaining.ts';
 import { withQuickItems } from '../../lib/stages/shared/quick-items.ts';
@@ -178,12 +181,14 @@ export class Cloud {
         batch.filter((message) => !asks.includes(message)),
       );
       const crawls = new Set(asks.map(({ body }) => body.slice(SWEEP_MARK.length)));
-      await sweepCrawls(worker, [...crawls]).catch((error) => isInjected(error) || this.bugs.push(error));
+      const work = [...(crawls.delete(DELIVERIES) ? [deliverDue(worker)] : []), sweepCrawls(worker, [...crawls])];
+      await allFinished<unknown>(work).catch((error) => isInjected(error) || this.bugs.push(error));
       return undelivered;
     });
 
     const scheduled = async (worker: Worker) => {
       await sweep(worker);
+      if (worker.project.spiders.some(({ destinations, alerts }) => destinations ?? alerts)) await deliverDue(worker);
       if (settings?.compactResults) await compactDue(worker, options.compactionTurnMs);
     };
     const tick = () => {

@@ -1,6 +1,7 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
-import { changeResults } from '../../results/edition/changes.ts';
+import { DocumentRow } from '../../model/document.ts';
+import { changeResults, chunkChangeResults } from '../../results/edition/changes.ts';
 import { parseOutput, STDOUT } from '../../results/export/output.ts';
 import { publishedKey, readLatest } from '../../results/files/latest.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
@@ -13,6 +14,7 @@ import {
   withResults,
 } from '../backend/open-results.ts';
 import { checkOutputs, pickTable, writeOutput } from '../backend/results.ts';
+import { chunkSize } from '../export/documents.ts';
 import { defineCommand } from '../input/command.ts';
 import { outputOptions, stackOption } from '../input/options.ts';
 import { changesLine, hasEnded, isHeld, isUnpublished, UNTRACKED } from '../output/summary.ts';
@@ -55,6 +57,8 @@ export default defineCommand({
   options: {
     ...outputOptions,
     table: { type: 'string', value: 'NAME', help: 'Only this item type.' },
+    chunks: { type: 'boolean', help: "Give the changes to the documents' chunks, in place of the rows." },
+    'chunk-size': { type: 'string', value: 'N', help: 'The most characters in a chunk, in place of 2000.' },
     ...whichSpiderOption,
     ...damageOption,
     ...stackOption,
@@ -62,17 +66,30 @@ export default defineCommand({
   examples: ['dragline changes', 'dragline changes tuesday --table books -O changes.csv'],
   run: (values, [id]) =>
     withResults(values, async (results) => {
+      const size = chunkSize(values['chunk-size']);
+      if (size !== undefined && !values.chunks) throw new UsageError('--chunk-size goes with --chunks.');
+      if (values.chunks && values.table !== undefined) throw new UsageError('Give either --chunks or --table.');
       const crawl = await findStoredCrawl(results, id, values.spider);
       const all = await comparedResults(results, crawl);
       const why = crawl.spider === undefined ? await whyNoneInFiles(all) : whyNone(crawl, values.stack);
       if (why) throw new UsageError(`Crawl ${crawl.id} has no changes: ${why}`);
       const table = values.table === undefined ? undefined : pickTable(all.tables, values.table, `Crawl ${crawl.id}`);
-      const source = { stack: values.stack, crawl: crawl.id, table: `${table?.name ?? ''}.changes` };
+      const documents = all.tables.find(({ name }) => name === DocumentRow.table);
+      if (values.chunks && !documents)
+        throw new UsageError(`Crawl ${crawl.id} has no documents. To store them, use: dragline crawl URL --content`);
+      const rows = values.chunks
+        ? chunkChangeResults(all, documents!, size)
+        : changeResults(table ? { ...all, tables: [table] } : all);
+      const source = {
+        stack: values.stack,
+        crawl: crawl.id,
+        table: `${values.chunks ? 'chunks' : (table?.name ?? '')}.changes`,
+      };
       const outputs = await checkOutputs(values, source);
       for (const output of outputs.length > 0 ? outputs : [parseOutput(STDOUT, false)]) {
-        const count = await writeOutput(changeResults(table ? { ...all, tables: [table] } : all), output, source);
+        const count = await writeOutput(rows, output, source);
         if (output.path !== STDOUT) note(`Wrote ${counted(count, 'change')} of crawl ${crawl.id} to ${output.path}.`);
       }
-      if (crawl.changes) note(changesLine(crawl.changes, table?.name));
+      if (crawl.changes && !values.chunks) note(changesLine(crawl.changes, table?.name));
     }),
 });

@@ -1,7 +1,7 @@
 import { UsageError } from '../../base/errors.ts';
 import { runCrawl } from '../crawl/run-crawl.ts';
 import { defineCommand } from '../input/command.ts';
-import { downloadMissingOption, outputOptions, spiderInputOptions, stackOption } from '../input/options.ts';
+import { downloadMissingOption, outputOptions, spiderInputOptions, stackOption, toOption } from '../input/options.ts';
 import { siteInput, siteOptions } from '../input/site-options.ts';
 import { targetKind } from '../input/target-kind.ts';
 
@@ -32,6 +32,7 @@ export default defineCommand({
   options: {
     ...spiderInputOptions,
     ...outputOptions,
+    ...toOption,
     crawl: { type: 'string', value: 'ID', help: 'Name the crawl, or continue the one of that name.' },
     all: { type: 'boolean', help: "Run every one of the project's spiders." },
     jobs: {
@@ -70,6 +71,10 @@ export default defineCommand({
   ],
   async run(values, targets) {
     const { sitemap, crawl, stack } = values;
+    if (values.to.length > 0) {
+      const { storableTargets } = await import('../input/to.ts');
+      values.set.push(`DELIVER_TO=${JSON.stringify(storableTargets(values.to, stack))}`);
+    }
     const urls = targets.length > 1 && targets.every((one) => targetKind(one) === 'url') ? [...targets] : undefined;
     if (values.all || (targets.length > 1 && !urls)) {
       if (values.all && targets.length > 0)

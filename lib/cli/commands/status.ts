@@ -4,6 +4,7 @@ import { type Backend, findCrawl, snapshotOf, withBackend } from '../backend/bac
 import { busiestHosts } from '../backend/busiest-hosts.ts';
 import { crawlJson } from '../backend/crawl-json.ts';
 import { stateOf } from '../backend/crawl-state.ts';
+import { destinationLine, destinationsOf, type DestinationStatus } from '../../delivery/status.ts';
 import { followCrawl } from '../crawl/follow.ts';
 import { defineCommand } from '../input/command.ts';
 import { jsonOption, stackOption } from '../input/options.ts';
@@ -15,7 +16,12 @@ import { formatTable } from '../output/table.ts';
 import { print } from '../output/terminal.ts';
 import { formatDuration, formatTime } from '../output/wording.ts';
 
-function statusText(backend: Backend, snapshot: Snapshot, hosts: readonly HostStatus[]): string {
+function statusText(
+  backend: Backend,
+  snapshot: Snapshot,
+  hosts: readonly HostStatus[],
+  destinations: readonly DestinationStatus[],
+): string {
   const { crawl, stats } = snapshot;
   const { finish } = crawl;
   const state = stateOf(backend, crawl);
@@ -36,6 +42,7 @@ function statusText(backend: Backend, snapshot: Snapshot, hosts: readonly HostSt
     ['Status', reason === undefined || reason === 'finished' ? state : `${state} (${reason})`],
     ...[...(finish?.problems ?? []), ...advice(snapshot)].map((problem) => ['Problem', problem]),
     ['Published', crawl.changes ? `yes. ${changesLine(crawl.changes)}` : hasEnded(crawl) ? 'no' : undefined],
+    ...destinations.map((each) => ['Destination', destinationLine(each)]),
     ['Started', formatTime(crawl.startedAt)],
     ['Finished', finish && `${formatTime(finish.at)}, after ${formatDuration(finish.at - crawl.startedAt)}`],
     ['Counts', countsLine(snapshot)],
@@ -67,10 +74,11 @@ export default defineCommand({
       if (!follow) {
         const snapshot = await snapshotOf(backend.ports.ledger, crawl);
         const hosts = await busiestHosts(backend.ports, crawl);
+        const destinations = await destinationsOf(backend.ports, crawl.spider);
         return print(
           json
-            ? JSON.stringify({ ...crawlJson(backend, snapshot), hosts }, null, 2)
-            : statusText(backend, snapshot, hosts),
+            ? JSON.stringify({ ...crawlJson(backend, snapshot), hosts, destinations }, null, 2)
+            : statusText(backend, snapshot, hosts, destinations),
         );
       }
       let last = '';

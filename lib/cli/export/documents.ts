@@ -1,26 +1,15 @@
 import { statSync } from 'node:fs';
-import { z } from 'zod';
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
-import { contentTools } from '../../content/on-demand/load.ts';
 import { DocumentRow, type StoredDocument } from '../../model/document.ts';
-import { defineItem } from '../../model/item.ts';
 import { writeMarkdown } from '../../results/export/markdown.ts';
 import { OwnFiles } from '../../results/export/own-files.ts';
-import { columnsOf } from '../../results/tables/columns.ts';
+import { chunksOf, chunkTable } from '../../results/tables/chunks.ts';
 import { type CrawlResults, visibleRows } from '../../results/tables/visible-rows.ts';
 import { isUnpublished } from '../output/summary.ts';
 import { note } from '../output/terminal.ts';
 import type { CurrentResults } from './current.ts';
 import type { StoredCrawl } from '../backend/open-results.ts';
-
-const ChunkRow = defineItem('chunks', {
-  id: z.string(),
-  url: z.string(),
-  title: z.string().nullable(),
-  headings: z.array(z.string()),
-  markdown: z.string(),
-});
 
 /** A reader of the crawl's documents. It throws if there are none. */
 function documentsOf(results: CrawlResults): () => AsyncIterable<StoredDocument[]> {
@@ -55,28 +44,22 @@ export async function exportMarkdown(
   note(`Wrote ${pages} and llms.txt to ${folder}${removed ? `, and removed ${counted(removed, 'old file')}` : ''}.`);
 }
 
+export function chunkSize(text: string | undefined): number | undefined {
+  if (text === undefined || /^[1-9]\d{0,8}$/.test(text)) return text === undefined ? text : Number(text);
+  throw new UsageError(`--chunk-size takes a whole number of characters, such as 2000, and not "${text}".`);
+}
+
 /** The documents' chunks as a table of their own, so that every format of export suits them. */
-export function chunkResults(results: CrawlResults, size: string | undefined): CrawlResults {
-  if (size !== undefined && !/^[1-9]\d{0,8}$/.test(size))
-    throw new UsageError(`--chunk-size takes a whole number of characters, such as 2000, and not "${size}".`);
-  const read = documentsOf(results);
+export function chunkResults(results: CrawlResults, sizeText: string | undefined): CrawlResults {
+  const [size, read] = [chunkSize(sizeText), documentsOf(results)];
   return {
     ...results,
-    tables: [{ name: ChunkRow.table, columns: columnsOf(ChunkRow), spiders: [] }],
+    tables: [chunkTable()],
     async *rows() {
       const seen = new Set<string>();
-      for await (const documents of read()) {
-        yield documents.flatMap(({ url, title, markdown, anchors }) => {
-          // Two requests can end at one URL, and an id must not come twice.
-          if (!markdown || seen.size === seen.add(url).size) return [];
-          const chunks = contentTools().toChunks(
-            url,
-            { markdown, anchors },
-            { size: size === undefined ? size : Number(size) },
-          );
-          return chunks.map((chunk) => ({ ...chunk, title }));
-        });
-      }
+      // Two requests can end at one URL, and an id must not come twice.
+      const isNew = ({ url, markdown }: StoredDocument): boolean => Boolean(markdown) && seen.size < seen.add(url).size;
+      for await (const documents of read()) yield documents.filter(isNew).flatMap((each) => chunksOf(each, size));
     },
   };
 }

@@ -77,3 +77,12 @@ export const outputOptions = {
 } as const satisfies Options;
 
 export type OutputValues = Values<typeof outputOptions>;
+
+export const toOption = {
+  to: {
+    type: 'string',
+    multiple: true,
+    value: 'URL',
+    help: 'Keep this equal to the current rows: postgres://…, a webhook, a file, or secret:NAME.',
+  },
+} as const;

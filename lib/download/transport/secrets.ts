@@ -1,10 +1,10 @@
 import { unescape } from 'node:querystring';
 import { toError } from '../../base/errors.ts';
 import { formEscape } from '../../model/request/encode-body.ts';
-import { PortError, RequestError, throughPort } from '../../model/request/errors.ts';
+import { PortError, RequestError } from '../../model/request/errors.ts';
 import { headerBytes } from '../../model/request/headers.ts';
 import type { Request } from '../../model/request/request.ts';
-import { replaceAt, secretLabel } from '../../model/request/secret.ts';
+import { replaceAt, secretLabel, secretValue } from '../../model/request/secret.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
 import type { Answer } from './transport.ts';
 
@@ -78,11 +78,7 @@ export class Redactor {
 
 /** A secret's value, which the redactor then knows. */
 export async function revealSecret(name: string, ports: WorkerPorts, redactor?: Redactor): Promise<string> {
-  const value = await throughPort(ports.secret(name));
-  if (value === undefined) {
-    const remedy = "Locally, set the environment variable of that name; deployed, add it to the stack's secrets.";
-    throw new RequestError('missing secret', `There is no secret ${name}. ${remedy}`);
-  }
+  const value = await secretValue(ports, name);
   redactor?.add(name, value);
   return value;
 }

@@ -1,4 +1,5 @@
 import { isPlainObject, MAX_NESTING } from '../../base/json.ts';
+import { RequestError, throughPort } from './errors.ts';
 
 /** A reference to a secret, as `secret()` makes it. */
 export class Secret {
@@ -26,6 +27,16 @@ export class Secret {
 export function secret(name: string, options: { prefix?: string } = {}): Secret {
   if (!/^[\w/+=.@:-]{1,512}$/.test(name)) throw new TypeError("secret() takes a secret's name, such as SHOP_PASSWORD.");
   return new Secret(name, options.prefix);
+}
+
+export async function secretValue(
+  source: { secret(name: string): Promise<string | undefined> },
+  name: string,
+): Promise<string> {
+  const value = await throughPort(source.secret(name));
+  if (value !== undefined) return value;
+  const remedy = "Locally, set the environment variable of that name; deployed, add it to the stack's secrets.";
+  throw new RequestError('missing secret', `There is no secret ${name}. ${remedy}`);
 }
 
 /** JSON in which any string may be a secret. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isStorable } from '../destinations.ts';
 import { rememberSchema } from '../request/remember.ts';
 
 const limit = z.int().min(0).default(0);
@@ -90,6 +91,12 @@ export const crawlSettings = {
     .describe(
       "Whether a finished crawl is compared with its spider's earlier ones, for `changes` and the `_current` views.",
     ),
+  deliverTo: z
+    .array(
+      z.string().min(1).max(2000).refine(isStorable, 'a URL with a password would be stored. Use --to, or secret:NAME'),
+    )
+    .default([])
+    .describe("Destinations besides the spider's own, as `--to` gives them."),
   recordLinks: z
     .boolean()
     .default(false)

@@ -1,6 +1,8 @@
 import { signature } from '../../base/json.ts';
+import type { StoredDocument } from '../../model/document.ts';
 import { openFiles, soundFiles } from '../files/lines.ts';
 import { listNames, resultsPrefix } from '../files/names.ts';
+import { chunkChanges, chunkTable } from '../tables/chunks.ts';
 import { type Column, freeName, ownColumn, sqlName } from '../tables/columns.ts';
 import { shortName, type Table } from '../tables/tables.ts';
 import { decodeFields, type Fields } from '../tables/values.ts';
@@ -14,6 +16,14 @@ export interface Change {
   readonly row: Fields;
   /** Of a changed row, the fields that differ. */
   readonly fields?: Readonly<Record<string, { readonly old: unknown; readonly new: unknown }>>;
+}
+
+/** The fields in which two stored rows differ. */
+export function changedFields({ columns }: Table, old: Fields, now: Fields): NonNullable<Change['fields']> {
+  const own = (fields: Fields, name: string): unknown => (Object.hasOwn(fields, name) ? fields[name] : null);
+  const [before, after] = [decodeFields(columns, old), decodeFields(columns, now)];
+  const differing = columns.filter((c) => signature(own(old, sqlName(c))) !== signature(own(now, sqlName(c))));
+  return Object.fromEntries(differing.map(({ name }) => [name, { old: own(before, name), new: own(after, name) }]));
 }
 
 /** A crawl's changes to one table. `table` should have every column that the rows have had. */
@@ -32,42 +42,67 @@ export async function* readChanges(results: CrawlResults, table: Table): AsyncGe
     if (line.dragline_shown === false) return [];
     if (!line.dragline_update) return [{ change: (line.dragline_change ?? 'added') as Change['change'], page, row }];
     if (line.dragline_change === 'removed') return ((old = line), []);
-    const own = (fields: Fields, name: string): unknown => (Object.hasOwn(fields, name) ? fields[name] : null);
-    const before = decodeFields(table.columns, old);
-    const differing = table.columns.filter((c) => signature(own(old, sqlName(c))) !== signature(own(line, sqlName(c))));
-    const fields = differing.map(({ name }) => [name, { old: own(before, name), new: own(row, name) }] as const);
-    return [{ change: 'changed', page, row, fields: Object.fromEntries(fields) }];
+    return [{ change: 'changed', page, row, fields: changedFields(table, old, line) }];
   };
   for await (const file of openFiles(results.store, keys))
     for await (const lines of file.lines()) yield lines.flatMap(toChanges);
 }
 
-/** The changes as tables to export: `change`, `table` and `page`, then the item's fields, then `changed_fields`. */
-export function changeResults(results: CrawlResults): CrawlResults {
-  const taken = results.tables.flatMap(({ columns }) => columns);
-  const [change, name, page] = ['change', 'table', 'page'].map((own) => ownColumn(freeName(own, taken))) as [
-    Column,
-    Column,
-    Column,
-  ];
+/** A change as one row: `change`, `table` and `page`, then the item's fields, then `changed_fields`. */
+export function changeColumns(tables: readonly Table[]) {
+  const taken = tables.flatMap(({ columns }) => columns);
+  const own = (name: string): Column => ownColumn(freeName(name, taken));
+  const [change, name, page] = [own('change'), own('table'), own('page')];
   const fields = ownColumn(freeName('changed_fields', taken), 'json');
   return {
+    tables: tables.map((table) => ({ ...table, columns: [change, name, page, ...table.columns, fields] })),
+    flatten: (
+      table: string,
+      each: { change: string; page?: string | null; row: unknown; fields?: object },
+    ): Fields => ({
+      [change.name]: each.change,
+      [name.name]: table,
+      [page.name]: each.page ?? null,
+      ...(each.row as Fields),
+      ...(each.fields && { [fields.name]: each.fields }),
+    }),
+  };
+}
+
+/** The changes as tables to export. */
+export function changeResults(
+  results: CrawlResults,
+  read = (table: Table) => readChanges(results, table),
+): CrawlResults {
+  const { tables, flatten } = changeColumns(results.tables);
+  return {
     ...results,
-    tables: results.tables.map((table) => ({ ...table, columns: [change, name, page, ...table.columns, fields] })),
+    tables,
     async *rows(shown) {
-      const tableName = shortName(shown, results.tables);
-      for await (const changes of readChanges(
-        results,
-        results.tables.find((table) => table.name === shown.name)!,
-      )) {
-        yield changes.map((each) => ({
-          [change.name]: each.change,
-          [name.name]: tableName,
-          [page.name]: each.page ?? null,
-          ...each.row,
-          ...(each.fields && { [fields.name]: each.fields }),
-        }));
-      }
+      const name = shortName(shown, results.tables);
+      for await (const changes of read(results.tables.find((table) => table.name === shown.name)!))
+        yield changes.map((each) => flatten(name, each));
     },
   };
+}
+
+/** The same for the chunks of a table of documents. */
+export function chunkChangeResults(results: CrawlResults, documents: Table, size?: number): CrawlResults {
+  const table = chunkTable();
+  const ofDocument = ({ change, page, row, fields = {} }: Change): Change[] => {
+    const olds = Object.fromEntries(Object.entries(fields).map(([name, { old }]) => [name, old]));
+    const [before, after] = [
+      change === 'added' ? undefined : { ...row, ...olds },
+      change === 'removed' ? undefined : row,
+    ];
+    return chunkChanges(before as StoredDocument | undefined, after as StoredDocument | undefined, size).map(
+      ({ old, now }) =>
+        old && now
+          ? { change: 'changed', page, row: now, fields: changedFields(table, old, now) }
+          : { change: now ? 'added' : 'removed', page, row: (now ?? old)! },
+    );
+  };
+  return changeResults({ ...results, tables: [table] }, async function* () {
+    for await (const changes of readChanges(results, documents)) yield changes.flatMap(ofDocument);
+  });
 }

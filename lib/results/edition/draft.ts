@@ -3,7 +3,7 @@ import { allFinished } from '../../base/concurrency.ts';
 import { sha1 } from '../../base/hash.ts';
 import type { ChangeCounts, Crawl, Plan } from '../../model/crawl.ts';
 import { workPrefix } from '../../state/partitions.ts';
-import { type Edition, emptyShelf, type Part, type Shelf, slotOf } from './parts/edition.ts';
+import { type Edition, editionNumber, emptyShelf, type Part, type Shelf, slotOf } from './parts/edition.ts';
 import type { Publisher } from './head.ts';
 import { type Evidence, newEvidence } from './judge.ts';
 import { newPile, type Pile, pileUp, spill } from './parts/pile.ts';
@@ -116,7 +116,7 @@ export class Draft {
 
   private constructor(editor: Editor, sources: Sources, saved?: State) {
     [this.editor, this.sources, this.crawl] = [editor, sources, sources.crawls.at(-1)!];
-    this.name = `${stemOf(this.crawl)}${Number(sources.base.name.split('-')[1] ?? 0) + 1}`;
+    this.name = `${stemOf(this.crawl)}${editionNumber(sources.base.name) + 1}`;
     this.state = saved?.base === sources.base.name ? saved : newState(sources, editor.sortBytes);
     this.hasFiles = saved !== undefined;
     this.#savedAt = editor.ports.clock.now();

@@ -4,6 +4,7 @@ import type { Ports } from '../../ports/ports.ts';
 import { readEntry, updateEntry } from '../../state/entries.ts';
 import { type Latest, publishedKey, readLatest, writeLatest } from '../files/latest.ts';
 import { DamagedFiles } from '../files/reading.ts';
+import { deleteUnneeded } from './cursors.ts';
 import { partNames, readEdition } from './parts/edition.ts';
 
 /** The ledger's word on which edition is a spider's. Queries learn of it from a file, which `show` then writes. */
@@ -86,5 +87,5 @@ export async function showIfLeft(publisher: Publisher, latest: Latest | undefine
 export async function removeRetired(ports: Ports, spider: string, crawl: string): Promise<void> {
   const { latest } = await readHead(ports, spider);
   if (latest?.published_id === crawl)
-    await ports.store.delete((await readEdition(ports.store, spider, latest.edition)).retired);
+    await deleteUnneeded(ports, spider, (await readEdition(ports.store, spider, latest.edition)).retired);
 }

@@ -11,6 +11,7 @@ import { forgetPages } from '../../state/incremental.ts';
 import type { Latest } from '../files/latest.ts';
 import { dayOf, resultsPrefix } from '../files/names.ts';
 import { DamagedFiles, listKeys } from '../files/reading.ts';
+import { deleteUnneeded } from './cursors.ts';
 import { Draft, draftPrefix, type Editor, OutOfTime, type Sources, stemOf } from './draft.ts';
 import { type Edition, editionKey, filesOf, readEdition, shelfPrefix } from './parts/edition.ts';
 import { type Head, headKey, readHead, show, showIfLeft } from './head.ts';
@@ -236,7 +237,7 @@ async function attempt(editor: Editor, crawl: Crawl, plan: Plan): Promise<boolea
   if (!outcome) return undefined;
   if (outcome.edition) {
     // Both are harmless if the race is then lost: no edition has these files, and forgetting costs a download.
-    await store.delete(base.retired);
+    await deleteUnneeded(ports, crawl.spider, base.retired);
     await forgetPages(ledger, crawl.spider, draft.state.forgotten);
   }
   if (!(await end(outcome))) return false;

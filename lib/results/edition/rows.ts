@@ -49,7 +49,7 @@ export function changeLine({ source, line }: Row, crawl: string, change: string,
 
 export const sourceOf = (url: string | undefined): string => jsonLine([url ?? null]).slice(1, -1);
 
-const fieldsText = (line: string): string => line.slice(HEAD.exec(line)![0].length);
+export const fieldsText = (line: string): string => line.slice(HEAD.exec(line)![0].length);
 export const fieldsOf = (line: string): Fields => JSON.parse(`{${fieldsText(line)}`) as Fields;
 const valuesOf = ({ line }: Row): string => signature(fieldsOf(line));
 

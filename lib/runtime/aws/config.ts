@@ -27,6 +27,8 @@ export const SEEDS_PREFIX = 'seeds/';
 
 /** A message on the seeds queue that is this and a crawl's id asks for a sweep of that crawl. No seed starts so. */
 export const SWEEP_MARK = 'dragline:sweep:';
+/** Gives the control function the topic for alerts. */
+export const TOPIC_VARIABLE = 'DRAGLINE_TOPIC';
 
 /** Where the render function's bundle holds its browser, compressed. */
 export const CHROMIUM_FOLDER = 'node_modules/dragline/chromium';
@@ -48,6 +50,7 @@ export type MetricName =
   | 'Undelivered'
   | 'CrawlsSucceeded'
   | 'CrawlsFailed'
+  | 'DeliveriesFailing'
   | 'Sweeps';
 
 /** What the construct tells the functions and the command line. Lambda allows 4 KB for all of a function's variables. */

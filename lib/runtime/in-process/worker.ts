@@ -30,6 +30,7 @@ export function localWorker(
       graceMs: 0,
       stallMs: 0,
       whileSettling: (_, work) => work(),
+      isTrial: true,
       sortBytes: SORT_BYTES,
       ...options,
     },

@@ -18,7 +18,7 @@ import { assertCanRender } from '../../worker/browser.ts';
 import { createCrawlContext, openBatch } from '../../worker/context.ts';
 import { findSpider, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
 import { localWorker, toStderr } from '../in-process/worker.ts';
-import { assertNoCrawlRuns, hasCompany, lockCrawl, whileMigrating } from './lock.ts';
+import { assertNoCrawlRuns, hasCompany, lockCrawl, whileLocked, whileMigrating } from './lock.ts';
 import type { LocalPorts } from './ports.ts';
 import { ReceiveCounts } from './receive-counts.ts';
 import { LocalRunner } from './runner.ts';
@@ -40,6 +40,20 @@ export interface LocalCrawl {
   readonly signal?: AbortSignal;
   /** Called once the crawl is seeded and this process's to run. */
   readonly onStart?: (worker: Worker, crawl: Crawl, threads?: ParseThreads) => void | Promise<void>;
+}
+
+/** A worker that can also deliver, unless its folder is to be thrown away. */
+export function folderWorker(
+  ports: LocalPorts,
+  project: Project,
+  log: WorkerPorts['log'],
+  options?: Partial<WorkerOptions>,
+): Worker {
+  const putObject: WorkerPorts['putObject'] = async (url, chunks) =>
+    (await import('../aws/objects.ts')).putObject(url, chunks);
+  const own = { ...ports, putObject };
+  const whileAlone: WorkerOptions['whileAlone'] = (name, work) => whileLocked(ports.disk, name, work);
+  return localWorker(own, project, log, { whileAlone, isTrial: ports.isTemporary, ...options });
 }
 
 /** Migrates a folder, or waits for the process that is doing so. What a kill leaves is taken up by the next opening. */
@@ -85,7 +99,7 @@ export async function crawlLocally(
   const frontier = localFrontier(() => hasCompany(ports.disk));
   const browser = installedBrowser();
   let threads: ParseThreads | undefined;
-  const worker = localWorker(ports, project, log, { frontier, network, browser });
+  const worker = folderWorker(ports, project, log, { frontier, network, browser });
   // What Athena could not hold is refused here too, before anything is stored.
   tablesOf(project.spiders.filter(({ name }) => name === seed.spider));
   const unlock = lockCrawl(ports.disk, crawlKey(seed.crawl).sort);

@@ -9,7 +9,7 @@ const LOCKS = 'locks';
 const MAX_LOCKS = 100_000;
 /** The name of a lock, which no crawl can have. */
 const MIGRATION = '#migration';
-const migrations = new Semaphore(1);
+const turns = new Map<string, Semaphore>();
 const lockKey = (crawl: string): Key => ({ partition: LOCKS, sort: crawl });
 
 /** The process that is running this crawl, if another is. */
@@ -56,13 +56,17 @@ export function lockCrawl(disk: Disk, crawl: string): () => void {
   return () => release(disk, crawl);
 }
 
-/** Runs `act` once nothing else, in this process or another, is migrating the folder. */
-export function whileMigrating(disk: Disk, act: () => Promise<void>): Promise<void> {
-  return migrations.run(async () => {
-    while (take(disk, MIGRATION)) await sleep(100);
-    await act().finally(() => release(disk, MIGRATION));
+/** Runs `act` once nothing else, in this process or another, holds the lock of that name, which starts with `#`. */
+export function whileLocked<T>(disk: Disk, name: string, act: () => Promise<T>): Promise<T> {
+  if (!turns.has(name)) turns.set(name, new Semaphore(1));
+  return turns.get(name)!.run(async () => {
+    while (take(disk, name)) await sleep(100);
+    return act().finally(() => release(disk, name));
   });
 }
+
+export const whileMigrating = (disk: Disk, act: () => Promise<void>): Promise<void> =>
+  whileLocked(disk, MIGRATION, act);
 
 /** In a folder that is yet to be migrated, a crawl that runs is an earlier version's. */
 export function assertNoCrawlRuns(disk: Disk): void {

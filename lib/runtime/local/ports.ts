@@ -15,6 +15,7 @@ export interface LocalPorts extends Ports {
   readonly queues: LocalQueues;
   readonly disk: Disk;
   readonly folder: string;
+  readonly isTemporary?: boolean;
 }
 
 /** The ports on a state folder, which is made if it is not there. Close `disk` when done. */
@@ -62,7 +63,7 @@ export async function withTemporaryPorts<T>(act: (ports: LocalPorts) => Promise<
   } catch {
     rmSync(copy, { force: true });
   }
-  const ports = openLocalPorts(folder);
+  const ports = { ...openLocalPorts(folder), isTemporary: true };
   try {
     return await act(ports);
   } finally {

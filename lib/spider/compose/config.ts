@@ -7,7 +7,7 @@ import { SOURCES, type Sources, sourcesIn } from '../code.ts';
 import type { Spider } from '../spider.ts';
 import { joinSteps, type Steps } from './steps.ts';
 
-/** What `dragline.config.ts` exports by default: settings, pipelines and middleware for every spider. */
+/** What `dragline.config.ts` exports by default: settings, pipelines, middleware, destinations and alerts for every spider. */
 export type Config = Settings & Steps;
 
 /** A checked `Config`, in its two parts. */
@@ -19,8 +19,8 @@ export interface SharedConfig {
 /** `source` names it in errors. */
 export function readConfig(config: unknown, source: string): SharedConfig {
   if (!isPlainObject(config)) throw new UsageError(`${source} must export an object of settings by default.`);
-  const { middleware, spiderMiddleware, pipelines, ...settings } = config;
-  const steps = { middleware, spiderMiddleware, pipelines };
+  const { middleware, spiderMiddleware, pipelines, destinations, alerts, ...settings } = config;
+  const steps = { middleware, spiderMiddleware, pipelines, destinations, alerts };
   checkOptions(source, steps, stepsShape);
   Reflect.deleteProperty(settings, SOURCES);
   return { settings: checkSettings(settings), steps: { ...steps, [SOURCES]: sourcesIn(config) } as Steps };

@@ -1,3 +1,4 @@
+import type { Alert, Destination } from '../../model/destinations.ts';
 import type { DownloaderMiddlewareName } from '../download-options.ts';
 import type { DownloaderMiddleware, Placement, SpiderMiddleware, SpiderMiddlewareName } from '../middleware.ts';
 import type { PipelineEntry } from '../pipeline.ts';
@@ -7,6 +8,8 @@ export interface Steps {
   readonly middleware?: readonly Placement<DownloaderMiddleware, DownloaderMiddlewareName>[];
   readonly spiderMiddleware?: readonly Placement<SpiderMiddleware, SpiderMiddlewareName>[];
   readonly pipelines?: readonly PipelineEntry[];
+  readonly destinations?: readonly Destination[];
+  readonly alerts?: readonly Alert[];
 }
 
 /** The function or object that an entry adds or switches off. */
@@ -27,10 +30,15 @@ function join<Entry extends object>(
   return [...inherited.filter((entry) => !named.has(stepOf(entry))), ...own];
 }
 
+const union = <Entry>(inherited?: readonly Entry[], own?: readonly Entry[]): readonly Entry[] | undefined =>
+  inherited && own ? [...new Set([...inherited, ...own])] : (inherited ?? own);
+
 export function joinSteps(inherited: Steps, own: Steps): Steps {
   return {
     middleware: join(inherited.middleware, own.middleware),
     spiderMiddleware: join(inherited.spiderMiddleware, own.spiderMiddleware),
     pipelines: join(inherited.pipelines, own.pipelines),
+    destinations: union(inherited.destinations, own.destinations),
+    alerts: union(inherited.alerts, own.alerts),
   };
 }

@@ -111,10 +111,12 @@ async function whileOpen<T>(
   if (!pipeline) return work();
   if (typeof pipeline === 'function') return whileOpen(batch, rest, work);
   const call = (hook: 'open' | 'close'): Promise<void> =>
-    withCallbackTimeout(batch, (call) => pipeline[hook]?.(call)).catch((cause: unknown) => {
-      const error = describeError(toError(cause));
-      throw new UsageError(`A pipeline's ${hook}() failed, so its items are still queued. ${error}`, { cause });
-    });
+    withCallbackTimeout(batch, (call) => pipeline[hook]?.(Object.assign(call, { secret: batch.secret }))).catch(
+      (cause: unknown) => {
+        const error = describeError(toError(cause));
+        throw new UsageError(`A pipeline's ${hook}() failed, so its items are still queued. ${error}`, { cause });
+      },
+    );
   await call('open');
   try {
     return await whileOpen(batch, rest, work);

@@ -72,8 +72,10 @@ export async function processItem(
     if (error) return { invalid: describeIssues(error.issues) };
     const valid = { table: packed.table, data };
     const item = batch.spider.pipelines?.length
-      ? await withDeadline(batch.ports.clock, newCall(batch.context, { isFirst, state }), (call) =>
-          throughPipelines(batch, valid, call),
+      ? await withDeadline(
+          batch.ports.clock,
+          newCall(batch.context, { isFirst, state, secret: batch.secret }),
+          (call) => throughPipelines(batch, valid, call),
         )
       : valid;
     // A pipeline that caught the port's error has judged the item without the answer.

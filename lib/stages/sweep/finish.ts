@@ -9,6 +9,7 @@ import { acceptedKey, activeKey, askForSweep, updateCrawl } from '../../state/cr
 import { scheduleExpiry } from '../../state/retention.ts';
 import { type BatchContext, withCallbackTimeout } from '../../worker/context.ts';
 import { isAnyoneSettling } from '../shared/settling.ts';
+import { alertOfFinish, deliverCrawl, NEXT_TURN_MS } from './delivery.ts';
 import { conclude } from './publishing.ts';
 import { problemsOf } from './quality.ts';
 import type { RowTotals } from './totals.ts';
@@ -66,7 +67,9 @@ async function runClosed(batch: BatchContext, crawl: Crawl): Promise<Crawl> {
   const finish = crawl.finish!;
   const { reason, stats, problems } = finish;
   const outcome = { failed: problems.length > 0, problems: [...problems], changes: crawl.changes ?? undefined };
-  const own = await withCallbackTimeout(batch, (call) => spider.closed!.call(call, reason, stats, outcome)).then(
+  const own = await withCallbackTimeout(batch, (call) =>
+    spider.closed!.call(Object.assign(call, { secret: batch.secret }), reason, stats, outcome),
+  ).then(
     () => [],
     (error: unknown) => {
       if (error instanceof PortError) throw error;
@@ -86,9 +89,12 @@ export async function notify(batch: BatchContext, { reason, stats, at }: Finish)
   if (!crawl.notified) {
     const concluded = await conclude(batch);
     if (!concluded) return askForSweep(ports, crawl);
-    const ended = await runClosed(batch, concluded);
+    const delivered = await deliverCrawl(batch, concluded);
+    if (!delivered) return askForSweep(ports, crawl, NEXT_TURN_MS);
+    const ended = await runClosed(batch, delivered);
     const { problems } = ended.finish!;
     await saveCrawlRow(ports.store, ended);
+    await alertOfFinish(batch, ended);
     await ports.publish({
       format: FORMATS.event,
       crawl: crawl.id,

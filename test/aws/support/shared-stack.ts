@@ -18,7 +18,11 @@ export const sharedStack = once(async () => {
     new CreateSecretCommand({ Name: 'key', SecretString: SECRETS.KEY }),
   );
   await new SSMClient().send(new PutParameterCommand({ Name: '/token', Value: SECRETS.TOKEN, Type: 'SecureString' }));
-  const secrets = { KEY: ARN!, TOKEN: `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/token` };
+  // The test of delivery gives it its value.
+  const database = await new SecretsManagerClient().send(
+    new CreateSecretCommand({ Name: 'database', SecretString: '-' }),
+  );
+  const secrets = { DATABASE: database.ARN!, KEY: ARN!, TOKEN: `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/token` };
   return deploy('Shared', { spiders: 'test/aws/spiders/shared', secrets });
 });
 

@@ -38,6 +38,9 @@ export interface Edition {
   readonly retired: readonly string[];
 }
 
+/** How many editions its spider has had, with this one. */
+export const editionNumber = (name = ''): number => Number(name.split('-')[1] ?? 0);
+
 export const emptyShelf = (table: string, key: readonly string[] = []): Shelf => ({ table, key, parts: [[0, '']] });
 
 export function shelfPrefix(spider: string, table: string): string {

@@ -1,10 +1,13 @@
+import { allFinished } from '../../../base/concurrency.ts';
 import { describeError, toError } from '../../../base/errors.ts';
 import { isUpToDate, migrate } from '../../../migrations/index.ts';
 import { controlStage } from '../../../stages/seed/index.ts';
 import type { Undelivered } from '../../../stages/shared/deliver.ts';
 import { compactDue } from '../../../stages/sweep/compaction.ts';
+import { deliverDue } from '../../../stages/sweep/delivery.ts';
 import { sweep, sweepCrawls } from '../../../stages/sweep/index.ts';
 import { listActive } from '../../../state/crawls.ts';
+import { DELIVERIES } from '../../../delivery/bookings.ts';
 import type { Project } from '../../../worker/worker.ts';
 import { SWEEP_MARK } from '../config.ts';
 import { escapeForSqs } from '../message-body.ts';
@@ -39,7 +42,8 @@ async function sweepAsked(runtime: Runtime, invocation: Invocation, records: rea
     const active = (await listActive(worker.ports.ledger)).map(({ id }) => id);
     const crawls = active.filter((id) => records.some(({ body }) => body === SWEEP_MARK + id));
     invocation.worksFor(crawls);
-    await sweepCrawls(worker, crawls);
+    const isAsked = records.some(({ body }) => body === SWEEP_MARK + DELIVERIES);
+    await allFinished<unknown>([sweepCrawls(worker, crawls), ...(isAsked ? [deliverDue(worker)] : [])]);
   } catch (error) {
     invocation.log('ERROR', `A sweep failed. ${describeError(toError(error))}`, invocation.soleCrawl);
   }
@@ -75,7 +79,11 @@ async function sweepAll(runtime: Runtime, invocation: Invocation): Promise<Batch
   invocation.worksFor(active.map(({ id }) => id));
   const rested = restMappings(active.length === 0);
   rested.catch(() => {});
-  const stuck = await sweep(worker).finally(() => rested);
+  const delivered = deliverDue(worker).then((isFailing) => isFailing && invocation.count('DeliveriesFailing'));
+  const others = Promise.allSettled([delivered]).then(() => rested);
+  others.catch(() => {});
+  const stuck = await sweep(worker).finally(() => others);
+  await delivered;
   for (const crawl of stuck) invocation.log('ERROR', 'The sweep makes no progress with this crawl.', { crawl });
   // The alarm goes off when these stop, whatever the cause.
   if (stuck.length === 0) invocation.count('Sweeps');

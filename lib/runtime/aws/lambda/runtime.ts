@@ -14,6 +14,7 @@ import {
   FAILED_CRAWL,
   parseConfig,
   type StackConfig,
+  TOPIC_VARIABLE,
 } from '../config.ts';
 import type { Meter } from '../meter.ts';
 import { openAwsPorts } from '../ports.ts';
@@ -48,6 +49,7 @@ export class Runtime {
     this.hide = hide;
     this.send = send;
     this.#begin = (context) => new Invocation(stage, config.name, ports.ledger, meter, context);
+    const topic = process.env[TOPIC_VARIABLE];
     const workerPorts: WorkerPorts = {
       ...ports,
       queues: withQuickItems(ports, TINY_CRAWL),
@@ -55,6 +57,10 @@ export class Runtime {
       log: (level, message, fields) => this.#current.log(level, message, fields),
       remainingMs: () => this.#current.context.getRemainingTimeInMillis(),
       secret: secretReader(config, ports.clock),
+      putObject: async (url, chunks) => (await import('../objects.ts')).putObject(url, chunks),
+      alert: topic
+        ? async (subject, text) => (await import('./alerts.ts')).publishAlert(topic, subject, text)
+        : undefined,
       publish: async (event) => {
         const { publishFinish } = await import('./events.ts');
         await publishFinish(config.name, event);

@@ -1,0 +1,43 @@
+import { createReadStream } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { UsageError } from '../../base/errors.ts';
+import { readEdition } from '../../results/edition/parts/edition.ts';
+import { writeFile } from '../../results/export/file.ts';
+import { isRemote, parseOutput } from '../../results/export/output.ts';
+import type { Fields } from '../../results/tables/values.ts';
+import type { Table } from '../../results/tables/tables.ts';
+import type { Worker } from '../../worker/worker.ts';
+import { changesOf } from '../feed/feed.ts';
+import type { Sink } from './sink.ts';
+
+export function fileSink({ ports, privateHosts }: Worker, path: string): Sink {
+  const output = parseOutput(path, true);
+  const isInS3 = isRemote(output.path);
+  if (!isInS3 && privateHosts !== 'seeded') throw new UsageError('A stack has no disk to keep it on. Use s3://.');
+  return {
+    place: isInS3 ? path : resolve(path),
+    async end({ spider, run, feed }) {
+      const { store } = ports;
+      const steps = await feed.stepsFrom(await readEdition(store, spider));
+      async function* rows({ name }: Table): AsyncGenerator<Fields[]> {
+        for (const step of steps.filter(({ table }) => table.name === name))
+          yield changesOf({ table: step.table, deltas: await step.read() }).map(({ row }) => row as Fields);
+      }
+      const crawl = { id: run.crawl, startedAt: ports.clock.now() };
+      const results = { store, crawl, tables: feed.tables, rows, title: `Current rows of ${spider}` };
+      const write = async (file: string): Promise<void> => {
+        await writeFile({ ...output, path: file, owner: spider }, results);
+      };
+      if (!isInS3) return write(output.path);
+      const folder = await mkdtemp(join(tmpdir(), 'dragline-'));
+      try {
+        await write(join(folder, 'rows'));
+        await ports.putObject!(output.path, createReadStream(join(folder, 'rows')));
+      } finally {
+        await rm(folder, { recursive: true, force: true });
+      }
+    },
+  };
+}

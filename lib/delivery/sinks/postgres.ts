@@ -1,0 +1,217 @@
+import { pipeline } from 'node:stream/promises';
+import pg from 'pg';
+import copyStreams from 'pg-copy-streams';
+import { slices } from '../../base/collections.ts';
+import { sha1 } from '../../base/hash.ts';
+import { withoutPassword } from '../../model/destinations.ts';
+import type { Position } from '../../results/edition/cursors.ts';
+import type { Table } from '../../results/tables/tables.ts';
+import type { Fields } from '../../results/tables/values.ts';
+import type { Batch } from '../feed/feed.ts';
+import type { Sending, Sink } from './sink.ts';
+import { copyText, postgresColumns, quoted } from './postgres-columns.ts';
+
+// A run's batches are copied to a staging table for each table, and one transaction then merges them all. The database
+// has its own record of each run, written with the rows, so a repeat is not staged twice, and a database that was
+// restored or emptied shows that it lacks the last run.
+
+const RECORDS = 'dragline_deliveries';
+const OURS = 'Kept by Dragline';
+const ID = 'dragline_id, dragline_spider';
+const OWN_COLUMNS = ['dragline_id text COLLATE "C"', 'dragline_spider text COLLATE "C"'];
+/** Makers of tables take turns under this advisory lock, as two spiders may share one. */
+const MAKING = 'SELECT pg_advisory_xact_lock(1685217639)';
+const LINES_AT_ONCE = 500;
+
+interface RunRecord {
+  /** The last run that was merged, and each table's file then, which a DROP or a TRUNCATE changes. */
+  readonly taken?: string;
+  readonly files?: Readonly<Record<string, string>>;
+  readonly staging?: string;
+  readonly position?: Position;
+}
+
+export class PostgresSink implements Sink {
+  readonly place: string;
+  readonly limits = { changes: 10_000, characters: 2_000_000 };
+  readonly #client: pg.Client;
+  readonly #stream: string;
+  #connected: Promise<unknown> | undefined;
+  #record: RunRecord = {};
+
+  /** `stream` tells this spider's rows, and what it follows of them, from others in the database. */
+  constructor(url: URL, stream: string) {
+    [this.place, this.#stream] = [withoutPassword(url), stream];
+    this.#client = new pg.Client({
+      connectionString: url.href,
+      fallback_application_name: 'dragline',
+      connectionTimeoutMillis: 15_000,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 30_000,
+    });
+    // The query in hand fails with it too.
+    this.#client.on('error', () => {});
+  }
+
+  async #query<R extends pg.QueryResultRow>(text: string, ...values: unknown[]): Promise<R[]> {
+    return (await this.#client.query<R>(text, values)).rows;
+  }
+
+  #staging({ name }: Table): string {
+    return `dragline_staging_${sha1(this.#stream, name).slice(0, 16)}`;
+  }
+
+  /** Runs `act` and saves the record that it gives in one transaction. After an error, closing rolls it back. */
+  async #step(act: () => Promise<RunRecord>): Promise<void> {
+    await this.#query('BEGIN');
+    const [same] = await this.#query(
+      `SELECT FROM ${RECORDS} WHERE stream = $1 AND state = $2 FOR UPDATE`,
+      this.#stream,
+      this.#record,
+    );
+    if (!same) throw new Error('Another folder or stack is delivering a spider of this name to the same database.');
+    const record = await act();
+    await this.#query(`UPDATE ${RECORDS} SET state = $2 WHERE stream = $1`, this.#stream, record);
+    await this.#query('COMMIT');
+    this.#record = record;
+  }
+
+  /** Undefined if there is no such table. */
+  async #fileOf(table: string): Promise<string | undefined> {
+    const sql = 'SELECT coalesce(pg_relation_filenode(id), id)::text AS file FROM to_regclass($1) AS id';
+    return (await this.#query<{ file: string | null }>(sql, quoted(table)))[0]!.file ?? undefined;
+  }
+
+  /** Gives a table that exists the columns that it lacks. In one of ours, a column follows its field to a wider type. */
+  async #extend(table: Table): Promise<void> {
+    const name = quoted(table.name);
+    const found = await this.#query<{ name: string; type: string; note: string | null }>(
+      `SELECT attname AS name, format_type(atttypid, atttypmod) AS type, obj_description(attrelid, 'pg_class') AS note
+       FROM pg_attribute WHERE attrelid = to_regclass($1) AND NOT attisdropped`,
+      name,
+    );
+    if (found.length === 0) return;
+    const types = new Map(found.map((column) => [column.name, column.type]));
+    const changes = postgresColumns(table).flatMap(({ name: column, type }) => {
+      const old = types.get(column);
+      if (old === undefined) return [`ADD ${quoted(column)} ${type}`];
+      const isWider = type.startsWith('text')
+        ? /^(?:bigint|date|timestamp|jsonb)/.test(old)
+        : type.startsWith('double') && old.startsWith('bigint');
+      const canWiden = isWider && found[0]!.note === OURS && old.endsWith(']') === type.endsWith(']');
+      return canWiden ? [`ALTER ${quoted(column)} TYPE ${type} USING ${quoted(column)}::${type}`] : [];
+    });
+    if (!types.has('dragline_id')) changes.push(...OWN_COLUMNS.map((column) => `ADD ${column}`), `ADD UNIQUE (${ID})`);
+    if (changes.length > 0) await this.#query(`ALTER TABLE ${name} ${changes.join(', ')}`);
+  }
+
+  async begin({ run, taken, feed: { tables } }: Sending): Promise<Position | 'done' | 'lost'> {
+    await (this.#connected ??= this.#client.connect());
+    // A lock that is never let go, or a client that vanished in a transaction, must not hold deliveries up for ever.
+    await this.#client.query(
+      `SET lock_timeout = '60s'; SET idle_in_transaction_session_timeout = '120s'; BEGIN; ${MAKING}`,
+    );
+    await this.#query(`CREATE TABLE IF NOT EXISTS ${RECORDS} (stream text PRIMARY KEY, state jsonb NOT NULL)`);
+    for (const table of tables) await this.#extend(table);
+    await this.#query('COMMIT');
+    const [{ state }] = (await this.#query(
+      `INSERT INTO ${RECORDS} VALUES ($1, '{}') ON CONFLICT (stream) DO UPDATE SET stream = $1 RETURNING state`,
+      this.#stream,
+    )) as [{ state: RunRecord }];
+    this.#record = state;
+    let isWhole = true;
+    for (const [table, file] of Object.entries(state.files ?? {})) isWhole &&= (await this.#fileOf(table)) === file;
+    if (state.taken === run.token) return isWhole ? 'done' : 'lost';
+    if (taken && !(isWhole && state.taken === taken.token)) return 'lost';
+    const staging = sha1(run.token, JSON.stringify(tables));
+    let isStaged = state.staging === staging;
+    for (const table of tables) isStaged &&= (await this.#fileOf(this.#staging(table))) !== undefined;
+    if (isStaged) return state.position!;
+    await this.#step(async () => {
+      for (const table of tables) {
+        const columns = [...postgresColumns(table).map(({ name, type }) => `${quoted(name)} ${type}`), ...OWN_COLUMNS];
+        await this.#query(`DROP TABLE IF EXISTS ${this.#staging(table)}`);
+        await this.#query(`CREATE TABLE ${this.#staging(table)} (${columns.join(', ')})`);
+      }
+      return { ...state, staging, position: [0, 0] };
+    });
+    return [0, 0];
+  }
+
+  /** A removal is staged as an id with no spider. */
+  take({ table, deltas, end }: Batch, _: string, { spider }: Sending): Promise<void> {
+    const columns = postgresColumns(table);
+    const [nulls, own] = ['\\N\t'.repeat(columns.length), copyText(spider)];
+    function* texts(): Generator<string> {
+      for (const some of slices(deltas, LINES_AT_ONCE)) {
+        let text = '';
+        for (const { old, now } of some) {
+          if (old && old.id !== now?.id) text += `${nulls}${old.id}\t\\N\n`;
+          if (!now) continue;
+          const stored = JSON.parse(now.text) as Fields;
+          for (const column of columns) text += `${column.cell(stored)}\t`;
+          text += `${now.id}\t${own}\n`;
+        }
+        yield text;
+      }
+    }
+    return this.#step(async () => {
+      await pipeline(texts(), this.#client.query(copyStreams.from(`COPY ${this.#staging(table)} FROM STDIN`)));
+      return { ...this.#record, position: end };
+    });
+  }
+
+  async #merge(table: Table, { spider, taken }: Sending): Promise<void> {
+    const [name, staging] = [quoted(table.name), this.#staging(table)];
+    const columns = postgresColumns(table).map((column) => ({ ...column, name: quoted(column.name) }));
+    const each = (text: (column: { name: string; type: string }) => string): string => columns.map(text).join(', ');
+    await this.#query(`ANALYZE ${staging} (${ID})`);
+    const staged = `SELECT FROM ${staging} s WHERE s.dragline_id = t.dragline_id`;
+    // A run that holds every row removes whatever else the spider once put there.
+    const isGone = taken ? `EXISTS (${staged} AND s.dragline_spider IS NULL)` : `NOT EXISTS (${staged})`;
+    await this.#query(`DELETE FROM ${name} t WHERE t.dragline_spider = $1 AND ${isGone}`, spider);
+    await this.#query(
+      `INSERT INTO ${name} AS t (${each((c) => c.name)}, ${ID}) SELECT * FROM ${staging} WHERE dragline_spider IS NOT NULL
+       ON CONFLICT (${ID}) DO UPDATE SET ${each((c) => `${c.name} = excluded.${c.name}`)}
+       WHERE ROW(${each((c) => `t.${c.name}`)})::text <> ROW(${each((c) => `excluded.${c.name}`)})::text`,
+    );
+    await this.#query(`DROP TABLE ${staging}`);
+  }
+
+  /** The staged rows of a table that is new become that table, and are not written twice. */
+  async #make(table: Table): Promise<void> {
+    const name = quoted(table.name);
+    await this.#client.query(
+      `ALTER TABLE ${this.#staging(table)} RENAME TO ${name}; ALTER TABLE ${name} ADD PRIMARY KEY (${ID});
+       COMMENT ON TABLE ${name} IS '${OURS}'`,
+    );
+  }
+
+  end(sending: Sending): Promise<void> {
+    return this.#step(async () => {
+      const { tables } = sending.feed;
+      const files: [string, string][] = [];
+      for (const { name } of tables) if (!(await this.#fileOf(name))) await this.#query(MAKING);
+      for (const table of tables) {
+        if (await this.#fileOf(table.name)) {
+          // Another spider may have made it since this run began.
+          await this.#extend(table);
+          await this.#merge(table, sending);
+        } else await this.#make(table);
+        files.push([table.name, (await this.#fileOf(table.name))!]);
+      }
+      if (
+        sending.taken &&
+        files.some(([name, file]) =>
+          Object.entries(this.#record.files!).some((old) => old[0] === name && old[1] !== file),
+        )
+      )
+        throw new Error('A table was dropped or emptied during the delivery. The next one fills it again.');
+      return { taken: sending.run.token, files: Object.fromEntries(files) };
+    });
+  }
+
+  async close(): Promise<void> {
+    if (this.#connected) await this.#client.end();
+  }
+}

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Installs PostgreSQL with pgvector, which Debian 12 lacks, for the tests of delivery. It needs micromamba.
+set -euo pipefail
+folder="${DRAGLINE_TOOLS:-$HOME/.cache/dragline-tools}/postgres"
+[ -x "$folder/bin/postgres" ] || micromamba create -y -q -p "$folder" -c conda-forge postgresql pgvector
