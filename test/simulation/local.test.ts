@@ -13,7 +13,7 @@ import { checkKept } from './keeping.ts';
 import { Laptop, Process } from './laptop.ts';
 import { checkCurrent, checkResults, watch } from './promises.ts';
 import { hasLogin, isCompacting, OWN_PROBLEMS } from './scenario.ts';
-import { randomOutage, randomSite, spiderOf } from './site.ts';
+import { randomOutage, randomSite, spiderOf, withRedirectsFollowed } from './site.ts';
 
 const FIRST = Number(process.env.SIMULATION_FIRST ?? 1);
 const SEEDS = Math.ceil(Number(process.env.SIMULATION_SEEDS ?? 200) / 2);
@@ -122,6 +122,7 @@ async function simulate(seed: number, folder: string, sabotage?: (process: Proce
   const editions = watchEditions(place, ['facts', 'tags']);
 
   const urls = [[...site.keys()][0]!];
+  const expected = hasLogin(seed) ? withRedirectsFollowed(site) : site;
   let allKills = 0;
   for (let round = 1, rounds = remember ? pick(2, 3) : 1; round <= rounds; round++) {
     const id = (place.crawl = `crawl${round}`);
@@ -153,8 +154,8 @@ async function simulate(seed: number, folder: string, sabotage?: (process: Proce
     }
     allKills += kills;
     const crawl = (await readCrawl(place.ledger, id))!;
-    await checkResults(place, crawl, site, urls, true, round > 1);
-    if (crawl.changes && !crawl.stopping) await checkCurrent(place, crawl, site, urls, round === 1);
+    await checkResults(place, crawl, expected, urls, true, round > 1);
+    if (crawl.changes && !crawl.stopping) await checkCurrent(place, crawl, expected, urls, round === 1);
     for (const problem of crawl.finish!.problems) assert.match(problem, OWN_PROBLEMS, 'No guard holds a sound crawl.');
     if (archive) await checkKept(place, crawl, true);
     const closed = closings.filter((one) => one === id).length;
