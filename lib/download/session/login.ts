@@ -210,7 +210,7 @@ export function login(
         }
         const accepted = result instanceof Response ? await judge(request, result, context, attempt) : result;
         if (accepted) {
-          if (replays > 0)
+          if (replays > 0 || (session.unproven > 0 && session.cause === sha1(request.url)))
             await sessions.update(jar, session.id, ({ unproven, witness }) =>
               unproven > 0
                 ? {
@@ -237,7 +237,7 @@ export function login(
           // A page that this user may not see is turned away too, but leaves the session alive.
           const hasEnded = isSuspect && (await isAlive(jar, current, context, attempt)) === false;
           beginTrial();
-          const renewal = await sessions.renew(jar, current, (id) => logIn(jar, id, attempt));
+          const renewal = await sessions.renew(jar, current, sha1(request.url), (id) => logIn(jar, id, attempt));
           session = renewal.session;
           if (renewal.isOwn) {
             ownLogins++;

@@ -28,6 +28,8 @@ export interface Session {
   readonly witness?: string;
   /** Hashes of the URLs that end the session. */
   readonly exits?: readonly string[];
+  /** The digest of the URL that the last login was for. Its getting in is proof, even on a retry or after a crash. */
+  readonly cause?: string;
   /** What the last login threw. */
   readonly error?: string;
   /** What it returned. */
@@ -102,6 +104,7 @@ export class Sessions {
   async renew(
     jar: string,
     expired: Session,
+    cause: string,
     logIn: (id: string) => Promise<LoginOutcome>,
   ): Promise<{ session: Session; isOwn: boolean }> {
     const { clock } = this.#ports;
@@ -121,7 +124,7 @@ export class Sessions {
     let outcome: Partial<Session> = {};
     try {
       const { error, headers } = await logIn(id);
-      outcome = { login: id, error, headers, unproven: session.unproven + 1, endedAt: clock.now() };
+      outcome = { login: id, cause, error, headers, unproven: session.unproven + 1, endedAt: clock.now() };
     } finally {
       cancel();
       await extending;
