@@ -3,6 +3,8 @@ import { createPublicKey, generateKeyPairSync, verify } from 'node:crypto';
 import { join } from 'node:path';
 import { secret } from 'dragline';
 import { expect, test } from 'vitest';
+import { verify as verifyAsCloudflare } from 'web-bot-auth';
+import { verifierFromJWK } from 'web-bot-auth/crypto';
 import { SigningKey } from '../../../lib/download/transport/signing.ts';
 import { tempFolder } from '../../support/folder.ts';
 import { serve } from '../../support/site.ts';
@@ -45,6 +47,11 @@ test('robots.txt and each hop are signed for their own host, by the key that the
   expect(Object.keys(directory.keys[0]).sort()).toEqual(['crv', 'kid', 'kty', 'x']);
   expect(seen.map((headers) => verifies(headers, directory))).toEqual([true, true, true, true]);
   expect(verifies({ ...seen[0], host: seen[3].host }, directory)).toBe(false);
+  const verifier = await verifierFromJWK(directory.keys[0]);
+  const check = (headers: any, host: string) =>
+    verifyAsCloudflare(new Request(`http://${host}/`, { headers }), verifier);
+  for (const headers of seen) await check(headers, headers.host);
+  await expect(check(seen[0], seen[3].host)).rejects.toThrow('invalid signature');
   expect(seen[0]['signature-agent']).toBe('"https://bot.example"');
   expect(seen[0]['signature-input']).toMatch(/^sig1=\("@authority" "signature-agent"\);created=.*;tag="web-bot-auth"$/);
 
