@@ -9,6 +9,16 @@ import { Tabs } from './tabs.ts';
 /** The package suggests these, and they would switch off the same-origin rules. */
 const UNSAFE_ARGS = ['--disable-web-security', '--allow-running-insecure-content'];
 
+/**
+ * Gives a script that becomes the program at `path`, with core dumps off. Lambda writes them to /tmp, where a few would
+ * leave no room for the next browser, and Node cannot set a child's limits.
+ */
+export function withoutCoreDumps(path: string): string {
+  const script = `${path}.sh`;
+  writeFileSync(script, '#!/bin/sh\nulimit -c 0\nexec "${0%.sh}" "$@"\n', { mode: 0o755 });
+  return script;
+}
+
 async function unpack(folder: string): Promise<Program> {
   // The temporary folder outlasts a function that is killed, and the package would take half a program for a whole one.
   const mark = join(tmpdir(), 'chromium.whole');
@@ -21,7 +31,7 @@ async function unpack(folder: string): Promise<Program> {
   writeFileSync(join(fonts, 'fonts.conf'), `<fontconfig>${folders}</fontconfig>`);
   const { LD_LIBRARY_PATH, FONTCONFIG_PATH = fonts } = process.env;
   const args = chromium.args.filter((arg) => !UNSAFE_ARGS.includes(arg));
-  return { path, args, env: { LD_LIBRARY_PATH, FONTCONFIG_PATH }, isSingleProcess: true };
+  return { path: withoutCoreDumps(path), args, env: { LD_LIBRARY_PATH, FONTCONFIG_PATH }, isSingleProcess: true };
 }
 
 /** The Chromium that is packed in `folder` of the render function. It is unpacked when the first page needs it. */
