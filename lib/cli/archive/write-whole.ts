@@ -1,7 +1,8 @@
 import { createWriteStream } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { replaceFile } from '../../base/durable.ts';
 import { write } from '../output/terminal.ts';
 
 /** Streams to a file that takes its name only once it is whole. The path `-` is stdout. */
@@ -14,7 +15,7 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Uint8Array>
   await mkdir(dirname(path), { recursive: true });
   try {
     await pipeline(chunks, createWriteStream(partial));
-    await rename(partial, path);
+    await replaceFile(partial, path);
   } finally {
     await rm(partial, { force: true });
   }

@@ -1,19 +1,9 @@
 import { createHash } from 'node:crypto';
-import {
-  accessSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-} from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { syncFolder } from '../../base/durable.ts';
+import { replaceFileSync, syncFolder } from '../../base/durable.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { CrawlResults } from '../tables/visible-rows.ts';
 import type { Sink } from './format.ts';
@@ -203,7 +193,7 @@ export async function writeFile(target: FileExport, results: CrawlResults): Prom
       if (versionOf(file) !== version && !target.overwrite) continue;
       // Both layouts are on record across the rename, so after a kill the file itself shows whether it happened.
       if (target.records) saveLayouts(target.records, file, [layout, current ?? EMPTY_LAYOUT]);
-      renameSync(partial, file);
+      replaceFileSync(partial, file);
       syncFolder(dirname(file));
       if (target.records) saveLayouts(target.records, file, [layout]);
       return count;

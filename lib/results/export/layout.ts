@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { syncFolder } from '../../base/durable.ts';
+import { replaceFileSync, syncFolder } from '../../base/durable.ts';
 import { UsageError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
 
@@ -56,6 +56,6 @@ export function saveLayouts(folder: string, path: string, layouts: readonly Layo
   if (mkdirSync(folder, { recursive: true })) writeFileSync(join(folder, '.gitignore'), '*\n');
   const record = recordOf(folder, path);
   writeFileSync(`${record}.partial`, JSON.stringify(layouts), { flush: true });
-  renameSync(`${record}.partial`, record);
+  replaceFileSync(`${record}.partial`, record);
   syncFolder(folder);
 }

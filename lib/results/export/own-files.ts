@@ -6,12 +6,12 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
-  renameSync,
   rmdirSync,
   rmSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
+import { replaceFileSync } from '../../base/durable.ts';
 import { sha1 } from '../../base/hash.ts';
 
 /** It stays with the files, as the folder may be copied, or be written next from another machine. */
@@ -59,7 +59,7 @@ export class OwnFiles {
       while (readdirSync((file = dirname(file))).length === 0) rmdirSync(file);
     }
     writeFileSync(`${record}.partial`, Array.from(last.values(), ([line]) => line).join('\n'));
-    renameSync(`${record}.partial`, record);
+    replaceFileSync(`${record}.partial`, record);
     return count;
   }
 }

@@ -11,10 +11,10 @@ import {
   rmSync,
   truncateSync,
 } from 'node:fs';
-import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { syncFolder } from '../../base/durable.ts';
+import { replaceFile, syncFolder } from '../../base/durable.ts';
 import { isShortage } from '../../download/http/dial/descriptors.ts';
 import type { ByteRange } from '../../model/messages.ts';
 import type { Store } from '../../ports/store.ts';
@@ -100,7 +100,7 @@ export function localStore(folder: string, beforePut: () => void): Store & { syn
           .then(() => file.sync())
           .finally(() => file.close());
         const made = await mkdir(dirname(path), { recursive: true });
-        await rename(partial, path);
+        await replaceFile(partial, path);
         await patiently(() => syncFolder(dirname(path), made));
       } catch (error) {
         await rm(partial, { force: true });
