@@ -13,12 +13,14 @@ const PATH = /"([^"\n]{1,300})"|`([^`$\n]{1,300})(`|\$)/g;
 export function placeOf(file: string): string {
   return relative('.', file)
     .split(sep)
-    .map((part) => (part === '..' ? '__' : part))
+    .map((part) => (part === '..' ? '__' : part.replace(/^([a-z]):$/i, '__$1')))
     .join('/');
 }
 
 function isWithin(folder: string, path: string): boolean {
-  return relative(folder, path).split(sep)[0] !== '..';
+  const way = relative(folder, path);
+  // On Windows there is none to another drive.
+  return !isAbsolute(way) && way.split(sep)[0] !== '..';
 }
 
 /** A path may be from the file's folder or the project's, or be joined to one between them. */

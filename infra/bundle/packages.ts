@@ -35,6 +35,8 @@ export interface Packages {
   readonly nodePaths: readonly string[];
   /** The packages that were left out, as `externals` asked. */
   readonly leftOut: readonly string[];
+  /** What the bundled code loads of those with `require`, perhaps not until a callback runs. */
+  readonly required: readonly string[];
 }
 
 /** `@scope/name` or `name`, without a path inside it. */
@@ -92,14 +94,15 @@ export function bundleWithPackages(
     });
   try {
     const { outputFiles, metafile } = build([...entries, ...probes.map(([, place]) => place)]);
-    const leftOut = Object.values(metafile.outputs)
-      .flatMap(({ imports }) => imports.filter(({ external, path }) => external && !isBuiltin(path) && path[0] !== '.'))
-      .map(({ path }) => packageOf(path));
+    const leftOut = Object.values(metafile.outputs).flatMap(({ imports }) =>
+      imports.filter(({ external, path }) => external && !isBuiltin(path) && path[0] !== '.'),
+    );
     return {
       files: outputFiles.map(({ path, contents }) => ({ path: relative('.', path), contents })),
       probes: probes.map(([name, place]) => [name, `${CODE_FOLDER}/${place}`]),
       nodePaths,
-      leftOut: [...new Set(leftOut)],
+      leftOut: [...new Set(leftOut.map(({ path }) => packageOf(path)))],
+      required: [...new Set(leftOut.filter(({ kind }) => kind === 'require-call').map(({ path }) => path))],
     };
   } catch (error) {
     // The fault may lie in a dependency, and the package to name is the one that the user knows.

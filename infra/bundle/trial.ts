@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { UsageError } from '../../lib/base/errors.ts';
 import { cannotBundle, type Packages } from './packages.ts';
 
@@ -11,7 +11,7 @@ const LAMBDA_FLAGS = ['--no-experimental-require-module', '--no-experimental-det
 /** Runs in a process of its own, and tells on descriptor 3 what it is loading and what that threw. */
 const SCRIPT = `
 const { writeSync } = require('node:fs');
-const { absent, bundles, probes } = JSON.parse(process.argv[1]);
+const { absent, bundles, probes, required } = JSON.parse(process.argv[1]);
 const tell = (news) => writeSync(3, JSON.stringify(news) + '\\n');
 async function load(kind, name, act) {
   tell({ kind, name });
@@ -27,6 +27,15 @@ async function load(kind, name, act) {
 (async () => {
   globalThis[Symbol.for('dragline')] = require(bundles[0] + '/node_modules/dragline');
   for (const [name, path] of probes) await load('package', name, () => import('./' + path));
+  // Its other errors may be ones that the code expects and catches.
+  const requireNow = (name) => {
+    try {
+      require(name);
+    } catch (error) {
+      if (error?.code === 'ERR_REQUIRE_ESM') throw error;
+    }
+  };
+  for (const name of required) await load('package', name, () => requireNow(name));
   const projects = [];
   for (const bundle of bundles) projects.push(await load('bundle', bundle, () => require(bundle + '/index.js').project));
   for (const [name, act] of projects[0]?.unloaded ?? []) await load('spider', name, act);
@@ -49,10 +58,16 @@ function faultOf(
   { kind, name, message = 'It ended or hung the process.', code, path }: News,
   root: string,
 ): UsageError {
-  const why = message.replaceAll(`${root}/`, '');
+  const why = message.replaceAll(root + sep, '');
+  if (code === 'ERR_REQUIRE_ESM') {
+    return new UsageError(
+      `${name} needs require() to load an ES module, which Lambda does not allow. ${why}\n` +
+        'Load that module with import, or take it out of "externals" so that it is bundled.',
+    );
+  }
   if (kind === 'package') return cannotBundle(name, `Once bundled, it does not load: ${why}`);
   const subject = kind === 'spider' ? `Spider ${name}` : "The project's config";
-  const file = path?.split('/').at(-1);
+  const file = path && basename(path);
   const remedy =
     code === 'ENOENT' && file
       ? `\nPut the file in the folder of spiders and read it by new URL('./${file}', import.meta.url), or import it: ` +
@@ -68,7 +83,7 @@ function faultOf(
 export function tryBundles(
   folder: string,
   names: readonly string[],
-  { leftOut, nodePaths, probes }: Packages,
+  { leftOut, nodePaths, probes, required }: Packages,
   environment: Readonly<Record<string, string>>,
 ): void {
   const copy = mkdtempSync(join(tmpdir(), 'dragline-'));
@@ -85,7 +100,7 @@ export function tryBundles(
     const bundles = names.map((name) => join(copy, name));
     const { status, output, error } = spawnSync(
       process.execPath,
-      [...LAMBDA_FLAGS, '-e', SCRIPT, JSON.stringify({ absent, bundles, probes })],
+      [...LAMBDA_FLAGS, '-e', SCRIPT, JSON.stringify({ absent, bundles, probes, required })],
       {
         cwd: bundles[0],
         env: { ...process.env, NODE_PATH: '', NODE_OPTIONS: '', ...environment },

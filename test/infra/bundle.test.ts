@@ -105,6 +105,21 @@ test('packages that are only ESM, a top-level await and CommonJS files load loca
   expect(inBundle(`project.unloaded.get('shop')()`)).toBe(printed);
 });
 
+test.each([
+  ['a package', `import 'helper';`],
+  ["a file of the user's", `import '../later.cjs';`],
+])('an external that is only ESM is refused if %s would require it in a callback', (_, code) => {
+  const later = `exports.later = () => require('layered');`;
+  const { bundle } = project({
+    'node_modules/layered/package.json': '{"type":"module","exports":"./main.js"}',
+    'node_modules/layered/main.js': 'export default 1;',
+    'node_modules/helper/index.js': later,
+    'later.cjs': later,
+    'spiders/shop.ts': spider('shop', code),
+  });
+  expect(() => bundle({ externals: ['layered'] })).toThrow(/layered needs require\(\) to load an ES module/);
+});
+
 test("an error in a bundle names the user's file and line", () => {
   const { bundle, inBundle } = project({
     'fail.ts': `type Never = never;\n\nexport function fail(): Never {\n  throw new Error(import.meta.url);\n}`,
