@@ -1,10 +1,11 @@
-import { AthenaClient, paginateListTableMetadata } from '@aws-sdk/client-athena';
+import { AthenaClient, paginateListTableMetadata, type TableMetadata } from '@aws-sdk/client-athena';
 import { GetAccountSettingsCommand, LambdaClient, ListEventSourceMappingsCommand } from '@aws-sdk/client-lambda';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { mapLimited } from '../../../base/concurrency.ts';
 import { counted } from '../../../base/counted.ts';
 import { toError } from '../../../base/errors.ts';
-import { dayOf } from '../../../results/files/names.ts';
+import type { Store } from '../../../ports/store.ts';
+import { dayOf, parseName, tablePrefix } from '../../../results/files/names.ts';
 import { quoteName } from '../../../results/sql/dialects.ts';
 import { PARTITION_COLUMN } from '../../../results/tables/columns.ts';
 import { crawlKey, listActive } from '../../../state/crawls.ts';
@@ -53,7 +54,7 @@ async function* concurrency(stack: Checked): AsyncGenerator<Found> {
     found: `The stack runs up to ${needed} workers, and the account has room for ${free}.`,
     mend:
       needed > free
-        ? `Ask for Lambda's "Concurrent executions" to be raised in Service Quotas, or lower the construct's "concurrency".`
+        ? `Ask for Lambda's "Concurrent executions" to be raised in Service Quotas, or lower any of the construct's "concurrency" that is over 2.`
         : undefined,
   };
 }
@@ -111,35 +112,59 @@ async function* sweep({ ports: { ledger, clock }, parts }: Checked): AsyncGenera
   };
 }
 
-async function* views({ config, name: stack }: Checked): AsyncGenerator<Found> {
-  const client = new AthenaClient(CLIENT_OPTIONS);
-  const input = { CatalogName: 'AwsDataCatalog', DatabaseName: config.database, WorkGroup: config.workGroup };
-  const queries: { name: string; sql: string }[] = [];
-  for await (const { TableMetadataList = [] } of paginateListTableMetadata({ client }, input)) {
-    for (const { Name, TableType, Columns = [] } of TableMetadataList) {
-      const day = PARTITION_COLUMN.name;
-      // Today's files are enough to try the readers, and cost little.
-      const filter = Columns.some((column) => column.Name === day) ? ` WHERE ${day} = '${dayOf(Date.now())}'` : '';
-      if (TableType === 'VIRTUAL_VIEW')
-        queries.push({ name: Name!, sql: `SELECT * FROM ${quoteName(Name!)}${filter} LIMIT 1` });
+/** A day on which the table has a file, for each of its two readers. One day's files are enough to try one, and cost little. */
+async function daysWithFiles(store: Store, table: string): Promise<string[]> {
+  const days = new Set<string>();
+  for (const form of ['lines', 'parquet'] as const) {
+    for await (const key of store.list(tablePrefix(table, form))) {
+      const day = parseName(key)?.day;
+      if (day === undefined) continue;
+      days.add(day);
+      break;
     }
   }
-  if (queries.length === 0)
+  return [...days];
+}
+
+async function givesRow(client: AthenaClient, { config }: Checked, sql: string): Promise<boolean> {
+  for await (const rows of (await queryAthena(client, config, sql)).pages) if (rows.length > 0) return true;
+  return false;
+}
+
+export async function* views(stack: Checked): AsyncGenerator<Found> {
+  const { config, ports } = stack;
+  const client = new AthenaClient(CLIENT_OPTIONS);
+  const input = { CatalogName: 'AwsDataCatalog', DatabaseName: config.database, WorkGroup: config.workGroup };
+  const all: TableMetadata[] = [];
+  for await (const { TableMetadataList = [] } of paginateListTableMetadata({ client }, input))
+    all.push(...TableMetadataList.filter(({ TableType }) => TableType === 'VIRTUAL_VIEW'));
+  if (all.length === 0)
     return yield {
       found: `The database ${config.database} has no views.`,
-      mend: `See the last events of stack ${stack} in CloudFormation, and deploy again.`,
+      mend: `See the last events of stack ${stack.name} in CloudFormation, and deploy again.`,
     };
-  const failures = await mapLimited(queries, QUERIES_AT_ONCE, ({ name, sql }) =>
-    queryAthena(client, config, sql).then(
-      (): Found[] => [],
-      (error: unknown) => [
-        { found: `${name} cannot be queried. ${toError(error).message}`, mend: viewRemedy(name, toError(error)) },
-      ],
-    ),
-  );
-  yield* failures.flat().length > 0
-    ? failures.flat()
-    : [{ found: `Athena ran a query on each of the ${queries.length}.` }];
+  const [crawled = dayOf(Date.now())] = await daysWithFiles(ports.store, 'requests');
+  const failures: Found[] = [];
+  const read = new Set<string>();
+  await mapLimited(all, QUERIES_AT_ONCE, async ({ Name: name = '', Columns = [] }) => {
+    const column = PARTITION_COLUMN.name;
+    const days = await daysWithFiles(ports.store, name);
+    const filters = Columns.some(({ Name }) => Name === column)
+      ? (days.length > 0 ? days : [crawled]).map((day) => ` WHERE ${column} = '${day}'`)
+      : [''];
+    try {
+      for (const filter of filters)
+        if (await givesRow(client, stack, `SELECT * FROM ${quoteName(name)}${filter} LIMIT 1`)) read.add(name);
+    } catch (thrown) {
+      const error = toError(thrown);
+      failures.push({ found: `${name} cannot be queried. ${error.message}`, mend: viewRemedy(name, error) });
+    }
+  });
+  const proof =
+    read.size > 0
+      ? `and read a row from ${read.size}.`
+      : 'but none gave a row, so the reading of files is untried. Run this again after a crawl.';
+  yield* failures.length > 0 ? failures : [{ found: `Athena ran a query on each of the ${all.length}, ${proof}` }];
 }
 
 function viewRemedy(name: string, error: Error): string {
