@@ -111,7 +111,7 @@ export class Http2Connection implements Connection {
     let zippedSize: number | undefined;
     let isWhole = false;
     let isDone = false;
-    let failure: Error | undefined;
+    let failure: NodeJS.ErrnoException | undefined;
     // Node ends a stream that was reset, or whose socket closed, just as it ends a whole one. Only the order tells them
     // apart: the server's END_STREAM comes while the stream is still open.
     const push = stream.push.bind(stream);
@@ -134,7 +134,9 @@ export class Http2Connection implements Connection {
       const isRefused = code === REFUSED_STREAM || (stream.id ?? Infinity) > (this.#goaway?.lastStream ?? Infinity);
       const wasStale = wasUsed && (this.#isClosed || this.#socket.destroyed);
       // Node refuses some answers that browsers read, such as one with a `Connection` header. HTTP/1.1 can bring them.
-      const needsHttp1 = code === HTTP_1_1_REQUIRED || ((code === PROTOCOL_ERROR || this.#isGivenUp) && !isRead);
+      // Node 26 then ends the whole session with an error of its own, and the stream has no code for it.
+      const isMalformed = code === PROTOCOL_ERROR || this.#isGivenUp || failure?.code === 'ERR_HTTP2_ERROR';
+      const needsHttp1 = code === HTTP_1_1_REQUIRED || (isMalformed && !isRead);
       const isUntaken = isRefused || code === HTTP_1_1_REQUIRED;
       const mayResend = isUntaken || ((wasStale || needsHttp1) && isRepeatable(exchange.request));
       if (needsHttp1) this.#keeper.avoidHttp2();
