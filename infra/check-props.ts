@@ -75,6 +75,12 @@ export function checkProps(props: CrawlerProps, names: readonly string[], own: r
     throw new UsageError(`retention is ${props.retention.toHumanString()}. It must be at least 1 day.`);
   if (props.environment?.[CONFIG_VARIABLE] !== undefined)
     throw new UsageError(`environment cannot set ${CONFIG_VARIABLE}, which holds the stack's description.`);
+  // An imported layer does not tell what it was built for.
+  if (props.render && props.layers?.length && !props.renderLayers) {
+    throw new UsageError(
+      'The render function runs on x64, and "layers" are for arm64. Give it "renderLayers": builds for x64, or the same layers if they hold no native code.',
+    );
+  }
   if (props.maxQueryBytes !== false)
     checkRange('maxQueryBytes', props.maxQueryBytes, 10_000_000, Number.MAX_SAFE_INTEGER);
   checkRange('maxPages', props.maxPages, 1, Number.MAX_SAFE_INTEGER);

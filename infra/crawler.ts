@@ -253,7 +253,7 @@ export class Crawler extends Construct {
       // Chromium is packaged only for x64.
       architecture: name === 'render' ? Architecture.X86_64 : Architecture.ARM_64,
       vpc: props.vpc,
-      layers: props.layers,
+      layers: name === 'render' ? props.renderLayers : props.layers,
       environment: { ...props.environment, [CONFIG_VARIABLE]: config },
       memorySize: props.memorySize?.[name as StageName] ?? memorySize,
     });

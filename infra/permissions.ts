@@ -11,6 +11,7 @@ import { RESULTS_PREFIX, tablePrefix } from '../lib/results/files/names.ts';
 import { DEFINITIONS_PREFIX } from '../lib/results/tables/catalog.ts';
 import { InvalidSeed } from '../lib/results/tables/tables.ts';
 import { SEEDS_PREFIX, SPILL_PREFIX } from '../lib/runtime/aws/config.ts';
+import { CRAWLS } from '../lib/state/crawls.ts';
 import { WORK_PREFIX } from '../lib/state/partitions.ts';
 import type { FunctionName } from './props.ts';
 import { QUERY_RESULTS_PREFIX } from './storage.ts';
@@ -73,6 +74,18 @@ function folders({ bucket, prefix }: Resources, names: readonly string[]): strin
   return names.map((name) => bucket.arnForObjects(`${prefix}${name}*`));
 }
 
+/** What an upload in parts calls besides `PutObject`: it ends earlier uploads of its key, and itself if it fails. */
+function allowParts(grantee: IGrantable, resources: Resources, folder: string): void {
+  allow(grantee, ['s3:AbortMultipartUpload'], folders(resources, [folder]));
+  allow(grantee, ['s3:ListBucketMultipartUploads'], [resources.bucket.bucketArn]);
+}
+
+/** Lets `grantee` read only the partitions of the ledger that match `pattern`. */
+function allowPartitions(grantee: IGrantable, actions: string[], { table }: Resources, pattern: string): void {
+  const conditions = { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [pattern] } };
+  Grant.addToPrincipal({ grantee, actions, resourceArns: [table.tableArn], conditions });
+}
+
 /** Gives a function what its stage calls, and no more. Reading its own queues comes with the event source mappings. */
 export function grantStage(grantee: IGrantable, name: FunctionName, resources: Resources): void {
   const { queues, table, bucket } = resources;
@@ -92,10 +105,7 @@ export function grantStage(grantee: IGrantable, name: FunctionName, resources: R
   // Without it, S3 answers 403 for a key that is merely missing.
   allow(grantee, ['s3:ListBucket'], [bucket.bucketArn]);
   bucket.encryptionKey?.grantEncryptDecrypt(grantee);
-  if (name === 'fetch' || name === 'render') {
-    allow(grantee, ['s3:AbortMultipartUpload'], folders(resources, [FILES_PREFIX]));
-    allow(grantee, ['s3:ListBucketMultipartUploads'], [bucket.bucketArn]);
-  }
+  if (writes.includes(FILES_PREFIX)) allowParts(grantee, resources, FILES_PREFIX);
   if (name === 'pipeline') allow(grantee, ['s3:DeleteObject'], folders(resources, [WORK_PREFIX]));
   if (name === 'parse' || name === 'control') {
     allow(
@@ -161,14 +171,10 @@ function grantDescribe(grantee: IGrantable, { table }: Resources): void {
 export function grantSeed(grantee: IGrantable, resources: Resources): void {
   resources.queues.seeds.grantSendMessages(grantee);
   grantDescribe(grantee, resources);
-  allow(grantee, ['s3:PutObject', 's3:AbortMultipartUpload'], folders(resources, [SEEDS_PREFIX]));
+  allow(grantee, ['s3:PutObject'], folders(resources, [SEEDS_PREFIX]));
+  allowParts(grantee, resources, SEEDS_PREFIX);
   resources.bucket.encryptionKey?.grantEncryptDecrypt(grantee);
-  Grant.addToPrincipal({
-    grantee,
-    actions: ['dynamodb:BatchGetItem'],
-    resourceArns: [resources.table.tableArn],
-    conditions: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['answer/*'] } },
-  });
+  allowPartitions(grantee, ['dynamodb:BatchGetItem'], resources, 'answer/*');
 }
 
 /** Lets `grantee` run queries in the workgroup over the results. */
@@ -176,6 +182,8 @@ export function grantQuery(grantee: IGrantable, resources: Resources): void {
   const { bucket, table, name } = resources;
   const { workGroup, glue } = catalogArns(Stack.of(table), name);
   grantDescribe(grantee, resources);
+  // A named query is about one crawl. The other partitions hold cookies and logins.
+  allowPartitions(grantee, ['dynamodb:BatchGetItem', 'dynamodb:Query'], resources, CRAWLS);
   const athena = [
     'StartQueryExecution',
     'StopQueryExecution',

@@ -59,7 +59,7 @@ export interface CrawlerProps {
    */
   readonly render?: boolean;
   /**
-   * The most workers that each stage runs at once, from 2 to 1,000. The defaults fit a new account's quota of 10.
+   * The most workers that each stage runs at once, from 2 to 1,000. Without `render`, the defaults fit a new account's quota of 10.
    * @default 2 each
    */
   readonly concurrency?: Readonly<Partial<Record<StageName, number>>>;
@@ -94,10 +94,15 @@ export interface CrawlerProps {
    */
   readonly externals?: readonly string[];
   /**
-   * Layers for every function. They run on arm64.
+   * Layers for every function but render. They run on arm64.
    * @default none
    */
   readonly layers?: readonly ILayerVersion[];
+  /**
+   * Layers for the render function, which runs on x64. A stack with `render` and `layers` must give them.
+   * @default none
+   */
+  readonly renderLayers?: readonly ILayerVersion[];
   /**
    * Environment variables for every function. They show in the template, so give passwords as `secrets`.
    * @default none

@@ -1,13 +1,15 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Duration, Validations } from 'aws-cdk-lib';
+import { Duration, type Stack, Validations } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Schedule } from 'aws-cdk-lib/aws-events';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
+import { LayerVersion } from 'aws-cdk-lib/aws-lambda';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { CfnSchedule } from 'aws-cdk-lib/aws-scheduler';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { StringParameter } from 'aws-cdk-lib/aws-ssm';
@@ -224,6 +226,7 @@ describe('with every prop', () => {
       ],
     }));
     crawler.grantQuery(new Role(stack, 'Analyst', { assumedBy: new AccountRootPrincipal() }));
+    crawler.grantSeed(new Role(stack, 'Seeder', { assumedBy: new AccountRootPrincipal() }));
     template = Template.fromStack(stack);
   });
 
@@ -259,6 +262,24 @@ describe('with every prop', () => {
       [0, { spider: 'books', args: { genre: '<crime> "noir"' } }],
     ]);
     expect(resourcesFor('Schedules', 'sqs:SendMessage')).toContain('Seeds');
+  });
+
+  test('who may query can read the list of crawls, and no more of the ledger', () => {
+    expect(statementsOf('Analyst').filter(({ Action }) => String(Action).includes('dynamodb'))).toMatchObject([
+      {
+        Action: ['dynamodb:BatchGetItem', 'dynamodb:Query'],
+        Condition: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['crawls'] } },
+      },
+    ]);
+  });
+
+  test.each([
+    ['Seeder', 'seeds'],
+    ['Fetch', 'files'],
+    ['Parse', 'files'],
+  ])('%s can upload to %s in parts', (role, prefix) => {
+    expect(resourcesFor(role, 's3:ListBucketMultipartUploads')).toContain(':::lake"');
+    expect(resourcesFor(role, 's3:AbortMultipartUpload')).toContain(`lake/shop/${prefix}/*`);
   });
 
   test('who may query can find the stack', () => {
@@ -341,4 +362,53 @@ test("an earlier stack's bucket is used from its root, with its key, and a secre
   });
   const config = JSON.parse(all('AWS::Lambda::Function')[0].Environment.Variables.DRAGLINE_CONFIG);
   expect(config.secrets).toEqual({ PASSWORD: 'shop-secret' });
+});
+
+test('each function gets the layers of its own architecture', () => {
+  const arn = (name: string) => `arn:aws:lambda:eu-west-1:111111111111:layer:${name}:1`;
+  const layers = (stack: Stack, name: string) => [LayerVersion.fromLayerVersionArn(stack, name, arn(name))];
+  const arm = (stack: Stack) => ({ render: true, layers: layers(stack, 'arm64') });
+  expect(() => crawlerStack(folder, arm)).toThrow('Give it "renderLayers"');
+  const { all } = synthesize(folder, (stack) => ({ ...arm(stack), renderLayers: layers(stack, 'x86_64') }));
+  const functions = all('AWS::Lambda::Function');
+  expect(functions).toHaveLength(5);
+  for (const { Layers, Architectures } of functions) expect(Layers).toEqual(Architectures.map(arn));
+});
+
+test('a rate keeps to the clock, so that no deploy starts a crawl', () => {
+  const rates = [
+    ['15 minutes', 15, '0/15 *', 15],
+    ['90 minutes', 90, '0/30 *', 30],
+    ['1 hour', 60, '0 0/1', 60],
+    ['16 hours', 960, '0 0/8', 480],
+    ['1 day', 1440, '0 0', 1440],
+    ['7 days', 10_080, '0 0', 1440],
+  ] as const;
+  const schedules = rates.map(([rate]) => ({ spider: 'books', schedule: Schedule.expression(`rate(${rate})`) }));
+  const made = synthesize(folder, { schedules }).all('AWS::Scheduler::Schedule');
+  for (const [index, [, period, time, step]] of rates.entries()) {
+    const { ScheduleExpression, Target } = made[index];
+    expect(ScheduleExpression).toBe(`cron(${time} * * ? *)`);
+    const fired = Array.from({ length: (3 * period) / step }, (_, n) => Date.UTC(2030, 0, 1) + n * step * 60_000);
+    const started = fired.filter((at) => {
+      const body = Target.Input.replace('<aws.scheduler.scheduled-time>', new Date(at).toISOString());
+      return seedsOfStarts(body, at + 20_000).length > 0;
+    });
+    expect(started.map((at) => (at - started[0]!) / 60_000)).toEqual([0, period, 2 * period]);
+  }
+});
+
+test.each([3, 60])('one more schedule leaves %i others as they are, each in its template', (length) => {
+  const placed = (from: number) => {
+    const schedules = Array.from({ length: length + 1 }, (_, n) => ({
+      spider: 'books',
+      schedule: Schedule.cron({ minute: String(n % 60), hour: String(Math.floor(n / 60)) }),
+    }));
+    return crawlerStack(folder, { schedules: schedules.slice(from) })
+      .stack.node.findAll()
+      .flatMap((each) => (each instanceof CfnSchedule ? [`${each.node.path} ${each.scheduleExpression}`] : []));
+  };
+  const before = placed(1);
+  expect(before).toHaveLength(length);
+  expect(placed(0)).toEqual(expect.arrayContaining(before));
 });
