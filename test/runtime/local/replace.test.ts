@@ -27,7 +27,7 @@ function hold(platform: string): void {
 test.each([replaceFile, replaceFileSync])('on Windows a file is replaced once it is let go (%#)', async (replace) => {
   const folder = tempFolder({ old: 'old', new: 'new' });
   hold('win32');
-  await replace(join(folder, 'new'), join(folder, 'old'));
+  await Promise.resolve(replace(join(folder, 'new'), join(folder, 'old')));
   expect(readFileSync(join(folder, 'old'), 'utf8')).toBe('new');
 });
 
