@@ -12,6 +12,7 @@ import { connect, type ConnectRules, isForwarded } from './connect.ts';
 import { parseProxy } from './dial/proxy.ts';
 import { Exchange, type Outgoing } from './wire/exchange.ts';
 import { Pool, type Route } from './pool.ts';
+import { DROPS_PADDED_HEADERS } from './wire/http2.ts';
 
 /** One for the process, as descriptors are. */
 const pool = new Pool();
@@ -80,7 +81,8 @@ export function httpTransport(rules: ConnectRules, ports: WorkerPorts): Transpor
     const route: Route = {
       key: `${owner} ${url.origin} ${proxy?.href ?? ''}`,
       url,
-      mayUseHttp2: settings.http2Enabled && url.protocol === 'https:',
+      mayUseHttp2: settings.http2Enabled !== false && url.protocol === 'https:',
+      prefersHttp1: settings.http2Enabled === undefined && DROPS_PADDED_HEADERS,
       dial: (offersHttp2, signal) => connect(url, proxy, rules, signal, offersHttp2),
     };
     const exchange = new Exchange(outgoing(request, url, proxy, settings.compressionEnabled), {

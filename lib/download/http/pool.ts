@@ -18,6 +18,8 @@ export interface Route {
   readonly key: string;
   readonly url: URL;
   readonly mayUseHttp2: boolean;
+  /** HTTP/2 is then only for a server that refuses HTTP/1.1. */
+  readonly prefersHttp1?: boolean;
   dial(offersHttp2: boolean, signal: AbortSignal): Promise<Socket>;
 }
 
@@ -89,7 +91,8 @@ export class Pool {
     this.#size++;
     exchange.start();
     exchange.flow = { cancel: () => dialling.abort() };
-    const avoidsHttp2 = this.#protocols.get(key) === 'needs http/1';
+    const known = this.#protocols.get(key);
+    const avoidsHttp2 = route.prefersHttp1 ? known !== 'only http/2' : known === 'needs http/1';
     let socket: Socket | undefined;
     try {
       socket = await route.dial(route.mayUseHttp2 && !avoidsHttp2, dialling.signal);

@@ -22,7 +22,12 @@ export const downloadSettings = {
     .default(64 * 1024 * 1024)
     .describe('Bytes that a body may have, once decompressed. 0 is no limit.'),
   dnsTimeout: z.number().positive().default(10).describe('Seconds that the look-up of a host name may take.'),
-  http2Enabled: on.describe('Whether HTTP/2 is used with the https servers that offer it.'),
+  http2Enabled: z
+    .boolean()
+    .optional()
+    .describe(
+      'Whether HTTP/2 is used with the https servers that offer it. By default it is, but on Node 20 only with those that speak nothing else.',
+    ),
   downloadFailOnDataloss: on.describe('Whether a body that was cut short is retried and then fails, or is parsed.'),
   compressionEnabled: on.describe('Whether servers are asked to compress.'),
   defaultRequestHeaders: z

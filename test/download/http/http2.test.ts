@@ -30,7 +30,7 @@ function send(stream: ServerHttp2Stream, body: string | Buffer, headers = {}) {
 }
 
 const trusting = (settings = {}, options: ClientOptions = {}) =>
-  client({ ...options, settings: { tlsUnverifiedHosts: ['shop.test'], ...settings } });
+  client({ ...options, settings: { tlsUnverifiedHosts: ['shop.test'], http2Enabled: true, ...settings } });
 
 test.for([100, 3])('requests that start together share one connection, of %i streams', async (maxConcurrentStreams) => {
   const { origin, sockets } = await site({}, { settings: { maxConcurrentStreams } });
@@ -194,7 +194,9 @@ async function oddSite(headers: string[][], ALPNProtocols = ['h2', 'http/1.1']) 
     Buffer.from([0, 0, payload.length, type, flags, 0, 0, 0, id, ...Buffer.from(payload)]);
   const server = createTlsServer({ ...certificate('shop.test'), ALPNProtocols }, (socket) => {
     socket.on('error', () => {});
-    if (socket.alpnProtocol !== 'h2') return void socket.once('data', () => socket.end('HTTP/1.1 200 OK\r\n\r\nold'));
+    const cookies = headers.flatMap(([name, value]) => (name === 'set-cookie' ? [`${name}: ${value}\r\n`] : []));
+    const old = `HTTP/1.1 200 OK\r\n${cookies.join('')}\r\nold`;
+    if (socket.alpnProtocol !== 'h2') return void socket.once('data', () => socket.end(old));
     socket.write(frame(4, 0, 0));
     let bytes = Buffer.alloc(0);
     let at = 24;
@@ -243,4 +245,14 @@ test('a repeated header keeps every value', async () => {
 test.skipIf(parseInt(process.versions.node) < 24)('a header with a space after its value is kept', async () => {
   const { origin } = await oddSite([['set-cookie', 'a=b; ']]);
   expect((await trusting().get(origin)).headers['set-cookie']).toBe('a=b;');
+});
+
+test('by default no version of Node loses such a cookie, and each reaches a server that speaks only HTTP/2', async () => {
+  const { get } = client({ settings: { tlsUnverifiedHosts: ['shop.test'], retryTimes: 0 } });
+  const both = await oddSite([['set-cookie', 'a=b; ']]);
+  const { headers, text } = await get(both.origin);
+  expect([headers['set-cookie'], text]).toEqual(['a=b;', parseInt(process.versions.node) > 20 ? 'new' : 'old']);
+  const { origin } = await site();
+  const paths = ['/a', '/b', '/c'];
+  expect(await Promise.all(paths.map(async (path) => (await get(origin + path)).text))).toEqual(paths);
 });

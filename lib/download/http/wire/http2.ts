@@ -17,8 +17,11 @@ const MAX_RESENDS = 3;
 /** A connection that is silent for one check is pinged, and one that is still silent some checks later is dead. */
 const CHECK_MS = 3000;
 const SILENT_CHECKS = 4;
-/** Node drops a header whose value has a space at either end, such as many a cookie. Node 20 cannot be told not to. */
+/** Node drops a header whose value has a space at either end, such as many a cookie. */
 const KEEP_PADDED_HEADERS = { strictFieldWhitespaceValidation: false };
+const [MAJOR = 0, MINOR = 0] = process.versions.node.split('.').map(Number);
+/** That option came with Node 22.17 and 24.2. An earlier one gives no sign of what it dropped. */
+export const DROPS_PADDED_HEADERS = MAJOR === 22 ? MINOR < 17 : MAJOR < 24 || (MAJOR === 24 && MINOR < 2);
 const PADDING = /^[ \t]+|(?<![ \t])[ \t]+$/g;
 
 function fieldsOf({ method, host, path, headers }: Outgoing): OutgoingHttpHeaders {
