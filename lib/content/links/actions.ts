@@ -33,6 +33,8 @@ const CHANGE = new RegExp(
     'ban block lock pin hide close archive join leave patrol protect switch',
   )}(?:post|page|comment|item|user|topic|forum|plugin|theme|all|selected|(?:as)?(?:un)?read|patrolled|draft|account|to)?s?$`,
 );
+/** As the value of `action`, these may go on with anything, as in `changecontentmodel`. */
+const CHANGE_PREFIX = /^(?:change|delete|remove|reset|revert|create|update|clear|merge|toggle|unlink)/;
 const TOKEN = /token|nonce|csrf|xsrf|^(?:sectok|sesskey|sesc|formkey|formhash|logouthash|hash|postkey|mypostkey)$/;
 /** Parameters whose value says what the server is to do. */
 const VERB_NAME = /^(?:\w*action2?|act|a|do|op|cmd|command|task|mode|method|func|event|route|r|controller|mainpage)$/;
@@ -90,6 +92,7 @@ function judge(url: string): boolean {
   if ([...names, ...pairs.map(([, value = '']) => value), ...verbs].some((name) => IS_CART.test(name)))
     if (orders.some((order) => CART_VERB.test(order))) return true;
   const isSigned = pairs.some(([name, value]) => value && TOKEN.test(name) && !/page|next|continu/.test(name));
+  if (isSigned && verbs.some((verb) => CHANGE_PREFIX.test(verb))) return true;
   // Only the end of a path gives an order: `/archive/report.pdf?token=…` is a download.
   const end = names.findLast((name) => !/^\d+$/.test(name)) ?? '';
   return (
