@@ -7,16 +7,17 @@ const LINE_NUMBERS =
 const LINE = /(?:^|[\s_-])line(?:$|\s)/;
 const LISTING = /(?:^|[\s_-])(?:fragment|code|codeblock|highlight|cm-content)(?:$|[\s_-])/i;
 
-export const isLine = ({ name, attributes }: Node): boolean => name === 'div' && LINE.test(attributes.class ?? '');
+export const isLine = ({ name, attributes: { class: names = '' } }: Node): boolean =>
+  name === 'div' && names.includes('line') && LINE.test(names);
 
 /** A `pre`, or a listing that has a `div` for each line and leaves the spaces to a style sheet. */
 export function isCodeBlock(element: Node): boolean {
   if (element.name !== 'div') return PREFORMATTED.has(element.name);
-  const { firstChild } = element;
-  const first = firstChild?.kind === 'text' ? firstChild.next : firstChild;
-  return (
-    first !== undefined && isLine(first) && LISTING.test(element.attributes.class ?? '') && !firstBelow(element, 'pre')
-  );
+  const { tree, order, last } = element;
+  if (last <= order + 1) return false;
+  const first = tree.table.type(order + 1).kind === 'text' ? order + 2 : order + 1;
+  if (tree.table.type(first).name !== 'div' || !isLine(tree.node(first))) return false;
+  return LISTING.test(element.attributes.class ?? '') && !firstBelow(element, 'pre');
 }
 
 /** Whether an element numbers the lines of a code block, and so is no part of the code. */

@@ -12,7 +12,8 @@ export interface Formula {
 const MAX_NESTING = 100;
 const TYPESET = /(?:^|\s)(?:katex|MathJax\w*|mwe-math-element|math|arithmatex)(?:$|\s)/;
 /** TeX between the marks that MathJax and KaTeX look for. No formula runs past the start of another. */
-export const DELIMITED = /\\\(((?:(?!\\[()])[^])+)\\\)|\\\[((?:(?!(?<!\\)\\[[\]])[^])+)\\\]|\$\$([^$]+)\$\$/;
+export const DELIMITED =
+  /\\\(((?:(?!\\[()])[^]){1,5000})\\\)|\\\[((?:(?!(?<!\\)\\[[\]])[^]){1,5000})\\\]|\$\$([^$]+)\$\$/;
 
 const ACCENTS = new Map(
   Object.entries({ hat: '^ˆ\u0302', bar: '¯‾―\u0304', vec: '→\u20d7', tilde: '~˜\u0303', dot: '˙\u0307' }).flatMap(
@@ -84,7 +85,7 @@ function fromMathMl(node: Node, depth: number): string {
 
 /** A comment would run on over the lines after it. */
 const formula = (tex: string, isDisplay: boolean): Formula => ({
-  tex: oneLine(tex.replace(/(?<!\\)%.*\n/g, ' ')),
+  tex: oneLine(tex.replace(/(?<!\\)%.{0,200}\n/g, ' ')),
   isDisplay,
 });
 
@@ -113,9 +114,10 @@ export function formulaOf(element: Node): Formula | undefined {
   const { name, attributes } = element;
   if (name === 'math' || name === 'mml:math') return ofMath(element);
   if (name === 'script') return formula(element.text, attributes.type?.includes('display') === true);
-  const { class: names } = attributes;
-  if (name !== 'mjx-container' && !(names && (name === 'span' || name === 'div') && TYPESET.test(names)))
-    return undefined;
+  const names = name === 'span' || name === 'div' ? attributes.class : undefined;
+  // Nearly every element passes here, and a search is quicker than a pattern.
+  const isTypeset = names !== undefined && (names.includes('ath') || names.includes('katex')) && TYPESET.test(names);
+  if (!isTypeset && name !== 'mjx-container') return undefined;
   if (names?.includes('MathJax') && isBeforeSource(element)) return { tex: '', isDisplay: false };
   if (name === 'mjx-container' || /katex|MathJax|mwe-/.test(names!)) {
     const math = firstBelow(element, 'math');

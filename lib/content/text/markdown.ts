@@ -115,7 +115,7 @@ class MarkdownWriter implements Visitor {
     const isBlock = BLOCKS.has(name);
     this.#tree = element.tree;
     if (isBlock) this.endBlock();
-    const label = this.#layout.labels?.get(element);
+    const label = this.#layout.labels?.size ? this.#layout.labels.get(element) : undefined;
     if (label) this.#label(label);
     this.#noteId(element);
     if (name === 'a' ? isPermalink(element) : name === 'td' && isLineNumbers(element)) return false;
@@ -169,7 +169,7 @@ class MarkdownWriter implements Visitor {
       .map((line) => escapeLineStart(line.trim()))
       .filter(Boolean);
     const broken = lines.map((line, at) => (at + 1 < lines.length ? `${line}  ` : line));
-    if (lines.length > 0) this.#add(broken.with(0, this.#task + broken[0]!), true);
+    if (lines.length > 0) this.#add(this.#task ? broken.with(0, this.#task + broken[0]!) : broken, true);
   }
 
   /** Writes what an element stands for, if that is not the text in it. */
@@ -298,7 +298,7 @@ class MarkdownWriter implements Visitor {
     const table = this.#table;
     if (table && (name === 'td' || name === 'th'))
       return this.#openLine((cell) => (table.cells[element.order - table.element.order] = cell.replaceAll('|', '\\|')));
-    const note = this.#notes.labels.get(element);
+    const note = this.#notes.labels.size > 0 ? this.#notes.labels.get(element) : undefined;
     if (note !== undefined) {
       lines.openNote(note);
       this.#note = note.split('-', 1)[0];

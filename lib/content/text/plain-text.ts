@@ -69,7 +69,7 @@ class TextWriter implements Visitor {
       if (formula?.isDisplay) this.#break('div');
       return false;
     }
-    const label = this.#labels?.get(element);
+    const label = this.#labels?.size ? this.#labels.get(element) : undefined;
     if (label) {
       this.#break('p');
       this.text(label);

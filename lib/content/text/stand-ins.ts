@@ -2,13 +2,13 @@
 import type { Node } from '../dom/tree.ts';
 import { firstBelow, oneLine } from './walk.ts';
 
-const PLAIN = '0123456789+-−=()n';
-const SHIFTED: Readonly<Record<string, string>> = { sup: '⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ', sub: '₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₙ' };
+const PLAIN = '0123456789+-−=()naeo';
+const SHIFTED: Readonly<Record<string, string>> = { sup: '⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿᵃᵉᵒ', sub: '₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₙₐₑₒ' };
 /** Anything larger that is raised or lowered is small print. */
 const [MAX_NODES, MAX_LENGTH] = [16, 24];
 /** What means the same on the line: signs, a mark in brackets, decimals, a currency, and the end of an ordinal. */
 const AS_IT_IS =
-  /^(?:[^\p{L}\p{N}+−-]*|\[.*\]|[.,]\d+|[A-Z]{0,3}\p{Sc}|TM|SM|st|nd|rd|th|ST|ND|RD|TH|[èe]?re?s?|[èe]mes?|ers?)$/u;
+  /^(?:[^\p{L}\p{N}+−-]*|\[.*\]|[.,]\d+|[A-Z]{0,3}\p{Sc}|TM|SM|st|nd|rd|th|ST|ND|RD|TH|[èe]?res?|[èe]mes?|ers?|[ºª])$/u;
 
 function shifted(element: Node): string | undefined {
   const { name, previous } = element;
@@ -16,10 +16,7 @@ function shifted(element: Node): string | undefined {
     .map((child) => (child.kind === 'comment' ? '' : (standInFor(child) ?? child.text)))
     .join('');
   const text = oneLine(whole);
-  const before = previous?.kind === 'text' || previous?.firstChild?.kind === 'text' ? previous.text.slice(-2) : '';
-  // As in 2e and Nº, but not in x to the power of e.
-  const isSuffix = /^[eoaº]$/.test(text) && /[\dIVXNn]\.?$/.test(before);
-  if (text.length > MAX_LENGTH || (name === 'sup' ? AS_IT_IS.test(text) || isSuffix : !/[\p{L}\p{N}]/u.test(text)))
+  if (text.length > MAX_LENGTH || (name === 'sup' ? AS_IT_IS.test(text) : !/[\p{L}\p{N}]/u.test(text)))
     return undefined;
   const signs = text.split('').map((sign) => SHIFTED[name]![PLAIN.indexOf(sign)]);
   const mark = name === 'sup' ? '^' : '_';
@@ -67,7 +64,7 @@ export function noteMarkOf(element: Node): NoteMark | undefined {
   const isMark =
     name === 'sup' ||
     element.parent!.name === 'sup' ||
-    element.firstChild?.name === 'sup' ||
+    (element.last > element.order && element.tree.nameAt(element.order + 1) === 'sup') ||
     (href.startsWith('#') && /noteref|footnote-ref/.test(`${attributes.role} ${attributes.class}`));
   const label = isMark ? /^\[?(\d{1,4}|[a-z])\]?$/.exec(element.text.trim())?.[1] : undefined;
   return label === undefined ? undefined : { label, href };

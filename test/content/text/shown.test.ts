@@ -17,7 +17,7 @@ test.each([
   ['10<sup>−6</sup> H<sub>2</sub>O', '10⁻⁶ H₂O'],
   ['$24<sup>99</sup> <sup>$</sup>5<sup>.50</sup>', '$24⁹⁹ $5.50'],
   ['x<sup>k</sup> e<sup>2x+1</sup> 2<sup>2<sup>3</sup></sup>', 'x^k e^(2x+1) 2^2³'],
-  ['1<sup>st</sup> 2<sup>e</sup> Silk<sup>®</sup>', '1st 2e Silk®'],
+  ['1<sup>st</sup> 2<sup>e</sup> Silk<sup>®</sup>', '1st 2ᵉ Silk®'],
   ['5<sup>1</sup><sup>2</sup>', '5¹ ²'],
   ['<span class="a">12</span><span class="b">34</span><input>56', '12 34 56'],
   ['1<!---->2<wbr>3<span hidden>9</span>4<span style="color: red">5</span>', '12345'],

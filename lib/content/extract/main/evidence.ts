@@ -47,6 +47,7 @@ function isNamedAfter({ node }: Box, heading: Box): boolean {
   const { id, class: names } = node.attributes;
   return (
     id !== undefined &&
+    heading.length <= 2 * id.length &&
     !((hintsOfNames(names) | hintsOfTag(node)) & NAMED) &&
     bare(id).endsWith(bare(heading.node.text))
   );

@@ -47,7 +47,7 @@ const ROLES = table(
   [UNSEEN, 'tooltip menu menubar listbox'],
   [NOTICE, 'dialog alertdialog contentinfo'],
   [CHROME, 'navigation banner complementary search toolbar'],
-  [PANEL, 'tabpanel region'],
+  [PANEL, 'tablist tabpanel region'],
   [MAIN, 'main'],
 );
 
@@ -84,7 +84,7 @@ const WORDS = table(
   [AROUND_POST, 'signature profile postprofile userinfo extras stats rank reactions likes actions controls notices'],
   [
     AROUND_PRODUCT,
-    'review testimonial testimonials carousel similar recently recommend recommendation shipping delivery returns payment financing footnote footnotes',
+    'banner review testimonial testimonials carousel similar recently recommend recommendation shipping delivery returns payment financing footnote footnotes',
   ],
   [HEADER, 'header'],
 );
@@ -127,6 +127,9 @@ export function hintsOfNames(names: string | undefined): number {
   return hints;
 }
 
+/** Most ids are used once, and would push the classes out of the cache. */
+const hintsOfId = (id: string): number => hintsOfName(id) & ~UNSEEN;
+
 /** An id may be made from a title, and a manual has sections on "Comments" and "Cookies". */
 function isNamedAfterTitle(element: Node): boolean {
   const { name, attributes } = element;
@@ -155,7 +158,7 @@ export function hintsOf(element: Node): number {
   if (name === 'body' || name === 'html') return 0;
   const { class: names, id, itemprop } = attributes;
   let hints = hintsOfTag(element) | hintsOfNames(names);
-  const fromId = hintsOfNames(id) & ~UNSEEN;
+  const fromId = id ? hintsOfId(id) : 0;
   if (fromId !== 0 && !isNamedAfterTitle(element)) hints |= fromId;
   if (itemprop === 'articleBody') hints |= BODY;
   if (isSwitchedOff(element) || (attributes['aria-hidden'] === 'true' && !isOnlyUnspoken(element))) hints |= UNSEEN;

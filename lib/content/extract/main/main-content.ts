@@ -4,6 +4,7 @@ import { ABOUT, HEADER, type Kind } from './hints.ts';
 import { dropNoise, findTeasers } from './noise.ts';
 import {
   dropAbove,
+  dropButtons,
   dropCaptions,
   dropCopies,
   dropEmptiedHeadings,
@@ -46,6 +47,7 @@ function listing(boxes: readonly Box[], teasers: readonly Box[], headline: Box |
   dropAbove(boxes, root, headline);
   if (teasers.length > 0) dropRepeatedLabels(boxes, root);
   dropCopies(boxes, root);
+  dropButtons(boxes, root);
   return root;
 }
 
@@ -60,9 +62,21 @@ function fromHeadline(boxes: readonly Box[], root: Box, headline: Box | undefine
   return outer;
 }
 
+function wholeManual(boxes: readonly Box[], whole: Box, headline: Box): Box {
+  eachKept(boxes, whole, (box) => {
+    box.isDropped = box.end <= headline.index;
+    return box.index < headline.index;
+  });
+  return whole;
+}
+
 function prose(boxes: readonly Box[], region: Box, kind: Kind, headline: Box | undefined): Box {
   let root = narrow(boxes, region, kind === 'article', headline);
-  if (kind === 'other' || kind === 'product') root = fromHeadline(boxes, root, headline);
+  // Each section of a manual is its author's, however little prose it has.
+  const whole = headline && around(root, headline);
+  if (whole && whole.anchors > Math.max(1, root.anchors) && kind !== 'discussion')
+    root = wholeManual(boxes, whole, headline);
+  else if (kind === 'other' || kind === 'product') root = fromHeadline(boxes, root, headline);
   // A manual has lists of links, labels and repeats that its author meant.
   const isManual = root.codeBlocks > 0 || root.terms > 1 || root.anchors > 1;
   if (kind === 'article' && !isManual) {
@@ -76,6 +90,8 @@ function prose(boxes: readonly Box[], region: Box, kind: Kind, headline: Box | u
     dropLinkLists(boxes, root);
     dropRepeats(boxes, root);
   }
+  if (!isManual) dropButtons(boxes, root);
+  if (kind === 'discussion') dropLinkLists(boxes, root, true);
   if (isManual) dropLanguageLabels(boxes, root);
   else dropCopies(boxes, root);
   dropEmptiedHeadings(boxes, root, headline);

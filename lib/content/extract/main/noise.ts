@@ -23,7 +23,7 @@ const NOISE: Readonly<Record<Kind, number>> = {
   article: NEVER_CONTENT | COMMENTS | ABOUT,
   product: NEVER_CONTENT | COMMENTS | AROUND_PRODUCT,
   other: NEVER_CONTENT | COMMENTS | ABOUT,
-  discussion: NEVER_CONTENT | AROUND_POST | ABOUT,
+  discussion: NEVER_CONTENT | AROUND_POST | ABOUT | HEADER,
 };
 
 /** A form with less text than this is there to be filled in. Some sites wrap the whole page in one. */
@@ -41,6 +41,7 @@ const NEAR_HEADLINE = 300;
 const OTHER_TEXT = 0.25;
 /** An element that is called an article's body is kept if it has this share of the page's prose. */
 const BODY_PROSE = 0.3;
+const DETAILS_LENGTH = 100;
 const TEASER_LENGTH = 600;
 const TEASER_LINKS = 0.15;
 const LEAST_TEASERS = 3;
@@ -55,7 +56,8 @@ const isStory = (box: Box, headline: Box | undefined): boolean =>
 
 /** Whether a button or a label is the title of the fold that follows it. */
 function opensFold(boxes: readonly Box[], box: Box): boolean {
-  const { attributes, text } = box.node;
+  if (box.length > FORM_LENGTH) return true;
+  const { attributes } = box.node;
   if (headingLevel(box.parent!.name) > 0 || ('aria-expanded' in attributes && box.length > QUESTION_LENGTH))
     return true;
   let outer = box;
@@ -65,11 +67,18 @@ function opensFold(boxes: readonly Box[], box: Box): boolean {
   const fold = outer.parent?.holds(boxes[at]) ? boxes[at] : undefined;
   if (!fold?.isBlock || fold.fields > 0 || fold.linked > fold.length / 2) return false;
   const isFold =
-    /[?？؟]\W{0,3}$/.test(text.trimEnd().slice(-4)) ||
+    /[?？؟]\W{0,3}$/.test(box.node.text.trimEnd().slice(-4)) ||
     ((box.hints | fold.hints) & PANEL &&
       (fold.prose > 0 || box.node.previous?.name === 'input' || box.node.previous?.previous?.name === 'input'));
   if (isFold) fold.hints &= ~UNSEEN;
   return Boolean(isFold);
+}
+
+/** A shop may keep what it says of a product in a drawer or a dialog. */
+function isDetails({ node, hints, length, linked }: Box): boolean {
+  if (hints === 0 || hints & (COMMENTS | AROUND_PRODUCT | EXTRA) || length < DETAILS_LENGTH || linked > length / 5)
+    return false;
+  return /description|detail|specs|specifi/i.test(`${node.attributes.class} ${node.attributes.id}`);
 }
 
 function isNoise(boxes: readonly Box[], box: Box, kind: Kind, isInContent: boolean): boolean {
@@ -77,6 +86,7 @@ function isNoise(boxes: readonly Box[], box: Box, kind: Kind, isInContent: boole
   if ((name === 'button' || name === 'label') && hints !== 0 && box.length > 0)
     return !opensFold(boxes, box) && (name === 'button' || (hints & NOISE[kind]) !== 0);
   if (name === 'form' && box.fields > 0 && box.prose < FORM_LENGTH && box.length < 2 * FORM_LENGTH) return true;
+  if (kind === 'product' && isDetails(box)) return false;
   // A quote's footer names its source.
   if (name === 'footer' && parent!.name === 'blockquote') return false;
   // A menu or an advert has no code to show.
@@ -139,7 +149,6 @@ function keepPassages(boxes: readonly Box[], headline: Box | undefined): void {
 
 /** Drops what its tag or name marks as no content, unless the page's headline or most of its text is in it. */
 export function dropNoise(boxes: readonly Box[], kind: Kind, headline: Box | undefined): void {
-  for (const box of boxes) box.isDropped = false;
   tally(boxes);
   if (kind !== 'discussion') weighNames(boxes, headline);
   const isInContent = new Uint8Array(boxes.length);
@@ -185,7 +194,7 @@ export function findTeasers(boxes: readonly Box[], kind: Kind, headline: Box | u
     if (box.linked === 0 || found.has(box)) return false;
     const children = childrenOf(boxes, box).filter((child) => child.kept > 0 && !child.isDropped);
     const teasers = children.filter((child) => isTeaser(child) && !child.holds(headline));
-    const isRow = teasers.length >= LEAST_TEASERS && 2 * teasers.length > children.length;
+    const isRow = teasers.length >= (kind === 'product' ? 2 : LEAST_TEASERS) && 2 * teasers.length > children.length;
     if (isRow && !(kind === 'article' && isArticlesOwn(teasers, headline)))
       for (const teaser of teasers) found.add(teaser);
     return true;

@@ -1,6 +1,6 @@
 // Takes out of the chosen part of a page what no name gave away.
 import { codeLanguage } from '../../text/code.ts';
-import { headingLevel, setOf } from '../../text/walk.ts';
+import { firstBelow, headingLevel, setOf } from '../../text/walk.ts';
 import { CAPTION } from './hints.ts';
 import { type Box, eachKept, tally } from './survey.ts';
 
@@ -16,10 +16,28 @@ const PHRASE_LENGTH = 20;
 const LEAST_REPEATS = 3;
 const REPEATED_LENGTH = 40;
 
-/** Drops the blocks that are little but links. */
-export function dropLinkLists(boxes: readonly Box[], root: Box): void {
+const BUTTON = /(?:^|[\s_-])(?:btn|button)(?:$|[\s_-])/i;
+const BUTTON_LENGTH = 40;
+
+/** Drops the links that are dressed as buttons and stand alone, such as "Learn more". */
+export function dropButtons(boxes: readonly Box[], root: Box): void {
+  eachKept(boxes, root, (box) => {
+    if (box.linked === 0 || box.name === 'table' || headingLevel(box.name) > 0) return false;
+    if (box.name !== 'a') return box.name !== 'p' || box.prose === 0;
+    const { class: names = '', role, href = '' } = box.node.attributes;
+    // One that leads within the page may be the question of a fold.
+    const isAlone = box.length < BUTTON_LENGTH && box.headings + box.parent!.ownProse === 0 && !/^#./.test(href);
+    box.isDropped = isAlone && (role === 'button' || BUTTON.test(names));
+    return false;
+  });
+}
+
+/** Drops the blocks that are little but links. A post may be no more than a link, so there a paragraph stays. */
+export function dropLinkLists(boxes: readonly Box[], root: Box, hasPosts = false): void {
   eachKept(boxes, root, (box) => {
     if (box.name === 'table' || box.name === 'blockquote' || box.linked === 0) return false;
+    if (hasPosts && box.name === 'p') return false;
+    if (hasPosts && firstBelow(box.node, 'p')) return true;
     const isWhole = box.isBlock && !/^(?:li|d[td]|h\d)$/.test(box.name);
     box.isDropped = isWhole && box.links > LINK_LIST * box.kept && box.prose < box.links / 4;
     return box.name !== 'li';

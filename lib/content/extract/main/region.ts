@@ -2,10 +2,9 @@
 import { BODY } from './hints.ts';
 import { type Box, childrenOf, eachKept } from './survey.ts';
 
-/** What a letter is worth outside prose, where it is worth 1: in a short paragraph, in links, and in what is dropped. */
+/** What a letter is worth outside prose, where it is worth 1: in a short paragraph, and in links. */
 const SHORT = 0.3;
 const LINKS = -0.35;
-const NOISE = -0.05;
 const LISTING_SHORT = 0.6;
 const LISTING_LINKS = 0.5;
 /** The content is narrowed to an element that has this share of it. One that is named for it needs less. */
@@ -24,7 +23,7 @@ const isNotes = ({ node: { attributes } }: Box): boolean =>
 const weightOf = (box: Box): number => box.prose + SHORT * box.short;
 
 function bestBox(boxes: readonly Box[], short: number, links: number): Box {
-  const scoreOf = (box: Box): number => box.prose + short * box.short + links * box.links + NOISE * box.noise;
+  const scoreOf = (box: Box): number => box.prose + short * box.short + links * box.links;
   let best = boxes[0]!;
   eachKept(boxes, best, (box) => {
     if (box.isBlock && box.kept > 0 && scoreOf(box) >= scoreOf(best)) best = box;

@@ -38,6 +38,9 @@ export function dropSignposted(boxes: readonly Box[], isProduct: boolean, headli
     let part = heading;
     while (part.kept < heading.length + MAX_HEADING && begins(part.parent!)) part = part.parent!;
     const pointsAway = part.linked > LEAST_LINKED * part.length && part.prose < MAX_PROSE * page.prose;
+    // Over plain sentences, it is the author's own heading.
+    const next = boxes[heading.end];
+    if (!isProduct && !pointsAway && next?.name === 'p' && next.prose > 0 && next.linked === 0) return;
     (isProduct || pointsAway ? part : heading).isDropped = true;
   });
   tally(boxes);

@@ -50,8 +50,6 @@ export class Box {
   prose = 0;
   short = 0;
   links = 0;
-  /** The text within it that is dropped. */
-  noise = 0;
   isDropped = false;
 
   constructor(node: Node, parent: Box | undefined, index: number) {
@@ -84,6 +82,17 @@ const MOSTLY_LINKS = 0.6;
 const isDataTable = (node: Node): boolean =>
   node.name === 'table' && firstBelow(node, 'th') !== undefined && !firstBelow(node, 'table');
 
+/** A site's menus can be most of a page's elements. A smaller list may be the labels of tabs. */
+const MENU_NODES = 40;
+const NOT_IN_MENUS = ['p', 'h1', 'pre', 'main', 'article', 'table'];
+
+const holdsMenus = ({ name }: Node): boolean => name === 'nav' || name === 'footer';
+
+const isPlainMenu = (node: Node): boolean =>
+  (node.name === 'nav' || node.name === 'ul' || node.name === 'div') &&
+  node.last - node.order > MENU_NODES &&
+  !NOT_IN_MENUS.some((name) => firstBelow(node, name));
+
 class Surveyor implements Visitor {
   readonly boxes: Box[] = [];
   #box: Box | undefined;
@@ -91,6 +100,7 @@ class Surveyor implements Visitor {
   #linkDepth = 0;
   /** Within a table that has headings, where a link is data like any other. */
   #dataDepth = 0;
+  #menuDepth = 0;
   #length = 0;
   #linked = 0;
   #lastText = '';
@@ -121,6 +131,11 @@ class Surveyor implements Visitor {
       this.#endParagraph();
       this.#blocks.push(box);
     }
+    if (holdsMenus(element)) this.#menuDepth++;
+    if (this.#menuDepth > 0 && isPlainMenu(element)) {
+      this.#menu(element);
+      return false;
+    }
     // Names within code are a highlighter's, to which a comment is no reader's.
     if (!isCode && name !== 'code') return true;
     if (name === 'code') box.hints &= UNSEEN;
@@ -143,6 +158,7 @@ class Surveyor implements Visitor {
     }
     if (name === 'a' && attributes.href !== undefined) this.#linkDepth--;
     if (isDataTable(element)) this.#dataDepth--;
+    if (holdsMenus(element)) this.#menuDepth--;
     if (headingLevel(name) > 0 && box.length > 0) {
       box.headings = 1;
       // A heading that links to itself does not point elsewhere.
@@ -200,6 +216,19 @@ class Surveyor implements Visitor {
       this.#box!.fields++;
   }
 
+  /** Weighs all its text as links, with no box for any of its parts. */
+  #menu(element: Node): void {
+    const { table } = element.tree;
+    this.#linkDepth++;
+    for (let row = element.order, { last } = element; row <= last; row++) {
+      const { kind, name } = table.type(row);
+      if (kind === 'text') this.text(table.value(row));
+      else if (name === 'script' || name === 'style' || name === 'svg') row = table.last(row);
+    }
+    this.#linkDepth--;
+    this.close(element);
+  }
+
   #endParagraph(): void {
     if (this.#length === 0) return;
     let length = this.#length;
@@ -245,17 +274,14 @@ export function tally(boxes: readonly Box[]): void {
     box.prose = box.ownProse;
     box.short = box.ownShort;
     box.links = box.ownLinks;
-    box.noise = 0;
   }
   for (let at = boxes.length - 1; at > 0; at--) {
     const box = boxes[at]!;
     const parent = box.parent!;
-    if (box.isDropped) parent.noise += box.hints & UNSEEN ? 0 : box.length;
-    else {
+    if (!box.isDropped) {
       parent.prose += box.prose;
       parent.short += box.short;
       parent.links += box.links;
-      parent.noise += box.noise;
     }
   }
 }

@@ -4,13 +4,13 @@ import { lineOf } from '../../text/plain-text.ts';
 import { PANEL, UNSEEN } from './hints.ts';
 import { type Box, childrenOf } from './survey.ts';
 
-const MAX_LABEL = 60;
+const [MAX_LABEL, MAX_TABS] = [60, 20];
 const MAX_STRIP = 200;
 /** A strip of labels is wrapped up to this many times. */
 const WRAPPERS = 3;
 
-const isStrip = ({ node, hints, index, end }: Box): boolean =>
-  end - index > 1 && end - index < MAX_STRIP && (node.attributes.role === 'tablist' || (hints & PANEL) !== 0);
+const isStrip = ({ hints, index, end }: Box): boolean =>
+  (hints & PANEL) !== 0 && end - index > 1 && end - index < MAX_STRIP;
 
 function labelsIn(boxes: readonly Box[], strip: Box): Box[] {
   const isLabel = ({ name, node: { attributes } }: Box): boolean =>
@@ -18,7 +18,8 @@ function labelsIn(boxes: readonly Box[], strip: Box): Box[] {
     name === 'label' ||
     name === 'button' ||
     (name === 'a' && attributes.href?.[0] === '#');
-  const labels = boxes.slice(strip.index + 1, strip.end).filter((box) => isLabel(box) && box.length > 0);
+  if (strip.length > MAX_LABEL * MAX_TABS) return [];
+  const labels = boxes.slice(strip.index + 1, strip.end).filter((box) => box.length > 0 && isLabel(box));
   const isAll = labels.reduce((sum, { length }) => sum + length, 0) === strip.length;
   return isAll && labels.every(({ length }) => length <= MAX_LABEL) ? labels : [];
 }
