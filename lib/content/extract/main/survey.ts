@@ -8,7 +8,6 @@ import {
   headingLevel,
   isBulk,
   isNeverShown,
-  isSwitchedOff,
   type Skip,
   type Visitor,
   walk,
