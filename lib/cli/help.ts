@@ -5,7 +5,19 @@ const WIDTH = 100;
 
 /** A command that is not named here is listed last. */
 const GROUPS: Record<string, readonly string[]> = {
-  'Write a spider': ['init', 'genspider', 'learn', 'repair', 'list', 'settings', 'fetch', 'select', 'parse', 'shell'],
+  'Write a spider': [
+    'init',
+    'genspider',
+    'learn',
+    'repair',
+    'list',
+    'settings',
+    'map',
+    'fetch',
+    'select',
+    'parse',
+    'shell',
+  ],
   'Run crawls': ['crawl', 'seed', 'crawls', 'status', 'logs', 'pause', 'resume', 'stop', 'throttle', 'keys'],
   'Use the results': ['query', 'export', 'changes', 'deliver', 'report', 'failures', 'retry', 'publish', 'reparse'],
   'Serve an assistant': ['mcp'],

@@ -23,6 +23,7 @@ const COMMANDS: Record<string, () => Promise<{ default: unknown }>> = {
   learn: () => import('./commands/learn.ts'),
   list: () => import('./commands/list.ts'),
   logs: () => import('./commands/logs.ts'),
+  map: () => import('./commands/map.ts'),
   mcp: () => import('./commands/mcp.ts'),
   parse: () => import('./commands/parse.ts'),
   pause: () => import('./commands/pause.ts'),

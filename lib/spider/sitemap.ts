@@ -32,7 +32,7 @@ export interface SitemapOptions<R extends Routes = Routes, Args = Readonly<Recor
 
 // These names are in stored requests, so they must stay as they are.
 const ROBOTS = '$robots';
-const SITEMAP = '$sitemap';
+export const SITEMAP = '$sitemap';
 
 /** Whether a request is for a sitemap or for the robots.txt that names them, which Dragline reads itself. */
 export function isSitemapRequest({ callback }: Request): boolean {
@@ -69,9 +69,14 @@ function nextSitemap(url: string, from: Response): Request {
   return { url, callback: SITEMAP, cbKwargs: { first: firstSitemapUrl(from) }, meta: from.request.meta };
 }
 
-function fromRobots(context: SpiderContext, response: Response): Request[] {
+/** The sitemaps that a robots.txt names. */
+export function namedSitemaps(response: Response): string[] {
   const lines = response.status < 300 ? response.text.matchAll(/^[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)/gim) : [];
-  const urls = Array.from(lines, ([, href]) => resolveUrl(href!, response.url)?.href ?? href!);
+  return Array.from(lines, ([, href]) => resolveUrl(href!, response.url)?.href ?? href!);
+}
+
+function fromRobots(context: SpiderContext, response: Response): Request[] {
+  const urls = namedSitemaps(response);
   if (urls.length === 0) {
     urls.push(new URL('/sitemap.xml', response.url).href);
     context.log.warning(`${response.url} names no sitemap. Trying ${urls[0]}.`);
@@ -82,6 +87,11 @@ function fromRobots(context: SpiderContext, response: Response): Request[] {
 /** A sitemap must be UTF-8, so a server's default charset counts only for one that is not. */
 function sitemapText({ body, headers }: Response): Iterable<string> {
   return decodedPieces(body, feedEncoding(body, isUtf8(body) ? 'application/xml' : headers['content-type']));
+}
+
+/** The entries of a sitemap or an index, zipped or not. It throws after `most` of them. */
+export function entriesOf(response: Response, { settings }: SpiderContext, most?: number): Iterable<SitemapEntry> {
+  return sitemapEntries(sitemapText(gunzipped(response, settings)), response.url, most);
 }
 
 /** `search` ignores the position that a `g` flag would keep from one URL to the next. */
@@ -104,7 +114,7 @@ export function* followSitemap(
   const remember = context.settings.remember ?? options.remember;
   const dated = (request: Request, lastmod?: Date): Request =>
     lastmod && (request.remember ?? remember) ? { ...request, lastmod: Number(lastmod) || undefined } : request;
-  const entries = sitemapEntries(sitemapText(gunzipped(response, context.settings)), response.url);
+  const entries = entriesOf(response, context);
   for (const { type, loc, alternate, lastmod } of options.sitemapFilter?.call(context, entries, response) ?? entries) {
     for (const url of sitemapAlternateLinks ? [loc, ...alternate] : [loc]) {
       const rule = type === 'page' ? rules.find(({ allow }) => matches(url, allow)) : undefined;

@@ -188,15 +188,15 @@ function* textEntries(text: Iterable<string>): Generator<SitemapEntry> {
 }
 
 /** The entries of a sitemap in any of its forms, read one at a time from its pieces. The content decides the form. */
-export function* sitemapEntries(file: Iterable<string>, base: string): Generator<SitemapEntry> {
+export function* sitemapEntries(file: Iterable<string>, base: string, most = MAX_ENTRIES): Generator<SitemapEntry> {
   const text = fromRoot(typeof file === 'string' ? [file] : file);
   const start = startOf(text);
   refuseHtml(start, 'a sitemap');
   let count = 0;
   const isXml = /^\s*</.test(start) || start.slice(0, 1000).includes('<?xml');
   for (const entry of isXml ? xmlEntries(text, base) : textEntries(text)) {
-    if (++count > MAX_ENTRIES) {
-      throw new RequestError('too large', `The sitemap lists over ${MAX_ENTRIES} URLs. The rest were not read.`);
+    if (++count > most) {
+      throw new RequestError('too large', `The sitemap lists over ${most} URLs. The rest were not read.`);
     }
     yield entry;
   }

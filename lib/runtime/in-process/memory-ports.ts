@@ -23,14 +23,13 @@ function memoryLedger(): Ledger {
   const holds = (wanted: Write): boolean =>
     wanted.if === undefined ||
     (wanted.if === 'absent' ? !read(wanted) : wanted.if.includes(read(wanted)?.tag as string));
-  const apply = ({ if: _, ...entry }: Write): void => write(entry);
   return {
     get: async <V>(keys: readonly Key[]) => keys.map((key) => read<V>(key)),
     put: async <V>(writes: readonly Write<V>[]) =>
       writes.map((wanted) =>
-        holds(wanted) ? (apply(wanted), { written: true }) : { written: false, current: read<V>(wanted) },
+        holds(wanted) ? (write(wanted), { written: true }) : { written: false, current: read<V>(wanted) },
       ),
-    transact: async (writes) => writes.every(holds) && (writes.forEach(apply), true),
+    transact: async (writes) => writes.every(holds) && (writes.forEach(write), true),
     list: async <V>(partition: string, { after = '', limit }: { after?: string; limit: number }) =>
       [...entries.values()]
         .filter((entry) => entry.partition === partition && entry.sort > after)

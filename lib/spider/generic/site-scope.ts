@@ -32,11 +32,11 @@ const OUT_OF_SCOPE = 'out of scope';
 const pathOf = (url: string): string => URL.parse(url)?.pathname ?? '/';
 
 /** The path that a start URL stands for: its folder if it names a file, and otherwise itself. */
-function folderOf(url: string): string {
+export function folderOf(url: string): string {
   return `${pathOf(url).replace(/\/(?:[^/]*\.[a-z]{2,5})?$/i, '')}/`;
 }
 
-function isUnder(url: string, folder: string): boolean {
+export function isUnder(url: string, folder: string): boolean {
   return `${pathOf(url)}/`.startsWith(folder);
 }
 
@@ -47,7 +47,7 @@ function withFolder(request: Request, under: string): Request {
 
 const folderIn = ({ meta }: Request): string | undefined => (typeof meta?.under === 'string' ? meta.under : undefined);
 
-function isOutside(url: string, folder: string | undefined, { include, exclude }: Scope): boolean {
+export function isOutside(url: string, folder: string | undefined, { include, exclude }: Scope): boolean {
   if (folder !== undefined && !isUnder(url, folder)) return true;
   const path = url.replace(/^\w+:\/\/[^/]*/, '');
   const matches = (pattern: string): boolean => compiled(pattern).test(url) || compiled(pattern).test(path);
