@@ -34,7 +34,8 @@ const CHANGE = new RegExp(
   )}(?:post|page|comment|item|user|topic|forum|plugin|theme|all|selected|(?:as)?(?:un)?read|patrolled|draft|account|to)?s?$`,
 );
 /** As the value of `action`, these may go on with anything, as in `changecontentmodel`. */
-const CHANGE_PREFIX = /^(?:change|delete|remove|reset|revert|create|update|clear|merge|toggle|unlink)/;
+const CHANGE_PREFIX =
+  /^(?:change|delete|remove|reset|revert|create|update|clear|merge|toggle|unlink|import|upload|set(?!t))/;
 const TOKEN = /token|nonce|csrf|xsrf|^(?:sectok|sesskey|sesc|formkey|formhash|logouthash|hash|postkey|mypostkey)$/;
 /** Parameters whose value says what the server is to do. */
 const VERB_NAME = /^(?:\w*action2?|act|a|do|op|cmd|command|task|mode|method|func|event|route|r|controller|mainpage)$/;

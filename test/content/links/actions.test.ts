@@ -16,7 +16,7 @@ test('links that act are known by their URLs', () => {
     /index.php?title=A&action=rollback&from=B&token=1 /post.php?post=1&action=trash&_wpnonce=1
     /index.php?action=markpatrolled&token=1 /posts/1/delete?csrf_token=1 /course.php?delete=3&sesskey=1
     /doku.php?do=admin&fn[delete][ann]=1&sectok=1 /?add-to-cart=1 /cart/add?id=1 /checkout/cart/add/product/1/ /cart.php?action=add&id=1 /add_to_basket/7
-    /api.php?action=changecontentmodel&token=1 /unsubscribe?u=1 /newsletter/unsubscribe/a1b2 /mail?action=unsubscribe`;
+    /api.php?action=changecontentmodel&token=1 /api.php?action=setpagelanguage&token=1 /unsubscribe?u=1 /newsletter/unsubscribe/a1b2 /mail?action=unsubscribe`;
   expect(urls(acting).filter((url) => !isAction(url))).toEqual([]);
 });
 
