@@ -43,11 +43,13 @@ test('a client lists the tools, reads a page, learns a spider, crawls with it an
       .map(({ name }) => name)
       .sort()
       .join(' '),
-  ).toBe('crawl learn more query scrape select status');
+  ).toBe('crawl learn map more query scrape select status');
   expect(tools.find(({ name }) => name === 'scrape')!.inputSchema.required).toEqual(['url']);
   const url = `${origin}/lamp/4`;
   expect(await call('scrape', { url })).toMatchObject({ isError: false, text: expect.stringContaining('# Oak lamp') });
   expect(await json('select', { url, css: '.price::text' })).toEqual(['€24.50']);
+  const mapped = await call('map', { url: `${origin}/lamps`, include: ['/lamp/'] });
+  expect(mapped.text.split('\n')).toContain(url);
   const values = { name: 'Oak lamp', price: '24.50' };
   const learned = await call('learn', { name: 'lamps', url, values, from: `${origin}/lamps` });
   expect(learned).toMatchObject({ isError: false, text: expect.stringContaining('Wrote spiders/lamps.ts') });
@@ -70,6 +72,7 @@ test('no tool reaches a private address that is not listed, not even by a redire
   const url = hidden.origin;
   const calls = {
     scrape: { url },
+    map: { url },
     select: { url, css: 'title' },
     learn: { name: 'hidden', url, values: { title: 'Hidden' } },
     crawl: { url },
@@ -91,6 +94,7 @@ test('a crawl has a page cap, and its SQL reads only the results', async () => {
     'project/secret.csv': 'word\nhunter2\n',
   });
   for (const pages of [0, 4]) expect(await call('crawl', { url: origin, pages })).toEqual(refused('pages'));
+  expect(await call('map', { url: origin, limit: 4 })).toEqual(refused('limit'));
   expect((await call('crawl', { url: origin })).text).toContain('3 done');
   expect(hits.filter((target) => target !== '/robots.txt')).toEqual(['/', '/1', '/2']);
 

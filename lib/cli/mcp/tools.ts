@@ -51,7 +51,7 @@ export function toolsOf({ settings, maxPages, run }: Host): Record<string, Tool>
     ...(renders ? ['RENDER=true'] : []),
     'PRIVATE_START_URLS=false',
   ];
-  const pages = z.int().min(1).max(maxPages);
+  const pages = z.int().min(1).max(maxPages).default(Math.min(USUAL_PAGES, maxPages));
   const name = z.string().regex(/^[A-Za-z]\w*$/);
   let crawls = 0;
   return {
@@ -60,6 +60,12 @@ export function toolsOf({ settings, maxPages, run }: Host): Record<string, Tool>
       input: z.strictObject({ url, render }),
       call: ({ url, render }, signal) =>
         run({ name: 'fetch', options: { markdown: true, set: set(render) }, positionals: [webUrl(url)] }, signal),
+    }),
+    map: tool({
+      description: "List a site's URLs, one a line, from its sitemaps and links.",
+      input: z.strictObject({ url, ...scope, limit: pages.describe('The most URLs to give.') }),
+      call: ({ url, ...flags }, signal) =>
+        run({ name: 'map', options: { ...flags, set: set() }, positionals: [webUrl(url)] }, signal),
     }),
     select: tool({
       description: 'Try a selector on a page, and get a JSON array of what it matches. Give either css or xpath.',
@@ -106,7 +112,7 @@ export function toolsOf({ settings, maxPages, run }: Host): Record<string, Tool>
         products: z.boolean().optional().describe('With url: store each product in "products".'),
         ...scope,
         render,
-        pages: pages.default(Math.min(USUAL_PAGES, maxPages)).describe('Stop after this many pages.'),
+        pages: pages.describe('Stop after this many pages.'),
         wait: z.number().min(0).max(MAX_WAIT_SECONDS).default(45).describe('Seconds to wait for the end.'),
       }),
       writes: true,
