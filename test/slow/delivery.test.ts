@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
@@ -159,4 +159,13 @@ test("the manual's recipe keeps a pgvector table true, and embeds only what chan
     'removed four',
     'removed two',
   ]);
+});
+
+test.each([1, 2])('a folder of format %i is migrated, and delivers its current rows', async (format) => {
+  const folder = tempFolder();
+  cpSync(`test/fixtures/format-${format}/days`, folder, { recursive: true });
+  expect(await dragline(folder, ['deliver', '--to', 'rows.jsonl'])).toMatchObject({ code: 0 });
+  const rows = linesOf(readFileSync(join(folder, 'rows.jsonl'), 'utf8'));
+  expect(rows).toHaveLength(45);
+  expect(rows).toEqual(linesOf((await dragline(folder, ['export', '--current'])).stdout));
 });
