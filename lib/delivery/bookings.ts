@@ -1,7 +1,8 @@
+import { sha1 } from '../base/hash.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { Entry, Key, Ledger } from '../ports/ledger.ts';
 import type { Ports } from '../ports/ports.ts';
-import { listAll } from '../state/entries.ts';
+import { listAll, readEntry } from '../state/entries.ts';
 
 /** How a problem with a delivery starts. */
 export const DELIVERY_FAILED = 'Delivery to ';
@@ -21,12 +22,23 @@ export interface Booking {
 
 export const listBookings = (ledger: Ledger): Promise<Entry<Booking>[]> => listAll<Booking>(ledger, 'deliveries');
 
+export const isSameBooking = (a: Booking, b: Booking): boolean => a.spider === b.spider && a.to.join() === b.to.join();
+
 /** It takes the place of the same booking from before. Its key is new, so the end of that one cannot delete it. */
-export async function bookDelivery({ ledger, clock }: Ports, value: Booking): Promise<Key> {
-  const isSame = ({ spider, to }: Booking): boolean => spider === value.spider && to.join() === value.to.join();
-  const earlier = (await listBookings(ledger)).filter((entry) => isSame(entry.value));
+export async function bookDelivery({ ledger, clock }: Ports, value: Booking): Promise<void> {
+  const earlier = (await listBookings(ledger)).filter((entry) => isSameBooking(entry.value, value));
   const key = { partition: 'deliveries', sort: uniqueToken(clock) };
   await ledger.put([{ ...key, tag: 'booked', value }]);
   await ledger.delete(earlier);
-  return key;
 }
+
+// Whoever may only send seeds must not get a stack's rows by naming a destination in one. So the command line first notes
+// each in the ledger, which such a sender cannot write.
+const allowanceKey = (to: string): Key => ({ partition: 'allowed-destinations', sort: sha1(to) });
+
+export async function allowDestinations(ledger: Ledger, to: readonly string[]): Promise<void> {
+  await ledger.put(Array.from(new Set(to), (text) => ({ ...allowanceKey(text), tag: 'allowed', value: true })));
+}
+
+export const isAllowed = async (ledger: Ledger, to: string): Promise<boolean> =>
+  (await readEntry(ledger, allowanceKey(to))) !== undefined;

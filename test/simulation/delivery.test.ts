@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import type { WorkerPorts } from '../../lib/ports/ports.ts';
 import { listCursors } from '../../lib/results/edition/cursors.ts';
 import { loadDelivery } from '../../lib/stages/sweep/delivery.ts';
-import { listBookings } from '../../lib/delivery/bookings.ts';
+import { allowDestinations, listBookings } from '../../lib/delivery/bookings.ts';
 import { Mirror } from '../delivery/mirror.ts';
 import { TABLES } from '../results/edition/shop.ts';
 import { shopOnStack } from '../results/edition/virtual.ts';
@@ -113,4 +113,13 @@ test('a delivery outlasts an invocation, and sends no batch twice', async () => 
   expect(await crawl()).toMatchObject({ status: 'succeeded' });
   expect(mirror.rows).toEqual(['/', ...pages].sort());
   expect(ids).toHaveLength(4);
+});
+
+test('a seed alone cannot name a destination', async () => {
+  const { cloud, crawl } = stack();
+  const seed = { spider: 'walk', settings: { deliverTo: ['secret:DATABASE'] } };
+  expect((await crawl(seed)).problems).toEqual([expect.stringContaining('was refused')]);
+  expect(await listCursors(cloud.ledger, 'walk')).toEqual([]);
+  await allowDestinations(cloud.ledger, seed.settings.deliverTo);
+  expect((await crawl(seed)).problems).toEqual([expect.stringContaining('There is no secret DATABASE')]);
 });

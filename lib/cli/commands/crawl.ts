@@ -72,8 +72,8 @@ export default defineCommand({
   async run(values, targets) {
     const { sitemap, crawl, stack } = values;
     if (values.to.length > 0) {
-      const { storableTargets } = await import('../input/to.ts');
-      values.set.push(`DELIVER_TO=${JSON.stringify(storableTargets(values.to, stack))}`);
+      const { targetsSetting } = await import('../crawl/to.ts');
+      values.set.push(await targetsSetting(values.to, stack));
     }
     const urls = targets.length > 1 && targets.every((one) => targetKind(one) === 'url') ? [...targets] : undefined;
     if (values.all || (targets.length > 1 && !urls)) {

@@ -7,8 +7,7 @@ import { uniqueToken } from '../../ports/clock.ts';
 import { cursorKey, listCursors } from '../../results/edition/cursors.ts';
 import { readHead } from '../../results/edition/head.ts';
 import { listCrawls } from '../../state/crawls.ts';
-import { bookDelivery, type Booking, DELIVERIES, listBookings } from '../../delivery/bookings.ts';
-import { readEntry } from '../../state/entries.ts';
+import { bookDelivery, DELIVERIES, isSameBooking, listBookings } from '../../delivery/bookings.ts';
 import { type Backend, findCrawl, type LocalBackend, withBackend } from '../backend/backend.ts';
 import { destinationLine, destinationsOf } from '../../delivery/status.ts';
 import { targetOf } from '../backend/spider-files.ts';
@@ -17,7 +16,7 @@ import { defineCommand } from '../input/command.ts';
 import { stackOption, toOption } from '../input/options.ts';
 import { targetKind } from '../input/target-kind.ts';
 import { resolveTarget } from '../input/target.ts';
-import { storableTargets } from '../input/to.ts';
+import { storableTargets } from '../crawl/to.ts';
 import { Failed } from '../output/explain.ts';
 import { logToTerminal } from '../output/log.ts';
 import { note } from '../output/terminal.ts';
@@ -40,11 +39,13 @@ async function deliverHere({ ports }: LocalBackend, typed: string, to: readonly 
 
 /** The stack does the work, as it has the secrets and may be alone in reaching the database. */
 async function deliverThere({ ports }: Backend, spider: string, to: readonly string[]): Promise<readonly string[]> {
-  const key = await bookDelivery(ports, { spider, to, dueAt: 0, tries: 0 });
+  const asked = { spider, to, dueAt: 0, tries: 0 };
+  await bookDelivery(ports, asked);
   await ('sweepSoon' in ports.queues && ports.queues.sweepSoon?.(DELIVERIES, 0));
   for (;;) {
     await sleep(STACK_POLL_MS);
-    const booking = (await readEntry<Booking>(ports.ledger, key))?.value;
+    // A crawl that fails to deliver meanwhile replaces the booking with its own.
+    const booking = (await listBookings(ports.ledger)).find(({ value }) => isSameBooking(value, asked))?.value;
     if (!booking || booking.problems) return booking?.problems ?? [];
   }
 }

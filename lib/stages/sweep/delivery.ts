@@ -3,7 +3,14 @@ import { toError } from '../../base/errors.ts';
 import type { Crawl } from '../../model/crawl.ts';
 import type { Entry } from '../../ports/ledger.ts';
 import { updateCrawl } from '../../state/crawls.ts';
-import { bookDelivery, type Booking, DELIVERIES, DELIVERY_FAILED, listBookings } from '../../delivery/bookings.ts';
+import {
+  bookDelivery,
+  type Booking,
+  DELIVERIES,
+  DELIVERY_FAILED,
+  isAllowed,
+  listBookings,
+} from '../../delivery/bookings.ts';
 import { isOutOfTime } from '../../state/scan.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { findSpider, prepareSpider, type Worker } from '../../worker/worker.ts';
@@ -22,10 +29,11 @@ export const loadDelivery = () => (loaded ??= import('../../delivery/deliver.ts'
 /** Delivers a published crawl, and gives it with the failures among its problems. Undefined if it has to go on later. */
 export async function deliverCrawl(batch: BatchContext, crawl: Crawl): Promise<Crawl | undefined> {
   const { worker, ports, spider, settings } = batch;
-  const to = settings.deliverTo;
-  const hasAny = to.length + (spider.destinations?.length ?? 0) + (spider.alerts?.length ?? 0) > 0;
+  const hasAny = settings.deliverTo.length + (spider.destinations?.length ?? 0) + (spider.alerts?.length ?? 0) > 0;
   if (!hasAny || !crawl.changes || crawl.hasDelivered || worker.isTrial) return crawl;
   const { deliver } = await loadDelivery();
+  const to: string[] = [];
+  for (const text of settings.deliverTo) if (worker.whileAlone || (await isAllowed(ports.ledger, text))) to.push(text);
   const problems = await deliver(worker, { spider, to, id: crawl.id, isOutOfTime: () => isOutOfTime(ports) });
   if (!problems) return undefined;
   for (const problem of problems) ports.log(worker.whileAlone ? 'DEBUG' : 'ERROR', problem, { crawl: crawl.id });
@@ -37,6 +45,10 @@ export async function deliverCrawl(batch: BatchContext, crawl: Crawl): Promise<C
       tries: 1,
       problems,
     });
+  if (to.length < settings.deliverTo.length)
+    problems.push(
+      `${DELIVERY_FAILED}one of DELIVER_TO was refused: a stack takes only those that "dragline crawl --to" has named.`,
+    );
   return updateCrawl(ports, crawl.id, ({ hasDelivered, finish }) =>
     hasDelivered
       ? undefined

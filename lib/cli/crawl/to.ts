@@ -1,7 +1,9 @@
 import { UsageError } from '../../base/errors.ts';
+import { allowDestinations } from '../../delivery/bookings.ts';
 import { hasPassword, kindOfUrl, parseAddress, passwordVariable, withoutPassword } from '../../model/destinations.ts';
 import { secret } from '../../model/request/secret.ts';
 import { parseOutput, STDOUT } from '../../results/export/output.ts';
+import { openStackBackend } from '../backend/backend.ts';
 
 /** The values of `--to` as they may be stored. A password stays in this process's environment, which its threads get. */
 export function storableTargets(texts: readonly string[], stack: string | undefined): string[] {
@@ -27,4 +29,11 @@ export function storableTargets(texts: readonly string[], stack: string | undefi
     process.env[passwordVariable(withoutPassword(url))] = url.href;
     return withoutPassword(url);
   });
+}
+
+/** What `--to` adds to the values of `--set`. */
+export async function targetsSetting(texts: readonly string[], stack: string | undefined): Promise<string> {
+  const to = storableTargets(texts, stack);
+  if (stack !== undefined) await allowDestinations((await openStackBackend(stack)).ports.ledger, to);
+  return `DELIVER_TO=${JSON.stringify(to)}`;
 }
