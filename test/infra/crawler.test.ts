@@ -316,6 +316,17 @@ test("a field that clashes with one of Dragline's columns is refused by name", (
   expect(() => crawlerStack(clashing)).toThrow(/crawl_id/);
 });
 
+test('destinations bring an alarm, and one that a stack could not keep safely is refused', () => {
+  const project = (destination: string) =>
+    tempFolder({
+      'spiders/books.ts': `import * as d from 'dragline';\n${BOOKS.replace('callbacks:', `destinations: [d.${destination}], callbacks:`)}`,
+    });
+  const { all } = synthesize(project("toPostgres({ url: d.secret('DATABASE_URL') })"), {});
+  expect(all('AWS::CloudWatch::Alarm').map(({ MetricName }) => MetricName)).toContain('DeliveriesFailing');
+  expect(() => crawlerStack(project("toPostgres({ url: 'postgres://a:b@db/shop' })"))).toThrow('Make it a secret()');
+  expect(() => crawlerStack(project("toFile({ path: 'books.csv' })"))).toThrow('a stack has no disk');
+});
+
 test('one schedule spreads its spiders over a period, in a time zone, and a repeat of it starts none twice', () => {
   const shops = [0, 1, 2, 3, 4, 5];
   const files = shops.map((n) => [`spiders/shop${n}.ts`, BOOKS.replace("'books',\n", `'shop${n}',\n`)]);
