@@ -13,7 +13,13 @@ const codeIn = (root) =>
 
 /** Each table's cells in order, without spaces. Repeats are left out, as a cell that spans is written at each place. */
 function tablesIn(root) {
-  const cellsOf = (table) => [...table.xpath('(tr|*/tr)/*')].map((cell) => stringOf(cell).replace(/[\s¶]/g, ''));
+  // A power comes back raised or after a sign, and a footnote's mark in brackets.
+  const textOf = (cell) =>
+    stringOf(cell)
+      .normalize('NFKC')
+      .replaceAll('−', '-')
+      .replace(/[\s¶^_()[\]]/g, '');
+  const cellsOf = (table) => [...table.xpath('(tr|*/tr)/*')].map(textOf);
   return [...root.css('table')].map((table) => [...new Set(cellsOf(table))].filter(Boolean).join('\t')).filter(Boolean);
 }
 

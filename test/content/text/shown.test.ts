@@ -116,6 +116,11 @@ test.each([
     '<p>Write to <a href="/cdn-cgi/l/email-protection#10715072">us</a></p>',
     'Write to [us](mailto:a@b)',
   ],
+  [
+    'a table in a misnamed wrapper',
+    '<div id=subscription><table><tr><th>Key<th>Type<tr><td>id<td>int</table></div>',
+    '| Key | Type |\n| --- | --- |\n| id | int |',
+  ],
 ])('the content keeps %s', (_, html, expected) => expect(within(html)).toBe(expected));
 
 test.each([

@@ -1,5 +1,5 @@
 // A class or an id may be a subject, a style or an accident. Among an author's paragraphs, it only tips the balance.
-import { headingLevel, setOf } from '../../text/walk.ts';
+import { firstBelow, headingLevel, setOf } from '../../text/walk.ts';
 import { BODY, CAPTION, CHROME, COMMENTS, hintsOfNames, hintsOfTag, MAIN, NAMED, UNSEEN } from './hints.ts';
 import type { Box } from './survey.ts';
 
@@ -84,7 +84,8 @@ function isAuthors(boxes: readonly Box[], box: Box, place: Place): boolean {
     return isAmongText && isInLine && (name !== 'a' || parent!.linked < parent!.length);
   }
   if (!isPlain || (hints & COMMENTS && comments > 1)) return false;
-  if (isRepeat) return true;
+  // A table of data is no menu and no advert.
+  if (isRepeat || (isAmongText && firstBelow(node, 'th'))) return true;
   if (name === 'p') return isAmongText && (box.prose > 0 || (isBetween && (hints & NAMED) === CHROME));
   if (isWritten(box)) return isAmongText && (box.prose > 0 || box.linked === 0 || PARTS.has(name));
   if ((hints & NAMED) === CHROME && name !== 'aside' && isInStory && box.linked === 0 && box.length > NO_MENU)
