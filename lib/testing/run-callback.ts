@@ -2,7 +2,7 @@ import type { JsonObject } from '../base/json.ts';
 import { isItem, type Item } from '../model/item.ts';
 import { type CarriedObject, packCarried, withUnpacked } from '../model/request/carried.ts';
 import { assertRequest, type Request } from '../model/request/request.ts';
-import { localWorker } from '../runtime/local/crawl.ts';
+import { localWorker } from '../runtime/in-process/worker.ts';
 import { withTemporaryPorts } from '../runtime/local/ports.ts';
 import { listFrom } from '../spider/args.ts';
 import { readConfig } from '../spider/compose/config.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { localWorker } from '../../lib/runtime/local/crawl.ts';
+import { localWorker } from '../../lib/runtime/in-process/worker.ts';
 import { openLocalPorts } from '../../lib/runtime/local/ports.ts';
 import { sweepCrawl } from '../../lib/stages/sweep/index.ts';
 import { readCrawl } from '../../lib/state/crawls.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { UsageError } from '../../base/errors.ts';
-import { localWorker } from '../../runtime/local/crawl.ts';
+import { localWorker } from '../../runtime/in-process/worker.ts';
 import { parseArgs } from '../../spider/args.ts';
 import { acceptSeed } from '../../stages/seed/index.ts';
 import type { SeedBody } from '../../stages/seed/seed-body.ts';

@@ -3,7 +3,7 @@ import { installedBrowser } from '../../download/browser/chromium/installed.ts';
 import { pageDownloader } from '../../download/single-page.ts';
 import { withoutLogin } from '../../model/request/credentials.ts';
 import type { Request } from '../../model/request/request.ts';
-import { localWorker } from '../../runtime/local/crawl.ts';
+import { localWorker } from '../../runtime/in-process/worker.ts';
 import { withTemporaryPorts } from '../../runtime/local/ports.ts';
 import type { Response } from '../../spider/response/response.ts';
 import { reportOf } from '../../stages/shared/failures.ts';

@@ -24,8 +24,6 @@ import { ReceiveCounts } from './receive-counts.ts';
 import { LocalRunner } from './runner.ts';
 import { ParseThreads, type ThreadSource } from './threads/pool.ts';
 
-export { localWorker };
-
 export interface LocalCrawl {
   readonly project: Project;
   /** If its crawl exists, that crawl is continued. */

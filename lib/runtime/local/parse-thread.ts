@@ -5,7 +5,7 @@ import type { Delivery } from '../../ports/queues.ts';
 import { parseStage } from '../../stages/parse/index.ts';
 import { deliver } from '../../stages/shared/deliver.ts';
 import type { Project } from '../../worker/worker.ts';
-import { localWorker } from './crawl.ts';
+import { localWorker } from '../in-process/worker.ts';
 import { connect } from './threads/channel.ts';
 import type { ParseCalls } from './threads/pool.ts';
 import { type offerPorts, remotePorts } from './threads/remote-ports.ts';

@@ -5,7 +5,7 @@ import { compactTable, removeCopied } from '../../../lib/results/compaction/comp
 import { listKeys } from '../../../lib/results/files/reading.ts';
 import { type CrawlResults, visibleRows } from '../../../lib/results/tables/visible-rows.ts';
 import { compactDue, REMOVAL_GRACE_MS } from '../../../lib/stages/sweep/compaction.ts';
-import { localWorker } from '../../../lib/runtime/local/crawl.ts';
+import { localWorker } from '../../../lib/runtime/in-process/worker.ts';
 import { crawl } from '../../support/crawl.ts';
 import { page, serve } from '../../support/site.ts';
 import {
