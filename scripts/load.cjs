@@ -1,6 +1,6 @@
 // Runs a part of the packed code. What V8 compiles of it is kept in the user's cache folder, for the next start.
 const fs = require('node:fs');
-const { dirname, isAbsolute, join } = require('node:path');
+const paths = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { cachedDataVersionTag } = require('node:v8');
 const { Script } = require('node:vm');
@@ -18,7 +18,7 @@ function isPrivate(path) {
 /** A cache file has a line that names the parts which had run, and then V8's data. */
 function read(file) {
   try {
-    if (!isPrivate(dirname(file)) || !isPrivate(file)) return {};
+    if (!isPrivate(paths.dirname(file)) || !isPrivate(file)) return {};
     const bytes = fs.readFileSync(file);
     const end = bytes.indexOf('\n');
     return { parts: bytes.toString('latin1', 0, end).split(' '), cachedData: bytes.subarray(end + 1) };
@@ -28,7 +28,7 @@ function read(file) {
 }
 
 function save(file, parts, script) {
-  const folder = dirname(file);
+  const folder = paths.dirname(file);
   try {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     if (!isPrivate(folder)) return;
@@ -37,7 +37,9 @@ function save(file, parts, script) {
     const draft = `${file}.${process.pid}-${Math.random()}`;
     fs.writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600, flush: true });
     fs.renameSync(draft, file);
-    const files = fs.readdirSync(folder).map((name) => [join(folder, name), fs.statSync(join(folder, name)).mtimeMs]);
+    const files = fs
+      .readdirSync(folder)
+      .map((name) => [paths.join(folder, name), fs.statSync(paths.join(folder, name)).mtimeMs]);
     for (const [old] of files.sort((a, b) => b[1] - a[1]).slice(FILES_KEPT)) fs.rmSync(old);
   } catch {
     // Without a cache, a start is only slower.
@@ -46,13 +48,14 @@ function save(file, parts, script) {
 
 function start(first) {
   const { XDG_CACHE_HOME, LOCALAPPDATA, HOME = '' } = process.env;
-  const folder = join(XDG_CACHE_HOME || LOCALAPPDATA || join(HOME, '.cache'), 'dragline', 'code');
+  const folder = paths.join(XDG_CACHE_HOME || LOCALAPPDATA || paths.join(HOME, '.cache'), 'dragline', 'code');
   // It stands for V8's version, its flags and the processor.
   const tag = cachedDataVersionTag();
   const use = first === 'bin' ? `bin-${/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'help'}` : first;
-  const file = isAbsolute(folder) && join(folder, `DIGEST_OF_CODE-${process.version}-${process.arch}-${tag}-${use}`);
+  const file =
+    paths.isAbsolute(folder) && paths.join(folder, `DIGEST_OF_CODE-${process.version}-${process.arch}-${tag}-${use}`);
   const { parts, cachedData } = file ? read(file) : {};
-  const filename = join(__dirname, 'code.js');
+  const filename = paths.join(__dirname, 'code.js');
   const script = new Script(fs.readFileSync(filename).toString('latin1'), { filename, cachedData });
   const covered = new Set(script.cachedDataRejected ? [] : parts);
   const known = covered.size;

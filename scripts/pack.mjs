@@ -23,7 +23,7 @@ const READERS = ['content', 'spider/response', 'spider/generic', 'model/web', 'd
 const STAMPED = 'dist/lib/base/readers-digest.js';
 const readers = createHash('sha1');
 for (const folder of READERS.map((name) => `lib/${name}`)) {
-  for (const file of readdirSync(folder, { recursive: true }).sort())
+  for (const file of readdirSync(folder, { recursive: true, encoding: 'utf8' }).sort())
     if (file.endsWith('.ts')) readers.update(readFileSync(`${folder}/${file}`));
 }
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -112,7 +112,7 @@ const mcp = await build({
 });
 
 // The commands are all in the pack. Theirs starts as CommonJS, which spares it Node's loader of ES modules.
-for (const file of readdirSync('dist/lib/cli', { recursive: true }))
+for (const file of readdirSync('dist/lib/cli', { recursive: true, encoding: 'utf8' }))
   if (file.endsWith('.js')) rmSync(`dist/lib/cli/${file}`);
 writeFileSync('dist/lib/cli/package.json', '{ "type": "commonjs" }\n');
 writeFileSync('dist/lib/cli/bin.js', `#!/usr/bin/env node\nrequire('../../packed/load.cjs')('bin');\n`, {
