@@ -16,13 +16,14 @@ const STRING = String.raw`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|\x60[^\x60\\$\
 export function placeOf(source: string, field: string): Place | undefined {
   if (!/^\w+$/.test(field)) return undefined;
   const named = String.raw`(?<![\w.$])['"]?${field}['"]?\s*`;
-  const patterns = [
-    String.raw`${named}[:=]\s*(?:(?!,\s*\w+:)[^\n;])*?\s*\.(?<place>(?:css|xpath)\(\s*(?<text>${STRING}))`,
-    ...(source.includes('.extract(')
-      ? [String.raw`${named}:\s*(?:\[\s*)?(?<place>(?<text>${STRING}))(?=\s*[,\]}])`]
-      : []),
-  ];
+  const call = String.raw`${named}[:=]\s*(?:(?!,\s*\w+:)[^\n;])*?\s*\.(?<place>(?:css|xpath)\(\s*(?<text>${STRING}))`;
   const code = source.replace(/^\s*\/\/.*/gm, (comment) => ' '.repeat(comment.length));
+  // Only inside what `extract` is given, since a spider has a `name` too, and an item a `key`.
+  const openings = Array.from(code.matchAll(/\.extract\(\s*(?:[\w$]+\.)*([\w$]*)/g), ([, name]) =>
+    name ? String.raw`(?<![\w$])${name.replaceAll('$', '\\$')}\s*(?::[^=\n]*)?[=:]` : String.raw`\.extract\(`,
+  );
+  const property = String.raw`\s*\{(?:${STRING}|[^'"\x60}])*?${named}:\s*(?:\[\s*)?(?<place>(?<text>${STRING}))(?=\s*[,\]}])`;
+  const patterns = [call, ...openings.map((opening) => opening + property)];
   const match = patterns.map((pattern) => new RegExp(pattern, 'd').exec(code)).find(Boolean);
   if (!match) return undefined;
   const [start, end] = match.indices!.groups!.place!;
