@@ -120,8 +120,11 @@ test('forget makes the next crawl on a stack store a page again', async () => {
 
 test("a crawl that sets no page cap gets the stack's", async () => {
   const { origin } = await serveEndless();
-  const { lambda, run } = await start({ config: { maxPages: 5 } });
-  await run('crawl', `${origin}/0`, '--crawl', 'capped');
+  const { lambda, attempt } = await start({ config: { maxPages: 5 } });
+  expect(await attempt('crawl', `${origin}/0`, '--crawl', 'capped')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("The stack's cap of 5 pages stopped it."),
+  });
   expect((await lambda.finished('capped')).finish!.reason).toBe('closespider_pagecount');
 });
 
