@@ -114,6 +114,7 @@ async function catalogueStack(options?: LambdaOptions) {
   const query = (sql: string) => select(stack.config.database, sql);
   return {
     lambda,
+    query,
     run: (...args: string[]) => dragline(tempFolder(), [...args, '--stack', stack.name]),
     /** Gives each shop's problems. */
     crawl: async (shops: readonly Catalogue[], day: number) => {
@@ -132,7 +133,7 @@ async function catalogueStack(options?: LambdaOptions) {
 }
 
 test('a bad day changes nothing in Trino, and the next good one tells all that has changed', async () => {
-  const { crawl, current, changes } = await catalogueStack();
+  const { crawl, current, changes, query } = await catalogueStack();
   const bad = await Promise.all(Object.keys(BAD_DAYS).map((name) => serveCatalogue(name, name === 'down')));
   const pushed = await serveCatalogue('pushed');
   const shops = [...bad, pushed];
@@ -147,6 +148,14 @@ test('a bad day changes nothing in Trino, and the next good one tells all that h
   const problems = await crawl(shops, 2);
   expect(Object.keys(problems).filter((name) => problems[name]!.length > 0)).toEqual(Object.keys(BAD_DAYS));
   expect(await current()).toEqual(inOrder([...first, ...added]));
+  expect(
+    await query(
+      "SELECT status, published, added FROM crawls WHERE crawl_id IN ('check2', 'pushed2') ORDER BY crawl_id",
+    ),
+  ).toMatchObject([
+    { status: 'failed', published: false },
+    { status: 'succeeded', published: true, added: 2 },
+  ]);
 
   const checked = Object.assign(bad.at(-1)!, { edit: (html: string) => html });
   expect(await crawl([checked], 3)).toEqual({ check: [] });

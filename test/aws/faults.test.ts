@@ -39,6 +39,11 @@ test('with workers killed at random and messages repeated, each row shows once a
   const stack = await sharedStack();
   const kills: Record<string, number> = {};
   let repeats = 0;
+  const writes = async () =>
+    (await rawRows(stack.ports.store, 'parts'))
+      .filter(({ crawl_id }) => crawl_id === 'killed')
+      .map((row) => row.write_id);
+  let writtenAtKill: string[] = [];
   const lambda: Lambda = await runFunctions(stack, {
     sweepMs: 1000,
     async around(batch, invoke) {
@@ -51,7 +56,7 @@ test('with workers killed at random and messages repeated, each row shows once a
         repeats += Entries.length;
       }
       if (kills[queue] && (kills[queue] >= 4 || Math.random() > 0.3)) return invoke();
-      // The first kill of the pipeline comes between its file of rows and its marks, so that the view has something to hide.
+      // The first kill of the pipeline comes between its file of rows and its marks, so that some rows are written twice.
       const isAimed = queue === 'items' && !kills[queue];
       let calls = 1 + Math.floor(Math.random() * 8);
       sandbox.killAfter = (action, path) =>
@@ -62,6 +67,7 @@ test('with workers killed at random and messages repeated, each row shows once a
       if (!outcome.died && isAimed) return outcome;
       sandbox.kill();
       kills[queue] = (kills[queue] ?? 0) + 1;
+      if (isAimed) writtenAtKill = await writes();
       return { died: true };
     },
   });
@@ -72,8 +78,11 @@ test('with workers killed at random and messages repeated, each row shows once a
 
   expect(Object.keys(kills).sort()).toEqual(['items', 'requests', 'responses', 'seeds']);
   await expectEachPartOnce('killed', origin, upTo(SIZE));
-  const stored = (await rawRows(stack.ports.store, 'parts')).filter(({ crawl_id }) => crawl_id === 'killed');
-  expect(stored.length).toBeGreaterThan(2 * SIZE);
+  const kept = await writes();
+  expect(
+    writtenAtKill.filter((id) => !kept.includes(id)),
+    "The finish removes the killed worker's file.",
+  ).not.toEqual([]);
   expect(
     await select(
       stack.config.database,
