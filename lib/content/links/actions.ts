@@ -23,6 +23,9 @@ const ORDER = new RegExp(
     .normalize('NFD')
     .replace(/[\u0300-\u036f]/g, ''),
 );
+const IS_LOG_OUT = new RegExp(`^${LOG_OUT}$`);
+/** An article's name, which is as long as a token. */
+const SLUG = /\/(?:[a-z\d%]+-)*?(?:[a-z]*[g-z][a-z]*-){2}[a-z\d%-]+\/?$/;
 const IS_CART = new RegExp(`^${CART}$`);
 const CART_VERB = /^(?:add|remove|delete|update|change|clear|empty)(?:item|product)?$/;
 const CHANGE = new RegExp(
@@ -43,7 +46,9 @@ const VERB_NAME = /^(?:\w*action2?|act|a|do|op|cmd|command|task|mode|method|func
 const PAGE_NAME = /^(?:page|p|view|module|go)$/;
 /** Below these folders, a name is a subject. */
 const ABOUT =
-  /^(?:docs?|documentation|help|hilfe|aide|ayuda|faqs?|support|kb|guides?|manual|reference|tutorials?|howto|wiki|blog|news|articles?|posts?|tags?|tagged|topics?|category|glossary|dictionary|questions|search|blob|tree)$/;
+  /^(?:(?:api|dev|user)?(?:docs?|guides?|manual|reference)|do[ck]umenta[tc]ion|commands|cli|sdks?|methods|components|packages|features|man\d?|help(?:center|centre)?|hilfe|aide|ayuda|faqs?|support|kb|tutorials?|howto|wiki|blog|news|articles?|posts?|tags?|tagged|topics?|category|glossary|dictionary|questions|search|blob|tree)$/;
+/** These may also be where a program with accounts is installed. */
+const PROGRAM = /^(?:help|support|kb|wiki|blog|news|components)$/;
 const ACCOUNT = /^(?:(?:my)?accounts?|users?|members?|auth|admin|customer|session|newsletter)$/;
 const SCRIPT = /\.(?:php\d?|aspx?|ashx|jsp|jsf|do|action|cgi|pl|cfm)$/;
 
@@ -54,17 +59,19 @@ function plain(text: string): string {
     .replace(/[\u0300-\u036f\s+_-]/g, '');
 }
 
-function endsInOrder(names: readonly string[]): boolean {
+function endsInOrder(names: readonly string[], path = ''): boolean {
   const last = names.at(-1) ?? '';
   // MediaWiki's `Special:UserLogout`, in any language. Other namespaces hold articles.
   if (/^(?:sp[ae][czs]\p{L}*|especial|служебная|特别|特殊|特別):/u.test(last)) return ORDER.test(last.split(':')[1]!);
-  if (names.some((name) => ABOUT.test(name))) return false;
+  const mayBeProgram = SCRIPT.test(path) || (ACCOUNT.test(names.at(-2) ?? '') && !/\.html?$/.test(last));
+  if (names.some((name) => ABOUT.test(name) && !(mayBeProgram && PROGRAM.test(name)))) return false;
   if (/\.html?$/.test(last))
     return ORDER.test(last.replace(/\.html?$/, '')) && names.length > 1 && ACCOUNT.test(names.at(-2)!);
   // An id or a token may follow the order.
   return names.some(
     (name, at) =>
       (ORDER.test(name) || (CART_VERB.test(name) && IS_CART.test(names[at - 1] ?? ''))) &&
+      !(IS_LOG_OUT.test(name) && at < names.length - 1 && SLUG.test(path)) &&
       (!ORDER.test(name) ||
         names.slice(at + 1).every((next) => /[\d@]|^(?:index|all|confirm)$|^.{20}/.test(next)) ||
         /cart|basket/.test(name)),
@@ -77,7 +84,9 @@ function judge(url: string): boolean {
     .split('/')
     .filter(Boolean)
     .map((name) => plain(name.split(';', 1)[0]!).replace(SCRIPT, ''));
-  if (endsInOrder(names)) return true;
+  // With no product named, it is the page of prices.
+  if (!query && names.at(-1) === 'buynow' && names.length === 1) return false;
+  if (endsInOrder(names, path)) return true;
   if (!query) return false;
   const pairs = query.split(/[&;]/).map((pair) => pair.split('=', 2).map(plain) as [string, string?]);
   const verbs = pairs.flatMap(([name, value = '']) => (VERB_NAME.test(name) ? value.split(/[/.]/) : []));

@@ -6,6 +6,10 @@ const SURE_VIEW = new RegExp(
     '|(?:action|do)=(?:history|info|source|backlink)|(?:oldid|diff|return_?(?:to|url)|redirect_?to)=[^&#]+|print(?:able|view)?(?:=(?:1|y|yes|true|on)?)?)(?:[&;#]|$)',
   'i',
 );
+/** Real pages have these too: a product's `?action=info`, a trail's `?diff=easy`, the `?format=print` of a book. */
+const ALSO_REAL = /[?&;](?:(?:action|do)=(?:history|info|source)|diff=[^&#]+|format=print|view=raw)(?=[&;#]|$)/gi;
+/** A list may put this on its link to every page. */
+const WAY_BACK = /[?&;](?:return_?(?:to|url)|redirect_?to)=[^&#]+/gi;
 const MAYBE_VIEW =
   /[?&;](?:(?:action|do)=(?!(?:(?:view|show|read|display|list|detail|article|product|item)\w*)?(?:[&#]|$))|(?:view|mode)=(?:history|source)|(?:rev|rev_?id|revision|ver|version|old|idx|replytocom)=[^&#]|v=\d|(?:edit|history|source)(?:[=&#]|$))/i;
 const VIEW_PATH = /\/(?:print(?:able|er)?|_print|edit|history|revisions?|diff)(?:\.\w+)?(?:\/|$)/i;
@@ -36,11 +40,16 @@ export function isAside(page: Document, robotsHeader?: string): boolean {
 /** Whether a page shows a document that has a URL of its own. */
 export function isOtherView(page: Document, robotsHeader?: string): boolean {
   const { url } = page;
-  if (namesView(url)) return true;
+  const canonicalOf = (): string | undefined => page.root.css('link[rel=canonical]::attr(href)').get();
+  if (namesView(url)) {
+    const own = url.replace(WAY_BACK, '&');
+    if (namesView(own.replace(ALSO_REAL, '&')) || isNoindex(page, robotsHeader)) return true;
+    if (namesView(own)) return !namesView(canonicalOf() ?? own);
+    return page.root.css('input[type=password]').length > 0 && /log-?[io]n|sign.?(?:in|up)|regist/i.test(own);
+  }
   const path = url.replace(/^[^/]*\/\/[^/]*|\?.*/g, '');
   if (path.endsWith('/print.html') && /mdbook/i.test(page.text) && page.text.includes('window.print')) return true;
   if (MAYBE_VIEW.test(url)) return isNoindex(page, robotsHeader);
-  const canonicalOf = (): string | undefined => page.root.css('link[rel=canonical]::attr(href)').get();
   if (ALIAS.test(url)) return !ALIAS.test(canonicalOf() ?? url);
   if (!VIEW_PATH.test(path)) return false;
   if (isNoindex(page, robotsHeader)) return true;

@@ -16,7 +16,9 @@ test('links that act are known by their URLs', () => {
     /index.php?title=A&action=rollback&from=B&token=1 /post.php?post=1&action=trash&_wpnonce=1
     /index.php?action=markpatrolled&token=1 /posts/1/delete?csrf_token=1 /course.php?delete=3&sesskey=1
     /doku.php?do=admin&fn[delete][ann]=1&sectok=1 /?add-to-cart=1 /cart/add?id=1 /checkout/cart/add/product/1/ /cart.php?action=add&id=1 /add_to_basket/7
-    /api.php?action=changecontentmodel&token=1 /api.php?action=setpagelanguage&token=1 /unsubscribe?u=1 /newsletter/unsubscribe/a1b2 /mail?action=unsubscribe`;
+    /api.php?action=changecontentmodel&token=1 /api.php?action=setpagelanguage&token=1 /unsubscribe?u=1 /newsletter/unsubscribe/a1b2 /mail?action=unsubscribe
+    /support/logout.php?auth=1 /help/users/sign_out /blog/admin/logout/ /buy-now?id=1 /lamp/buy-now
+    /logout/0b1c2d3e-abcd-efab-8123-0123456789ab /unsubscribe/our-weekly-news-for-members`;
   expect(urls(acting).filter((url) => !isAction(url))).toEqual([]);
 });
 
@@ -24,7 +26,9 @@ test('pages about them are not', () => {
   const reading = `/help/how-to-delete-an-account /api/logout.html /?action=view /files/a.pdf?token=1 /download?id=1&token=1
     /?action=download&token=1 /archive/a.zip?token=1 /docs/logout /wiki/Logout /search?q=logout /blog/unsubscribe
     /doku.php?id=logout /index.php?title=Help:Logout /cart /login?next=/logout /index.php?action=delete /list?pageToken=1&add=1
-    /logout-best-practices /tags/add-to-cart /library/sys.html /salir/de-fiesta`;
+    /logout-best-practices /tags/add-to-cart /library/sys.html /salir/de-fiesta
+    /salir/los-mejores-bares-de-madrid /salir/2024/05/10-planes-para-hoy /commands/unsubscribe/ /cli/logout /sdk/js/signOut
+    /api-reference/auth/logout /user-guide/logout /components/add-to-cart /blob/main/logout.php /buy-now/`;
   expect(urls(reading).filter(isAction)).toEqual([]);
 });
 
@@ -68,6 +72,14 @@ test.for<[string, string, boolean]>([
   ['/a/print/', '<link rel="canonical" href="/a/">', true],
   ['/functions/print.html', '<link rel="canonical" href="/3/functions/print.html">', false],
   ['/doku.php?id=a&do=', '<link rel="canonical" href="/doku.php?id=a">', true],
+  ['/item/1?returnUrl=%2Flist', '<link rel="canonical" href="/item/1"><input type="password">', false],
+  ['/login?returnUrl=%2Flist', '<input type="password">', true],
+  ['/a?return_to=/&print=1', '', true],
+  ['/index.php?action=info&id=5', '', false],
+  ['/index.php?title=A&action=info', '<meta name="robots" content="noindex">', true],
+  ['/a?action=history', '<link rel="canonical" href="/a">', true],
+  ['/trails?diff=easy', '', false],
+  ['/books/7?format=print', '', false],
   ['/about/history/', '', false],
   ['/manual?version=2', '', false],
   ['/doku.php?id=new', '<meta name="robots" content="noindex">', false],
