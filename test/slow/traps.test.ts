@@ -53,7 +53,7 @@ function calendar(urlOf: (year: number, month: number) => string, events = EVENT
     if (n === undefined) return target === '/' ? page('Home', at(0)) : page(target);
     const name = new Date(Date.UTC(2027, n)).toLocaleString('en', { month: 'long', year: 'numeric', timeZone: 'UTC' });
     const links = [at(n - 1), at(n + 1), ...(events.includes(n) ? [`/event/${word(n + 100)}`] : [])];
-    return `${NOINDEX}${page(name, ...links)}<h1>Events in ${name}</h1><footer>Made at ${new Date().toISOString()}</footer>`;
+    return `${NOINDEX}${page(name, ...links)}<h1>Events in ${name}</h1><footer>Made at ${new Date().toISOString()} in 1.${n + 5000} seconds, <b>0.${n + 5000}</b></footer>`;
   };
 }
 
@@ -83,6 +83,13 @@ test('filters that combine freely give every product', async () => {
 test.for<[string, number, (n: number) => string, (n: number) => string]>([
   ['a listing with new text', 1200, (n) => `/list?page=${n}`, (n) => `${NOINDEX}<p>Item ${n * 10}</p>`],
   ['a gallery that differs in its picture', 200, (n) => `/gallery?photo=${n}`, (n) => `<img src="/p/${n}.jpg">`],
+  ['a table of rates', 150, (n) => `/rates?page=${n}`, (n) => `<p>Rate</p><p>1.${1000 + n * 7}</p>`],
+  [
+    'the weather of each day',
+    150,
+    (n) => `/weather/${new Date(Date.UTC(2020, 0, n + 1)).toISOString().slice(0, 10)}`,
+    (n) => `<p>${(n / 10).toFixed(1)} °C</p>`,
+  ],
   ['alike pages with paths of their own', 200, (n) => `/item/${n + 1900}`, () => ''],
 ])('%s is crawled whole', async ([, count, urlOf, content]) => {
   const numbers = new Map(range(count).map((n) => [urlOf(n), n]));

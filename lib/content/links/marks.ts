@@ -5,10 +5,11 @@ import { siteOf, withoutFragment } from './resolver.ts';
 import { variantOf } from './traps.ts';
 import { mayNameView, namesView } from './views.ts';
 
-const WORD = /[\p{L}\p{N}]+/gu;
-/** A clock, the time that the page took to make, or the id of the request. */
+/** A decimal is one word, or its halves would pass for days, or for numbers that were seen before. */
+const WORD = /(?<![.,])\d+[.,]\d+(?![.,\d])|[\p{L}\p{N}]+/gu;
+/** A clock, the time that the page took to make, or the id of the request. A rate of 1.0842 or a price of 1.299 is none. */
 const CLOCK =
-  /(?:request|trace|ray|session)[ -]?id:? ?[\w-]+|(?<!\d)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\b\d{1,3}\.\d{3,}|\b[\d.]{1,9} ?ms\b|\b1\d{9}(?:\d{3})?\b/g;
+  /(?:request|trace|ray|session)[ -]?id:? ?[\w-]+|(?<!\d)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|\b0\.\d{3,}|\b\d{1,3}\.\d+ ?(?:s\b|se[ckg]|сек|秒|[km]i?b\b)|\b[\d.]{1,9} ?ms\b|\b1\d{9}(?:\d{3})?\b/g;
 const DATE = /\b\d{4}-\d\d?(?:-\d\d?)?t?|\b\d\d?[./]\d\d?[./]\d{4}\b/g;
 /** The words of a calendar's own frame. Other languages' names are few, and soon cease to be new. */
 const CALENDAR =
