@@ -10,6 +10,7 @@ interface Container {
   readonly sign: string | undefined;
   readonly isOrdered: boolean;
   next: number;
+  readonly countsDown?: boolean;
   /** Goes before the next line, once. */
   marker: string | undefined;
   indent: string;
@@ -55,12 +56,13 @@ export class Lines {
   }
 
   /** `start` is the first number of an ordered list. */
-  openList(start: number | undefined): void {
+  openList(start: number | undefined, countsDown = false): void {
     const isOrdered = start !== undefined;
     const [usual, other] = isOrdered ? ['.', ')'] : ['-', '*'];
     const follows = this.#ended?.sign === usual && this.#ended.level === this.#open.length;
     const next = start !== undefined && start >= 0 && start <= MAX_START ? start : 1;
-    this.#push({ sign: follows ? other : usual, isOrdered, next, marker: undefined, indent: '', isStarted: false });
+    const sign = follows ? other : usual;
+    this.#push({ sign, isOrdered, next, countsDown, marker: undefined, indent: '', isStarted: false });
   }
 
   /** Begins an item, which lasts until the next one: a list that a page puts between items belongs to the one before. */
@@ -68,7 +70,9 @@ export class Lines {
     if (this.#flattened > 0) return;
     const list = this.#open.at(-1)!;
     if (value >= 0 && value <= MAX_START) list.next = value;
-    list.marker = `${list.isOrdered ? list.next++ : ''}${list.sign} `;
+    list.marker = `${list.isOrdered ? list.next : ''}${list.sign} `;
+    // A negative number begins no item in Markdown.
+    list.next = Math.max(0, list.next + (list.countsDown ? -1 : 1));
     list.indent = ' '.repeat(list.marker.length);
   }
 

@@ -315,7 +315,9 @@ class MarkdownWriter implements Visitor {
       lines.openQuote();
       return () => lines.close();
     } else if (LISTS.has(name)) {
-      lines.openList(name === 'ol' ? Number.parseInt(attributes.start ?? '1', 10) : undefined);
+      const countsDown = attributes.reversed !== undefined;
+      const first = countsDown ? element.children.filter((child) => child.name === 'li').length : 1;
+      lines.openList(name === 'ol' ? Number.parseInt(attributes.start ?? `${first}`, 10) : undefined, countsDown);
       return () => lines.close();
     } else if (name === 'li') {
       const isStray = !lines.isInList;

@@ -22,6 +22,8 @@ test.each([
   ['<img src="data:,"><noscript><img src="/real.jpg"></noscript>', '![](https://example.com/real.jpg)'],
   ['a<img src="/pixel" width=1 height=1>', 'a'],
   ['<a href=" JaVa\tScript:alert(1)">x</a> <a href="data:text/html,x">y</a>', 'x y'],
+  ['<ol reversed><li>a<li>b<li>c</ol>', '3. a\n2. b\n1. c'],
+  ['<ol reversed start=10><li>a<li value=5>b<li>c</ol>', '10. a\n5. b\n4. c'],
   ['<ol start=9><li>a<ol start=3><li>b</ol><li>c<ul><li>d</ul></ol>', '9. a\n\n   3. b\n10. c\n    - d'],
   ['<ul><li>a</li><ul><li>b</ul></ul><ul><li>c</ul>', '- a\n  - b\n\n* c'],
   ['<blockquote><p>a<p>b<br>c</blockquote><hr><p>d', '> a\n>\n> b  \n> c\n\n---\n\nd'],
