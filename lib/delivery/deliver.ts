@@ -1,10 +1,11 @@
 import { allFinished } from '../base/concurrency.ts';
 import { toError } from '../base/errors.ts';
+import type { Plan } from '../model/crawl.ts';
 import { type Target, targetNamed, targetsOf } from '../model/destinations.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { Ledger } from '../ports/ledger.ts';
 import type { WorkerPorts } from '../ports/ports.ts';
-import { type Cursor, cursorKey } from '../results/edition/cursors.ts';
+import { type Cursor, cursorKey, type Sites } from '../results/edition/cursors.ts';
 import { readHead } from '../results/edition/head.ts';
 import { shorten } from '../results/export/text.ts';
 import type { Spider } from '../spider/spider.ts';
@@ -12,6 +13,7 @@ import { DELIVERY_FAILED } from './bookings.ts';
 import { updateEntry } from '../state/entries.ts';
 import type { Worker } from '../worker/worker.ts';
 import { stackFlag, tryAlert, watcherOf } from './alerts.ts';
+import { latestSite, siteOf } from './feed/sites.ts';
 import { follow, type Follower, save } from './follow.ts';
 import { Secrets } from './sinks/sink.ts';
 import { openSink } from './sinks/open.ts';
@@ -29,6 +31,8 @@ export interface Order {
   readonly to: readonly string[];
   /** The crawl or command that asks. Each destination is tried once for it, however many turns the others take. */
   readonly id: string;
+  /** Of the crawl that asks. */
+  readonly plan?: Plan;
   readonly isOutOfTime: () => boolean;
 }
 
@@ -99,6 +103,7 @@ async function deliverTo(
   order: Order,
   target: Target,
   skipsFill: boolean,
+  site: Sites | undefined,
 ): Promise<Cursor | undefined> {
   const { ports, whileAlone } = worker;
   const { spider, id, isOutOfTime } = order;
@@ -108,8 +113,12 @@ async function deliverTo(
     token: uniqueToken(ports.clock),
     until: whileAlone ? 0 : now + ports.remainingMs() + LEASE_MARGIN_MS,
   };
+  // Each crawl that names it adds its own site. A command adds none, unless the destination is new.
+  const sitesAfter = (old?: Sites): Sites | undefined => site && (order.plan ? { ...old, ...site } : (old ?? site));
   const cursor = (await updateEntry<Cursor>(ports, cursorKey(spider.name, name), (found) =>
-    found?.triedFor === id || (found?.lease?.until ?? 0) > now ? undefined : { ...found, name, lease },
+    found?.triedFor === id || (found?.lease?.until ?? 0) > now
+      ? undefined
+      : { ...found, name, lease, sites: sitesAfter(found?.sites) },
   ))!;
   if (cursor.lease?.token !== lease.token) return cursor.triedFor === id ? cursor : undefined;
   const follower: Follower = {
@@ -138,14 +147,19 @@ async function deliverTo(
 export async function deliver(worker: Worker, order: Order): Promise<string[] | undefined> {
   const { ports, whileAlone = (_, work) => work() } = worker;
   const { spider } = order;
-  if (!(await readHead(ports, spider.name)).latest?.edition) return [];
+  const { latest } = await readHead(ports, spider.name);
+  if (!latest?.edition) return [];
+  const site = spider.name !== 'site' ? undefined : order.plan ? siteOf(order.plan) : await latestSite(ports, latest);
   const watcher = watcherOf(worker, spider);
   let targets: Target[];
+  const named = new Set<Target>();
   try {
     targets = targetsOf([...(spider.destinations ?? []), ...(watcher ? [watcher] : [])]);
     for (const text of order.to) {
       const target = await targetNamed(text, (name) => ports.secret(name));
-      if (!targets.some(({ name }) => name === target.name)) targets.push(target);
+      if (targets.some(({ name }) => name === target.name)) continue;
+      targets.push(target);
+      named.add(target);
     }
   } catch (error) {
     return [`${DELIVERY_FAILED}its destinations failed: ${toError(error).message}`];
@@ -153,7 +167,9 @@ export async function deliver(worker: Worker, order: Order): Promise<string[] | 
   const cursors = await allFinished(
     targets.map((target) => {
       const { partition, sort } = cursorKey(spider.name, target.name);
-      return whileAlone(`#${partition}/${sort}`, () => deliverTo(worker, order, target, target === watcher));
+      return whileAlone(`#${partition}/${sort}`, () =>
+        deliverTo(worker, order, target, target === watcher, named.has(target) ? site : undefined),
+      );
     }),
   );
   if (cursors.includes(undefined)) return undefined;

@@ -1,4 +1,5 @@
 import { sha1 } from '../base/hash.ts';
+import { signature } from '../base/json.ts';
 import type { Target } from '../model/destinations.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { Ports } from '../ports/ports.ts';
@@ -10,6 +11,7 @@ import { updateEntry } from '../state/entries.ts';
 import type { Worker } from '../worker/worker.ts';
 import { LostEdition } from './feed/difference.ts';
 import { batchesOf, feedOf } from './feed/feed.ts';
+import { viewOf } from './feed/sites.ts';
 import type { Sink } from './sinks/sink.ts';
 
 /** A destination, while one worker holds its cursor. */
@@ -52,11 +54,12 @@ export async function release(ports: Ports, spider: string, name: string): Promi
 /** Records a run to the latest edition. If that is still the latest afterwards, no publisher can have missed the record. */
 async function beginRun(follower: Follower): Promise<void> {
   const { ports } = follower.worker;
+  const { sites } = follower.cursor;
   for (;;) {
     const { edition, published_id: crawl } = (await readHead(ports, follower.spider.name)).latest!;
     if (follower.cursor.sending?.edition === edition) return;
     await save(follower, {
-      sending: { token: uniqueToken(ports.clock), edition: edition!, crawl: crawl!, position: [0, 0] },
+      sending: { token: uniqueToken(ports.clock), edition: edition!, crawl: crawl!, position: [0, 0], sites },
     });
   }
 }
@@ -80,11 +83,12 @@ async function send(follower: Follower, sink: Sink): Promise<'done' | 'lost' | '
     await save(follower, { taken: { ...run, edition: edition.name } });
     return send(follower, sink);
   }
-  const sending = { spider: spider.name, run, taken, feed: await feedOf(store, spider, target, to) };
+  const feed = await feedOf(store, spider, target, await viewOf(store, to, run.sites), run.sites);
+  const sending = { spider: spider.name, run, taken, feed };
   const start = (await sink.begin?.(sending)) ?? run.position;
   if (typeof start === 'string') return start;
   if (sink.limits) {
-    const steps = await sending.feed.stepsFrom(await read(taken?.edition));
+    const steps = await feed.stepsFrom(await viewOf(store, await read(taken?.edition), taken?.sites));
     for await (const batch of batchesOf(steps, start, sink.limits)) {
       await sink.take!(batch, `msg_${sha1(run.token, ...batch.start).slice(0, 27)}`, sending);
       if (!sink.begin) await save(follower, { sending: { ...run, position: batch.end } });
@@ -111,6 +115,7 @@ export async function follow(follower: Follower, sink: Sink): Promise<boolean> {
     });
     if (outcome === 'later') return false;
     await save(follower, { taken: outcome === 'done' ? run : undefined, sending: undefined });
-    if (outcome === 'done' && run.edition === (await latest())) return true;
+    const hasAll = signature(run.sites ?? null) === signature(follower.cursor.sites ?? null);
+    if (outcome === 'done' && hasAll && run.edition === (await latest())) return true;
   }
 }

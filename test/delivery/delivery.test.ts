@@ -18,6 +18,7 @@ import { afterAll, beforeAll, expect, expectTypeOf, onTestFinished, test, vi } f
 import type { AnyItemType } from '../../lib/model/item.ts';
 import { crawl, tempPorts } from '../support/crawl.ts';
 import { tempFolder } from '../support/folder.ts';
+import { page, serve } from '../support/site.ts';
 import { Mirror, serveHook } from './mirror.ts';
 import { PASSWORD, startPostgres } from './postgres.ts';
 
@@ -168,6 +169,43 @@ test('equal rows without a key keep their number', async () => {
   }
 });
 
+test('--to gets only the sites that it was named for, and a file only the rows of their mode', async () => {
+  const { url, sql } = await server.database();
+  setSecret('DATABASE', url);
+  const mirror = new Mirror((table, { title }) => (table === 'pages' ? title : table));
+  const hook = await serveHook((body) => (mirror.take(body), 200));
+  const cards = [1, 2, 3, 4].map(
+    (n) => `<li><a href="/p${n}"><h2>Lamp ${n}</h2></a><b class="price">$${n}.00</b></li>`,
+  );
+  const pages: Record<string, string> = { '/c': `<title>c</title><ul>${cards.join('')}</ul>` };
+  const { origin } = await serve(() => (request, response) => {
+    response.setHeader('content-type', 'text/html').end(pages[request.url!] ?? page(request.url!.slice(1)));
+  });
+  const [ports, path] = [tempPorts(), join(tempFolder(), 'rows.csv')];
+  const visit = async (name: string, deliverTo: string[], args = {}) =>
+    expect((await crawl(`${origin}/${name}`, { args, settings: { deliverTo } }, ports)).problems).toEqual([]);
+  const holds = async (...titles: string[]) => {
+    expect(mirror.rows).toEqual(titles);
+    expect((await sql('SELECT title FROM pages ORDER BY 1')).map(({ title }) => title)).toEqual(titles);
+  };
+  const to = ['secret:DATABASE', hook.url];
+  await visit('private', []);
+  await visit('b', []);
+  pages['/a'] = page('a', '/more');
+  await visit('a', to);
+  await holds('a', 'more');
+  // Its rows have not changed since the last delivery, which left them out.
+  await visit('b', to);
+  await holds('a', 'b', 'more');
+  pages['/a'] = page('a');
+  await visit('a', to);
+  await holds('a', 'b');
+  await visit('c', [path], { list: true });
+  const [header, ...lines] = readFileSync(path, 'utf8').trim().split(/\r?\n/);
+  expect(header).toBe('url,title,price');
+  expect(lines.sort()).toEqual([1, 2, 3, 4].map((n) => `${origin}/p${n},Lamp ${n},$${n}.00`));
+});
+
 test('a failure names the destination and the cause, shows no password, and holds up no other', async () => {
   const { url } = await server.database();
   const path = join(tempFolder(), 'rows.csv');
@@ -178,11 +216,13 @@ test('a failure names the destination and the cause, shows no password, and hold
       toPostgres({ url: secret('NOT_SET_ANYWHERE') }),
       async (_, context) => Promise.reject(new Error(`Bad token ${await context.secret('TOKEN')}`)),
       toFile({ path }),
+      toPostgres({ url: url.replace(`:${PASSWORD}`, ''), name: 'bare' }),
     ],
   });
   const problems = await day([{ sku: 'a', price: 1 }]);
   expect(problems).toMatch(/Delivery to postgres:\/\/127.0.0.1:\d+\/test\d+ failed: password authentication failed/);
   expect(problems).toContain('There is no secret NOT_SET_ANYWHERE');
+  expect(problems).toContain('Delivery to bare failed: It needs a password.');
   expect(problems).toContain('Bad token [secret]');
   expect(problems).not.toMatch(/wrong-password|top-secret/);
   await day([{ sku: 'b', price: 2 }]);

@@ -1,6 +1,7 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { parseOutput, STDOUT } from '../../results/export/output.ts';
+import { withRecordColumns } from '../../results/tables/records.ts';
 import { type Table, tablesOf } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
 import { warcOutput } from '../archive/export-warc.ts';
@@ -24,7 +25,6 @@ import {
   pickTable,
   writeOutput,
 } from '../backend/results.ts';
-import { withRecordColumns } from '../backend/records.ts';
 import { defineCommand } from '../input/command.ts';
 import { outputOptions, stackOption } from '../input/options.ts';
 import { isUnpublished, UNPUBLISHED, UNTRACKED } from '../output/summary.ts';

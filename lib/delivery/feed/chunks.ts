@@ -2,10 +2,19 @@ import { detached } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
 import { DocumentRow, type StoredDocument } from '../../model/document.ts';
 import type { Store } from '../../ports/store.ts';
-import { type Edition, slotOf } from '../../results/edition/parts/edition.ts';
+import { slotOf } from '../../results/edition/parts/edition.ts';
 import { fieldsOf, fieldsText, type Row } from '../../results/edition/rows.ts';
 import { chunkChanges, chunkTable } from '../../results/tables/chunks.ts';
-import { type Delta, type Range, rangesOf, rowReader, shelfOf, type Step } from './difference.ts';
+import {
+  type Delta,
+  haveSamePages,
+  type Range,
+  rangesOf,
+  rowReader,
+  shelfOf,
+  type Step,
+  type View,
+} from './difference.ts';
 
 const documentIn = ({ line }: Row): StoredDocument => fieldsOf(line) as StoredDocument;
 const digestOf = ({ line }: Row): string => sha1(fieldsText(line));
@@ -14,10 +23,10 @@ const digestOf = ({ line }: Row): string => sha1(fieldsText(line));
 type Owners = Map<string, { readonly id: string; readonly digest: string }>;
 
 /** The difference between the chunks of two editions' documents. */
-export async function chunkSteps(store: Store, from: Edition, to: Edition, size?: number): Promise<Step[]> {
+export async function chunkSteps(store: Store, from: View, to: View, size?: number): Promise<Step[]> {
   const name = DocumentRow.table;
   const ranges = rangesOf(shelfOf(from, name), shelfOf(to, name));
-  if (ranges.every(({ parts }) => parts[0] === parts[1])) return [];
+  if (ranges.every(({ parts }) => parts[0] === parts[1]) && haveSamePages(from, to)) return [];
   const readers = [rowReader(store, from, name, 0), rowReader(store, to, name, 1)] as const;
   const owners: [Owners, Owners] = [new Map(), new Map()];
   for (const side of [0, 1] as const) {

@@ -31,6 +31,16 @@ export interface Delta {
   readonly now?: Version;
 }
 
+/** An edition, or with `pages` only its rows that are on those. */
+export interface View extends Edition {
+  readonly pages?: ReadonlySet<string>;
+}
+
+/** If not, a part that both have may give each other rows. */
+export function haveSamePages({ pages: old }: View, { pages: now }: View): boolean {
+  return old && now ? old.size === now.size && [...old].every((page) => now.has(page)) : old === now;
+}
+
 /** The steps follow from the two editions alone, so a position in them means the same to every worker. */
 export interface Step {
   readonly table: Table;
@@ -68,12 +78,7 @@ export function rangesOf(old: Shelf, now: Shelf): Range[] {
 }
 
 /** Reads a table's shown rows, a range at a time. It keeps the last part, which may hold the next range too. */
-export function rowReader(
-  store: Store,
-  edition: Edition,
-  table: string,
-  side: 0 | 1,
-): (range: Range) => Promise<Row[]> {
+export function rowReader(store: Store, edition: View, table: string, side: 0 | 1): (range: Range) => Promise<Row[]> {
   let last = { part: '', entries: [] as string[] };
   return async ({ from, to, parts }) => {
     const part = parts[side];
@@ -83,7 +88,7 @@ export function rowReader(
     for (const entry of last.entries) {
       const slot = slotOf(entry);
       const row = slot >= from && slot < to ? rowIn(entry) : undefined;
-      if (row?.isShown) rows.push(row);
+      if (row?.isShown && (edition.pages?.has(row.page) ?? true)) rows.push(row);
     }
     return rows;
   };
@@ -119,10 +124,11 @@ function deltasOf(old: readonly Row[], now: readonly Row[]): Delta[] {
   });
 }
 
-export function rowSteps(store: Store, from: Edition, to: Edition, table: Table): Step[] {
+export function rowSteps(store: Store, from: View, to: View, table: Table): Step[] {
   const [old, now] = [shelfOf(from, table.name), shelfOf(to, table.name)];
   const [readOld, readNow] = [rowReader(store, from, table.name, 0), rowReader(store, to, table.name, 1)];
-  const ranges = rangesOf(old, now).filter(({ parts }) => parts[0] !== parts[1]);
+  const isAlike = haveSamePages(from, to);
+  const ranges = rangesOf(old, now).filter(({ parts }) => parts[0] !== parts[1] || (!isAlike && parts[0] !== ''));
   const steps = (read: (range: Range) => Promise<Delta[]>): Step[] =>
     ranges.map((range) => ({ table, read: () => read(range) }));
   if (old.key?.join() === now.key?.join())

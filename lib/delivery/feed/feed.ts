@@ -1,10 +1,9 @@
 import { UsageError } from '../../base/errors.ts';
 import type { Change, Target } from '../../model/destinations.ts';
-import { DocumentRow } from '../../model/document.ts';
+import { DocumentRow, isModeTable } from '../../model/document.ts';
 import type { Store } from '../../ports/store.ts';
 import { changedFields } from '../../results/edition/changes.ts';
-import type { Position } from '../../results/edition/cursors.ts';
-import type { Edition } from '../../results/edition/parts/edition.ts';
+import type { Position, Sites } from '../../results/edition/cursors.ts';
 import { itemTables, readDeclaredTables } from '../../results/tables/catalog.ts';
 import { chunkTable } from '../../results/tables/chunks.ts';
 import { mergeTables } from '../../results/tables/merge.ts';
@@ -12,16 +11,16 @@ import { shortName, type Table, tablesOf } from '../../results/tables/tables.ts'
 import { decodeFields, type Fields } from '../../results/tables/values.ts';
 import type { Spider } from '../../spider/spider.ts';
 import { chunkSteps } from './chunks.ts';
-import { type Delta, rowSteps, type Step } from './difference.ts';
+import { type Delta, rowSteps, type Step, type View } from './difference.ts';
 
 /** What a destination follows of an edition. Its tables have the names by which users know them. */
 export interface Feed {
   readonly tables: readonly Table[];
   /** What it takes to get there from another edition. */
-  stepsFrom(from: Edition): Promise<Step[]>;
+  stepsFrom(from: View): Promise<Step[]>;
 }
 
-export async function feedOf(store: Store, spider: Spider, target: Target, to: Edition): Promise<Feed> {
+export async function feedOf(store: Store, spider: Spider, target: Target, to: View, sites?: Sites): Promise<Feed> {
   const { chunks, table: only } = target;
   if (chunks) {
     if (!to.shelves.some(({ table }) => table === DocumentRow.table)) return { tables: [], stepsFrom: async () => [] };
@@ -30,7 +29,10 @@ export async function feedOf(store: Store, spider: Spider, target: Target, to: E
   }
   // With every column that they have had, as an old row may be of any earlier form.
   const known = mergeTables([...itemTables(spider), ...(await readDeclaredTables({ store })), ...tablesOf([])]);
+  // A file has one set of columns, so like an export it holds only the rows that a crawl's mode is for.
+  const modes = target.kind === 'file' && sites && Object.values(sites);
   const pairs = to.shelves
+    .filter(({ table }) => !modes || modes.includes(isModeTable(table) ? table : ''))
     .flatMap((shelf) => known.filter(({ name }) => name === shelf.table))
     .map((stored) => ({ stored, shown: { ...stored, name: shortName(stored, known) } }))
     .filter(({ shown }) => only === undefined || shown.name === only);

@@ -3,9 +3,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
+import { RecordRow } from '../../model/document.ts';
 import { readEdition } from '../../results/edition/parts/edition.ts';
 import { writeFile } from '../../results/export/file.ts';
 import { isRemote, parseOutput } from '../../results/export/output.ts';
+import { withRecordColumns } from '../../results/tables/records.ts';
 import type { Fields } from '../../results/tables/values.ts';
 import type { Table } from '../../results/tables/tables.ts';
 import type { Worker } from '../../worker/worker.ts';
@@ -26,7 +28,12 @@ export function fileSink({ ports, privateHosts }: Worker, path: string): Sink {
           yield changesOf({ table: step.table, deltas: await step.read() }).map(({ row }) => row as Fields);
       }
       const crawl = { id: run.crawl, startedAt: ports.clock.now() };
-      const results = { store, crawl, tables: feed.tables, rows, title: `Current rows of ${spider}` };
+      const all = { store, crawl, tables: feed.tables, rows, title: `Current rows of ${spider}` };
+      const [first] = feed.tables;
+      const isListing = first && run.sites && Object.values(run.sites).every((mode) => mode === RecordRow.table);
+      const results = isListing
+        ? await withRecordColumns({ ...all, tables: [{ ...first, name: RecordRow.table }], rows: () => rows(first) })
+        : all;
       const write = async (file: string): Promise<void> => {
         await writeFile({ ...output, path: file, owner: spider }, results);
       };

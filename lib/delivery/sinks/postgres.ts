@@ -31,6 +31,12 @@ interface RunRecord {
   readonly position?: Position;
 }
 
+/** The driver's words for a missing password depend on the server's method, and name no remedy. */
+function explainLogin(error: Error): never {
+  if (!/empty password|password must be a/.test(error.message)) throw error;
+  throw new Error("It needs a password. A URL's is never stored, so give it again with --to, or set PGPASSWORD.");
+}
+
 export class PostgresSink implements Sink {
   readonly place: string;
   readonly limits = { changes: 10_000, characters: 2_000_000 };
@@ -106,7 +112,7 @@ export class PostgresSink implements Sink {
   }
 
   async begin({ run, taken, feed: { tables } }: Sending): Promise<Position | 'done' | 'lost'> {
-    await (this.#connected ??= this.#client.connect());
+    await (this.#connected ??= this.#client.connect().catch(explainLogin));
     // A lock that is never let go, or a client that vanished in a transaction, must not hold deliveries up for ever.
     await this.#client.query(
       `SET lock_timeout = '60s'; SET idle_in_transaction_session_timeout = '120s'; BEGIN; ${MAKING}`,

@@ -8,12 +8,16 @@ import { filesOf, readEdition } from './parts/edition.ts';
 /** A place in the difference between two editions: a step, and the changes of it that lie before. */
 export type Position = readonly [step: number, offset: number];
 
+/** Some of the built-in spider's scopes, each with the table of its crawl's mode, or '' if it had none. */
+export type Sites = Readonly<Record<string, string>>;
+
 /** One delivery, of all that lies between a cursor's edition and this one. */
 export interface Run {
   readonly token: string;
   readonly edition: string;
   readonly crawl: string;
   readonly position: Position;
+  readonly sites?: Sites;
 }
 
 /** How far a destination has followed a spider's editions. Those that it names keep their files. */
@@ -21,6 +25,8 @@ export interface Cursor {
   readonly name: string;
   /** A digest of where it is and what it follows. With another, it starts from nothing. */
   readonly place?: string;
+  /** If set, it gets the rows of these alone. */
+  readonly sites?: Sites;
   /** The last run that it took whole. */
   readonly taken?: Run;
   /** It is finished before the next, as a half-sent change that was later undone would otherwise stay. */

@@ -34,7 +34,13 @@ export async function deliverCrawl(batch: BatchContext, crawl: Crawl): Promise<C
   const { deliver } = await loadDelivery();
   const to: string[] = [];
   for (const text of settings.deliverTo) if (worker.whileAlone || (await isAllowed(ports.ledger, text))) to.push(text);
-  const problems = await deliver(worker, { spider, to, id: crawl.id, isOutOfTime: () => isOutOfTime(ports) });
+  const problems = await deliver(worker, {
+    spider,
+    to,
+    id: crawl.id,
+    plan: crawl.plan,
+    isOutOfTime: () => isOutOfTime(ports),
+  });
   if (!problems) return undefined;
   for (const problem of problems) ports.log(worker.whileAlone ? 'DEBUG' : 'ERROR', problem, { crawl: crawl.id });
   if (problems.length > 0 && !worker.whileAlone)

@@ -1,7 +1,7 @@
 import { RecordRow } from '../../model/document.ts';
-import { type Column, freeName, ownColumn } from '../../results/tables/columns.ts';
-import type { Fields } from '../../results/tables/values.ts';
-import { type CrawlResults, visibleRows } from '../../results/tables/visible-rows.ts';
+import { type Column, freeName, ownColumn } from './columns.ts';
+import type { Fields } from './values.ts';
+import { type CrawlResults, visibleRows } from './visible-rows.ts';
 
 /** Well within what a spreadsheet opens. */
 const MAX_COLUMNS = 1000;
