@@ -114,7 +114,8 @@ export async function follow(follower: Follower, sink: Sink): Promise<boolean> {
       throw error;
     });
     if (outcome === 'later') return false;
-    await save(follower, { taken: outcome === 'done' ? run : undefined, sending: undefined });
+    // One that takes no first fill would start again from the edition before, which may be the one that is lost.
+    await save(follower, { taken: outcome === 'done' || follower.skipsFill ? run : undefined, sending: undefined });
     const hasAll = signature(run.sites ?? null) === signature(follower.cursor.sites ?? null);
     if (outcome === 'done' && hasAll && run.edition === (await latest())) return true;
   }

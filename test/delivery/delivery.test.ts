@@ -293,6 +293,17 @@ test('alerts tell of a held crawl, once of its recovery, and of changes that pas
   expect(texts[2]).toContain('&lt;!channel&gt; @\u2060here [a]\u2060(b)\\n&amp;');
 });
 
+test("alerts go on after a table's rows have been given up", async () => {
+  const hook = await serveHook();
+  const ports = tempPorts();
+  const day = shop({ alerts: [hook.url, { when: ({ change }) => change === 'changed' }] }, ports);
+  await day([{ sku: 'a', price: 1 }]);
+  for await (const key of ports.store.list('results/order.current/')) await ports.store.delete([key]);
+  expect(await day([{ sku: 'a', price: 2 }])).toBe('');
+  expect(await day([{ sku: 'a', price: 3 }])).toBe('');
+  expect(hook.posts.at(-1)!.body.text).toContain('price 2 → 3');
+});
+
 test('a pipeline and closed() read a secret', async () => {
   setSecret('TOKEN', 'value');
   const seen: string[] = [];
