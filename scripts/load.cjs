@@ -52,8 +52,10 @@ function start(first) {
   // It stands for V8's version, its flags and the processor.
   const tag = cachedDataVersionTag();
   const use = first === 'bin' ? `bin-${/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'help'}` : first;
-  const file =
-    paths.isAbsolute(folder) && paths.join(folder, `DIGEST_OF_CODE-${process.version}-${process.arch}-${tag}-${use}`);
+  // V8's data holds the code's path, which stack traces would show for another install too.
+  const place = Buffer.from(__dirname).reduce((hash, byte) => (hash * 31 + byte) >>> 0, 0);
+  const name = `DIGEST_OF_CODE-${process.version}-${process.arch}-${tag}-${place}-${use}`;
+  const file = paths.isAbsolute(folder) && paths.join(folder, name);
   const { parts, cachedData } = file ? read(file) : {};
   const filename = paths.join(__dirname, 'code.js');
   const script = new Script(fs.readFileSync(filename).toString('latin1'), { filename, cachedData });

@@ -120,6 +120,18 @@ test("two spiders share a table with the user's own rows, and only what changed 
   expect(await versions()).toEqual(before);
 });
 
+test('a column becomes text when its spider starts afresh with a string in that field', async () => {
+  const { url, sql } = await server.database();
+  for (const [type, price] of [
+    [z.boolean(), true],
+    [z.string(), 'on request'],
+  ] as const) {
+    const day = shop({ destinations: [toPostgres({ url })] });
+    expect(await day([{ sku: 'a', price }], defineItem('order', { sku: z.string(), price: type }))).toBe('');
+    expect(await sql('SELECT price FROM "order"')).toEqual([{ price }]);
+  }
+});
+
 test('a table follows a new field, a wider type and a new key, and is filled again once it has been emptied', async () => {
   const { url, sql } = await server.database();
   const mirror = new Map<string, unknown>();

@@ -42,7 +42,7 @@ async function serveExamples() {
       ),
     '/catalogue/2': product('b', '3 €'),
     '/guide/': guide('Guide', '<p><a href=webs>Webs</a> <a href=gone>Gone</a>'),
-    '/guide/webs': guide('Webs', '<h2 id=how>How</h2><pre>spin(3)</pre><p><a href=gone>Gone</a>'),
+    '/guide/webs': guide('Webs', `<h2 id=how>How</h2><p>${sentence}</p><pre>spin(3)</pre><p><a href=gone>Gone</a>`),
     '/token': async (request, response) => {
       const { password } = JSON.parse(await text(request));
       json({ token: password === 'open-sesame' ? `t${token}` : 'none' })(request, response);

@@ -102,7 +102,7 @@ export class PostgresSink implements Sink {
       const old = types.get(column);
       if (old === undefined) return [`ADD ${quoted(column)} ${type}`];
       const isWider = type.startsWith('text')
-        ? /^(?:bigint|date|timestamp|jsonb)/.test(old)
+        ? /^(?:bigint|boolean|double|date|timestamp|jsonb)/.test(old)
         : type.startsWith('double') && old.startsWith('bigint');
       const canWiden = isWider && found[0]!.note === OURS && old.endsWith(']') === type.endsWith(']');
       return canWiden ? [`ALTER ${quoted(column)} TYPE ${type} USING ${quoted(column)}::${type}`] : [];
