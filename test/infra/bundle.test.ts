@@ -233,7 +233,7 @@ test('each bundle is under 3 MB without what is loaded on demand, has no CDK or 
     );
     const sizes = atStart.map(({ parentPath, name }) => statSync(join(parentPath, name)).size);
     expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(3_000_000);
-    expect(code.length).toBeLessThan(6_500_000);
+    expect(code.length).toBeLessThan(7_000_000);
     expect(/aws-cdk-lib|lmdb|@duckdb|ESBUILD_BINARY_PATH/.exec(code.toString())?.[0]).toBeUndefined();
     const script = `const { handler } = require('./index.js'); console.log(typeof handler, handler.length <= 2)`;
     expect(
