@@ -19,8 +19,8 @@ import type { AnyItemType } from '../../lib/model/item.ts';
 import { crawl, tempPorts } from '../support/crawl.ts';
 import { tempFolder } from '../support/folder.ts';
 import { page, serve } from '../support/site.ts';
-import { Mirror, serveHook } from './mirror.ts';
-import { PASSWORD, startPostgres } from './postgres.ts';
+import { Mirror, serveHook } from '../delivery/mirror.ts';
+import { PASSWORD, startPostgres } from '../delivery/postgres.ts';
 
 let server: Awaited<ReturnType<typeof startPostgres>>;
 beforeAll(async () => void (server = await startPostgres()));
