@@ -34,8 +34,9 @@ function launch(moto: string, port: number) {
       'node.internal-address': '127.0.0.1',
       'plugin.dir': join(folder, 'plugin'),
     }),
+    // With only the quick compiler, Java keeps 48 MB for code, which the classes that Trino makes for queries outgrow.
     'jvm.config':
-      '-Xmx1G\n-XX:TieredStopAtLevel=1\n-Djdk.attach.allowAttachSelf=true\n-Dfile.encoding=UTF-8\n-Duser.timezone=UTC\n',
+      '-Xmx1G\n-XX:TieredStopAtLevel=1\n-XX:ReservedCodeCacheSize=512M\n-Djdk.attach.allowAttachSelf=true\n-Dfile.encoding=UTF-8\n-Duser.timezone=UTC\n',
     'catalog/awsdatacatalog.properties': properties({
       'connector.name': 'hive',
       'hive.metastore': 'glue',
