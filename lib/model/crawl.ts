@@ -110,6 +110,8 @@ export interface Crawl {
     readonly since?: number;
     /** Another visit was asked for meanwhile. */
     readonly again?: boolean;
+    /** When the visit that was asked for after a failed one is due. Only one is asked for at a time. */
+    readonly retryAt?: number;
   };
   /** Its working state is whole until then. Without it, until it is deleted. */
   readonly expiresAt?: number;

@@ -78,7 +78,6 @@ export async function simulate(seed: number, sabotage?: CloudOptions['sabotage']
     tinyCrawl: pick(0, 0, 3, 20),
     chainDepth: pick(0, 1, Infinity),
     worker: {
-      // Each bucket reads from every run, and with many more of them a fault would end nearly every try.
       sortBytes: seed % 7 === 0 ? 12_000 : undefined,
     },
     compactionTurnMs: seed % 3 === 0 ? 0 : undefined,

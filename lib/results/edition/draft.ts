@@ -6,7 +6,8 @@ import { workPrefix } from '../../state/partitions.ts';
 import { type Edition, editionNumber, emptyShelf, type Part, type Shelf, slotOf } from './parts/edition.ts';
 import type { Publisher } from './head.ts';
 import { type Evidence, newEvidence } from './judge.ts';
-import { newPile, type Pile, pileUp, spill } from './parts/pile.ts';
+import { joinRuns, newPile, type Pile, pileUp, spill } from './parts/pile.ts';
+import { type Piece, type Settle, settleStep } from './parts/walk.ts';
 import type { Scope } from './scope.ts';
 import { newSurvey, type Survey } from './survey.ts';
 
@@ -144,6 +145,23 @@ export class Draft {
     await allFinished(state.shelves.map(({ pile }) => spill(this.editor.ports.store, pile, key())));
   }
 
+  /** Settles a step's slots. It comes first in the step, as it may save the state. */
+  async settle({ shelf, pile }: ShelfDraft, step: readonly Piece[], settle: Settle): ReturnType<typeof settleStep> {
+    const { store } = this.editor.ports;
+    const key = (): string => draftPrefix(this.crawl.id) + this.nextName();
+    while (await joinRuns(store, pile, step[0]!.from, step.at(-1)!.to, key)) await this.#saveIfDue();
+    return settleStep(store, this.crawl.spider, shelf, pile, step, settle);
+  }
+
+  async #saveIfDue(): Promise<void> {
+    const { ports, isShaky } = this.editor;
+    const mustStop = this.editor.isOutOfTime();
+    if (!mustStop && !isShaky && ports.clock.now() - this.#savedAt < SAVE_EVERY_MS) return;
+    await ports.store.put(`${draftPrefix(this.crawl.id)}state`, serialize(this.state));
+    [this.hasFiles, this.#savedAt] = [true, ports.clock.now()];
+    if (mustStop) throw new OutOfTime();
+  }
+
   /**
    * Runs the next stage, unless it is over. `plan` lists its steps, once. `run` is given those that are left, and calls
    * `done` after each.
@@ -152,18 +170,13 @@ export class Draft {
     plan: () => readonly T[] | Promise<readonly T[]>,
     run: (steps: readonly T[], done: () => Promise<void>) => Promise<void>,
   ): Promise<void> {
-    const { state, editor } = this;
-    const { store, clock } = editor.ports;
+    const { state } = this;
     if (this.#stage++ < state.stages) return;
     state.list ??= await plan();
     await run(state.list.slice(state.steps) as T[], async () => {
       state.steps++;
       await this.spillIfFull();
-      const mustStop = editor.isOutOfTime();
-      if (!mustStop && !editor.isShaky && clock.now() - this.#savedAt < SAVE_EVERY_MS) return;
-      await store.put(`${draftPrefix(this.crawl.id)}state`, serialize(state));
-      [this.hasFiles, this.#savedAt] = [true, clock.now()];
-      if (mustStop) throw new OutOfTime();
+      await this.#saveIfDue();
     });
     Object.assign(state, { stages: state.stages + 1, steps: 0, list: undefined });
   }

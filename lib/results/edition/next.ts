@@ -11,7 +11,7 @@ import { addTo } from './parts/pile.ts';
 import { changeLine, difference, isKeyed, type Row, rowEntry, rowIn, settleRows, sourceOf } from './rows.ts';
 import { closeSurvey, nodeOf, surveyPage } from './survey.ts';
 import { visitsIn } from './visits.ts';
-import { type Settle, settleStep, stepsOf, toParts, zipLines } from './parts/walk.ts';
+import { type Settle, stepsOf, toParts, zipLines } from './parts/walk.ts';
 
 // Works out the next edition: each page that the crawl touched or its scope holds is settled, which gives verdicts on
 // its rows, and then each id of a row that has a verdict. Only the parts that change are written.
@@ -61,7 +61,7 @@ function eachPage(
 }
 
 function surveyPages(draft: Draft): Promise<void> {
-  const { state, sources, editor, crawl } = draft;
+  const { state, sources } = draft;
   const { shelf, pile } = state.shelves[0]!;
   const look: Settle = (entries, lines) => {
     eachPage(entries, lines, (id, known, visit) => {
@@ -76,7 +76,7 @@ function surveyPages(draft: Draft): Promise<void> {
     return state.needsSurvey ? stepsOf(shelf, pile, state.sortBytes) : [];
   };
   return draft.stage(plan, async (steps, done) => {
-    for (const step of steps) await settleStep(editor.ports.store, crawl.spider, shelf, pile, step, look).then(done);
+    for (const step of steps) await draft.settle(state.shelves[0]!, step, look).then(done);
     closeSurvey(state.survey);
   });
 }
@@ -84,19 +84,20 @@ function surveyPages(draft: Draft): Promise<void> {
 /** Writes a shelf's next parts. After each step, `changesOf` is given their bytes, and gives its files of changes. */
 export function rewrite(
   draft: Draft,
-  { shelf, pile, replaced }: ShelfDraft,
+  table: ShelfDraft,
   settle: Settle,
   changesOf: (parts: readonly Buffer[]) => readonly Buffer[] = () => [],
 ): Promise<void> {
   const { state, editor, crawl } = draft;
   const { store } = editor.ports;
+  const { shelf, pile, replaced } = table;
   const size = Math.min(MAX_PART_BYTES, state.sortBytes / PARTS_IN_MEMORY);
   return draft.stage(
     () => stepsOf(shelf, pile, state.sortBytes),
     async (steps, done) => {
       for (const step of steps) {
         const files = new Map<string, Buffer>();
-        for (const { piece, slots } of await settleStep(store, crawl.spider, shelf, pile, step, settle)) {
+        for (const { piece, slots } of await draft.settle(table, step, settle)) {
           for (const { part, bytes } of toParts(piece.from, slots, size, () => draft.nextName())) {
             addTo(replaced, piece.part[0], part);
             if (bytes) files.set(partKey(crawl.spider, shelf.table, part[1]), bytes);

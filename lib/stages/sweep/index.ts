@@ -14,6 +14,7 @@ const TURN_MS = 30_000;
 const CRAWLS_AT_ONCE = 10;
 /** Long enough for a dead visitor's lease to run out, and for the next to die too. */
 const STUCK_MS = 600_000;
+const RETRY_MS = 15_000;
 
 /**
  * Visits one crawl: applies its time limit, and resumes, repairs, closes or announces it as its state asks.
@@ -28,7 +29,7 @@ export async function sweepCrawl(worker: Worker, id: string, turnEndsAt = Infini
     // The visit under way may have looked too early for whatever this one was asked for, so another follows it.
     if (sweeping && sweeping.until > now)
       return sweeping.again ? undefined : { sweeping: { ...sweeping, again: true } };
-    return { sweeping: { token, until: now + graceMs, since: sweeping?.since ?? now } };
+    return { sweeping: { token, until: now + graceMs, since: sweeping?.since ?? now, retryAt: sweeping?.retryAt } };
   });
   if (crawl.sweeping?.token !== token) return ports.clock.now() - (crawl.sweeping?.since ?? Infinity) < STUCK_MS;
   let visited: Visited | void;
@@ -36,9 +37,13 @@ export async function sweepCrawl(worker: Worker, id: string, turnEndsAt = Infini
     await prepareSpider(worker.project, crawl.spider);
     visited = await visit(merged(openBatch(worker, crawl), { ports: scanningUntil(ports, turnEndsAt) }));
   } catch (error) {
+    // Publishing a large crawl takes many calls, and should not wait for the schedule after each that fails.
+    const { retryAt: asked = 0 } = crawl.sweeping;
+    const retryAt = asked <= ports.clock.now() ? ports.clock.now() + RETRY_MS : asked;
     await updateCrawl(ports, id, ({ sweeping }) =>
-      sweeping?.token === token ? { sweeping: { ...sweeping, until: 0 } } : undefined,
+      sweeping?.token === token ? { sweeping: { ...sweeping, until: 0, retryAt } } : undefined,
     ).catch(() => {});
+    if (retryAt > asked) await askForSweep(ports, crawl, RETRY_MS);
     throw error;
   }
   const { hasMore, ...noted } = visited ?? {};

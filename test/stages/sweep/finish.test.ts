@@ -74,3 +74,14 @@ test('the sweep names a crawl whose visits keep dying', async () => {
   expect(await stuckAfter(10 * MINUTE)).toEqual(['deadly']);
   expect(await readCrawl(cloud.ledger, 'deadly')).not.toHaveProperty('notified');
 });
+
+test('publishing does not wait for the schedule after a call that fails', async () => {
+  const { cloud, crawl } = stack({ site: fan(3), ...NO_SCHEDULE });
+  let failures = 0;
+  cloud.store.onPut = (key) => {
+    if (key.endsWith('.json.gz') && key.includes('edition') && ++failures <= 3) throw new InjectedError('Slow down');
+  };
+  const { status, finishedAt } = await crawl();
+  expect([status, failures]).toEqual(['succeeded', 4]);
+  expect(cloud.clock.now() - Date.parse(finishedAt)).toBeLessThan(MINUTE);
+});

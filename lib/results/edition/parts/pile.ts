@@ -1,20 +1,32 @@
-import { mapLimited } from '../../../base/concurrency.ts';
+import { allFinished } from '../../../base/concurrency.ts';
 import { readBody, type Store } from '../../../ports/store.ts';
 import { slotOf, SLOTS } from './edition.ts';
 
 /**
  * Lines gathered by slot, in bounded memory. What does not fit goes to the store as a run: a file of lines in the order
- * of their slots, after an index of where each slot starts. It is plain data, so another invocation can go on from it.
+ * of their slots. It is plain data, so another invocation can go on from it.
  */
 export interface Pile {
   held: Map<number, string[]>;
   /** By slot, the length of all that was added. */
   readonly sizes: Map<number, number>;
-  readonly runs: string[];
+  runs: Run[];
 }
 
-const INDEX_BYTES = 4 * (SLOTS + 1);
-const READS_AT_ONCE = 16;
+/** Where in a file the slots from this one on begin. */
+type Mark = readonly [slot: number, offset: number];
+
+/** The slots from `from` up to `to` of a file. It holds about as much as fits in memory for each `width` of slots. */
+interface Run {
+  readonly key: string;
+  readonly marks: readonly Mark[];
+  readonly from: number;
+  readonly to: number;
+  readonly width: number;
+}
+
+const MARKS = 128;
+const RUNS_AT_ONCE = 8;
 
 export const newPile = (): Pile => ({ held: new Map(), sizes: new Map(), runs: [] });
 
@@ -27,34 +39,82 @@ export function pileUp({ held, sizes }: Pile, slot: number, line: string): void 
   sizes.set(slot, (sizes.get(slot) ?? 0) + line.length);
 }
 
+async function writeRun(store: Store, key: string, slots: Pile['held']): Promise<Run['marks']> {
+  const order = Uint16Array.from(slots.keys()).sort();
+  const pieces = Array.from(order, (slot) => Buffer.from(`${slots.get(slot)!.join('\n')}\n`));
+  const file = Buffer.concat(pieces);
+  const marks: Mark[] = [[0, 0]];
+  let offset = 0;
+  for (const [at, { length }] of pieces.entries()) {
+    if (offset - marks.at(-1)![1] >= file.length / MARKS) marks.push([order[at]!, offset]);
+    offset += length;
+  }
+  await store.put(key, file);
+  return [...marks, [SLOTS, offset]];
+}
+
 export async function spill(store: Store, pile: Pile, key: string): Promise<void> {
   if (pile.held.size === 0) return;
-  const index = Buffer.alloc(INDEX_BYTES);
-  const pieces = [index];
-  for (let slot = 0, offset = INDEX_BYTES; slot <= SLOTS; slot++) {
-    index.writeUInt32LE(offset, 4 * slot);
-    const lines = pile.held.get(slot);
-    if (lines) offset += pieces[pieces.push(Buffer.from(`${lines.join('\n')}\n`)) - 1]!.length;
-  }
+  const marks = writeRun(store, key, pile.held);
   pile.held = new Map();
-  await store.put(key, Buffer.concat(pieces));
-  pile.runs.push(key);
+  pile.runs.push({ key, marks: await marks, from: 0, to: SLOTS, width: SLOTS });
+}
+
+const within = (runs: readonly Run[], from: number, to: number): Run[] =>
+  runs
+    .map((run) => ({ ...run, from: Math.max(run.from, from), to: Math.min(run.to, to) }))
+    .filter((run) => run.from < run.to);
+
+async function readRuns(store: Store, runs: readonly Run[]): Promise<Map<number, string[]>> {
+  const pieces = await allFinished(
+    runs.map(async ({ key, marks, from, to }) => {
+      const offset = marks.findLast(([slot]) => slot <= from)![1];
+      const length = marks.find(([slot]) => slot >= to)![1] - offset;
+      return length > 0 ? readBody(store, { key, range: { offset, length } }) : undefined;
+    }),
+  );
+  const slots = new Map<number, string[]>();
+  for (const [at, { from, to }] of runs.entries()) {
+    for (const line of new TextDecoder().decode(pieces[at]).split('\n'))
+      if (line && slotOf(line) >= from && slotOf(line) < to) addTo(slots, slotOf(line), line);
+  }
+  return slots;
+}
+
+/**
+ * If too many runs hold the slots from `from` up to `to`, joins some of them, as far beyond as fits in memory, and gives
+ * true. Were each step to read every run, the reads would grow with the square of the crawl, and one of them always fail.
+ */
+export async function joinRuns(
+  store: Store,
+  pile: Pile,
+  from: number,
+  to: number,
+  key: () => string,
+): Promise<boolean> {
+  const all = pile.runs.filter((run) => run.from < to && from < run.to);
+  if (all.length <= RUNS_AT_ONCE) return false;
+  const widest = all.reduce((best, run, at) => (run.width > all[best]!.width ? at : best), 0);
+  // Neighbours, so that lines keep their order.
+  const group = all.slice(0, widest + RUNS_AT_ONCE).slice(-RUNS_AT_ONCE);
+  const width = 1 / group.reduce((sum, run) => sum + 1 / run.width, 0);
+  const [first, last] = [pile.runs.indexOf(group[0]!), pile.runs.indexOf(group.at(-1)!)];
+  const joined = { key: key(), from, to: Math.min(SLOTS, Math.max(to, from + Math.floor(width))), width };
+  // One between them that starts further on would be overtaken, so the joined run ends there.
+  for (const run of pile.runs.slice(first, last)) if (run.from >= to) joined.to = Math.min(joined.to, run.from);
+  const marks = await writeRun(store, joined.key, await readRuns(store, within(group, from, joined.to)));
+  pile.runs = pile.runs.flatMap((run, at) =>
+    group.includes(run)
+      ? [...within([run], 0, from), ...(at === first ? [{ ...joined, marks }] : []), ...within([run], joined.to, SLOTS)]
+      : [run],
+  );
+  return true;
 }
 
 /** The lines of the slots from `from` up to `to`, in the order of their adding. */
 export async function takeFrom(store: Store, pile: Pile, from: number, to: number): Promise<Map<number, string[]>> {
   if (pile.runs.length === 0) return pile.held;
-  const read = async (key: string, offset: number, length: number): Promise<Buffer> => {
-    const bytes = length > 0 ? await readBody(store, { key, range: { offset, length } }) : new Uint8Array();
-    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  };
-  const pieces = await mapLimited(pile.runs, READS_AT_ONCE, async (run) => {
-    const index = await read(run, 4 * from, 4 * (to - from + 1));
-    return read(run, index.readUInt32LE(), index.readUInt32LE(index.length - 4) - index.readUInt32LE());
-  });
-  const slots = new Map<number, string[]>();
-  for (const piece of pieces)
-    for (const line of piece.toString().split('\n')) if (line) addTo(slots, slotOf(line), line);
+  const slots = await readRuns(store, within(pile.runs, from, to));
   for (let slot = from; slot < to; slot++) for (const line of pile.held.get(slot) ?? []) addTo(slots, slot, line);
   return slots;
 }

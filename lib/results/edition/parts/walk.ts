@@ -5,7 +5,7 @@ import { lineStart, type Part, readEntries, type Shelf, slotOf, SLOTS } from './
 import { addTo, type Pile, takeFrom } from './pile.ts';
 
 /** A range of one part's slots: all of them, unless the crawl brings them more than fits in memory. */
-interface Piece {
+export interface Piece {
   readonly from: number;
   to: number;
   readonly part: Part;

@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest';
+import { slotOf, SLOTS } from '../../../lib/results/edition/parts/edition.ts';
+import { joinRuns, newPile, pileUp, spill, takeFrom } from '../../../lib/results/edition/parts/pile.ts';
+import { seededRandom } from '../../simulation/clock.ts';
+import { MemoryStore } from '../../simulation/ports.ts';
+
+test.each([9, 100])('each step through %i runs reads few of them, and gets its lines in order', async (runs) => {
+  const [random, store, pile, added] = [seededRandom(runs), new MemoryStore(), newPile(), []];
+  for (let run = 0; run < runs; run++) {
+    for (let n = 0; n < 20; n++) {
+      const line = `${Math.floor(random() * 65536)
+        .toString(16)
+        .padStart(4, '0')} ${added.length}`;
+      pileUp(pile, slotOf(line), line);
+      added.push(line);
+    }
+    await spill(store, pile, `run${run}`);
+  }
+  let [reads, names] = [0, 0];
+  const get = store.get.bind(store);
+  store.get = (...args) => (reads++, get(...args));
+  // The survey walks a pile before it is settled, in other steps.
+  for (const _ of ['survey', 'settle']) {
+    const taken = [];
+    for (let from = 0, to; from < SLOTS; from = to) {
+      to = Math.min(SLOTS, from + 1 + Math.floor((2 * random() * SLOTS) / runs));
+      while (await joinRuns(store, pile, from, to, () => `joined${names++}`));
+      const before = reads;
+      taken.push(
+        ...[...(await takeFrom(store, pile, from, to))].sort(([a], [b]) => a - b).flatMap(([, lines]) => lines),
+      );
+      expect(reads - before).toBeLessThanOrEqual(8);
+    }
+    expect(taken).toEqual(added.toSorted((a, b) => slotOf(a) - slotOf(b)));
+  }
+  expect(reads).toBeLessThan(50 * runs);
+});
