@@ -11,7 +11,7 @@ import { BUNDLE_OPTIONS, bundleWithPackages, CODE_FOLDER } from './bundle/packag
 import { tryBundles } from './bundle/trial.ts';
 import type { FunctionName } from './props.ts';
 
-/** The folder of `lib/` and `functions/`: `dist/` in the package, and the repository's root when run from source. */
+/** The folder of `lib/` and `functions/`: `dist/packed/cdk/` in the package, and the repository's root when run from source. */
 const CODE_ROOT = fileURLToPath(new URL('..', import.meta.url));
 
 /** The user's code that the functions run. */

@@ -6,8 +6,8 @@ export function locate(name: string): string {
 }
 
 /**
- * A module that is loaded when it is first needed, and synchronously. No bundler sees it, so
- * `infra/bundle/on-demand.ts` has to list it for the functions.
+ * A module that is loaded when it is first needed, and synchronously. No bundler sees it, so `scripts/pack.mjs` has to
+ * list it, and `infra/bundle/on-demand.ts` for the functions.
  */
 export function onDemand<Module>(name: string): () => Module {
   let loaded: Module | undefined;

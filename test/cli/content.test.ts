@@ -89,11 +89,11 @@ test('a crawl loads the extractor only with --content, and the PDF reader only w
   });
   const asked = async (...args: string[]) => {
     await dragline(folder, ['crawl', `${origin}/docs/`, ...args], { env: { NODE_OPTIONS: '--require ./spy.cjs' } });
-    return [...new Set(readFileSync(join(folder, 'asked'), 'utf8').match(/^(?:#content|unpdf|acorn|chrono-node)$/gm))];
+    return [...new Set(readFileSync(join(folder, 'asked'), 'utf8').match(/^#(?:content|unpdf|acorn|chrono-node)$/gm))];
   };
   expect(await asked()).toEqual([]);
   expect(await asked('--content', '--exclude', 'pdf$')).toEqual(['#content']);
-  expect(await asked('--content')).toEqual(['#content', 'unpdf']);
+  expect(await asked('--content')).toEqual(['#content', '#unpdf']);
 });
 
 test("a site's documents are stored but not its sources, --drop has remembered pages read again, and shells are told of", async () => {

@@ -229,7 +229,7 @@ test('each bundle is under 3 MB without what is loaded on demand, has no CDK or 
     );
     const code = Buffer.concat(files.map((file) => readFileSync(join(file.parentPath, file.name))));
     const atStart = files.filter(
-      ({ parentPath, name }) => !/dragline.(?:node_modules|content)/.test(join(relative(out, parentPath), name)),
+      ({ parentPath, name }) => !/dragline.on-demand/.test(join(relative(out, parentPath), name)),
     );
     const sizes = atStart.map(({ parentPath, name }) => statSync(join(parentPath, name)).size);
     expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(3_000_000);

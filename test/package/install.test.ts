@@ -1,10 +1,14 @@
 import { exec } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, onTestFinished, test } from 'vitest';
+import { send } from '../support/apps.ts';
 import { tempFolder } from '../support/folder.ts';
+import { makeDocx, makeXlsx } from '../support/office.ts';
 import { serve } from '../support/site.ts';
 import { expectManualToWork } from './manual.ts';
 
@@ -44,6 +48,55 @@ async function expectToCrawl(folder: string, command: (origin: string) => string
   ]);
 }
 
+/** As `du` counts: the blocks on the disk, and a file with two names once. */
+function sizeOf(folder: string, counts = (_path: string) => true) {
+  const paths = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter(counts);
+  const entries = paths.map((path) => lstatSync(join(folder, path)));
+  const files = entries.filter((entry) => entry.isFile());
+  const blocks = new Map(entries.map(({ ino, blocks }) => [ino, blocks]));
+  return {
+    files: files.length,
+    bytes: files.reduce((sum, { size }) => sum + size, 0),
+    onDisk: [...blocks.values()].reduce((sum, count) => sum + count * 512, 0),
+  };
+}
+
+/** The server and the readers of these files are packed apart, each in a file of its own. */
+async function expectToServeAssistants(folder: string) {
+  const file = (body: Buffer) => (_, response) => response.end(body);
+  const { origin } = await serve({
+    '/': '<title>Webs</title><h1>Webs</h1><p>A spider lays the frame first.',
+    '/a.md': send('text/markdown', '# In Markdown'),
+    '/a.docx': file(makeDocx('<w:p><w:r><w:t>In Word</w:t></w:r></w:p>')),
+    '/a.xlsx': file(makeXlsx('<row><c><v>7</v></c></row>')),
+  });
+  const client = new Client({ name: 'test', version: '1' });
+  const args = ['--no', '--', 'dragline', 'mcp', '-s', `PRIVATE_HOSTS=["${new URL(origin).host}"]`];
+  await client.connect(new StdioClientTransport({ command: 'npx', args, cwd: folder, env }));
+  onTestFinished(() => client.close());
+  const call = async (name: string, input: Record<string, string>) =>
+    JSON.stringify((await client.callTool({ name, arguments: input })).content);
+  const pages = { '/': 'lays the frame', '/a.md': '# In Markdown', '/a.docx': 'In Word', '/a.xlsx': 'Stock' };
+  for (const [path, text] of Object.entries(pages))
+    expect(await call('scrape', { url: origin + path })).toContain(text);
+  expect(await call('query', { sql: 'SELECT count(*) * 21 AS n FROM pages' })).toContain('42');
+}
+
+/** The construct builds the functions from packed code, and no declaration may name a library that is not installed. */
+async function expectPackedWhole(folder: string) {
+  const assets = readdirSync(join(folder, 'cdk.out')).filter((name) => name.startsWith('asset.'));
+  expect(assets).toHaveLength(4);
+  for (const asset of assets.map((name) => join(folder, 'cdk.out', name))) {
+    expect(sizeOf(asset, (path) => !path.includes('on-demand')).bytes).toBeLessThan(3_000_000);
+    expect(sizeOf(asset).bytes).toBeLessThan(7_000_000);
+  }
+  const entries = ['dragline', 'dragline/run', 'dragline/testing', 'dragline/cdk'];
+  writeFileSync(join(folder, 'all.mts'), entries.map((name, at) => `export * as _${at} from '${name}';\n`).join(''));
+  const command = 'npx --no -- tsc --ignoreConfig --noEmit --strict --module nodenext --types node all.mts';
+  const faults = await sh(folder, command).catch((error: { stdout: string }) => error.stdout);
+  expect(faults.match(/^(?:error|all\.mts|.*dragline\/dist).*/gm)).toBeNull();
+}
+
 async function expectWorkingProject(folder: string, stack: string) {
   await sh(folder, 'npm test');
   await expectToCrawl(folder, (origin) => `headings -a start=${origin}/`, 'SELECT text AS t FROM headings ORDER BY 1');
@@ -54,14 +107,20 @@ async function expectWorkingProject(folder: string, stack: string) {
     AWS_ENDPOINT_URL_STS: origin,
   });
   expect(readFileSync(join(folder, `cdk.out/${stack}.template.json`), 'utf8')).toContain('"headings_raw"');
+  await expectPackedWhole(folder);
   await expectManualToWork(folder, (command) => sh(folder, command));
 }
 
-test('installed from a tarball, it crawls, and makes a project in a new folder that tests, crawls and synthesizes', async () => {
+test('installed from a tarball, it is light, crawls, serves MCP, and makes a project in a new folder that tests, crawls and synthesizes', async () => {
   const folder = tempFolder({ 'package.json': '{}' });
   const [{ filename }] = JSON.parse(await sh('.', `npm pack --json --silent --pack-destination ${folder}`));
   await sh(folder, `npm install ./${filename}`);
+  const { files, bytes, onDisk } = sizeOf(join(folder, 'node_modules'));
+  expect(files).toBeLessThan(6950);
+  expect(bytes).toBeLessThan(200_000_000);
+  expect(onDisk).toBeLessThan(200 * 2 ** 20);
   await expectToCrawl(folder, (origin) => `${origin}/`, 'SELECT title AS t FROM pages ORDER BY 1');
+  await expectToServeAssistants(folder);
   await sh(folder, 'npx --no dragline init shop-watch');
   await expectWorkingProject(join(folder, 'shop-watch'), 'ShopWatch');
 });

@@ -48,3 +48,18 @@ test('dragline/run closes its sockets when a crawl ends', async () => {
   expect(stats.done).toBe(1);
   await expect.poll(promisify(server.getConnections.bind(server)), { timeout: 3000 }).toBe(0);
 });
+
+test('the AWS clients that are packed run on an SDK core at least as new as they ask for', () => {
+  const manifestOf = (folder: string) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const { dependencies } = manifestOf('.');
+  const packed = readFileSync('dist/packed/LICENSES.txt', 'utf8').match(/^@(?:aws-sdk|smithy)\/\S+/gm)!;
+  const lowest = (range: string) => /[\d.]+/.exec(range)![0];
+  for (const client of packed) {
+    expect(client).toMatch(/^@aws-sdk\/client-/);
+    for (const [name, range] of Object.entries<string>(manifestOf(`node_modules/${client}`).dependencies)) {
+      if (!dependencies[name]) continue;
+      const order = lowest(dependencies[name]).localeCompare(lowest(range), 'en', { numeric: true });
+      expect(order, `${client} needs ${name} ${range}`).toBeGreaterThanOrEqual(0);
+    }
+  }
+});

@@ -17,7 +17,7 @@ export interface ParsedDate extends Date {
   readonly day: string;
 }
 
-const chrono = onDemand<typeof Chrono>('chrono-node');
+const chrono = onDemand<typeof Chrono>('#chrono-node');
 
 const DAY_MS = 86_400_000;
 const clocks = new Map<string, Intl.DateTimeFormat>();

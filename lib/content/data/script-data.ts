@@ -5,7 +5,7 @@ import { onDemand } from '../../base/on-demand.ts';
 import { parseExactly } from '../../model/exact-json.ts';
 import type { Tree } from '../dom/tree.ts';
 
-const acorn = onDemand<typeof Acorn>('acorn');
+const acorn = onDemand<typeof Acorn>('#acorn');
 
 /** What follows a name that is given a value: `= `, `: `, `"] = `, the `(` of a call, or the `,` after a quoted name. */
 const GIVEN = String.raw`(?:["']?\]?\s*(?:(?:\|\||\?\?)?=(?![=>])|:|\()|["']\s*,)\s*`;

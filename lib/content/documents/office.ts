@@ -49,7 +49,7 @@ function unzip(
   load: NodeJS.Require,
   { bytes, room }: { bytes: Uint8Array; room: number },
 ): Record<string, Uint8Array> | undefined {
-  const parts = (load('fflate') as typeof Fflate).unzipSync(bytes, {
+  const parts = (load('#fflate') as typeof Fflate).unzipSync(bytes, {
     filter: ({ name, size, originalSize }) =>
       /\.(?:xml|rels)$/i.test(name) && (room -= Math.max(size, originalSize)) >= 0,
   });

@@ -50,7 +50,7 @@ export async function readPdf(load: NodeJS.Require, bytes: Uint8Array): Promise<
       options?.find(({ exportValue }) => exportValue === value)?.displayValue ?? value;
     return [fieldValue ?? []].flat().map(shown).join(', ').trim();
   }
-  const pdf = await (load('unpdf') as typeof Unpdf).getDocumentProxy(bytes, {
+  const pdf = await (load('#unpdf') as typeof Unpdf).getDocumentProxy(bytes, {
     verbosity: 0,
     cMapPacked: true,
     BinaryDataFactory,

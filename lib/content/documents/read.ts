@@ -53,7 +53,7 @@ function fromMarkdown(file: File): Extracted {
     new RegExp(`^${name}: +(["']?)([^\\s>|[{].*?)\\1\\r?$`, 'm').exec(settings)?.[2];
   const html = inThread(
     'document',
-    (load, text) => (load('marked') as typeof Marked).marked.parse(text, { async: false }),
+    (load, text) => (load('#marked') as typeof Marked).marked.parse(text, { async: false }),
     file.text().slice(front.length),
   );
   return fromHtml(file.parse(`<body>${html}</body>`), {

@@ -6,7 +6,7 @@ import { oneLine } from '../text/walk.ts';
 import { type Element, type OfficeFile, tooLarge } from './office.ts';
 import { type Written, writeTable } from './table.ts';
 
-const numfmt = onDemand<typeof Numfmt>('numfmt');
+const numfmt = onDemand<typeof Numfmt>('#numfmt');
 
 const MAX_CELLS = 1_000_000;
 /** One long text can be shared by any number of cells. */

@@ -22,7 +22,7 @@ const LATIN = ['cp1250', 'cp1252', 'cp1254', 'cp1257', 'iso8859-2'];
 /** A lone `£` or `é` fits many encodings about as well, and the web's default is then by far the likeliest. */
 const LEAD_OVER_USUAL = 1.25;
 
-const detector = onDemand<typeof Detector>('jschardet');
+const detector = onDemand<typeof Detector>('#jschardet');
 
 /** The encoding of bytes that are not valid UTF-8. It is still UTF-8 if they have a few bad bytes among good ones. */
 export function guessEncoding(bytes: Uint8Array): string {

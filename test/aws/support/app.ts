@@ -2,7 +2,7 @@
 import { App, Stack } from 'aws-cdk-lib';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { StringParameter } from 'aws-cdk-lib/aws-ssm';
-import { Crawler } from '../../../dist/infra/index.js';
+import { Crawler } from 'dragline/cdk';
 
 const { stack: name, env, props, secretArns } = JSON.parse(process.env.TEST_STACK!);
 const stack = new Stack(new App(), name, { env });
