@@ -18,6 +18,16 @@ test('fetch follows redirects, prints the very bytes, and leaves nothing behind'
   expect(readdirSync(folder)).toEqual([]);
 });
 
+test('fetch gives a body of any type and length, though a crawl of the site would leave it', async () => {
+  const body = `# Notes\n\n${'word '.repeat(20_000)}`;
+  const { origin } = await serve(
+    () => (_, response) => response.writeHead(200, { 'content-type': 'text/markdown' }).end(body),
+  );
+  enterFolder();
+  expect(await run('fetch', `${origin}/notes`)).toMatchObject({ code: 0, stdout: body });
+  expect((await run('fetch', `${origin}/notes`, '--markdown')).stdout).toContain('# Notes');
+});
+
 test("fetch uses the spider's middleware, and saves a page that loadPage reads", async () => {
   const { origin } = await serve({ '/': (request, response) => response.end(request.headers['x-who']) });
   const middleware = `middleware: [(request, next) => next({ ...request, headers: { 'x-who': 'books' } })],`;

@@ -92,6 +92,8 @@ export const site = defineSpider({
   wantsBody(request, headers) {
     leaveIfFile(this, request, headers);
     return (
+      // With no callback it is no link, but the one URL that a command was asked for.
+      (request.callback === undefined && !request.file) ||
       isSitemapRequest(request) ||
       isWorthReading(headers) ||
       (this.settings.content && mayBeDocument(request.url, headers))
