@@ -84,7 +84,7 @@ export interface CrawlerProps {
    */
   readonly schedules?: readonly CrawlSchedule[];
   /**
-   * What each `secret('NAME')` in the spiders stands for. Only the fetch and render functions may read them.
+   * What each `secret('NAME')` in the spiders stands for. Every function but parse may read them.
    * @default none
    */
   readonly secrets?: Readonly<Record<string, ISecret | IParameter>>;

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { expect, test } from 'vitest';
 import { defineCommand, readArguments } from '../../lib/cli/input/command.ts';
@@ -31,8 +31,11 @@ test.each(commandNames())('%s has help, examples that it accepts, and its option
 });
 
 test('every command line in the manual is accepted', async () => {
-  const lines = manual.match(/^(?:.* \| )?dragline [a-z].*/gm)!;
-  expect(lines.length).toBeGreaterThan(20);
+  const docs = new URL('../../docs/', import.meta.url);
+  const pages = ['../README.md', ...readdirSync(docs).filter((name) => name.endsWith('.md'))];
+  const text = pages.map((page) => readFileSync(new URL(page, docs), 'utf8')).join('\n');
+  const lines = text.replaceAll('\\\n', '').match(/^(?:.* \| )?(?:npx )?dragline [a-z].*/gm)!;
+  expect(lines.length).toBeGreaterThan(50);
   for (const [name, ...args] of lines.map(words)) readArguments(name!, await loadCommand(name!), args);
 });
 

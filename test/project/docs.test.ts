@@ -45,13 +45,39 @@ test('every TypeScript example in the manual compiles against the built package'
   expect({ stdout, status }).toEqual({ stdout: '', status: 0 });
 });
 
-test('every relative link in the manual leads to a file', () => {
+const read = (page: string) => readFileSync(page, 'utf8');
+
+/** As GitHub makes them of a page's headings. */
+const anchorsOf = (page: string) =>
+  Array.from(read(page).matchAll(/^#+ (.*)/gm), ([, heading]) =>
+    heading!
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every relative link in the manual leads to a file, and to its heading', () => {
   const broken = pages.flatMap((page) =>
-    Array.from(readFileSync(page, 'utf8').matchAll(/\]\((?!https?:|#)([^)#]+)/g), ([, path]) =>
-      join(dirname(page), path!),
-    )
-      .filter((path) => !existsSync(path))
-      .map((path) => `${page}: ${path}`),
+    Array.from(read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g))
+      .filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);
+});
+
+test('the README leads to every page', () => {
+  expect(pages.filter((page) => !`README.md ${read('README.md')}`.includes(page))).toEqual([]);
+});
+
+test('the manual names every function and class that is exported, and every prop of the construct', () => {
+  const surface = read('docs/public-surface.txt');
+  const exported = surface.slice(0, surface.indexOf('# Commands')).match(/^\w+$/gm)!;
+  const values = exported.filter((name) => new RegExp(`\\b(?:function|class|const) ${name}\\b`).test(surface));
+  expect(values).toEqual(expect.arrayContaining(['defineSpider', 'CloseSpider', 'scrape']));
+  const props = read('infra/props.ts').match(/(?<=^ {2}readonly )\w+/gm)!;
+  const named = new Set(pages.flatMap((page) => read(page).match(/\w+/g)));
+  expect([...values, ...props].filter((name) => !named.has(name))).toEqual([]);
 });

@@ -49,7 +49,7 @@ export default { botName: 'acme', depthLimit: 5 } satisfies Settings;
 
 After \`-s\`, a list is \`404,410\` or JSON, an object is JSON, and a boolean is \`true\`, \`false\`, \`1\` or \`0\`. An unknown
 name or a bad value is refused before the crawl starts. A spider's own parameters belong in its
-[\`args\`](spiders.md#arguments).
+[\`args\`](spiders.md#options).
 
 ## Crawling
 
