@@ -1,6 +1,7 @@
 // What a reader sees of a page, worked out in one pass.
 import type { Node, Tree } from '../dom/tree.ts';
-import { BLOCKS, isHidden, oneLine, type Skip } from '../text/walk.ts';
+import { BLOCKS } from '../text/traits.ts';
+import { isHidden, oneLine, type Skip } from '../text/walk.ts';
 
 /** A parsed page and where it came from. */
 export interface Source {

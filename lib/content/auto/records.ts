@@ -1,7 +1,8 @@
 // Cuts each record of a list into values, lines them up across records, and names them.
 import type { Node } from '../dom/tree.ts';
 import { gridOf } from '../text/grid.ts';
-import { firstBelow, headingLevel, isHidden, isNeverShown, oneLine, setOf } from '../text/walk.ts';
+import { NEVER_SHOWN, setOf } from '../text/traits.ts';
+import { firstBelow, has, headingLevel, isHidden, oneLine } from '../text/walk.ts';
 import { type Entry, mainList, shapeOf, urlOf } from './main-list.ts';
 import { imageUrl, Page } from './page.ts';
 import { classesOf, repeatsOf } from './repeats.ts';
@@ -134,7 +135,10 @@ function nameOf({ label, element, text }: Value, { link, parts }: Entry): string
 /** The records of a page's main list, and its shape. Given the shape of another page's list, it reads that list and no other. */
 export function readList(root: Node, like?: string): { records: ListRecord[]; shape: string } {
   // A script may reveal a table once it has dressed it.
-  const page = new Page(root.tree, (element) => isNeverShown(element) || (isHidden(element) && !holdsTable(element)));
+  const page = new Page(
+    root.tree,
+    (element) => has(element, NEVER_SHOWN) || (isHidden(element) && !holdsTable(element)),
+  );
   const repeats = repeatsOf(page);
   const entries = mainList(page, repeats, like);
   if (entries.length === 0) return { records: [], shape: '' };

@@ -1,6 +1,6 @@
 // Finds the parts of a page that one template made many times over.
 import type { Node } from '../dom/tree.ts';
-import { setOf } from '../text/walk.ts';
+import { setOf } from '../text/traits.ts';
 import { isCalled, type Page } from './page.ts';
 
 /** Classes that tell one record from the next, and not one kind of thing from another. */

@@ -2,7 +2,8 @@
 import { MAX_NESTING, type ParsedJson, type ParsedObject } from '../../base/json.ts';
 import { words } from '../dom/markup.ts';
 import type { Node, Tree } from '../dom/tree.ts';
-import { oneLine, setOf } from '../text/walk.ts';
+import { setOf } from '../text/traits.ts';
+import { oneLine } from '../text/walk.ts';
 import { lineOf } from '../text/plain-text.ts';
 
 interface Dialect {

@@ -1,7 +1,10 @@
 // Turns parts of a document's source into the names, text and attributes that they stand for.
 import { decodeHTML, decodeHTMLAttribute } from 'entities/decode';
 import { listPlainAttributes } from './plain-tags.ts';
-import { type Attributes, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
+import { type Attributes, type Decode, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
+
+/** Any other part of a source, whether that is text or bytes, stands for itself. */
+export const MAY_BE_ENCODED = /[&\x80-\xff]/;
 
 const NAME_SLOTS = 4096;
 const MAX_KEPT_NAME = 40;
@@ -22,8 +25,8 @@ export function nameAt(source: string, start: number, end: number): string {
   const slot = 2 * ((hash + source.charCodeAt(end - 1)) % NAME_SLOTS);
   if (names[slot]!.length !== length || !standsAt(source, start, names[slot]!)) {
     const written = source.slice(start, end);
-    names[slot] = interned(written);
-    names[slot + 1] = interned(written.toLowerCase());
+    const lower = (names[slot + 1] = interned(written.toLowerCase()));
+    names[slot] = lower === written ? lower : interned(written);
   }
   return names[slot + 1]!;
 }
@@ -32,20 +35,20 @@ export function nameAt(source: string, start: number, end: number): string {
 const interned = (text: string): string => Object.keys({ [text]: true })[0]!;
 
 /** There are four offsets for each attribute: the start and end of its name, then of its value. */
-export function attributesAt(source: string, offsets: readonly number[]): Attributes {
+export function attributesAt(source: string, offsets: readonly number[], decode?: Decode): Attributes {
   if (offsets.length === 0) return NO_ATTRIBUTES;
   const found = newAttributes();
   for (let i = 0; i < offsets.length; i += 4) {
     let value = source.slice(offsets[i + 2], offsets[i + 3]);
-    if (value.includes('&')) value = decodeHTMLAttribute(value);
+    if (MAY_BE_ENCODED.test(value)) value = decodeHTMLAttribute(decode ? decode(value) : value);
     found[nameAt(source, offsets[i]!, offsets[i + 1]!)] ??= value;
   }
   return found;
 }
 
 /** The attributes of the plain HTML tag whose name ends here. */
-export function plainAttributes(source: string, nameEnd: number): Attributes {
-  return attributesAt(source, listPlainAttributes(source, nameEnd));
+export function plainAttributes(source: string, nameEnd: number, decode?: Decode): Attributes {
+  return attributesAt(source, listPlainAttributes(source, nameEnd), decode);
 }
 
 export function decodeHtmlText(text: string, parentName: string): string {

@@ -3,6 +3,9 @@ import { RequestError } from '../../model/request/errors.ts';
 /** How text is read: as lxml reads HTML, as a browser does, or as XML. */
 export type Syntax = 'html' | 'html5' | 'xml';
 
+/** Makes text of a part of a source that is bytes, a character each. Most of a page is never read, so need not be decoded. */
+export type Decode = (part: string) => string;
+
 export type Attributes = Readonly<Record<string, string>>;
 
 /** Takes a document as balanced events, so that one reader serves the tree, link extraction and serialising. */
@@ -10,7 +13,7 @@ export interface MarkupHandler {
   /** While this is false, a reader may skip the work of calling `text`. */
   readonly wantsText: boolean;
   /** Gives the HTML that places refer to, for a handler that would rather keep places and decode them later. */
-  begin?(source: string): void;
+  begin?(source: string, decode: Decode | undefined): void;
   /** Tells where the next tag, comment or CDATA section of HTML starts, and whether that is in SVG or MathML. */
   reach?(start: number, isForeign: boolean): void;
   /**

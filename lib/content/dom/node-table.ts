@@ -1,5 +1,5 @@
-import { decodeHtmlText, plainAttributes } from './decode.ts';
-import { type Attributes, NO_ATTRIBUTES } from './markup.ts';
+import { decodeHtmlText, MAY_BE_ENCODED, plainAttributes } from './decode.ts';
+import type { Attributes, Decode } from './markup.ts';
 
 export type NodeKind = 'document' | 'element' | 'attribute' | 'text' | 'comment' | 'instruction';
 
@@ -12,6 +12,18 @@ export interface NodeType {
   readonly local: string;
 }
 
+/** An element's start tag. Those of a page that are written alike share one, with all that has been worked out from it. */
+export class StartTag {
+  readonly attributes: Attributes;
+  /** What `traitsOf` and `hintsOf` gave, or -1. */
+  traits = -1;
+  hints = -1;
+
+  constructor(attributes: Attributes) {
+    this.attributes = attributes;
+  }
+}
+
 /** Stands for no row. */
 export const NONE = -1;
 
@@ -19,6 +31,7 @@ const [TYPE, PARENT, PREVIOUS, LAST, START, END, WIDTH] = [0, 1, 2, 3, 4, 5, 6];
 const [FIRST_ROWS, MANY_ROWS] = [32, 100_000];
 /** Most pages have fewer nodes. Room that is never used costs too, as it makes the collector run sooner. */
 const CHARACTERS_A_ROW = 40;
+const MAX_SHARED_TAGS = 5000;
 
 /**
  * Every node of a document but attributes, as rows of numbers in document order. A node's descendants are the run that
@@ -28,13 +41,17 @@ const CHARACTERS_A_ROW = 40;
 export class NodeTable {
   size = 0;
   #source = '';
+  #decode: Decode | undefined;
   #cells = new Int32Array(FIRST_ROWS * WIDTH);
   #types: NodeType[] = [];
   /** Content that did not come as a place in the source. A row points here with a negative start. */
-  #given: (string | Attributes)[] = [];
+  #given: (string | StartTag)[] = [];
+  /** The start of each row that has a tag written so. */
+  readonly #shared = new Map<string, number>();
 
   /** Sets the HTML that places refer to. */
-  readFrom(source: string): void {
+  readFrom(source: string, decode: Decode | undefined): void {
+    this.#decode = decode;
     this.#source = source;
     this.#grow(Math.floor(source.length / CHARACTERS_A_ROW));
   }
@@ -63,8 +80,11 @@ export class NodeTable {
   /** Sets a row's text or attributes. */
   give(row: number, content: string | Attributes): void {
     const start = this.#cells[row * WIDTH + START]!;
-    if (start < 0) this.#given[~start] = content;
-    else this.#cells[row * WIDTH + START] = -this.#given.push(content);
+    if (start < 0 && typeof content === 'string') this.#given[~start] = content;
+    else
+      this.#cells[row * WIDTH + START] = -this.#given.push(
+        typeof content === 'string' ? content : new StartTag(content),
+      );
   }
 
   /** Makes all the rows after this one its descendants. */
@@ -101,27 +121,48 @@ export class NodeTable {
   value(row: number): string {
     const start = this.#cells[row * WIDTH + START]!;
     if (start < 0) return this.#given[~start] as string;
-    return decodeHtmlText(this.#written(row), this.type(this.parent(row)).name);
+    const written = this.#source.slice(start, this.#cells[row * WIDTH + END]);
+    if (written === '\n' || !MAY_BE_ENCODED.test(written)) return written;
+    const text = this.textOf(written, this.parent(row));
+    this.give(row, text);
+    return text;
   }
 
-  /** The attributes of an element's row. */
-  attributes(row: number): Attributes {
-    const start = this.#cells[row * WIDTH + START]!;
-    if (start < 0) return this.#given[~start] as Attributes;
-    return this.#cells[row * WIDTH + END] === start + 1 ? NO_ATTRIBUTES : plainAttributes(this.#source, start);
+  /** The text that a part of the source stands for, within an element's row. */
+  textOf(written: string, parent: number): string {
+    return decodeHtmlText(this.#decode?.(written) ?? written, this.type(parent).name);
+  }
+
+  /** The start tag of an element's row. */
+  tag(row: number): StartTag {
+    const at = row * WIDTH;
+    const start = this.#cells[at + START]!;
+    if (start < 0) return this.#given[~start] as StartTag;
+    const { name } = this.type(row);
+    // Few links or pictures are alike.
+    if (name === 'a' || name === 'img') return new StartTag(plainAttributes(this.#source, start, this.#decode));
+    const end = this.#cells[at + END]!;
+    const written = end === start + 1 ? name : this.#source.slice(start - name.length, end);
+    let shared = this.#shared.get(written);
+    if (shared === undefined) {
+      const tag = new StartTag(plainAttributes(this.#source, start, this.#decode));
+      if (this.#shared.size === MAX_SHARED_TAGS) return tag;
+      this.#shared.set(written, (shared = -this.#given.push(tag)));
+    }
+    return this.#given[~(this.#cells[at + START] = shared)] as StartTag;
   }
 
   /** False only if no attribute of an element's row has this text within its value. */
   mayMention(row: number, text: string): boolean {
     if (this.#cells[row * WIDTH + START]! < 0) return true;
-    const written = this.#written(row);
-    return written.includes(text) || written.includes('&');
+    const written = this.#source.slice(this.#cells[row * WIDTH + START], this.#cells[row * WIDTH + END]);
+    return written.includes(text) || MAY_BE_ENCODED.test(written);
   }
 
   /** A table of the document's row and those that `isTaken`, with each old row's new number. */
   select(isTaken: (row: number) => boolean): { table: NodeTable; rows: Int32Array } {
     const table = new NodeTable();
-    [table.#source, table.#types, table.#given] = [this.#source, this.#types, this.#given];
+    [table.#source, table.#decode, table.#types, table.#given] = [this.#source, this.#decode, this.#types, this.#given];
     const rows = new Int32Array(this.size).fill(NONE);
     const lastChildren: number[] = [];
     for (let row = 0; row < this.size; row++) {
@@ -138,10 +179,6 @@ export class NodeTable {
       table.#cells[parent * WIDTH + LAST] = Math.max(table.last(parent), table.last(row));
     }
     return { table, rows };
-  }
-
-  #written(row: number): string {
-    return this.#source.slice(this.#cells[row * WIDTH + START], this.#cells[row * WIDTH + END]);
   }
 
   /** A large page grows by what the rest of its source seems to need, since each copy stays until it is collected. */

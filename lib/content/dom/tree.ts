@@ -1,7 +1,7 @@
 import { UsageError } from '../../base/errors.ts';
 import { type Attributes, localName, type MarkupHandler, NO_ATTRIBUTES } from './markup.ts';
 import { declaredPrefix, namespaceOf, type Scope } from './namespaces.ts';
-import { type NodeKind, NodeTable, NONE } from './node-table.ts';
+import { type NodeKind, NodeTable, NONE, StartTag } from './node-table.ts';
 
 /** A parsed document. */
 export class Tree {
@@ -104,7 +104,7 @@ export class Node {
   uri = '';
   /** The prefixes in force at an XML element. */
   scope: Scope | undefined = undefined;
-  #attributes: Attributes | undefined = undefined;
+  #tag: StartTag | undefined = undefined;
   /** Each is made when first asked for, and then kept, since node sets compare nodes by identity. */
   #attributeNodes: (Node | undefined)[] | undefined = undefined;
   #value: string | undefined;
@@ -157,8 +157,12 @@ export class Node {
     return elements;
   }
 
+  get tag(): StartTag {
+    return (this.#tag ??= this.kind === 'element' ? this.tree.table.tag(this.order) : new StartTag(NO_ATTRIBUTES));
+  }
+
   get attributes(): Attributes {
-    return (this.#attributes ??= this.kind === 'element' ? this.tree.table.attributes(this.order) : NO_ATTRIBUTES);
+    return (this.#tag ?? this.tag).attributes;
   }
 
   get attributeNodes(): readonly Node[] {
@@ -200,7 +204,7 @@ export class Node {
 
   setAttributes(attributes: Attributes): void {
     this.tree.table.give(this.order, attributes);
-    this.#attributes = this.#attributeNodes = undefined;
+    this.#tag = this.#attributeNodes = undefined;
   }
 
   #attributeNames(): string[] {
@@ -235,7 +239,7 @@ export function replay({ tree, kind, order, last }: Node, handler: MarkupHandler
   const { table } = tree;
   const open: number[] = [];
   let row = order;
-  const attributes = (): Attributes => table.attributes(row);
+  const attributes = (): Attributes => table.tag(row).attributes;
   for (; row <= last && kind !== 'attribute'; row++) {
     const type = table.type(row);
     if (type.kind === 'element') {

@@ -1,6 +1,6 @@
 // Who wrote a page and when: from what it declares, or else from what it shows near its headline.
 import { lineOf } from '../text/plain-text.ts';
-import { oneLine } from '../text/walk.ts';
+import { firstBelow, oneLine } from '../text/walk.ts';
 import { COMMENTS } from './main/hints.ts';
 import { type Declared, isoDate } from './metadata.ts';
 import type { Box } from './main/survey.ts';
@@ -53,6 +53,10 @@ function namesOf({ node: { attributes } }: Box): string {
   return itemprop || rel ? `${names} ${itemprop} ${rel}` : names;
 }
 
+/** A date in code is an example. */
+const showsCode = ({ name, codeBlocks, node }: Box): boolean =>
+  name === 'code' || codeBlocks > 0 || firstBelow(node, 'code') !== undefined;
+
 export function authorOf(declared: Declared, near: readonly Box[]): string | undefined {
   const stated = [...declared.property('author'), ...declared.meta(AUTHOR_TAGS)].map(nameIn).find(Boolean);
   if (stated) return stated;
@@ -69,7 +73,8 @@ export function authorOf(declared: Declared, near: readonly Box[]): string | und
     if (name) return name;
   }
   // To lay a line out costs more than to look for the word.
-  const mayName = (box: Box): boolean => box.length > 5 && /by|von|p[ao]r/i.test(box.node.text);
+  const mayName = (box: Box): boolean =>
+    box.length > 5 && /(?:[bB][yY]|[vV]on|VON|[pP][ao]r|P[AO]R)(?![a-z])/.test(box.node.text);
   const lines = shown
     .slice(0, 40)
     .filter(mayName)
@@ -101,8 +106,11 @@ export function publishedOf(
     const isDateLine = (box: Box, at: number): boolean =>
       box.length >= 6 &&
       box.digits >= LEAST_DIGITS &&
-      ((at < 40 && box.length < 40 && box.prose === 0) || DATE_NAME.test(namesOf(box)));
-    for (const box of near.filter(isDateLine)) yield lineOf(box.node);
+      ((at < 40 && box.length < 40 && box.prose === 0) || DATE_NAME.test(namesOf(box))) &&
+      !showsCode(box);
+    const lines = near.filter(isDateLine);
+    // Wrappers repeat their text.
+    for (const [at, box] of lines.entries()) if (box.hash !== lines[at - 1]?.hash) yield lineOf(box.node);
     yield /\/((?:19|20)\d\d[/-]\d\d[/-]\d\d)\b/.exec(url)?.[1];
   }
   return (

@@ -3,7 +3,8 @@ import type { Node } from '../dom/tree.ts';
 import { toMarkdown } from '../text/markdown.ts';
 import { toText } from '../text/plain-text.ts';
 import { safeUrl } from '../text/targets.ts';
-import { isNeverShown, type Skip } from '../text/walk.ts';
+import { NEVER_SHOWN } from '../text/traits.ts';
+import { has, type Skip } from '../text/walk.ts';
 import { authorOf, nearby, publishedOf } from './byline.ts';
 import { type Extracted, extracted } from './content.ts';
 import { kindOf } from './kind.ts';
@@ -26,28 +27,29 @@ export interface HtmlPage {
 /** A page that shows less than this is an empty frame for a script to fill. */
 const SHELL_LENGTH = 200;
 
-const isNeverShownUnscripted = (element: Node): boolean => element.name !== 'noscript' && isNeverShown(element);
-
 /** The page as a browser shows it, or, if that is only a frame, as one without scripts would. */
-function surveyPage(root: Node): { boxes: Box[]; isLeftOut: Skip } {
-  const boxes = survey(root, isNeverShown);
+function surveyPage(root: Node): { boxes: Box[]; isShell: boolean } {
+  const boxes = survey(root);
   const { tree } = root;
-  const hasFallback = tree.rowsNamed('noscript').some((row) => tree.table.last(row) - row > boxes.length);
-  const fuller = hasFallback || boxes[0]!.length < SHELL_LENGTH ? survey(root, isNeverShownUnscripted) : boxes;
+  const mayBeShell = tree
+    .rowsNamed('noscript')
+    .some((row) => boxes[0]!.length < SHELL_LENGTH || tree.table.last(row) - row > boxes.length);
+  const fuller = mayBeShell ? survey(root, true) : boxes;
   const isShell = fuller[0]!.length > 2 * boxes[0]!.length + SHELL_LENGTH;
-  return isShell ? { boxes: fuller, isLeftOut: isNeverShownUnscripted } : { boxes, isLeftOut: isNeverShown };
+  return { boxes: isShell ? fuller : boxes, isShell };
 }
 
 export function extractHtml({ root, url, headers, jsonLd, kept = [] }: HtmlPage): Extracted {
   const { resolve } = root.tree;
   const declared = new Declared(root.tree, jsonLd);
-  const { boxes, isLeftOut } = surveyPage(root);
+  const { boxes, isShell } = surveyPage(root);
   const labels = pairTabs(boxes);
   const { title, headline } = findTitle(boxes, declared, url);
   const kind = kindOf(declared, url, headline);
   const { nodes, dropped } =
     kept.length > 0 ? { nodes: kept, dropped: new Set<Node>() } : findMainContent(boxes, kind, headline);
-  const skip: Skip = (element) => isLeftOut(element) || dropped.has(element);
+  const skip: Skip = (element) =>
+    (has(element, NEVER_SHOWN) && !(isShell && element.name === 'noscript')) || dropped.has(element);
   const text = toText(
     nodes.filter((node) => node !== headline?.node),
     (element) => element === headline?.node || skip(element),

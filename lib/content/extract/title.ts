@@ -1,5 +1,5 @@
 import { lineOf } from '../text/plain-text.ts';
-import { headingLevel, isHidden } from '../text/walk.ts';
+import { isHidden } from '../text/walk.ts';
 import { CHROME, hintsOf, MAIN, UNSEEN } from './main/hints.ts';
 import type { Declared } from './metadata.ts';
 import type { Box } from './main/survey.ts';
@@ -23,6 +23,25 @@ function withoutSite(title: string, sites: readonly string[]): string {
   return isSite(first) ? title.slice(first.length).replace(/^[\s|｜–—·•»:/-]+/, '') : title;
 }
 
+/** The headings that could be a headline, and whether each is in `main` or in what surrounds the content. */
+function headingsOf(boxes: readonly Box[]): { box: Box; level: number; isInMain: boolean; isOutside: boolean }[] {
+  const headings = [];
+  const around = new Uint8Array(boxes.length);
+  for (let at = 0; at < boxes.length; at++) {
+    const box = boxes[at]!;
+    const { name, hints, length } = box;
+    const against = name === 'main' || name === 'article' || box.level > 0 ? UNSEEN : CHROME | UNSEEN;
+    const inherited = around[box.parent?.index ?? 0]! & (name === 'main' ? MAIN : MAIN | CHROME);
+    const place = (around[at] = inherited | (hints & MAIN) | (hints & against ? CHROME : 0));
+    if (!box.isBlock || length === 0 || length > MAX_TITLE_LENGTH) continue;
+    // Some templates have only a name for the headline.
+    const level = name === 'div' && box.node.attributes.class === 'title' ? 3 : box.level;
+    if (level > 0 && level <= 3)
+      headings.push({ box, level, isInMain: (place & MAIN) !== 0, isOutside: (place & CHROME) !== 0 });
+  }
+  return headings;
+}
+
 /** The page's title, and the heading that shows it. */
 export function findTitle(boxes: readonly Box[], declared: Declared, url: string): { title?: string; headline?: Box } {
   const host = (URL.parse(url)?.hostname ?? '').replace(/^www\./, '');
@@ -41,20 +60,9 @@ export function findTitle(boxes: readonly Box[], declared: Declared, url: string
       .slice(-1)
       .map(bare),
   );
-  const isInMain = new Uint8Array(boxes.length);
-  const outside = new Uint8Array(boxes.length);
   let best: { title: string; headline: Box; score: number } | undefined;
   let candidates = 0;
-  for (const box of boxes) {
-    const isLandmark = box.name === 'main' || box.name === 'article';
-    const against = isLandmark || headingLevel(box.name) > 0 ? UNSEEN : CHROME | UNSEEN;
-    outside[box.index] = Number(
-      (box.hints & against) !== 0 || (box.name !== 'main' && outside[box.parent?.index ?? 0]),
-    );
-    isInMain[box.index] = Number((box.hints & MAIN) !== 0 || isInMain[box.parent?.index ?? 0]);
-    // Some templates have only a name for the headline.
-    const level = headingLevel(box.name) || (box.name === 'div' && box.node.attributes.class === 'title' ? 3 : 0);
-    if (level === 0 || level > 3 || box.length === 0 || box.length > MAX_TITLE_LENGTH) continue;
+  for (const { box, level, isInMain, isOutside } of headingsOf(boxes)) {
     if (level > 1 && candidates++ > MAX_CANDIDATES) continue;
     // A lesser heading scores 1 at most.
     if (level > 1 && best && best.score >= 1) continue;
@@ -72,13 +80,13 @@ export function findTitle(boxes: readonly Box[], declared: Declared, url: string
       box.name === 'div' && lastParts.includes(own) ? 0.85 : 0,
     );
     const isLogo =
-      sites.includes(own) || (outside[box.index] && lastParts.includes(own)) || (box.linkedHeadings > 0 && match < 0.5);
+      sites.includes(own) || (isOutside && lastParts.includes(own)) || (box.linkedHeadings > 0 && match < 0.5);
     const score =
       (level === 1 ? 0.7 : 0) +
       match -
       (isLogo ? 0.9 : 0) -
-      0.3 * outside[box.index]! +
-      (level === 1 ? 0.1 * isInMain[box.index]! : 0);
+      (isOutside ? 0.3 : 0) +
+      (level === 1 && isInMain ? 0.1 : 0);
     if (own && score > (best?.score ?? 0.55)) best = { title, headline: box, score };
   }
   return best ?? { title: stated[0] };

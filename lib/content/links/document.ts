@@ -4,7 +4,7 @@ import { resolveUrl } from '../../model/web/url.ts';
 import type { Syntax } from '../dom/markup.ts';
 import { replay } from '../dom/tree.ts';
 import { read } from '../parser/reader.ts';
-import { nodesOf, Selection } from '../select/selection.ts';
+import { nodesOf, parseUndecoded, Selection } from '../select/selection.ts';
 import { type LinkPlaces, Outline, USUAL_PLACES } from './outline.ts';
 import { resolverFor } from './resolver.ts';
 import { type Skim, skim } from './skim.ts';
@@ -39,7 +39,8 @@ export class Document {
 
   get root(): Selection {
     if (this.#root) return this.#root;
-    this.#root = Selection.parse(this.text, this.syntax);
+    const bytes = this.syntax === 'html' ? undecoded(this.#body, this.encoding) : undefined;
+    this.#root = bytes ? parseUndecoded(...bytes) : Selection.parse(this.text, this.syntax);
     nodesOf(this.#root)[0]!.tree.resolve = (href) => this.resolve(href);
     return this.#root;
   }

@@ -27,8 +27,10 @@ function scriptEnd(source: string, from: number): number {
 
 /** Where the text of such an element ends, by the HTML standard. */
 export function rawTextEnd(source: string, name: string, from: number): number {
+  // To search for one character is many times quicker than to search for a pattern.
+  while ((from = source.indexOf('<', from)) >= 0 && source[from + 1] !== '/' && source[from + 1] !== '!') from++;
+  if (from < 0 || name === 'plaintext') return source.length;
   if (name === 'script') return scriptEnd(source, from);
-  if (name === 'plaintext') return source.length;
   const endTag = END_TAGS.get(name)!;
   endTag.lastIndex = from;
   return endTag.exec(source)?.index ?? source.length;

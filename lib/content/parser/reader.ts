@@ -1,9 +1,9 @@
 import { attributesAt, decodeHtmlText, nameAt, plainAttributes, standsAt } from '../dom/decode.ts';
-import { type Attributes, type MarkupHandler, withLineFeeds } from '../dom/markup.ts';
+import { type Attributes, type Decode, type MarkupHandler, withLineFeeds } from '../dom/markup.ts';
 import { plainNameEnd, plainTagEnd } from '../dom/plain-tags.ts';
 import { Nesting } from './nesting.ts';
 import { holdsOnlyText, rawTextEnd } from './raw-text.ts';
-import { startsToken, type Token, tokenAt } from './tokens.ts';
+import { startsToken, tokenAt } from './tokens.ts';
 import { readXml } from './xml-reader.ts';
 
 const [SLASH, LESS, GREATER] = [0x2f, 0x3c, 0x3e];
@@ -12,10 +12,12 @@ const [SLASH, LESS, GREATER] = [0x2f, 0x3c, 0x3e];
 class Reader {
   readonly #source: string;
   readonly #handler: MarkupHandler;
+  readonly #decode: Decode | undefined;
   readonly #nesting: Nesting;
   #plainNameEnd = 0;
 
-  constructor(source: string, handler: MarkupHandler) {
+  constructor(source: string, handler: MarkupHandler, decode: Decode | undefined) {
+    this.#decode = decode;
     this.#source = source;
     this.#handler = handler;
     this.#nesting = new Nesting(handler);
@@ -24,7 +26,7 @@ class Reader {
   read(): void {
     const source = this.#source;
     const nesting = this.#nesting;
-    this.#handler.begin?.(source);
+    this.#handler.begin?.(source, this.#decode);
     let textStart = 0;
     for (let at = 0; at < source.length;) {
       const start = source.charCodeAt(at) === LESS ? at : source.indexOf('<', at);
@@ -43,11 +45,7 @@ class Reader {
       if (start > textStart) this.#text(textStart, start);
       this.#handler.reach?.(start, nesting.isForeign);
       if (endsCurrent) nesting.end(current);
-      textStart = at = endsCurrent
-        ? end
-        : end === 0
-          ? this.#token(tokenAt(source, start, nesting.isForeign))
-          : this.#plainTag(start, end);
+      textStart = at = endsCurrent ? end : end === 0 ? this.#token(start) : this.#plainTag(start, end);
     }
     if (textStart < source.length) this.#text(textStart, source.length);
     nesting.finish();
@@ -65,15 +63,24 @@ class Reader {
     return this.#open(nameAt(source, start + 1, nameEnd), this.#plainAttributes, isSelfClosing, nameEnd, end);
   }
 
-  readonly #plainAttributes = (): Attributes => plainAttributes(this.#source, this.#plainNameEnd);
+  readonly #plainAttributes = (): Attributes => plainAttributes(this.#source, this.#plainNameEnd, this.#decode);
 
-  #token(token: Token): number {
-    if (token.kind === 'start')
-      return this.#open(token.name, () => attributesAt(this.#source, token.offsets), token.isSelfClosing, 0, token.end);
+  #token(start: number): number {
+    const { isForeign } = this.#nesting;
+    let source = this.#source;
+    let token = tokenAt(source, start, isForeign);
+    const { end } = token;
+    const written = source.slice(start, end);
+    const text = this.#decode?.(written) ?? written;
+    if (text !== written) token = tokenAt((source = text), 0, isForeign);
+    if (token.kind === 'start') {
+      const { name, offsets, isSelfClosing } = token;
+      return this.#open(name, () => attributesAt(source, offsets), isSelfClosing, 0, end);
+    }
     if (token.kind === 'end') this.#nesting.end(token.name);
     else if (token.kind === 'comment') this.#handler.comment?.(token.text);
     else if (token.kind === 'cdata' && token.text) this.#nesting.text(token.text);
-    return token.end;
+    return end;
   }
 
   /** Opens an element, and reads its content if that is only text. `nameEnd` is 0 unless the tag is plain. */
@@ -92,12 +99,13 @@ class Reader {
       if (!this.#handler.wantsText) return;
       if (this.#handler.textAt) return this.#handler.textAt(start, end);
     }
-    nesting.text(decodeHtmlText(this.#source.slice(start, end), nesting.current));
+    const written = this.#source.slice(start, end);
+    nesting.text(decodeHtmlText(this.#decode?.(written) ?? written, nesting.current));
   }
 }
 
-/** Reads the whole of a document into a handler. */
-export function read(markup: string, isXml: boolean, handler: MarkupHandler): void {
+/** Reads the whole of a document into a handler. Only HTML may come as bytes, with `decode`. */
+export function read(markup: string, isXml: boolean, handler: MarkupHandler, decode?: Decode): void {
   if (isXml) readXml(markup, handler);
-  else new Reader(withLineFeeds(markup), handler).read();
+  else new Reader(withLineFeeds(markup), handler, decode).read();
 }

@@ -1,5 +1,4 @@
-import { decodeHtmlText } from '../dom/decode.ts';
-import { type Attributes, localName, type MarkupHandler } from '../dom/markup.ts';
+import { type Attributes, type Decode, localName, type MarkupHandler } from '../dom/markup.ts';
 import { type Scope, scopeWithin } from '../dom/namespaces.ts';
 import { type NodeTable, type NodeType, NONE } from '../dom/node-table.ts';
 import { Tree } from '../dom/tree.ts';
@@ -32,9 +31,9 @@ export class TreeBuilder implements MarkupHandler {
     return this.#parent === 0;
   }
 
-  begin(source: string): void {
+  begin(source: string, decode: Decode | undefined): void {
     this.#source = source;
-    this.#table.readFrom(source);
+    this.#table.readFrom(source, decode);
   }
 
   open(name: string, attributes: () => Attributes, start = 0, end = 0): void {
@@ -61,7 +60,7 @@ export class TreeBuilder implements MarkupHandler {
 
   textAt(start: number, end: number): void {
     if (!this.#isAfterText) this.#append(this.#text, start, end);
-    else this.text(decodeHtmlText(this.#source.slice(start, end), this.#table.type(this.#parent).name));
+    else this.text(this.#table.textOf(this.#source.slice(start, end), this.#parent));
   }
 
   comment(text: string): void {
@@ -102,7 +101,7 @@ export class TreeBuilder implements MarkupHandler {
 
   #append(type: NodeType, start = 0, end = 0): number {
     this.#previous = this.#table.add(type, this.#parent, this.#previous, start, end);
-    if (this.isAtTop) this.#table.extend(0);
+    if (this.#parent === 0) this.#table.extend(0);
     return this.#previous;
   }
 }

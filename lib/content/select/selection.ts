@@ -1,5 +1,5 @@
 import { dropNodes } from '../dom/drop.ts';
-import type { Syntax } from '../dom/markup.ts';
+import type { Decode, Syntax } from '../dom/markup.ts';
 import { serialize } from '../dom/serialize.ts';
 import { Node, type Tree } from '../dom/tree.ts';
 import { contentTools } from '../on-demand/load.ts';
@@ -24,6 +24,9 @@ function textOf(match: Match): string {
 /** The nodes behind a selection, for Dragline's own use. */
 export let nodesOf: (selection: Selection) => Node[];
 
+/** The outermost element of HTML that is still bytes, for Dragline's own use. */
+export let parseUndecoded: (source: string, decode: Decode) => Selection;
+
 /** Any number of matches. Iterating gives a selection of one for each. */
 export class Selection implements Iterable<Selection> {
   readonly #tree: Tree;
@@ -31,6 +34,11 @@ export class Selection implements Iterable<Selection> {
 
   static {
     nodesOf = (selection) => selection.#matches.filter((match) => match instanceof Node);
+    parseUndecoded = (source, decode) => {
+      const builder = new TreeBuilder(false);
+      read(source, false, builder, decode);
+      return new Selection(builder.tree);
+    };
   }
 
   private constructor(tree: Tree, matches: readonly Match[] = [tree.root]) {

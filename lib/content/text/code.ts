@@ -1,30 +1,28 @@
 // What a block of code is, and what a highlighter puts around it.
 import type { Node } from '../dom/tree.ts';
-import { firstBelow, nextElement, PREFORMATTED } from './walk.ts';
+import { LINE_NUMBERS, LISTING, NUMBERS } from './traits.ts';
+import { firstBelow, has, nextElement } from './walk.ts';
 
-const LINE_NUMBERS =
-  /(?:^|[\s_-])(?:linenos?|line-?numbers?(?:-rows|-wrapper)?|gutter|lnt?|ln-numbers|blob-num)(?:$|\s)|user-select: ?none/i;
 const LINE = /(?:^|[\s_-])line(?:$|\s)/;
-const LISTING = /(?:^|[\s_-])(?:fragment|code|codeblock|highlight|cm-content)(?:$|[\s_-])/i;
 
 export const isLine = ({ name, attributes: { class: names = '' } }: Node): boolean =>
   name === 'div' && names.includes('line') && LINE.test(names);
 
 /** A `pre`, or a listing that has a `div` for each line and leaves the spaces to a style sheet. */
 export function isCodeBlock(element: Node): boolean {
-  if (element.name !== 'div') return PREFORMATTED.has(element.name);
+  if (!has(element, LISTING)) return false;
+  if (element.name !== 'div') return true;
   const { tree, order, last } = element;
   if (last <= order + 1) return false;
   const first = tree.table.type(order + 1).kind === 'text' ? order + 2 : order + 1;
-  if (tree.table.type(first).name !== 'div' || !isLine(tree.node(first))) return false;
-  return LISTING.test(element.attributes.class ?? '') && !firstBelow(element, 'pre');
+  return isLine(tree.node(first)) && !firstBelow(element, 'pre');
 }
 
 /** Whether an element numbers the lines of a code block, and so is no part of the code. */
 export function isLineNumbers(element: Node, isInCode = false): boolean {
   const { name, attributes } = element;
   const isBesideCode = (): boolean => firstBelow(nextElement(element) ?? element, 'pre') !== undefined;
-  const isNamed = LINE_NUMBERS.test(attributes.class ?? '') || (isInCode && LINE_NUMBERS.test(attributes.style ?? ''));
+  const isNamed = has(element, NUMBERS) || (isInCode && LINE_NUMBERS.test(attributes.style ?? ''));
   if (isNamed ? name === 'pre' || name === 'code' : name !== 'td' || !firstBelow(element, 'pre')) return false;
   const { table } = element.tree;
   for (let row = element.order; row <= element.last; row++) {

@@ -1,6 +1,7 @@
 // A formula as TeX. Typesetters put it in a page two or three times: as its source, as MathML and as glyphs.
 import type { Node } from '../dom/tree.ts';
-import { firstBelow, isTexScript, oneLine } from './walk.ts';
+import { FORMULA } from './traits.ts';
+import { firstBelow, has, isTexScript, oneLine } from './walk.ts';
 
 export interface Formula {
   /** Empty for a copy of a formula that stands beside it. */
@@ -10,7 +11,6 @@ export interface Formula {
 
 /** Below this depth, MathML gives its bare text. */
 const MAX_NESTING = 100;
-const TYPESET = /(?:^|\s)(?:katex|MathJax\w*|mwe-math-element|math|arithmatex)(?:$|\s)/;
 /** TeX between the marks that MathJax and KaTeX look for. No formula runs past the start of another. */
 export const DELIMITED =
   /\\\(((?:(?!\\[()])[^]){1,5000})\\\)|\\\[((?:(?!(?<!\\)\\[[\]])[^]){1,5000})\\\]|\$\$([^$]+)\$\$/;
@@ -111,13 +111,11 @@ function isBeforeSource(element: Node): boolean {
 
 /** The formula that an element is, if it is one. */
 export function formulaOf(element: Node): Formula | undefined {
+  if (!has(element, FORMULA)) return undefined;
   const { name, attributes } = element;
   if (name === 'math' || name === 'mml:math') return ofMath(element);
   if (name === 'script') return formula(element.text, attributes.type?.includes('display') === true);
   const names = name === 'span' || name === 'div' ? attributes.class : undefined;
-  // Nearly every element passes here, and a search is quicker than a pattern.
-  const isTypeset = names !== undefined && (names.includes('ath') || names.includes('katex')) && TYPESET.test(names);
-  if (!isTypeset && name !== 'mjx-container') return undefined;
   if (names?.includes('MathJax') && isBeforeSource(element)) return { tex: '', isDisplay: false };
   if (name === 'mjx-container' || /katex|MathJax|mwe-/.test(names!)) {
     const math = firstBelow(element, 'math');

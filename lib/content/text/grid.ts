@@ -69,7 +69,7 @@ function spread(tree: Tree, rows: readonly WrittenRow[]): Places[] | undefined {
   for (const [top, { cells, group }] of rows.entries()) {
     let left = 0;
     for (const cell of cells) {
-      const { colspan, rowspan } = tree.table.attributes(cell);
+      const { colspan, rowspan } = tree.table.tag(cell).attributes;
       while (grid[top]![left]) left++;
       const right = left + (spanOf(colspan, MAX_COLSPAN) || 1);
       const bottom = Math.min(rows.length, top + (spanOf(rowspan, MAX_ROWSPAN) || MAX_ROWSPAN));

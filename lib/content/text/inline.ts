@@ -32,7 +32,9 @@ export function escapeText(text: string): string {
 
 /** Keeps a line from beginning a heading, quote, list, rule or table. */
 export function escapeLineStart(line: string): string {
-  return line.replace(/^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[#>+=|-]|:-))/, '$&\\');
+  return line.charCodeAt(0) > 0x3e && line[0] !== '|'
+    ? line
+    : line.replace(/^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[#>+=|-]|:-))/, '$&\\');
 }
 
 /** More backticks than the text has in a row, and at least `least`. */
@@ -57,6 +59,7 @@ export function linkTo(label: string, url: string): string {
 function withinSpaces(text: string, wrap: (core: string, before: string, after: string) => string): string {
   const core = text.trim();
   if (core === '') return text;
+  if (core.length === text.length) return wrap(core, '', '');
   const start = text.length - text.trimStart().length;
   const before = text.slice(0, start);
   const after = text.slice(start + core.length);
@@ -64,6 +67,7 @@ function withinSpaces(text: string, wrap: (core: string, before: string, after: 
 }
 
 function codeSpan(code: string): string {
+  if (!code.includes('`')) return `\`${code}\``;
   const fence = fenceFor(code, 1);
   const pad = code.startsWith('`') || code.endsWith('`') ? ' ' : '';
   return fence + pad + code + pad + fence;
@@ -80,9 +84,9 @@ function stretches(runs: readonly Run[], keyOf: (run: Run) => unknown): Run[][] 
   return groups;
 }
 
-function unstyled({ kind, text, source }: Run, at = 0, runs: readonly Run[] = []): string {
+function unstyled({ kind, text, source }: Run, previous?: Run): string {
   // After the mark of a note, these would make a link or begin the note.
-  if (kind === 'text' && runs[at - 1]?.kind === 'markup' && runs[at - 1]!.text.endsWith(']'))
+  if (kind === 'text' && previous?.kind === 'markup' && previous.text.endsWith(']'))
     return escapeText(text).replace(/^[(:]/, '\\$&');
   if (kind === 'markup') return text;
   if (kind === 'image') return `!${linkTo(escapeText(text), source!)}`;
@@ -97,7 +101,11 @@ function flanks(outer: string, inner: string): boolean {
 
 /** `before` and `after` are the characters around the runs. A style that cannot be written there is left out. */
 function styled(runs: readonly Run[], level: number, before: string, after: string): string {
-  if (level === MARKERS.length || runs.every((run) => run.style >> level === 0)) return runs.map(unstyled).join('');
+  let used = 0;
+  for (let at = 0; at < runs.length; at++) used |= runs[at]!.style;
+  if (used >> level === 0)
+    return runs.reduce((text, run, at) => text + unstyled(run, at > 0 ? runs[at - 1] : undefined), '');
+  if (!((used >> level) & 1)) return styled(runs, level + 1, before, after);
   const [style, marker] = MARKERS[level]!;
   const groups = stretches(runs, (run) => run.style & style);
   const parts: string[] = [];
@@ -119,14 +127,14 @@ function styled(runs: readonly Run[], level: number, before: string, after: stri
 
 /** A paragraph's runs as Markdown, with a line feed for each `<br>`. */
 export function inlineMarkdown(runs: readonly Run[]): string {
-  if (runs.length === 1 && runs[0]!.style === 0 && runs[0]!.link === undefined) return unstyled(runs[0]!);
-  const groups = stretches(runs, ({ link }) => link);
-  const parts = groups.map((group, at) => {
-    const { link } = group[0]!;
-    const markdown = styled(group, 0, ' ', ' ');
-    if (link !== undefined) return withinSpaces(markdown, (label) => linkTo(label, link));
+  let written = '';
+  for (let start = 0, end = 0; start < runs.length; start = end) {
+    const { link } = runs[start]!;
+    while (end < runs.length && runs[end]!.link === link) end++;
+    const markdown = styled(end - start === runs.length ? runs : runs.slice(start, end), 0, ' ', ' ');
+    if (link !== undefined) written += withinSpaces(markdown, (label) => linkTo(label, link));
     // It would turn the link that follows into an image.
-    return at + 1 < groups.length && markdown.endsWith('!') ? `${markdown.slice(0, -1)}\\!` : markdown;
-  });
-  return parts.join('');
+    else written += end < runs.length && markdown.endsWith('!') ? `${markdown.slice(0, -1)}\\!` : markdown;
+  }
+  return written;
 }

@@ -90,8 +90,9 @@ export class Lines {
   add(lines: readonly string[], isParagraph: boolean, id?: string): void {
     if (this.#owesRule) this.#lines.push('', '---');
     if (this.#lines.length > 0 && (this.#owesRule || !this.#isTight())) {
-      const started = this.#open.filter(({ isStarted }) => isStarted);
-      this.#lines.push(started.reduce((prefix, { indent }) => prefix + indent, '').trimEnd());
+      this.#lines.push(
+        this.#open.reduce((prefix, { indent, isStarted }) => (isStarted ? prefix + indent : prefix), '').trimEnd(),
+      );
     }
     if (id !== undefined) this.anchors.push({ line: this.#lines.length, id });
     for (const line of lines) {

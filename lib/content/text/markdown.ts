@@ -9,15 +9,14 @@ import { Notes } from './notes.ts';
 import { exactText, type Labels } from './plain-text.ts';
 import { type NoteMark, noteMarkOf, standInFor } from './stand-ins.ts';
 import { imageUrl, type Resolve, safeUrl } from './targets.ts';
+import { BLOCK, FORMULA, HAS_ID, LISTING, setOf, STAND_IN } from './traits.ts';
 import {
-  BLOCKS,
   collapse,
   firstBelow,
   headingLevel,
   isHidden,
   isPermalink,
   oneLine,
-  setOf,
   type Skip,
   type Visitor,
   walk,
@@ -77,6 +76,11 @@ const typesets = perObject((tree: Tree) => ({
   isSo: tree.rowsNamed('script').some((row) => /mathjax|katex/i.test(tree.node(row).attributes.src ?? '')),
 }));
 
+function brokenLines(paragraph: string): string[] {
+  const lines = paragraph.split('\n').flatMap((line) => escapeLineStart(line.trim()) || []);
+  return lines.map((line, at) => (at + 1 < lines.length ? `${line}  ` : line));
+}
+
 class MarkdownWriter implements Visitor {
   readonly lines = new Lines();
   readonly #skip: Skip;
@@ -101,26 +105,28 @@ class MarkdownWriter implements Visitor {
   #note: string | undefined;
   /** The checkbox that goes before the next paragraph. */
   #task = '';
-  #tree: Tree | undefined;
+  readonly #isTypeset: boolean;
 
   constructor(nodes: readonly Node[], skip: Skip, resolve: Resolve | undefined, layout: Layout) {
     this.#layout = layout;
+    this.#isTypeset = nodes.some(({ kind, tree }) => kind === 'element' && typesets(tree).isSo);
     this.#notes = new Notes(nodes, skip);
     this.#skip = skip;
     this.#resolve = resolve;
   }
 
-  open(element: Node): boolean {
+  open(element: Node, traits: number): boolean {
     const { name } = element;
-    const isBlock = BLOCKS.has(name);
-    this.#tree = element.tree;
+    const isBlock = (traits & BLOCK) !== 0;
     if (isBlock) this.endBlock();
     const label = this.#layout.labels?.size ? this.#layout.labels.get(element) : undefined;
     if (label) this.#label(label);
-    this.#noteId(element);
-    if (name === 'a' ? isPermalink(element) : name === 'td' && isLineNumbers(element)) return false;
-    if (this.#standIn(element)) return false;
-    if (isCodeBlock(element)) this.#codeBlock(element);
+    const isSign = name === 'a' && isPermalink(element);
+    if (isSign || traits & HAS_ID) this.#noteId(element, isSign);
+    if (isSign || (name === 'td' && isLineNumbers(element))) return false;
+    if ((traits & (FORMULA | STAND_IN) || name === 'a' || this.#note !== undefined) && this.#standIn(element))
+      return false;
+    if (traits & LISTING && isCodeBlock(element)) this.#codeBlock(element);
     else if (name === 'img') this.#image(element);
     else if (name === 'br') this.#lineBreak();
     else {
@@ -130,14 +136,13 @@ class MarkdownWriter implements Visitor {
     return false;
   }
 
-  close({ name }: Node): void {
-    if (BLOCKS.has(name)) this.endBlock();
+  close(_element: Node, traits: number): void {
+    if (traits & BLOCK) this.endBlock();
     this.#closers.pop()?.();
   }
 
   text(text: string): void {
-    const mayBeTex = !this.#isCode && (text.includes('\\') || text.includes('$$'));
-    if (!mayBeTex || !this.#tree || !typesets(this.#tree).isSo) return this.#words(text);
+    if (!this.#isTypeset || this.#isCode) return this.#words(text);
     const parts = text.split(DELIMITED);
     for (let at = 0; at < parts.length; at += 4) {
       this.#words(parts[at]!);
@@ -164,12 +169,11 @@ class MarkdownWriter implements Visitor {
   endBlock(): void {
     if (this.#isOneLine) return this.text(' ');
     if (this.#runs.length === 0) return;
-    const lines = this.#take()
-      .split('\n')
-      .map((line) => escapeLineStart(line.trim()))
-      .filter(Boolean);
-    const broken = lines.map((line, at) => (at + 1 < lines.length ? `${line}  ` : line));
-    if (lines.length > 0) this.#add(this.#task ? broken.with(0, this.#task + broken[0]!) : broken, true);
+    const text = this.#take();
+    if (text === '') return;
+    const lines = text.includes('\n') ? brokenLines(text) : [escapeLineStart(text)];
+    lines[0] = this.#task + lines[0]!;
+    this.#add(lines, true);
   }
 
   /** Writes what an element stands for, if that is not the text in it. */
@@ -232,11 +236,10 @@ class MarkdownWriter implements Visitor {
     this.#task = '';
   }
 
-  #noteId(element: Node): void {
+  #noteId(element: Node, isSign: boolean): void {
     const { name, attributes } = element;
     const id = attributes.id ?? (name === 'a' ? attributes.name : undefined);
-    if (name === 'a' && attributes.href?.startsWith('#') && isPermalink(element))
-      this.#id = attributes.href.slice(1) || this.#id;
+    if (isSign && attributes.href?.startsWith('#')) this.#id = attributes.href.slice(1) || this.#id;
     else if (!id || this.#table) return;
     else if (this.#isInHeading) this.#id = element.parent!.attributes.id ?? id;
     else if (this.#runs.length === 0) this.#id = id;
@@ -264,15 +267,17 @@ class MarkdownWriter implements Visitor {
     const code = exactText(element, this.#skip).replace(/\r\n?/g, '\n').replace(/\n$/, '');
     if (code.trim() === '') return;
     const fence = fenceFor(code, 3);
-    const lines = [fence + codeLanguage(element), ...code.split('\n'), fence];
+    const lines = `${fence}${codeLanguage(element)}\n${code}\n${fence}`.split('\n');
     if (!this.#isOneLine) return this.#add(lines);
     this.#append('code', oneLine(code));
     this.#append('text', ' ');
     if (code.trim().includes('\n')) this.#table?.code.push(lines);
   }
 
-  #openInline({ name, attributes }: Node): (() => void) | undefined {
-    if (name === 'a') return this.#openLink(attributes.href);
+  #openInline(element: Node): (() => void) | undefined {
+    const { name } = element;
+    if (name === 'span') return undefined;
+    if (name === 'a') return this.#openLink(element.attributes.href);
     if (CODE.has(name) && !this.#isCode) {
       this.#isCode = true;
       return () => (this.#isCode = false);
@@ -322,7 +327,7 @@ class MarkdownWriter implements Visitor {
     } else if (name === 'li') {
       const isStray = !lines.isInList;
       if (isStray) lines.openList(undefined);
-      lines.openItem(Number.parseInt(attributes.value ?? '', 10));
+      lines.openItem(attributes.value === undefined ? -1 : Number.parseInt(attributes.value, 10));
       this.#task = taskMark(element) ?? '';
       return () => {
         this.#task = '';

@@ -2,17 +2,8 @@ import type { Node } from '../dom/tree.ts';
 import { isCodeBlock, isLine, isLineNumbers } from './code.ts';
 import { formulaOf, written } from './formulas.ts';
 import { noteMarkOf, standInFor } from './stand-ins.ts';
-import {
-  BLOCKS,
-  collapse,
-  headingLevel,
-  isHidden,
-  isPermalink,
-  oneLine,
-  type Skip,
-  type Visitor,
-  walk,
-} from './walk.ts';
+import { BLOCK, FORMULA, LISTING, SPACED, STAND_IN } from './traits.ts';
+import { collapse, has, isHidden, isPermalink, oneLine, type Skip, type Visitor, walk } from './walk.ts';
 
 /** Words to write before an element, such as the label of a tab before its panel. */
 export type Labels = ReadonlyMap<Node, string>;
@@ -23,10 +14,6 @@ const PARTS_A_PIECE = 4096;
 /** HTML ignores a line break right after `<pre>`. The default parser keeps it, as lxml does. */
 function startsWithIgnoredBreak({ tree, firstChild }: Node): boolean {
   return !tree.isAsInBrowser && firstChild?.kind === 'text' && firstChild.text.startsWith('\n');
-}
-
-function breaksAround(name: string): number {
-  return name === 'p' || name === 'pre' || headingLevel(name) > 0 ? 2 : BLOCKS.has(name) ? 1 : 0;
 }
 
 /** Lays text out as `innerText` does: a line a block, an empty line around a paragraph, and a tab between cells. */
@@ -57,21 +44,13 @@ class TextWriter implements Visitor {
     return this.#pieces.join('') + this.#parts.join('');
   }
 
-  open(element: Node): boolean {
+  open(element: Node, traits: number): boolean {
     const { name } = element;
     if (this.#isLeftOut(element)) return false;
-    const formula = formulaOf(element);
-    const mark = noteMarkOf(element);
-    const standIn = formula ? written(formula) : mark ? `[${mark.label}]` : standInFor(element);
-    if (standIn !== undefined) {
-      if (formula?.isDisplay) this.#break('div');
-      if (standIn !== '') this.text(standIn);
-      if (formula?.isDisplay) this.#break('div');
-      return false;
-    }
+    if ((traits & (FORMULA | STAND_IN) || name === 'a') && this.#standIn(element)) return false;
     const label = this.#labels?.size ? this.#labels.get(element) : undefined;
     if (label) {
-      this.#break('p');
+      this.#break(BLOCK | SPACED);
       this.text(label);
     }
     if (name === 'code') this.#inlineCode++;
@@ -79,14 +58,17 @@ class TextWriter implements Visitor {
       if (this.#code) this.#write('\n');
       else this.#breaks++;
     } else if (name === 'td' || name === 'th') {
-      if (this.#cellsInRow++ > 0) [this.#breaks, this.#gap] = [0, `${this.#gap === ' ' ? '' : this.#gap}\t`];
+      if (this.#cellsInRow++ > 0) {
+        this.#breaks = 0;
+        this.#gap = this.#gap === ' ' ? '\t' : `${this.#gap}\t`;
+      }
       this.#isAtCellStart = true;
     } else {
       if (name === 'tr') [this.#cellsInRow, this.#isAtCellStart] = [0, false];
-      this.#break(name);
+      this.#break(traits);
     }
     this.#isBetweenLines = false;
-    if (name === 'pre' || (!this.#code && isCodeBlock(element))) {
+    if (traits & LISTING && (name === 'pre' || (!this.#code && isCodeBlock(element)))) {
       this.#code ??= element;
       this.#isBetweenLines = name === 'div';
       this.#dropsBreak = name !== 'div' && startsWithIgnoredBreak(element);
@@ -94,7 +76,7 @@ class TextWriter implements Visitor {
     return true;
   }
 
-  close(element: Node): void {
+  close(element: Node, traits: number): void {
     const { name } = element;
     if (name === 'code') this.#inlineCode--;
     if (element === this.#code) this.#code = undefined;
@@ -102,7 +84,7 @@ class TextWriter implements Visitor {
     // An empty line is still a line.
     if (this.#isBetweenLines && element.text === '') this.#write('\n');
     if (name === 'td' || name === 'th') this.#isAtCellStart = false;
-    else this.#break(name);
+    else this.#break(traits);
   }
 
   text(text: string): void {
@@ -128,6 +110,16 @@ class TextWriter implements Visitor {
     if (!this.#code && this.#inlineCode === 0) this.#gap ||= ' ';
   }
 
+  #standIn(element: Node): boolean {
+    const formula = formulaOf(element);
+    const mark = noteMarkOf(element);
+    const standIn = formula ? written(formula) : mark ? `[${mark.label}]` : standInFor(element);
+    if (formula?.isDisplay) this.#break(BLOCK);
+    if (standIn) this.text(standIn);
+    if (formula?.isDisplay) this.#break(BLOCK);
+    return standIn !== undefined;
+  }
+
   #isLeftOut(element: Node): boolean {
     const { name } = element;
     if (this.#isBetweenLines) return !isLine(element);
@@ -139,10 +131,9 @@ class TextWriter implements Visitor {
       : name === 'td' && isLineNumbers(element);
   }
 
-  #break(name: string): void {
-    const breaks = breaksAround(name);
-    if (breaks === 0 || this.#isAtCellStart) return;
-    this.#breaks = Math.max(this.#breaks, this.#code ? 1 : breaks);
+  #break(traits: number): void {
+    if (!(traits & BLOCK) || this.#isAtCellStart) return;
+    this.#breaks = Math.max(this.#breaks, traits & SPACED && !this.#code ? 2 : 1);
     this.#gap = '';
   }
 
@@ -171,7 +162,7 @@ export function exactText(node: Node, skip: Skip = isHidden, labels?: Labels): s
 /** The text of each node as a browser lays it out, each beginning a line. */
 export function toText(nodes: readonly Node[], skip: Skip = isHidden, labels?: Labels): string {
   const texts = nodes.map((node) => exactText(node, skip, labels).trimEnd()).filter(Boolean);
-  return texts.join(nodes.some(({ name }) => breaksAround(name) > 1) ? '\n\n' : '\n');
+  return texts.join(nodes.some((node) => has(node, SPACED)) ? '\n\n' : '\n');
 }
 
 /** What a node shows, on one line. */

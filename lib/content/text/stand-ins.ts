@@ -57,8 +57,9 @@ export interface NoteMark {
 
 /** The mark that an element is: a raised link of a few characters, or one that says that it leads to a note. */
 export function noteMarkOf(element: Node): NoteMark | undefined {
-  const { name, attributes } = element;
+  const { name } = element;
   if ((name !== 'sup' && name !== 'a') || element.last - element.order > MAX_NODES) return undefined;
+  const { attributes } = element;
   const href = (name === 'a' ? element : firstBelow(element, 'a'))?.attributes.href;
   if (href === undefined) return undefined;
   const isMark =

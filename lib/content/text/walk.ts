@@ -1,39 +1,17 @@
 // What a browser would show of a tree, with no style sheet but its own.
-import { words } from '../dom/markup.ts';
 import { type NodeTable, NONE } from '../dom/node-table.ts';
 import type { Node } from '../dom/tree.ts';
+import { BLOCKS, COLOUR, FORMULA, NEVER_SHOWN, setOf, SWITCHED_OFF, traitsOf } from './traits.ts';
 
-export const setOf = (names: string): ReadonlySet<string> => new Set(words(names));
-
-/** Elements that begin and end a line. */
-export const BLOCKS = setOf(`address article aside blockquote body caption center dd details dialog dir div dl dt
-  fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li listing main menu nav ol p
-  plaintext pre search section summary table tbody td tfoot th thead tr ul xmp`);
-
-export const PREFORMATTED = setOf('pre listing plaintext xmp');
-
-const NEVER_TEXT = setOf('script style');
-const NOT_SHOWN = setOf(`annotation annotation-xml audio canvas datalist embed head iframe input link meta noembed
-  noframes noscript object rp script select style svg template textarea title video`);
-const HIDING_STYLE = /(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))/i;
+/** Whether an element has any of these traits. */
+export const has = (element: Node, traits: number): boolean => (traitsOf(element.name, element.tag) & traits) !== 0;
 
 /** 1 to 6 for a heading, and otherwise 0. */
 export function headingLevel(name: string): number {
   return name.length === 2 && name[0] === 'h' && name[1]! <= '6' ? Number(name[1]) : 0;
 }
 
-export const isTexScript = ({ name, attributes }: Node): boolean =>
-  name === 'script' && attributes.type?.startsWith('math/tex') === true;
-
-export function isNeverShown(element: Node): boolean {
-  return NOT_SHOWN.has(element.name) && !isTexScript(element);
-}
-
-/** Whether an element's attributes hide it. */
-export function isSwitchedOff({ name, attributes: { hidden, style, open } }: Node): boolean {
-  if (hidden !== undefined && hidden !== 'until-found') return true;
-  return name === 'dialog' ? open === undefined : style !== undefined && HIDING_STYLE.test(style);
-}
+export const isTexScript = (node: Node): boolean => node.name === 'script' && has(node, FORMULA);
 
 const PERMALINK_CLASS = /headerlink|header-anchor|heading-(?:anchor|link)|hash-link|anchorjs|permalink|id_link/i;
 const PERMALINK_SIGN = /^(?:[\s\p{Cf}\p{Co}¶#§⚓🔗]|\u{fe0f})*$/u;
@@ -42,13 +20,17 @@ const MAX_PERMALINK_NODES = 12;
 
 /** Whether this is the `¶` that links to a heading. A style sheet shows it only under the pointer. */
 export function isPermalink(node: Node): boolean {
-  const { href, class: names = '' } = node.attributes;
+  const { href } = node.attributes;
   if (node.name !== 'a' || !href?.includes('#') || node.last - node.order > MAX_PERMALINK_NODES) return false;
-  const { text, parent } = node;
-  if (/^\s*(?:permalink|link to this|anchor link|direct link|↩)/i.test(text)) return href.startsWith('#');
-  // Beside a heading, a link to it has only words for screen readers.
-  if (href === `#${node.previous?.attributes.id}` && headingLevel(node.previous!.name) > 0) return true;
+  const { text } = node;
+  if (href[0] === '#') {
+    if (/^\s*(?:permalink|link to this|anchor link|direct link|↩)/i.test(text)) return true;
+    // Beside a heading, a link to it has only words for screen readers.
+    const { previous } = node;
+    if (previous && headingLevel(previous.name) > 0 && href === `#${previous.attributes.id}`) return true;
+  }
   if (!PERMALINK_SIGN.test(text)) return false;
+  const [parent, names = ''] = [node.parent, node.attributes.class];
   const isInHeading = headingLevel(parent!.name) > 0 || headingLevel(parent!.parent?.name ?? '') > 0;
   return text.includes('¶') || PERMALINK_CLASS.test(names) || (isInHeading && node.firstChild?.name !== 'img');
 }
@@ -56,12 +38,12 @@ export function isPermalink(node: Node): boolean {
 /** Tells which elements to leave out, with all that they hold. */
 export type Skip = (element: Node) => boolean;
 
-export const isHidden: Skip = (element) => isNeverShown(element) || isSwitchedOff(element);
+export const isHidden: Skip = (element) => has(element, NEVER_SHOWN | SWITCHED_OFF);
 
 export interface Visitor {
   /** False passes over what the element holds, and `close` is then not called. */
-  open(element: Node): boolean;
-  close(element: Node): void;
+  open(element: Node, traits: number): boolean;
+  close(element: Node, traits: number): void;
   text(text: string): void;
   /** Comes between two numbers that only an element keeps apart. */
   part?(): void;
@@ -75,7 +57,8 @@ function isWithinWord(element: Node): boolean {
   const { name, attributes } = element;
   if (name !== 'span') return TYPE_STYLES.has(name);
   return (
-    isSwitchedOff(element) || (attributes.class === undefined && (attributes.style ?? attributes.lang) !== undefined)
+    has(element, SWITCHED_OFF) ||
+    (attributes.class === undefined && (attributes.style ?? attributes.lang) !== undefined)
   );
 }
 
@@ -125,7 +108,7 @@ const MAX_SHADOWS = 200;
 /** Visits a node and what it shows. The node itself was asked for, so it counts even if it is hidden. */
 export function walk(root: Node, skip: Skip, visitor: Visitor): void {
   if (root.kind === 'attribute') return visitor.text(root.text);
-  if (NEVER_TEXT.has(root.name) && !isTexScript(root)) return;
+  if ((root.name === 'script' || root.name === 'style') && !isTexScript(root)) return;
   const { tree } = root;
   const { table } = tree;
   /** The row of the last text, if it ended in a digit. */
@@ -134,6 +117,7 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
     // A page may nest deeper than the call stack allows.
     const open: Node[] = [];
     let closesAt = NONE;
+    let codeEnd = NONE;
     for (let row = from; row <= to; row++) {
       const { kind, name } = table.type(row);
       if (kind === 'text') {
@@ -142,6 +126,9 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
         number = visitor.part && isDigit(text.charCodeAt(text.length - 1)) ? row : NONE;
         visitor.text(text);
       } else if (kind === 'element') {
+        // A highlighter's spans are most of a manual's elements, and need no node.
+        if (row <= codeEnd && name === 'span' && traitsOf(name, table.tag(row)) === COLOUR && row < table.last(row))
+          continue;
         const element = isBulk(table, row) ? tree.passing(row) : tree.node(row);
         const assigned = name === 'slot' ? slots?.assigned.get(element.attributes.name ?? '') : undefined;
         if (assigned) {
@@ -156,13 +143,15 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
         ) {
           visit(row + 1, table.last(row), slotsOf(element, slots), depth + 1);
           row = Math.min(to, table.last(table.parent(row)));
-        } else if ((element === root || !skip(element)) && visitor.open(element)) {
+        } else if ((element === root || !skip(element)) && visitor.open(element, traitsOf(element.name, element.tag))) {
           open.push(element);
           closesAt = table.last(row);
+          if (row > codeEnd && (name === 'pre' || name === 'code')) codeEnd = closesAt;
         } else row = table.last(row);
       }
       while (closesAt === row) {
-        visitor.close(open.pop()!);
+        const element = open.pop()!;
+        visitor.close(element, traitsOf(element.name, element.tag));
         closesAt = open.length > 0 ? table.last(open[open.length - 1]!.order) : NONE;
       }
     }
@@ -191,7 +180,7 @@ export function firstBelow({ tree, order, last }: Node, name: string): Node | un
 
 /** Each run of HTML's white space as one space. */
 export function collapse(text: string): string {
-  if (text === '\n') return ' ';
+  if (text === '\n' || text === ' ') return ' ';
   return text.replace(/[\t\n\f\r][ \t\n\f\r]*| [ \t\n\f\r]+/g, ' ');
 }
 

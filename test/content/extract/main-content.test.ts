@@ -102,3 +102,8 @@ test('a product keeps its price and its table, and says each thing once', () => 
   const body = `<main><h1>Scarf</h1><div>€49.99</div>${prose('the scarf')}${table}${prose('the scarf')}</main>`;
   expect(contentOf(body, PRODUCT).text).toBe(page(`<div>€49.99</div>${prose('the scarf')}${table}`).toText());
 });
+
+test('a date in an example of code is not the date of the page', () => {
+  const published = (line: string) => contentOf(`<h1>Times</h1><div>${line}</div>${prose('the clock')}`).published;
+  expect([published('2010-09-27'), published('<code>2010-09-27</code>')]).toEqual(['2010-09-27', null]);
+});

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { MAX_DEPTH } from '../../../lib/content/dom/markup.ts';
 import { Selection } from '../../../lib/content/select/selection.ts';
+import { page } from '../page.ts';
 
 const body = (html, syntax?) => Selection.parse(html, syntax).css('body').get().slice(6, -7);
 
@@ -137,4 +138,53 @@ describe.each(['html', 'html5', 'xml'] as const)('nesting in %s', (syntax) => {
     expect(root.xpath('//span/ancestor::span').length).toBe(MAX_DEPTH - 3);
     expect(root.get()).toContain('<span>x</span></span>');
   });
+});
+
+test('a page that is decoded part by part has the tree of its whole text', () => {
+  const markup = [
+    '<p>',
+    '</p>',
+    '<p class="',
+    '<a href=',
+    '<b',
+    '</b',
+    '<script>',
+    '</script>',
+    '<svg><![CDATA[',
+    '<!--',
+  ];
+  const scraps = [
+    ...markup,
+    '-->',
+    ']]>',
+    '">',
+    '>',
+    '=',
+    ' ',
+    '\r',
+    '&amp;',
+    '&eacute',
+    'É',
+    '\u00a0',
+    '\ufeff',
+    '語',
+  ];
+  const bytes = fc.constantFrom(...scraps.map((scrap) => Buffer.from(scrap)), Buffer.of(0xe8), Buffer.of(0x85));
+  const encoding = fc.constantFrom('utf-8', 'windows-1251', 'windows-1252');
+  fc.assert(
+    fc.property(fc.array(bytes, { maxLength: 25 }), encoding, (parts, charset) => {
+      const response = page(Buffer.concat([Buffer.from(' '), ...parts]), `text/html; charset=${charset}`);
+      const whole = Selection.parse(response.text);
+      for (const query of ['.É', 'html']) expect(response.css(query).getAll()).toEqual(whole.css(query).getAll());
+    }),
+    { seed: 1, numRuns: 1500 },
+  );
+});
+
+test('elements with the same start tag stay apart when one loses an attribute', () => {
+  const root = Selection.parse('<p hidden class="é">a</p><p hidden class="é">b</p>');
+  expect(root.toText()).toBe('');
+  root.css('p::attr(hidden)').at(0).drop();
+  expect([root.toText(), root.css('[hidden]::text').getAll()]).toEqual(['a', ['b']]);
+  expect(page('<p class="é">a').css('.é').length).toBe(1);
 });

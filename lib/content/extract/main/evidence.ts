@@ -1,5 +1,6 @@
 // A class or an id may be a subject, a style or an accident. Among an author's paragraphs, it only tips the balance.
-import { firstBelow, headingLevel, setOf } from '../../text/walk.ts';
+import { setOf } from '../../text/traits.ts';
+import { firstBelow } from '../../text/walk.ts';
 import { BODY, CAPTION, CHROME, COMMENTS, hintsOfNames, hintsOfTag, MAIN, NAMED, UNSEEN } from './hints.ts';
 import type { Box } from './survey.ts';
 
@@ -30,13 +31,13 @@ interface Place {
 }
 
 const bare = (text: string): string => text.toLowerCase().replace(/[^\p{L}]+/gu, '');
-const isWritten = ({ name }: Box): boolean => PASSAGES.has(name) || PARTS.has(name) || headingLevel(name) > 0;
+const isWritten = ({ name, level }: Box): boolean => level > 0 || PASSAGES.has(name) || PARTS.has(name);
 
 /** The heading that a box is or begins with, unless it leads to another page. */
 function headingOf(boxes: readonly Box[], box: Box): Box | undefined {
   if (box.headings === 0) return undefined;
   for (const inner of boxes.slice(box.index, Math.min(box.end, box.index + 6))) {
-    if (headingLevel(inner.name) > 0) return inner.linkedHeadings > 0 ? undefined : inner;
+    if (inner.level > 0) return inner.linkedHeadings > 0 ? undefined : inner;
     if (inner.length > 0 && inner.headings === 0) break;
   }
   return undefined;

@@ -1,7 +1,8 @@
 // What an element's tag, role and names say about its part in the page.
 import { Cache } from '../../../base/collections.ts';
 import type { Node } from '../../dom/tree.ts';
-import { firstBelow, isPermalink, isSwitchedOff, setOf } from '../../text/walk.ts';
+import { setOf, SWITCHED_OFF } from '../../text/traits.ts';
+import { firstBelow, has, isPermalink } from '../../text/walk.ts';
 
 /** What a page says that it is. It decides whether comments are content, and how much beside the prose is. */
 export type Kind = 'article' | 'discussion' | 'product' | 'other';
@@ -154,14 +155,17 @@ function isOnlyUnspoken({ name, previous, next }: Node): boolean {
 }
 
 export function hintsOf(element: Node): number {
-  const { name, attributes } = element;
+  const { name, tag } = element;
+  if (tag.hints >= 0) return tag.hints;
   if (name === 'body' || name === 'html') return 0;
+  const { attributes } = tag;
+  const isUnspoken = attributes['aria-hidden'] === 'true';
   const { class: names, id, itemprop } = attributes;
   let hints = hintsOfTag(element) | hintsOfNames(names);
   const fromId = id ? hintsOfId(id) : 0;
   if (fromId !== 0 && !isNamedAfterTitle(element)) hints |= fromId;
   if (itemprop === 'articleBody') hints |= BODY;
-  if (isSwitchedOff(element) || (attributes['aria-hidden'] === 'true' && !isOnlyUnspoken(element))) hints |= UNSEEN;
+  if (has(element, SWITCHED_OFF) || (isUnspoken && !isOnlyUnspoken(element))) hints |= UNSEEN;
   // React sends the parts of a page that were slow to make as hidden elements, which a script moves into place.
   if (hints & PANEL || id?.startsWith('S:')) hints &= ~UNSEEN;
   // The label of a task holds its checkbox, which unlike that of a form sends nothing.
@@ -176,5 +180,8 @@ export function hintsOf(element: Node): number {
   // A blog gives each post a class for its author and for each of its subjects.
   if (names?.includes('hentry')) hints &= BODY;
   // A column of dates or authors is data.
-  return name === 'td' || name === 'th' || name === 'tr' ? hints & ~(ABOUT | COMMENTS) : hints;
+  if (name === 'td' || name === 'th' || name === 'tr') hints &= ~(ABOUT | COMMENTS);
+  // In these cases the element's place counts too.
+  if (fromId === 0 && !isUnspoken && name !== 'label') tag.hints = hints;
+  return hints;
 }

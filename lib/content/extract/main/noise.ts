@@ -1,5 +1,4 @@
 // Finds what is not content, wherever on the page it stands.
-import { headingLevel } from '../../text/walk.ts';
 import {
   ABOUT,
   AROUND_POST,
@@ -58,8 +57,7 @@ const isStory = (box: Box, headline: Box | undefined): boolean =>
 function opensFold(boxes: readonly Box[], box: Box): boolean {
   if (box.length > FORM_LENGTH) return true;
   const { attributes } = box.node;
-  if (headingLevel(box.parent!.name) > 0 || ('aria-expanded' in attributes && box.length > QUESTION_LENGTH))
-    return true;
+  if (box.parent!.level > 0 || ('aria-expanded' in attributes && box.length > QUESTION_LENGTH)) return true;
   let outer = box;
   for (let up = 0; up < 2 && outer.parent?.length === box.length; up++) outer = outer.parent;
   let at = outer.end;
@@ -154,9 +152,10 @@ export function dropNoise(boxes: readonly Box[], kind: Kind, headline: Box | und
   const isInContent = new Uint8Array(boxes.length);
   for (const box of boxes) {
     if (!box.parent) continue;
-    const isContent = box.hints & (MAIN | BODY) || /^(?:article|section|table)$/.test(box.name);
+    const { name } = box;
+    const isContent = box.hints & (MAIN | BODY) || name === 'article' || name === 'section' || name === 'table';
     isInContent[box.index] = isContent ? 1 : isInContent[box.parent.index]!;
-    box.isDropped = isNoise(boxes, box, kind, isInContent[box.index] === 1);
+    box.isDropped = (box.hints !== 0 || name === 'form') && isNoise(boxes, box, kind, isInContent[box.index] === 1);
   }
   keepPassages(boxes, headline);
   const isSure = new Set<Box>();
@@ -174,7 +173,7 @@ export function dropNoise(boxes: readonly Box[], kind: Kind, headline: Box | und
 }
 
 function isTeaser(box: Box): boolean {
-  if (box.kept > TEASER_LENGTH || headingLevel(box.name) > 0 || /^(?:p|t[dhr]|figure)$/.test(box.name)) return false;
+  if (box.kept > TEASER_LENGTH || box.level > 0 || /^(?:p|t[dhr]|figure)$/.test(box.name)) return false;
   if (box.linkedHeadings === 1 && box.headings <= 2) return true;
   return box.images > 0 && box.links > 10 && box.links > TEASER_LINKS * box.kept;
 }
@@ -191,7 +190,7 @@ function isArticlesOwn(entries: readonly Box[], headline: Box | undefined): bool
 export function findTeasers(boxes: readonly Box[], kind: Kind, headline: Box | undefined): Box[] {
   const found = new Set<Box>();
   eachKept(boxes, boxes[0]!, (box) => {
-    if (box.linked === 0 || found.has(box)) return false;
+    if (box.linked === 0 || box.linkedHeadings + box.images === 0 || found.has(box)) return false;
     const children = childrenOf(boxes, box).filter((child) => child.kept > 0 && !child.isDropped);
     const teasers = children.filter((child) => isTeaser(child) && !child.holds(headline));
     const isRow = teasers.length >= (kind === 'product' ? 2 : LEAST_TEASERS) && 2 * teasers.length > children.length;

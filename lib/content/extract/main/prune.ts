@@ -1,6 +1,7 @@
 // Takes out of the chosen part of a page what no name gave away.
 import { codeLanguage } from '../../text/code.ts';
-import { firstBelow, headingLevel, setOf } from '../../text/walk.ts';
+import { setOf } from '../../text/traits.ts';
+import { firstBelow } from '../../text/walk.ts';
 import { CAPTION } from './hints.ts';
 import { type Box, eachKept, tally } from './survey.ts';
 
@@ -22,7 +23,7 @@ const BUTTON_LENGTH = 40;
 /** Drops the links that are dressed as buttons and stand alone, such as "Learn more". */
 export function dropButtons(boxes: readonly Box[], root: Box): void {
   eachKept(boxes, root, (box) => {
-    if (box.linked === 0 || box.name === 'table' || headingLevel(box.name) > 0) return false;
+    if (box.linked === 0 || box.name === 'table' || box.level > 0) return false;
     if (box.name !== 'a') return box.name !== 'p' || box.prose === 0;
     const { class: names = '', role, href = '' } = box.node.attributes;
     // One that leads within the page may be the question of a fold.
@@ -63,7 +64,7 @@ export function dropLabels(boxes: readonly Box[], root: Box): void {
 function groupByText(boxes: readonly Box[], root: Box, isWanted: (box: Box) => boolean): Iterable<Box[]> {
   const groups = new Map<number, Box[]>();
   eachKept(boxes, root, (box) => {
-    if (/^(?:table|pre|dl)$/.test(box.name)) return false;
+    if (box.name === 'table' || box.name === 'pre' || box.name === 'dl') return false;
     if (!box.isBlock || box.length === 0 || !isWanted(box)) return true;
     const group = groups.get(box.hash);
     if (!group) groups.set(box.hash, [box]);
@@ -100,11 +101,11 @@ export function dropEmptiedHeadings(boxes: readonly Box[], root: Box, headline: 
   let open: Box[] = [];
   let hasLoss = false;
   const closeFrom = (level: number): void => {
-    while (headingLevel(open.at(-1)?.name ?? '') >= level) open.pop()!.isDropped = hasLoss;
+    while ((open.at(-1)?.level ?? 0) >= level) open.pop()!.isDropped = hasLoss;
   };
   for (let at = root.index + 1; at < root.end; at++) {
     const box = boxes[at]!;
-    const level = headingLevel(box.name);
+    const { level } = box;
     if (box.isDropped) hasLoss ||= box.length > 0;
     else if (level > 0 && box !== headline) {
       closeFrom(level);

@@ -1,4 +1,5 @@
 // Finds the element that holds a page's content, once its noise is dropped.
+import { setOf } from '../../text/traits.ts';
 import { BODY } from './hints.ts';
 import { type Box, childrenOf, eachKept } from './survey.ts';
 
@@ -16,8 +17,9 @@ const STORY_SHARE = 0.4;
 const LEAD_LENGTH = 1000;
 const SUBTITLE_LENGTH = 60;
 
+const PARTS = setOf('p pre ul ol dl blockquote table');
 /** Each of these is a part of the content, and so are its neighbours. */
-const isPart = ({ name }: Box): boolean => /^(?:p|pre|[uod]l|blockquote|table)$/.test(name);
+const isPart = ({ name }: Box): boolean => PARTS.has(name);
 const isNotes = ({ node: { attributes } }: Box): boolean =>
   /footnote|endnote/.test(`${attributes.class} ${attributes.id}`);
 const weightOf = (box: Box): number => box.prose + SHORT * box.short;
@@ -27,6 +29,7 @@ function bestBox(boxes: readonly Box[], short: number, links: number): Box {
   let best = boxes[0]!;
   eachKept(boxes, best, (box) => {
     if (box.isBlock && box.kept > 0 && scoreOf(box) >= scoreOf(best)) best = box;
+    return box.isBlock;
   });
   while (best.parent && (isPart(best) || /^(?:li|d[dt]|tbody|tr|h\d)$/.test(best.name))) best = best.parent;
   return best;
@@ -85,12 +88,15 @@ export function narrow(boxes: readonly Box[], outer: Box, isArticle: boolean, he
 export function longestRun(boxes: readonly Box[], root: Box): number {
   const runs = new Map<Box, number>([[root, root.ownProse]]);
   eachKept(boxes, root, (box) => {
+    if (box.prose === 0) return false;
     const isParagraph =
-      /^(?:p|blockquote)$/.test(box.name) || (isPart(box) && box.name !== 'table' && box.headings + box.images === 0);
+      box.name === 'p' ||
+      box.name === 'blockquote' ||
+      (isPart(box) && box.name !== 'table' && box.headings + box.images === 0);
     let owner = isParagraph ? box.parent! : box;
     // Some templates wrap each paragraph.
     for (let up = 0; up < 3 && owner.parent && owner.length === box.length; up++) owner = owner.parent;
-    if (box.prose > 0) runs.set(owner, (runs.get(owner) ?? 0) + (isParagraph ? box.prose : box.ownProse));
+    runs.set(owner, (runs.get(owner) ?? 0) + (isParagraph ? box.prose : box.ownProse));
     return !isParagraph;
   });
   return [...runs.values()].reduce((a, b) => Math.max(a, b));

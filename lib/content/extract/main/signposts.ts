@@ -1,5 +1,5 @@
 // Finds the parts of a page whose heading says that they point to other pages. Generated class names say nothing.
-import { headingLevel, oneLine } from '../../text/walk.ts';
+import { oneLine } from '../../text/walk.ts';
 import { type Box, eachKept, tally } from './survey.ts';
 
 /** In some of the web's largest languages. In others, such parts are told by their names and links alone. */
@@ -31,7 +31,7 @@ export function dropSignposted(boxes: readonly Box[], isProduct: boolean, headli
   eachKept(boxes, page, (heading) => {
     textBefore[heading.index] = length;
     length += heading.ownProse + heading.ownShort + heading.ownLinks;
-    if (headingLevel(heading.name) < 2 || heading.length > MAX_HEADING) return;
+    if (heading.level < 2 || heading.length > MAX_HEADING) return;
     if (heading.index <= (headline?.index ?? 0) || !SIGNPOST.test(oneLine(heading.node.text))) return;
     const begins = (outer: Box): boolean =>
       outer !== page && textBefore[outer.index] === textBefore[heading.index] && !outer.holds(headline);

@@ -2,22 +2,16 @@
 import type { Node } from '../../dom/tree.ts';
 import { isCodeBlock } from '../../text/code.ts';
 import { formulaOf } from '../../text/formulas.ts';
-import {
-  BLOCKS,
-  firstBelow,
-  headingLevel,
-  isBulk,
-  isNeverShown,
-  type Skip,
-  type Visitor,
-  walk,
-} from '../../text/walk.ts';
+import { BLOCK, FORMULA, LISTING, NEVER_SHOWN } from '../../text/traits.ts';
+import { firstBelow, headingLevel, isBulk, type Visitor, walk } from '../../text/walk.ts';
 import { hintsOf, UNSEEN } from './hints.ts';
 
 /** An element, with sums over what it holds. Lengths are in letters, without spaces. */
 export class Box {
   readonly node: Node;
   readonly name: string;
+  /** 1 to 6 for a heading, and otherwise 0. */
+  readonly level: number;
   readonly parent: Box | undefined;
   /** Its place in the list of boxes, and the place after its last descendant. */
   readonly index: number;
@@ -51,13 +45,14 @@ export class Box {
   links = 0;
   isDropped = false;
 
-  constructor(node: Node, parent: Box | undefined, index: number) {
+  constructor(node: Node, parent: Box | undefined, index: number, isBlock: boolean) {
     this.node = node;
     this.name = node.name;
+    this.level = isBlock ? headingLevel(node.name) : 0;
     this.parent = parent;
     this.index = index;
     this.hints = hintsOf(node);
-    this.isBlock = BLOCKS.has(node.name);
+    this.isBlock = isBlock;
   }
 
   get kept(): number {
@@ -78,14 +73,11 @@ const PROSE_LENGTH = 80;
 const SENTENCE_LENGTH = 30;
 const MOSTLY_LINKS = 0.6;
 
-const isDataTable = (node: Node): boolean =>
-  node.name === 'table' && firstBelow(node, 'th') !== undefined && !firstBelow(node, 'table');
+const isDataTable = (node: Node): boolean => firstBelow(node, 'th') !== undefined && !firstBelow(node, 'table');
 
 /** A site's menus can be most of a page's elements. A smaller list may be the labels of tabs. */
 const MENU_NODES = 40;
 const NOT_IN_MENUS = ['p', 'h1', 'pre', 'main', 'article', 'table'];
-
-const holdsMenus = ({ name }: Node): boolean => name === 'nav' || name === 'footer';
 
 const isPlainMenu = (node: Node): boolean =>
   (node.name === 'nav' || node.name === 'ul' || node.name === 'div') &&
@@ -94,6 +86,7 @@ const isPlainMenu = (node: Node): boolean =>
 
 class Surveyor implements Visitor {
   readonly boxes: Box[] = [];
+  readonly #readsNoscript: boolean;
   #box: Box | undefined;
   readonly #blocks: Box[] = [];
   #linkDepth = 0;
@@ -106,20 +99,28 @@ class Surveyor implements Visitor {
   /** The outermost hinted elements within the paragraph. */
   #hinted: Box[] = [];
 
-  open(element: Node): boolean {
-    const { name, attributes } = element;
+  constructor(readsNoscript: boolean) {
+    this.#readsNoscript = readsNoscript;
+  }
+
+  open(element: Node, traits: number): boolean {
+    const { name, attributes, tree, order } = element;
     if (name === 'br') return false;
-    const { tree, order } = element;
+    if (traits & NEVER_SHOWN && this.#box && !(name === 'noscript' && this.#readsNoscript)) {
+      if (name === 'textarea' || (name === 'input' && !/^(?:hidden|checkbox|radio)$/.test(attributes.type ?? '')))
+        this.#box.fields++;
+      return false;
+    }
     if (isBulk(tree.table, order) && !(hintsOf(element) & UNSEEN)) return true;
-    const formula = formulaOf(element);
+    const formula = traits & FORMULA && formulaOf(element);
     if (formula) {
       this.text(formula.tex);
       return false;
     }
-    const isCode = isCodeBlock(element);
-    const box = new Box(tree.node(order), this.#box, this.boxes.length);
+    const isCode = traits & LISTING && isCodeBlock(element);
+    const box = new Box(tree.node(order), this.#box, this.boxes.length, (traits & BLOCK) !== 0);
     this.boxes.push((this.#box = box));
-    if (isDataTable(element)) this.#dataDepth++;
+    if (name === 'table' && isDataTable(element)) this.#dataDepth++;
     if (name === 'img') box.images = 1;
     if (isCode) box.codeBlocks = 1;
     if (name === 'dt' && attributes.id !== undefined) box.terms = 1;
@@ -130,7 +131,7 @@ class Surveyor implements Visitor {
       this.#endParagraph();
       this.#blocks.push(box);
     }
-    if (holdsMenus(element)) this.#menuDepth++;
+    if (name === 'nav' || name === 'footer') this.#menuDepth++;
     if (this.#menuDepth > 0 && isPlainMenu(element)) {
       this.#menu(element);
       return false;
@@ -156,9 +157,9 @@ class Surveyor implements Visitor {
       this.#hinted.push(box);
     }
     if (name === 'a' && attributes.href !== undefined) this.#linkDepth--;
-    if (isDataTable(element)) this.#dataDepth--;
-    if (holdsMenus(element)) this.#menuDepth--;
-    if (headingLevel(name) > 0 && box.length > 0) {
+    if (name === 'table' && isDataTable(element)) this.#dataDepth--;
+    if (name === 'nav' || name === 'footer') this.#menuDepth--;
+    if (box.level > 0 && box.length > 0) {
       box.headings = 1;
       // A heading that links to itself does not point elsewhere.
       const link = firstBelow(element, 'a') ?? element.next;
@@ -178,15 +179,17 @@ class Surveyor implements Visitor {
     parent.hash = (parent.hash + box.hash) | 0;
     parent.digits += box.digits;
     parent.images += box.images;
+    parent.fields += box.fields;
+    if (!box.isBlock) return;
     parent.headings += box.headings;
     parent.linkedHeadings += box.linkedHeadings;
-    parent.fields += box.fields;
     parent.codeBlocks += box.codeBlocks;
     parent.terms += box.terms;
     parent.anchors += box.anchors;
   }
 
   text(text: string): void {
+    if (text === '\n') return;
     let length = 0;
     let hash = 0;
     let digits = 0;
@@ -207,12 +210,6 @@ class Surveyor implements Visitor {
     if (this.#linkDepth === 0 || this.#dataDepth > 0) return;
     box.linked += length;
     this.#linked += length;
-  }
-
-  countField(element: Node): void {
-    const { name } = element;
-    if (name === 'textarea' || (name === 'input' && !/^(?:hidden|checkbox|radio)$/.test(element.attributes.type ?? '')))
-      this.#box!.fields++;
   }
 
   /** Weighs all its text as links, with no box for any of its parts. */
@@ -251,19 +248,15 @@ class Surveyor implements Visitor {
     const isSentence = plain >= SENTENCE_LENGTH && SENTENCE_END.test(this.#lastText.trimEnd().slice(-2));
     if (box.codeBlocks > 0 && isCodeBlock(box.node)) box.ownProse += length;
     else if (linked > MOSTLY_LINKS * length && !isSentence) box.ownLinks += length;
-    else if (headingLevel(box.name) === 0 && (plain >= PROSE_LENGTH || isSentence)) box.ownProse += length;
+    else if (box.level === 0 && (plain >= PROSE_LENGTH || isSentence)) box.ownProse += length;
     else box.ownShort += length;
   }
 }
 
-/** The boxes of an element and all within it, in document order. `isLeftOut` tells the elements that never show. */
-export function survey(root: Node, isLeftOut: Skip = isNeverShown): Box[] {
-  const surveyor = new Surveyor();
-  const skip = (element: Node): boolean => {
-    surveyor.countField(element);
-    return isLeftOut(element);
-  };
-  walk(root, skip, surveyor);
+/** The boxes of an element and all within it, in document order. */
+export function survey(root: Node, readsNoscript = false): Box[] {
+  const surveyor = new Surveyor(readsNoscript);
+  walk(root, () => false, surveyor);
   return surveyor.boxes;
 }
 

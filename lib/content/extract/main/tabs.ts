@@ -43,7 +43,8 @@ export function pairTabs(boxes: readonly Box[]): Map<Node, string> {
   const pairs = new Map<Node, string>();
   for (let at = 0; at < boxes.length; at++) {
     const strip = boxes[at]!;
-    const labels = isStrip(strip) ? labelsIn(boxes, strip) : [];
+    if (!isStrip(strip)) continue;
+    const labels = labelsIn(boxes, strip);
     const panels = labels.length > 0 ? panelsAfter(boxes, strip, labels.length) : undefined;
     if (!panels || (labels.length === 1 && labels[0]!.node.attributes.role !== 'tab')) continue;
     for (const [n, { node }] of labels.entries()) {
