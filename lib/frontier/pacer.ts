@@ -10,7 +10,8 @@ import { roleOf } from './roles.ts';
 import { type Download, Slots } from './slots.ts';
 import { type Mark, type Marks, marksOf } from './waiting.ts';
 
-interface Waiter extends Mark {
+interface Waiter {
+  readonly mark: Mark;
   readonly passage: Passage;
   readonly resolve: (response: Response) => void;
   readonly reject: (error: unknown) => void;
@@ -117,8 +118,8 @@ export class Pacer {
   /** Downloads when the limits allow. Throws `Wait` if that is too far off, or if the host asks for a pause. */
   pass(passage: Passage): Promise<Response> {
     return new Promise((resolve, reject) => {
-      const waiter = { passage, resolve, reject, idleMs: 0 };
-      this.#marks.begin('waiting', waiter);
+      const waiter = { passage, resolve, reject, mark: { idleMs: 0 } };
+      this.#marks.begin('waiting', waiter.mark);
       if (passage.patientUntil === undefined) this.#waiters.push(waiter);
       else this.#waiters.unshift(waiter);
       this.advance();
@@ -151,7 +152,7 @@ export class Pacer {
       const waiter = this.#waiters.shift()!;
       this.isStarting = delayMs > 0;
       // A host's only request waits for the worker's slots and not for its host, so taking more requests would not help.
-      if (++this.active === 1) this.#marks.waiting.delete(waiter);
+      if (++this.active === 1) this.#marks.waiting.delete(waiter.mark);
       this.#workerSlots.take(this.host, (download) => void this.#download(waiter, download));
     }
   }
@@ -160,7 +161,7 @@ export class Pacer {
     const count = this.#waiters.length;
     this.#waiters = this.#waiters.filter((waiter) => {
       if (this.#canWait(waiter.passage.patientUntil, now)) return true;
-      this.#marks.waiting.delete(waiter);
+      this.#marks.waiting.delete(waiter.mark);
       waiter.reject(this.failure ?? new Wait(this.host, this.freeAt));
       return false;
     });
@@ -192,8 +193,8 @@ export class Pacer {
     // It may have stood long behind other hosts' downloads.
     const isHeld = this.slots > 0 && startedAt < this.heldUntil;
     const mayGo = isHeld && startedAt >= this.pace.pausedUntil && this.#canWait(passage.patientUntil, startedAt);
-    this.#marks.waiting.delete(waiter);
-    this.#marks.begin('downloading', waiter);
+    this.#marks.waiting.delete(waiter.mark);
+    this.#marks.begin('downloading', waiter.mark);
     let response: Response | undefined;
     let error: unknown;
     try {
@@ -209,7 +210,7 @@ export class Pacer {
     }
     if (mayGo) noteSend();
     else this.isStarting = false;
-    this.#marks.downloading.delete(waiter);
+    this.#marks.downloading.delete(waiter.mark);
     this.active--;
     this.#workerSlots.release(download);
     this.advance();

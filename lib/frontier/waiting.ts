@@ -8,6 +8,7 @@ const IDLE_MS = { waiting: 20, downloading: OVERDUE_MS / 2 };
 
 type Phase = keyof typeof IDLE_MS;
 
+/** It must not lead to the page. V8 frees the tables that a busy set has outgrown, and all that they held, only seldom. */
 export interface Mark {
   /** How long the process had been idle when the request's phase began. */
   idleMs: number;

@@ -36,13 +36,10 @@ export function uniqueToken(clock: Clock): string {
 /** A time limit runs down in this many steps. */
 const STEPS = 16;
 /** What starts each countdown that has no timer yet. */
-const unarmed = new Set<() => void>();
-let willArm = false;
+const unarmed: (() => void)[] = [];
 
 function armAll(): void {
-  willArm = false;
-  for (const arm of unarmed) arm();
-  unarmed.clear();
+  for (const arm of unarmed.splice(0)) arm();
 }
 
 /**
@@ -50,17 +47,16 @@ function armAll(): void {
  * process costs the work beside it one step at most. Work that ends without waiting for anything costs no timer.
  */
 export function countDown(clock: Clock, limitMs: number, act: () => void): () => void {
-  let leftMs = limitMs;
+  let leftMs = Math.max(0, limitMs);
   let cancel: (() => void) | undefined;
   const step = (): void => {
+    if (leftMs < 0) return;
     const stepMs = Math.min(leftMs, Math.ceil(limitMs / STEPS));
     leftMs -= stepMs;
     cancel = clock.after(stepMs, leftMs > 0 ? step : act);
   };
-  unarmed.add(step);
-  if (!willArm) process.nextTick(armAll);
-  willArm = true;
-  return () => (cancel ? cancel() : void unarmed.delete(step));
+  if (unarmed.push(step) === 1) process.nextTick(armAll);
+  return () => (cancel ? cancel() : void (leftMs = -1));
 }
 
 /** Gives up on work that takes too long. The work itself is not stopped. */

@@ -8,14 +8,14 @@ import { readEntry } from '../../state/entries.ts';
  */
 export class SharedReads {
   readonly #ledger: Ledger;
-  readonly #reads = new Map<string, Promise<Entry | undefined>>();
+  #reads = new Map<string, Promise<Entry | undefined>>();
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
   }
 
   expire(): void {
-    if (this.#reads.size > 0) this.#reads.clear();
+    if (this.#reads.size > 0) this.#reads = new Map();
   }
 
   async get<V>(key: Key): Promise<Entry<V> | undefined> {

@@ -48,7 +48,7 @@ export class DiskQueue {
   /** By sort key, the bundles that are ahead and in memory, or in hand. */
   readonly #loaded = new Map<string, Bundle>();
   /** By priority, the bundle that takes new messages until the next commit. */
-  readonly #open = new Map<number | undefined, Bundle>();
+  #open = new Map<number | undefined, Bundle>();
   /** When the first bundle beyond those is due, as far as this process knows. */
   #nextAt = 0;
   #lookedAt = 0;
@@ -67,7 +67,7 @@ export class DiskQueue {
 
   #save({ key, left }: Bundle): void {
     const encode = (): string | undefined => {
-      this.#open.clear();
+      if (this.#open.size > 0) this.#open = new Map();
       const texts = Array.from(left, ({ text }) => text);
       return texts.length > 1 ? `[${texts.join(BETWEEN)}]` : texts[0];
     };

@@ -24,7 +24,7 @@ export class Disk {
   readonly path: string;
   readonly #seal: Seal;
   readonly #db: RootDatabase<string, string>;
-  readonly #held = new Map<string, Held>();
+  #held = new Map<string, Held>();
   #heldLength = 0;
   #ownPrefix: string | undefined;
   #isWriting = false;
@@ -83,7 +83,7 @@ export class Disk {
         }
       });
       this.#seal.renew();
-      this.#held.clear();
+      this.#held = new Map();
       this.#heldLength = 0;
       return result;
     } finally {
