@@ -17,6 +17,8 @@ const FLUSH_MARK = Buffer.from([0, 0, 0xff, 0xff]);
 const PAGE_END = /<\/html>\s*(?:<!--[^]*-->\s*)?$/i;
 /** Real servers apply one, or two by mistake. Each costs as much as the size limit allows. */
 const MAX_CODINGS = 4;
+/** A stated size is anyone's word, so no more room than this is made for it in advance. */
+const [LIKELY_RATIO, MAX_ROOM] = [20, 8 * 1024 * 1024];
 
 export const ACCEPT_ENCODING = 'gzip, deflate, br, zstd';
 
@@ -80,6 +82,13 @@ export function codingsOf(header: string | undefined): string[] {
   );
 }
 
+/** gzip ends with the size of what it holds. With that much room, the output is not gathered in pieces and copied. */
+function gzipRoom(bytes: Buffer): number {
+  const stated = bytes.length < 4 ? 0 : bytes.readUInt32LE(bytes.length - 4);
+  const isLikely = stated <= Math.min(LIKELY_RATIO * bytes.length, MAX_ROOM);
+  return isLikely ? stated + zlib.constants.Z_MIN_CHUNK : zlib.constants.Z_DEFAULT_CHUNK;
+}
+
 /** Some servers flush their compressor and never finish it. Its stream is whole if something else says that it is. */
 function decodeWhole(
   bytes: Buffer,
@@ -88,7 +97,7 @@ function decodeWhole(
   extent: Extent,
 ): Buffer {
   try {
-    return decode(bytes, { maxOutputLength: maxBytes });
+    return decode(bytes, { maxOutputLength: maxBytes, ...(decode === gunzip && { chunkSize: gzipRoom(bytes) }) });
   } catch (error) {
     if (codeOf(error) !== 'Z_BUF_ERROR' || extent === 'file') throw error;
     const flushed = decode(bytes, { maxOutputLength: maxBytes, finishFlush });

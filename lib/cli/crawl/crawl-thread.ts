@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { toError, UsageError } from '../../base/errors.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
@@ -14,6 +13,7 @@ import { writeOutputs } from '../backend/outputs.ts';
 import { rememberSpiderFile } from '../backend/spider-files.ts';
 import { explain } from '../output/explain.ts';
 import { logText } from '../output/log.ts';
+import { tuneEngine } from './engine.ts';
 import { planCrawl } from './local-plan.ts';
 import { type ParseOrder, parseThreads, runParseThread } from './parse-threads.ts';
 import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
@@ -40,20 +40,6 @@ for (const stream of ['stdout', 'stderr'] as const) {
       report({ type: 'print', stream, bytes: new Uint8Array(Buffer.from(chunk as string, encoding)) });
     done();
   };
-}
-
-/**
- * V8 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is up to a
- * fifth of its CPU time. It also lets the heap grow to four times what is alive before it collects, where twice costs little
- * more. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
- */
-function tuneEngine(): void {
-  const [tuned, usual] = process.versions.v8.startsWith('11.')
-    ? ['--interrupt-budget=800000', '--interrupt-budget=67584']
-    : ['--invocation-count-for-turbofan=20000', '--invocation-count-for-turbofan=3000'];
-  setFlagsFromString(`${tuned} --heap-growing-percent=100`);
-  // Our own compiled code is kept on exit, and serves only the flags that it is saved with.
-  process.prependOnceListener('exit', () => setFlagsFromString(`${usual} --heap-growing-percent=0`));
 }
 
 async function crawl(order: CrawlOrder): Promise<void> {

@@ -9,7 +9,7 @@ const anyOf = (...lists: string[]): string => `(?:${lists.join(' ').replaceAll('
 
 // Words are compared in lower case, with no accents, hyphens, underscores or spaces.
 const LOG_OUT = anyOf(
-  'log(?:me)?(?:out|off) sign(?:out|off) endsession abmelden ausloggen (?:se)?deconnexion (?:se)?deconnecter',
+  'log(?:me)?(?:out|off) sign(?:out|off) (?:end|destroy|kill)session sessions?(?:destroy|kill) abmelden ausloggen (?:se)?deconnexion (?:se)?deconnecter',
   'cerrar(?:la)?sesion desconectar(?:se)? salir sair (?:terminar|encerrar)sessao esci disconnetti(?:ti)? uitloggen afmelden',
   'wyloguj(?:sie)? wylogowanie odhlasit(?:se)? odhlaseni loggaut loggut logud kirjauduulos kijelentkezes deconectare',
   'c[iı]k[iı]s(?:yap)? oturumukapat keluar [dđ]angxuat v[yi]k?hod выход выити вихід виити завершениесеанса αποσυνδεση',
@@ -67,6 +67,7 @@ function endsInOrder(names: readonly string[], path = ''): boolean {
   if (names.some((name) => ABOUT.test(name) && !(mayBeProgram && PROGRAM.test(name)))) return false;
   if (/\.html?$/.test(last))
     return ORDER.test(last.replace(/\.html?$/, '')) && names.length > 1 && ACCOUNT.test(names.at(-2)!);
+  if (/^(?:user)?sessions?$/.test(names.at(-2) ?? '') && /^(?:destroy|delete|end|kill)$/.test(last)) return true;
   // An id or a token may follow the order.
   return names.some(
     (name, at) =>
@@ -126,9 +127,8 @@ export function isAction(url: string): boolean {
 }
 
 /** The URLs that a page's scripts would ask for only by other methods than GET, as in Rails and Yii. */
-export function urlsNotForGet(page: Document, body: Uint8Array): Set<string> | undefined {
-  const mayHaveAny = Buffer.from(body.buffer, body.byteOffset, body.length).includes('-method=');
-  if (!mayHaveAny || !/data-(?:turbo-)?method=/.test(page.text)) return undefined;
+export function urlsNotForGet(page: Document): Set<string> | undefined {
+  if (!page.mayHaveMethods) return undefined;
   const [acting, reading] = [new Set<string>(), new Set<string>()];
   for (const link of page.root.css('a[href], area[href]')) {
     const method = link.xpath('@data-method | @data-turbo-method').get('').trim();

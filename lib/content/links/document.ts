@@ -66,6 +66,15 @@ export class Document {
     return (this.#skim = { title, base, hrefs: anchors.map(({ href }) => href) });
   }
 
+  /** False only if no link has `data-method` or `data-turbo-method`. */
+  get mayHaveMethods(): boolean {
+    const { buffer, byteOffset, length } = this.#body;
+    return (
+      this.#skim?.hasMethods ??
+      (Buffer.from(buffer, byteOffset, length).includes('-method=') && /data-(?:turbo-)?method=/.test(this.text))
+    );
+  }
+
   /** The absolute URL of a link, or undefined if it is no URL. */
   resolve(href: string): string | undefined {
     return (this.#resolver ??= resolverFor(this.#baseUrl(), this.encoding))(href);

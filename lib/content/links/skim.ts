@@ -14,16 +14,19 @@ export interface Skim {
   readonly title: string;
   readonly base: string | undefined;
   readonly hrefs: readonly string[];
+  /** Whether a link names a method for the page's scripts to use, if that is known. */
+  readonly hasMethods?: boolean;
 }
 
 const WANTED = ['a', 'area', 'frame', 'base', 'title', 'textarea', ...RAW_TEXT_ELEMENTS, ...ASIDES].join('|');
 const NAME_END = '(?![\\w:-])';
 const ATTRIBUTES = `(?:${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}${SPACE}*/?>`;
 const UNWANTED = `/${NAME}>|(?!(?:${WANTED})${NAME_END})${NAME}${ATTRIBUTES}`;
-const BEFORE_HREF = `(?:(?!${SPACE}+href${NAME_END})${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}`;
+const METHODS = ['data-method', 'data-turbo-method'];
+const OTHERS = `(?:(?!${SPACE}+(?:href|${METHODS.join('|')})${NAME_END})${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}`;
 /** Up to 250 plain tags that do not matter, and then a plain link, if one is next. It always matches. */
 const STEP = new RegExp(
-  `[^<]*(?:<(?:${UNWANTED})[^<]*){0,250}(?:<a${BEFORE_HREF}${SPACE}+href=(${VALUE})${ATTRIBUTES})?`,
+  `[^<]*(?:<(?:${UNWANTED})[^<]*){0,250}(?:<a${OTHERS}${SPACE}+href=(${VALUE})${OTHERS}${SPACE}*/?>)?`,
   'iy',
 );
 
@@ -66,6 +69,7 @@ export function skim(source: string, decode = (part: string): string => part): S
   const hrefs: string[] = [];
   let title: string | undefined;
   let base: string | undefined;
+  let hasMethods = false;
   /** The elements that may be open, from an aside inwards. */
   const open: string[] = [];
   let places: Places | undefined;
@@ -107,6 +111,7 @@ export function skim(source: string, decode = (part: string): string => part): S
     if (name === 'a' || name === 'area') {
       const href = attribute(offsets, 'href');
       if (href !== undefined) hrefs.push(href);
+      hasMethods ||= METHODS.some((method) => attribute(offsets, method));
     } else if (name === 'frame' || name === 'iframe') {
       const src = attribute(offsets, 'src');
       if (src) hrefs.push(src);
@@ -119,5 +124,5 @@ export function skim(source: string, decode = (part: string): string => part): S
     if (end > at && (source.indexOf('<', at) === end || !isIn('foreign', start))) at = end;
     if ((open.length > 0 || ASIDES.includes(name)) && !isSelfClosing && !VOID_ELEMENTS.has(name)) open.push(name);
   }
-  return { title: title ?? '', base, hrefs };
+  return { title: title ?? '', base, hrefs, hasMethods };
 }

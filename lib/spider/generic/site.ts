@@ -124,7 +124,7 @@ export const site = defineSpider({
         const target = routeOf ? url + routeOf(href) : url;
         if (reason) this.stats.inc(`dropped/${reason}`);
         else if (this.settings.content && isSourceOf(url, response.url)) this.stats.inc('dropped/page source');
-        else if (gatheringOf(response).admits(target, page, body)) yield this.request(target, 'parse');
+        else if (gatheringOf(response).admits(target, page)) yield this.request(target, 'parse');
       }
     },
   },

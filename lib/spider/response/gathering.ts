@@ -12,9 +12,9 @@ export class Gathering {
   #notForGet: Set<string> | false | undefined;
 
   /** Notes a link of the page, unless it is to be left out. */
-  admits(url: string, page: Document, body: Uint8Array): boolean {
+  admits(url: string, page: Document): boolean {
     if (this.skipsActions) {
-      this.#notForGet ??= urlsNotForGet(page, body) ?? false;
+      this.#notForGet ??= urlsNotForGet(page) ?? false;
       if (isAction(url) || (this.#notForGet && this.#notForGet.has(withoutFragment(url)))) {
         (this.actions ??= new Set()).add(url);
         return false;

@@ -162,7 +162,7 @@ export class LinkExtractor implements LinkSource {
       if (!this.#isWantedUrl(found + route)) continue;
       const url = (canonicalize ? canonicalUrl(found) : found) + route;
       if (unique && urls.size === urls.add(url).size) continue;
-      if (!gatheringOf(response).admits(url, page, response.body)) continue;
+      if (!gatheringOf(response).admits(url, page)) continue;
       const written = processValue ? absolute : href;
       links.push({
         url,

@@ -309,7 +309,7 @@ export class Response<R extends Routes = Routes> {
     const hrefs = Array.from(links, hrefOf).filter((href) => href !== undefined);
     return hrefs
       .map((href) => this.#targetOf(href))
-      .filter((url) => this.#gathering.admits(url, this.#page, this.body))
+      .filter((url) => this.#gathering.admits(url, this.#page))
       .map((url) => createRequest(url, callback, options));
   }
 

@@ -18,7 +18,8 @@ test('links that act are known by their URLs', () => {
     /doku.php?do=admin&fn[delete][ann]=1&sectok=1 /?add-to-cart=1 /cart/add?id=1 /checkout/cart/add/product/1/ /cart.php?action=add&id=1 /add_to_basket/7
     /api.php?action=changecontentmodel&token=1 /api.php?action=setpagelanguage&token=1 /unsubscribe?u=1 /newsletter/unsubscribe/a1b2 /mail?action=unsubscribe
     /support/logout.php?auth=1 /help/users/sign_out /blog/admin/logout/ /buy-now?id=1 /lamp/buy-now
-    /logout/0b1c2d3e-abcd-efab-8123-0123456789ab /unsubscribe/our-weekly-news-for-members`;
+    /logout/0b1c2d3e-abcd-efab-8123-0123456789ab /unsubscribe/our-weekly-news-for-members
+    /session/destroy /user_sessions/delete /destroy_session.php /?action=session_destroy`;
   expect(urls(acting).filter((url) => !isAction(url))).toEqual([]);
 });
 
@@ -28,7 +29,8 @@ test('pages about them are not', () => {
     /doku.php?id=logout /index.php?title=Help:Logout /cart /login?next=/logout /index.php?action=delete /list?pageToken=1&add=1
     /logout-best-practices /tags/add-to-cart /library/sys.html /salir/de-fiesta
     /salir/los-mejores-bares-de-madrid /salir/2024/05/10-planes-para-hoy /commands/unsubscribe/ /cli/logout /sdk/js/signOut
-    /api-reference/auth/logout /user-guide/logout /components/add-to-cart /blob/main/logout.php /buy-now/`;
+    /api-reference/auth/logout /user-guide/logout /components/add-to-cart /blob/main/logout.php /buy-now/
+    /docs/session/destroy /sessions/12 /manual/en/function.session-destroy.php`;
   expect(urls(reading).filter(isAction)).toEqual([]);
 });
 

@@ -9,8 +9,9 @@ function checked(body: Uint8Array, label = 'utf-8') {
   const [page, whole] = [0, 1].map(() => new Document('http://site.test/', body, encoding, 'html'));
   expect(whole!.root).toHaveLength(1);
   const { title, base, anchors } = whole!.outline();
-  expect(page!.skim()).toEqual({ title, base, hrefs: anchors.map(({ href }) => href) });
-  return page!.skim();
+  const { hasMethods: _, ...skimmed } = page!.skim();
+  expect(skimmed).toEqual({ title, base, hrefs: anchors.map(({ href }) => href) });
+  return skimmed;
 }
 
 const rare = <T>(usual: fc.Arbitrary<T>, odd: fc.Arbitrary<T>) =>
@@ -95,4 +96,16 @@ test('a page is not decoded to find and resolve its links', () => {
     ['é'],
   ]);
   expect(text).not.toHaveBeenCalled();
+});
+
+test.each([
+  ['<a data-method="delete" href="/x">', true],
+  ['<a class=b href=/x rel=nofollow DATA-TURBO-METHOD = post>', true],
+  ['<area href="/x" data-method=put>', true],
+  ['<a href="/x" data-methods="delete"><form data-method="post">', false],
+])('whether a link has a method is known: %s', (html, hasMethods) => {
+  expect(new Document('http://a.test/', Buffer.from(html), 'utf-8', 'html').skim()).toMatchObject({
+    hrefs: ['/x'],
+    hasMethods,
+  });
 });
