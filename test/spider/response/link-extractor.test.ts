@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { resolverFor } from '../../../lib/content/links/resolver.ts';
-import { Selection } from '../../../lib/content/select/selection.ts';
+import { TreeBuilder } from '../../../lib/content/parser/tree-builder.ts';
 import { resolveUrl } from '../../../lib/model/web/url.ts';
 import { LinkExtractor } from '../../../lib/spider/response/link-extractor.ts';
 import { Response } from '../../../lib/spider/response/response.ts';
@@ -64,7 +64,7 @@ test('markup in a script, comment or text area is no link', () => {
 });
 
 test('a plain extractor builds no tree', () => {
-  const parse = vi.spyOn(Selection, 'parse');
+  const parse = vi.spyOn(TreeBuilder.prototype, 'begin');
   expect(urls({ allow: 'one', restrictText: 'First' }, PAGE)).toEqual([ONE]);
   expect(parse).not.toHaveBeenCalled();
   urls({ restrictCss: 'nav' }, PAGE);
