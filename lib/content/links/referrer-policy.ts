@@ -10,7 +10,9 @@ interface Page {
   readonly body: Uint8Array;
 }
 
-/** Every page is searched, and a rare first letter makes that several times quicker. */
+type Policies = (url: string) => ReferrerPolicy | undefined;
+
+/** A rare first letter makes that several times quicker. */
 const MARKS = [Buffer.from('ferrer'), Buffer.from('FERRER')];
 const TAG_BYTES = 2048;
 /** The HTML Standard still reads these in a `meta`. */
@@ -42,7 +44,13 @@ function markedTags({ body, headers }: Page): string {
 }
 
 /** What a page asks for its link to a URL: by the link's own attributes, its `meta`, or its `Referrer-Policy` header. */
-export function referrerPolicies(page: Page): (url: string) => ReferrerPolicy | undefined {
+export function referrerPolicies(page: Page): Policies {
+  // Most pages have no link that is new.
+  let policies: Policies | undefined;
+  return (url) => (policies ??= readPolicies(page))(url);
+}
+
+function readPolicies(page: Page): Policies {
   let ofPage = page.headers['referrer-policy']?.split(',').map(named).findLast(Boolean);
   const ofLinks = new Map<string, ReferrerPolicy>();
   const tags = markedTags(page);

@@ -6,6 +6,7 @@ import {
   normalizeEncoding,
   TextDecoder,
 } from '@exodus/bytes/encoding.js';
+import { detached } from '../../base/collections.ts';
 import { guessEncoding } from './guess-encoding.ts';
 import { mediaTypeOf } from './media-type.ts';
 import { markupOf } from './sniff.ts';
@@ -17,11 +18,16 @@ const HEAD_BYTES = 1024 * 1024;
 const XML_DECLARATION = /^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)/;
 const META_OR_DECOY = /<!--[^]*?(?:-->|$)|<(script|style|title|textarea)\b[^]*?(?:<\/\1|$)|(<meta[\s/][^<>]*>)/gi;
 
+/** A site's pages mostly declare it in the same words. */
+let last = { meta: '', encoding: '' };
+
 function declaredInMeta(head: Uint8Array): string | undefined {
   const text = isomorphicDecode(head);
   for (const [, , meta = ''] of /charset/i.test(text) ? text.matchAll(META_OR_DECOY) : []) {
-    const encoding = /charset/i.test(meta) && sniff(Buffer.from(meta, 'latin1'), { defaultEncoding: '' });
-    if (encoding) return encoding.toLowerCase();
+    if (!/charset/i.test(meta)) continue;
+    if (meta !== last.meta)
+      last = { meta: detached(meta), encoding: sniff(Buffer.from(meta, 'latin1'), { defaultEncoding: '' }) };
+    if (last.encoding) return last.encoding.toLowerCase();
   }
   return undefined;
 }

@@ -9,8 +9,6 @@ import type { Receiver } from './response-parser.ts';
 
 /** A body must grow by this much in each stall period. */
 const LEAST_PROGRESS = 1024;
-/** The most that deflate can expand. */
-const DEFLATE_RATIO = 1032;
 const USUAL_RATIO = 5;
 const LARGE_BYTES = 1024 * 1024;
 const NO_BYTES = Buffer.alloc(0);
@@ -145,10 +143,10 @@ export class Exchange implements Receiver {
     if (!this.#hasRoom()) this.#holdBack(() => this.flow?.resume?.());
     const codings = this.#codings;
     if (this.#whole) return void chunk.copy(this.#whole, size - chunk.length);
-    if (this.#chunks.push(chunk) === 1 || codings.length === 0 || size < 2 * this.#sizeAtBombCheck) return;
-    // One call of zlib at the end costs far less than a stream. A bomb may never end, though, so what has come is
-    // tried each time that it has doubled, from the size at which it could pass the limit.
-    if (size * DEFLATE_RATIO <= maxBytes && codings.length === 1 && /gzip|deflate/.test(codings[0]!)) return;
+    this.#chunks.push(chunk);
+    // One call of zlib at the end costs far less than a stream. A bomb may never end, though, so a large body is
+    // tried each time that it has doubled. Until it is unpacked, a small one does no harm.
+    if (codings.length === 0 || size < Math.max(LARGE_BYTES, 2 * this.#sizeAtBombCheck)) return;
     this.#sizeAtBombCheck = size;
     try {
       decompress(this.#bytes(), codings, maxBytes, 'part');
