@@ -5,6 +5,7 @@
 //   --node PATH          a Node to run Dragline on; repeatable, and each has its rows against the same runs of the peers
 //   --rounds 5
 //   --peer-rounds N      runs the peers in the first N rounds only, which leaves the ratios without intervals
+import { buildSync } from 'esbuild';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -29,9 +30,24 @@ if (options.site?.includes('real') && !options.pages) throw new Error('The site 
 const OURS = new Map(
   options.node.map((node) => [`Dragline on ${execFileSync(node, ['--version']).toString().trim()}`, node]),
 );
+const BARE = 'Bare loop';
+const isOurs = (name) => OURS.has(name) || name === BARE;
 const MANUALS = ['postgresql', 'python', 'apache'];
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const settings = (...pairs) => pairs.flatMap((pair) => ['-s', pair]);
+
+/** One file, as the product is, in a place from which it finds its packages. */
+const bareLoop = here('../../node_modules/.cache/bare-loop.cjs');
+const content = here('../../dist/packed/content.cjs');
+buildSync({
+  entryPoints: [here('bare-loop.ts')],
+  outfile: bareLoop,
+  bundle: true,
+  platform: 'node',
+  external: ['lmdb'],
+  define: { 'import.meta.url': JSON.stringify(content) },
+});
+const bare = (url, work) => [options.node[0], bareLoop, url, work];
 
 const dragline = (...args) => [
   ...DRAGLINE,
@@ -71,6 +87,7 @@ const selecting = (work, command) => ({
   sites: [...MANUALS, 'large', ...(options.pages ? ['real'] : [])],
   commands: (url, site) => ({
     Dragline: command(url),
+    [BARE]: bare(url, work),
     Scrapy: scrapy(url, work),
     ...(site !== 'large' && { Crawlee: crawlee(url, work) }),
   }),
@@ -86,7 +103,11 @@ const WORKS = {
   fields: selecting('fields', fields),
   markdown: {
     sites: MANUALS,
-    commands: (url) => ({ Dragline: dragline(url, '--content'), Crawlee: crawlee(url, 'markdown') }),
+    commands: (url) => ({
+      Dragline: dragline(url, '--content'),
+      [BARE]: bare(url, 'markdown'),
+      Crawlee: crawlee(url, 'markdown'),
+    }),
   },
   render: rendering('app', 'true'),
   auto: rendering('mixed', 'auto'),
@@ -129,12 +150,12 @@ async function race(commands, count) {
       checkSamePages(name, runs[name], (first ??= runs[name]));
     }
     const arePeersDone = rounds.length >= Number(options['peer-rounds']);
-    left = left.filter(([name]) => OURS.has(name) || (!arePeersDone && runs[name].cpu < 1.2 * best(runs, 'cpu')));
+    left = left.filter(([name]) => isOurs(name) || (!arePeersDone && runs[name].cpu < 1.2 * best(runs, 'cpu')));
   }
   return rounds;
 }
 
-const peersIn = (runs) => Object.keys(runs).filter((name) => !OURS.has(name));
+const peersIn = (runs) => Object.keys(runs).filter((name) => !isOurs(name));
 const best = (runs, figure) => Math.min(...peersIn(runs).map((name) => runs[name][figure]));
 const medianOf = (rounds, name, figure) => median(rounds.flatMap((runs) => runs[name]?.[figure] ?? []));
 
@@ -160,7 +181,7 @@ for (const work of options.work ?? Object.keys(WORKS)) {
     const run = (origin, trust) => race(entrants(commands(`${origin}/index.html`, site), trust), count);
     const rounds = await withSite(site, (folder) => withNginx(folder, run, site === 'real'), options.pages);
     const peers = peersIn(rounds[0]);
-    for (const name of OURS.keys()) {
+    for (const name of Object.keys(rounds[0]).filter(isOurs)) {
       const cpus = rounds.map((runs) => runs[name].cpu);
       const figures =
         peers.length > 0
@@ -176,7 +197,7 @@ for (const work of options.work ?? Object.keys(WORKS)) {
     }
     if (MANUALS.includes(site)) onManuals.push(rounds);
   }
-  for (const name of onManuals.length > 1 ? OURS.keys() : []) {
+  for (const name of onManuals.length > 1 ? Object.keys(onManuals[0][0]).filter(isOurs) : []) {
     const each = onManuals.map((rounds) => ratios(rounds, name, 'cpu'));
     const means = each[0].map((_, round) => geometricMean(each.map((all) => all[round])));
     print(work, 'geometric mean of the manuals', '', name, withInterval(means, 2), '');
