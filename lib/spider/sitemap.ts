@@ -70,7 +70,7 @@ function nextSitemap(url: string, from: Response): Request {
 }
 
 /** The sitemaps that a robots.txt names. */
-export function namedSitemaps(response: Response): string[] {
+export function namedSitemaps(response: Pick<Response, 'url' | 'status' | 'text'>): string[] {
   const lines = response.status < 300 ? response.text.matchAll(/^[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)/gim) : [];
   return Array.from(lines, ([, href]) => resolveUrl(href!, response.url)?.href ?? href!);
 }

@@ -42,6 +42,7 @@ test('it joins sitemaps, llms.txt and links, and fetches no page but the first',
     warnings: [],
   });
   expect(hits.filter((hit) => !/\.(?:txt|xml|gz)$/.test(hit))).toEqual(['/']);
+  expect(hits).toEqual([...new Set(hits)]);
   expect((await map(`${origin}/docs/`, { under: true, exclude: ['/old/'] })).paths).toEqual(['/docs/', '/docs/a']);
   expect((await map(origin, { include: ['old'] })).paths).toEqual(['/docs/old/b']);
   expect((await map(`${origin}/one.xml`)).paths).toEqual(['/docs/a']);

@@ -1,5 +1,6 @@
 import { looksLikeFile, SURE_EXTENSIONS } from '../../content/links/extensions.ts';
 import { siteOf, withoutFragment } from '../../content/links/resolver.ts';
+import { RobotsFile } from '../../download/robots/robots-file.ts';
 import { pageDownloader } from '../../download/single-page.ts';
 import { memoryGate } from '../../frontier/local/memory-gate.ts';
 import { withoutLogin } from '../../model/request/credentials.ts';
@@ -178,7 +179,10 @@ class SiteMap {
 
     const { origin } = new URL(home);
     const places = (name: string): string[] => [...new Set([origin + this.#folder + name, `${origin}/${name}`])];
-    const robots = await this.#get(sitemapRequest(origin), true);
+    // Obeying it has downloaded it.
+    const text = await new RobotsFile(this.#ctx, new URL(origin), false).known();
+    const robots =
+      text === undefined ? await this.#get(sitemapRequest(origin), true) : { url: origin, status: 200, text };
     for (const url of robots ? namedSitemaps(robots) : []) yield* this.#sitemap(url, false);
     for (const url of places('sitemap.xml')) if (!this.#isListed) yield* this.#sitemap(url, true);
     for (const url of places('llms.txt')) yield* this.#llmsText(url);

@@ -51,6 +51,8 @@ const POLL_MS = 250;
 /** Far more than any real file deflates to. A larger one is kept by each worker for itself. */
 const MAX_SHARED_LENGTH = 300_000;
 
+const inflated = (text: string): string => inflateSync(Buffer.from(text, 'base64')).toString();
+
 function unreachable(status: number): RequestError {
   return new RequestError(`robots.txt http ${status}`, `It answered ${status}.`, { retryable: true });
 }
@@ -72,6 +74,12 @@ export class RobotsFile {
     this.#progressKey = { partition, sort: `${url.origin} progress` };
   }
 
+  /** The text that has been downloaded, if any. */
+  async known(): Promise<string | undefined> {
+    const [shared] = await this.#ctx.ports.ledger.get<Shared>([this.#sharedKey], { consistent: true });
+    return shared?.value.deflated === undefined ? undefined : inflated(shared.value.deflated);
+  }
+
   /** Throws `Wait` while the answer is not known. */
   async find(next: Next): Promise<Finding> {
     const { ports, worker, settings } = this.#ctx;
@@ -84,9 +92,7 @@ export class RobotsFile {
       );
       const now = clock.now();
       const { deflated, claimedAt = startedAt, until = 0 } = shared?.value ?? {};
-      if (deflated !== undefined && until > now) {
-        return { text: inflateSync(Buffer.from(deflated, 'base64')).toString(), until };
-      }
+      if (deflated !== undefined && until > now) return { text: inflated(deflated), until };
       const earlier: Progress | undefined = stored?.value;
       if (earlier && earlier.until > now) {
         if (earlier.failure) return { failure: earlier.failure, until: earlier.until };
