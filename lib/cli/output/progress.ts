@@ -15,14 +15,22 @@ export function queued(stats: Stats): number {
   return Math.max(0, (stats.scheduled ?? 0) - settled(stats));
 }
 
+/** Beside a listing's records, products or documents, the built-in spider stores a row for each page, which is not one. */
+function itemsAskedFor({ crawl: { spider, args, finish }, stats }: Snapshot): number {
+  const { items = 0, 'items/pages': counter = 0 } = stats;
+  if (spider !== 'site' || !(args.list || args.products || stats['items/dragline_documents'])) return items;
+  // A counter also counts work that was repeated, and `found` what was unchanged.
+  return Math.max(0, items - Math.min(counter, finish?.found?.pages ?? counter));
+}
+
 export function countsLine({ crawl, stats }: Snapshot): string {
-  const { done = 0, failed = 0, skipped = 0, items = 0 } = stats;
+  const { done = 0, failed = 0, skipped = 0 } = stats;
   return [
     `${formatCount(done)} done`,
     ...(crawl.finish ? [] : [`${formatCount(queued(stats))} queued`]),
     `${formatCount(failed)} failed`,
     ...(skipped > 0 ? [`${formatCount(skipped)} skipped`] : []),
-    counted(items, 'item'),
+    counted(itemsAskedFor({ crawl, stats }), 'item'),
   ].join(', ');
 }
 

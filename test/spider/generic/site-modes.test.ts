@@ -53,7 +53,9 @@ test("listings and products are exported and tracked, and no crawl touches anoth
     `${origin}/lamp/0,Lamp 0,€20.00,,`,
     `${origin}/lamp/12,Lamp 12,€32.00,9,'=1+1`,
   ]);
-  await run('crawl', `${origin}/sale`, '--list');
+  expect((await dragline(folder, ['crawl', `${origin}/sale`, '--list'])).stderr).toMatch(
+    / 1 done, 0 failed, 3 items\./,
+  );
   const products = (await run('crawl', `${origin}/`, '--products', '-o', '-')).trim().split('\n');
   expect(products).toHaveLength(13);
   expect(products.map((line) => JSON.parse(line))).toContainEqual(
