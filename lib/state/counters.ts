@@ -19,6 +19,8 @@ export function spiderCounterName(name: string, tables: readonly string[]): stri
   return OWN_NAME.test(name) || (name.startsWith('items/') && tables.includes(name.slice(6))) ? `spider/${name}` : name;
 }
 
+export const counterName = (name: string): string => name.slice(0, MAX_NAME_LENGTH);
+
 /** One worker's counts for one stage of a crawl, kept until the end of the batch. */
 export class Tally {
   #pending = new Map<string, number>();
@@ -27,7 +29,7 @@ export class Tally {
   inc(name: string, by = 1): void {
     if (by === 0 || !Number.isFinite(by)) return;
     if (!this.#names.has(name)) {
-      name = this.#names.size < MAX_NAMES ? detached(name.slice(0, MAX_NAME_LENGTH)) || 'other' : 'other';
+      name = this.#names.size < MAX_NAMES ? detached(counterName(name)) || 'other' : 'other';
       this.#names.add(name);
     }
     this.#pending.set(name, (this.#pending.get(name) ?? 0) + by);
@@ -51,7 +53,7 @@ export class Extremes {
 
   note(kind: 'max' | 'min', name: string, value: number): void {
     const records = this.#records[kind];
-    const known = records.get((name = name.slice(0, MAX_NAME_LENGTH)));
+    const known = records.get((name = counterName(name)));
     if (!Number.isFinite(value)) return;
     if (known === undefined ? records.size >= MAX_EXTREMES : Math[kind](known, value) === known) return;
     records.set(detached(name), value);

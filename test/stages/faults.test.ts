@@ -128,3 +128,19 @@ test('closed() runs once, after the last row is stored, though sweeps overlap an
   expect(await readCrawl(cloud.ledger, id)).toMatchObject({ notified: true, finish: { problems } });
   expect(cloud.events[0]).toMatchObject({ status: 'failed', problems, changes: { added: 4 } });
 });
+
+test("a finish's counts by reason add up to its totals, though the requests were counted twice", async () => {
+  const { cloud, crawl } = stack({
+    spider: {
+      startUrls: [HOME, `${HOME}a`],
+      callbacks: {
+        parse() {
+          throw new RangeError('No price');
+        },
+      },
+    },
+  });
+  const add = cloud.ledger.add.bind(cloud.ledger);
+  cloud.ledger.add = async (key, amounts) => (await add(key, amounts), add(key, amounts));
+  expect((await crawl()).stats).toMatchObject({ responses: 4, failed: 2, 'failed/callback error': 2 });
+});

@@ -41,7 +41,6 @@ export function refuser(spider: Spider, request: Request, context: DownloadConte
   if (!spider.wantsBody) return undefined;
   return (status, headers) => {
     if (status < 200 || status > 299 || spider.wantsBody!.call(context, request, headers)) return undefined;
-    context.stats.inc('dropped/unwanted body');
     throw new IgnoreRequest('unwanted body', `Its type is ${headers['content-type']?.slice(0, 100) ?? 'not stated'}.`);
   };
 }

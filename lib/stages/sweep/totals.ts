@@ -1,4 +1,5 @@
 import { withSeed } from '../../model/crawl.ts';
+import { counterName } from '../../state/counters.ts';
 import { isSettled, type Row, scanRows } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { isError } from '../shared/failures.ts';
@@ -11,7 +12,8 @@ export interface RowTotals {
   readonly stats: Record<
     'scheduled' | 'done' | 'failed' | 'skipped' | 'errors' | 'items' | 'items_invalid' | 'items_unchanged',
     number
-  >;
+  > &
+    Partial<Record<`${'failed' | 'skipped'}/${string}`, number>>;
   /** Requests that reached their callback and ended well, or had done so in an earlier crawl. */
   pages: number;
   /** By table, the items that were stored or found unchanged. */
@@ -21,6 +23,8 @@ export interface RowTotals {
 }
 
 const MAX_START_ERRORS = 5;
+/** A reason may be a user's text, and the totals have to fit in one entry. Further ones keep their counters. */
+const MAX_NAMES = 50;
 
 function enter(totals: RowTotals, { job, report, tables = {}, invalid = 0 }: Row): void {
   const { stats, found, startErrors } = totals;
@@ -34,6 +38,10 @@ function enter(totals: RowTotals, { job, report, tables = {}, invalid = 0 }: Row
   }
   stats.scheduled++;
   stats[outcome]++;
+  if (outcome !== 'done') {
+    const name = counterName(`${outcome}/${reason}`) as `failed/${string}`;
+    if (name in stats || Object.keys(stats).length < MAX_NAMES) stats[name] = (stats[name] ?? 0) + 1;
+  }
   stats.items_invalid += invalid;
   if (isError(report!)) stats.errors++;
   if (unchanged || (outcome === 'done' && reason !== 'redirect')) totals.pages++;

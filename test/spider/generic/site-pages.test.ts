@@ -51,7 +51,7 @@ test('site leaves an endless stream after its headers', async () => {
     '/camera': endless('HTTP/1.1 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=a'),
   });
   const { stats } = await crawl(`${origin}/`);
-  expect(stats).toMatchObject({ 'dropped/unwanted body': 4, 'skipped/unwanted body': 4 });
+  expect(Object.entries(stats).filter(([name]) => name.includes('unwanted'))).toEqual([['skipped/unwanted body', 4]]);
 });
 
 test('site finds HTML whatever comes before it, and XHTML that is served as XML', async () => {
