@@ -6,18 +6,9 @@ import { crawl } from '../support/crawl.ts';
 import { tempFolder } from '../support/folder.ts';
 import { page, serve } from '../support/site.ts';
 import { enterFolder, run } from './run.ts';
+import { locked } from '../support/read-only-fs.ts';
 
-const locked = vi.hoisted(() => ({ folder: '' }));
-
-// Root may write anywhere, so a folder's mode would test nothing.
-vi.mock('node:fs', async (original) => {
-  const fs = await original<typeof import('node:fs')>();
-  const accessSync: typeof fs.accessSync = (path, mode) => {
-    if (locked.folder && resolve(String(path)).startsWith(locked.folder)) throw new Error('EROFS');
-    fs.accessSync(path, mode);
-  };
-  return { ...fs, accessSync };
-});
+vi.mock('node:fs', async (fs) => (await import('../support/read-only-fs.ts')).withLockedFolder(await fs()));
 
 test('query, export and changes read a read-only folder, and write nothing in it', async () => {
   const { origin } = await serve({ '/': page('Home') });

@@ -1,5 +1,5 @@
 import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { FORMAT } from '../../lib/model/formats.ts';
 import { lockCrawl } from '../../lib/runtime/local/lock.ts';
@@ -7,18 +7,9 @@ import { openLocalPorts } from '../../lib/runtime/local/ports.ts';
 import { enterFolder, run as runHere } from '../cli/run.ts';
 import { dragline } from '../support/cli.ts';
 import { readFixture, savedProject } from './saved.ts';
+import { locked } from '../support/read-only-fs.ts';
 
-const locked = vi.hoisted(() => ({ folder: '' }));
-
-// Root may write anywhere, so a folder's mode would test nothing.
-vi.mock('node:fs', async (original) => {
-  const fs = await original<typeof import('node:fs')>();
-  const accessSync: typeof fs.accessSync = (path, mode) => {
-    if (locked.folder && resolve(String(path)).startsWith(locked.folder)) throw new Error('EROFS');
-    fs.accessSync(path, mode);
-  };
-  return { ...fs, accessSync };
-});
+vi.mock('node:fs', async (fs) => (await import('../support/read-only-fs.ts')).withLockedFolder(await fs()));
 
 const NO_CHANGE = { added: 0, changed: 0, removed: 0 };
 const sorted = (rows: object[]) => rows.map((row) => JSON.stringify({ ...row, spider: undefined })).sort();

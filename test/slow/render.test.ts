@@ -1,6 +1,8 @@
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { createSocket } from 'node:dgram';
+import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { defineItem, defineSpider, type Render, type Response, secret, z } from '../../lib/index.ts';
 import { send } from '../support/apps.ts';
@@ -302,4 +304,17 @@ test("a rendered page's scripts send its credentials to its own origin alone, an
   await render(home.origin.replace('//', '//ann:pw@'), { '/?t=1': { waitFor: 'a' } }, { settings, callbacks });
   const [own, none] = [[`Basic ${btoa('ann:pw')}`, 'key', undefined], Array(3).fill(undefined)];
   expect(got).toEqual({ '/?t=1': own, '/data': own, '/script': none, '/moved': none });
+});
+
+test('scrape() renders, and its process then ends by itself', async () => {
+  const { origin } = await serve((path) => shell(`app.textContent = 'Made for ${path}'`));
+  const script = `import { scrape } from 'dragline/run';
+    const pages = await Promise.all([['/a', true], ['/b', 'auto'], ['/c', false]].map(([path, render]) => scrape('${origin}' + path, { render })));
+    console.log(JSON.stringify(pages.map((page) => [page.rendered, page.css('#app::text').get('')])));`;
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script]);
+  expect(JSON.parse(stdout)).toEqual([
+    [true, 'Made for /a'],
+    [true, 'Made for /b'],
+    [false, ''],
+  ]);
 });
