@@ -52,6 +52,8 @@ function jsonBytes(text: string): number {
 
 /** A row that was refused later would leave its request counted as a success. */
 function assertStorable(fields: readonly (string | null)[]): void {
+  // No character takes more than six bytes of JSON.
+  if (fields.reduce((sum, field) => sum + 6 * (field?.length ?? 0), 2 * REST_OF_ROW) < MAX_ROW_BYTES) return;
   const bytes = fields.reduce((sum, field) => sum + jsonBytes(field ?? ''), REST_OF_ROW);
   if (bytes > MAX_ROW_BYTES)
     throw new RequestError('too large', `The document takes ${bytes} bytes, and a row may take ${MAX_ROW_BYTES}.`);
