@@ -1,5 +1,5 @@
 import { exec } from 'node:child_process';
-import { lstatSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -112,9 +112,9 @@ async function expectWorkingProject(folder: string, stack: string) {
 }
 
 test('installed from a tarball, it is light, crawls, serves MCP, and makes a project in a new folder that tests, crawls and synthesizes', async () => {
-  const folder = tempFolder({ 'package.json': '{}' });
+  const folder = tempFolder();
   const [{ filename }] = JSON.parse(await sh('.', `npm pack --json --silent --pack-destination ${folder}`));
-  await sh(folder, `npm install ./${filename}`);
+  await sh(folder, `npm init -y && npm install ./${filename}`);
   const { files, bytes, onDisk } = sizeOf(join(folder, 'node_modules'));
   expect(files).toBeLessThan(6950);
   expect(bytes).toBeLessThan(200_000_000);
@@ -126,10 +126,11 @@ test('installed from a tarball, it is light, crawls, serves MCP, and makes a pro
 });
 
 test('installed from the last commit by a git URL, it makes a project in place, with a spider of every template', async () => {
-  const folder = join(tempFolder({ 'mine/package.json': '{}' }), 'mine');
+  const folder = join(tempFolder(), 'mine');
+  mkdirSync(folder);
   await sh(
     folder,
-    `npm install git+${pathToFileURL('.').href.replace(/\/$/, '')}#${(await sh('.', 'git rev-parse HEAD')).trim()}`,
+    `npm init -y && npm install git+${pathToFileURL('.').href.replace(/\/$/, '')}#${(await sh('.', 'git rev-parse HEAD')).trim()}`,
   );
   await sh(folder, 'npx --no dragline init');
   for (const template of ['basic', 'crawl', 'xmlfeed', 'csvfeed', 'sitemap']) {

@@ -130,7 +130,10 @@ export async function expectManualToWork(folder: string, sh: (command: string) =
   await follow('Keep a pgvector index');
   const indexed = () => sql('SELECT url, headings, embedding::text FROM chunks ORDER BY 1');
   const chunks = await indexed();
-  expect(chunks).toContainEqual({ ...how, embedding: '[1,2]' });
+  expect(chunks).toEqual([
+    { url: `${origin}/guide/`, headings: ['Guide'], embedding: '[1,2]' },
+    { url: `${origin}/guide/webs`, headings: ['Webs'], embedding: '[1,2]' },
+  ]);
 
   await follow('Find broken links');
   expect(read('broken.csv').match(/\/guide\/gone/g)).toHaveLength(2);
