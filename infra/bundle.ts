@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { buildSync } from 'esbuild';
+import { type BuildOptions, buildSync } from 'esbuild';
 import { UsageError } from '../lib/base/errors.ts';
 import { compile, entryOf } from '../lib/project/compile.ts';
 import { addBrowser, DRIVER } from './bundle/browser.ts';
@@ -47,25 +47,36 @@ exports.handler = async (event, context) => (await handler)(event, context);
 const runtimes: Partial<Record<FunctionName, Uint8Array>> = {};
 let onDemand: ReturnType<typeof onDemandFiles> | undefined;
 
-/** Dragline with one function's handler and the AWS SDK, whose version in the Lambda runtime varies by Region. */
-function bundleRuntime(name: FunctionName): Uint8Array {
-  return (runtimes[name] ??= bundleOwn(
-    `export * from './lib/index'; export { bundledProject } from './lib/project/bundled'; export { createHandler } from './functions/${name}';`,
-  ));
+const OWN_OPTIONS = {
+  ...BUNDLE_OPTIONS,
+  minify: true,
+  external: [DRIVER],
+  define: OWN_PLACE,
+  // The SDK's ES modules can be pruned of what is not used; its CommonJS build cannot.
+  mainFields: ['module', 'main'],
+} satisfies BuildOptions;
+
+/**
+ * Dragline with each function's handler and the AWS SDK, whose version in the Lambda runtime varies by Region. One build
+ * makes them all, and so reads their code once. `stage` is a folder to work in.
+ */
+function bundleRuntimes(names: readonly FunctionName[], stage: string): void {
+  const own = (path: string): string => JSON.stringify(join(CODE_ROOT, path));
+  mkdirSync(stage, { recursive: true });
+  const entryPoints = names.map((name) => {
+    const contents = `export * from ${own('lib/index')}; export { bundledProject } from ${own('lib/project/bundled')};
+      export { createHandler } from ${own(`functions/${name}`)};`;
+    writeFileSync(join(stage, `${name}.mjs`), contents);
+    return join(stage, `${name}.mjs`);
+  });
+  for (const { path, contents } of buildSync({ ...OWN_OPTIONS, entryPoints, outdir: stage }).outputFiles)
+    runtimes[basename(path, '.js') as FunctionName] = contents;
+  rmSync(stage, { recursive: true });
 }
 
 /** Bundles an entry file whose imports are Dragline's own code. */
 export function bundleOwn(contents: string): Uint8Array {
-  const { outputFiles } = buildSync({
-    ...BUNDLE_OPTIONS,
-    stdin: { contents, resolveDir: CODE_ROOT },
-    minify: true,
-    external: [DRIVER],
-    define: OWN_PLACE,
-    // The SDK's ES modules can be pruned of what is not used; its CommonJS build cannot.
-    mainFields: ['module', 'main'],
-  });
-  return outputFiles[0]!.contents;
+  return buildSync({ ...OWN_OPTIONS, stdin: { contents, resolveDir: CODE_ROOT } }).outputFiles[0]!.contents;
 }
 
 /**
@@ -89,10 +100,11 @@ export function bundleFunctions(folder: string, names: readonly FunctionName[], 
     { path: 'package.json', contents: '{"type":"commonjs"}' },
     entryFile(sources),
   ];
+  if (names.some((name) => !runtimes[name])) bundleRuntimes(names, stage);
   onDemand ??= onDemandFiles(CODE_ROOT);
   for (const name of names) {
     if (name === 'render') addBrowser(join(folder, name));
-    const own = [{ path: 'node_modules/dragline/index.js', contents: bundleRuntime(name) }, ...onDemand(name)];
+    const own = [{ path: 'node_modules/dragline/index.js', contents: runtimes[name]! }, ...onDemand(name)];
     for (const { path, contents } of [...project, ...own]) {
       mkdirSync(dirname(join(folder, name, path)), { recursive: true });
       writeFileSync(join(folder, name, path), contents);
