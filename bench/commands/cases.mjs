@@ -141,7 +141,7 @@ export function casesOf(origin, pages) {
       '`dragline/cdk`: synth',
       {
         // Otherwise nobody waits for esbuild's process, and its time is not counted.
- env: { CDK_OUTDIR: 'cdk.out', ESBUILD_WORKER_THREADS: '0' },
+        env: { CDK_OUTDIR: 'cdk.out', ESBUILD_WORKER_THREADS: '0' },
         program: `import { App, Stack } from 'aws-cdk-lib';
         import { Crawler } from 'dragline/cdk';
         const app = new App();

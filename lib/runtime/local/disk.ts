@@ -31,11 +31,12 @@ export class Disk {
   /** Makes durable the files that the entries about to be committed may name. */
   beforeCommit: () => void = () => {};
 
-  constructor(folder: string) {
+  /** `noSync` is for a folder that will be thrown away: to wait for the disk is half of a short crawl's time. */
+  constructor(folder: string, noSync = false) {
     const path = (this.path = join(folder, 'state.mdb'));
     assertSound(path);
     makePrivate(path);
-    const options = { path, encoding: 'string', overlappingSync: false, permissionsMode: 0o600 } as const;
+    const options = { path, encoding: 'string', overlappingSync: false, noSync, permissionsMode: 0o600 } as const;
     this.#db = open(options);
     this.#seal = new Seal(path);
   }

@@ -19,15 +19,16 @@ export interface LocalPorts extends Ports {
 }
 
 /** The ports on a state folder, which is made if it is not there. Close `disk` when done. */
-export function openLocalPorts(folder: string): LocalPorts {
+export function openLocalPorts(folder: string, isTemporary = false): LocalPorts {
   // Only the maker of the folder writes this, so a user who removes it to keep results in git is not overruled.
   const made = mkdirSync(folder, { recursive: true });
   if (made) writeFileSync(join(folder, '.gitignore'), '*\n');
-  const disk = new Disk(folder);
+  const disk = new Disk(folder, isTemporary);
   if (made) syncFolder(folder, made);
-  const store = localStore(folder, () => disk.commit());
-  disk.beforeCommit = store.sync;
+  const store = localStore(folder, () => disk.commit(), isTemporary);
+  if (!isTemporary) disk.beforeCommit = store.sync;
   return {
+    isTemporary,
     folder,
     disk,
     clock: systemClock,
@@ -63,7 +64,7 @@ export async function withTemporaryPorts<T>(act: (ports: LocalPorts) => Promise<
   } catch {
     rmSync(copy, { force: true });
   }
-  const ports = { ...openLocalPorts(folder), isTemporary: true };
+  const ports = openLocalPorts(folder, true);
   try {
     return await act(ports);
   } finally {

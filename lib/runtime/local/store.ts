@@ -65,7 +65,7 @@ function isRunning(pid: number): boolean {
  * Files under `folder`. `beforePut` commits the ledger, so that no file outlives the row that it was written for.
  * The ledger in turn calls `sync` before it commits, so that no row outlives the appended bytes that it names.
  */
-export function localStore(folder: string, beforePut: () => void): Store & { sync(this: void): void } {
+export function localStore(folder: string, beforePut: () => void, noSync = false): Store & { sync(this: void): void } {
   const partials = join(folder, 'partial');
   /** By folder, the file that appends go to. */
   const growing = new Map<string, { key: string; offset: number }>();
@@ -97,11 +97,11 @@ export function localStore(folder: string, beforePut: () => void): Store & { syn
           open(partial, 'w', PRIVATE_PREFIXES.some((prefix) => key.startsWith(prefix)) ? 0o600 : 0o666),
         );
         await writeFile(file, content)
-          .then(() => file.sync())
+          .then(() => (noSync ? undefined : file.sync()))
           .finally(() => file.close());
         const made = await mkdir(dirname(path), { recursive: true });
         await replaceFile(partial, path);
-        await patiently(() => syncFolder(dirname(path), made));
+        if (!noSync) await patiently(() => syncFolder(dirname(path), made));
       } catch (error) {
         await rm(partial, { force: true });
         throw error;
@@ -123,7 +123,7 @@ export function localStore(folder: string, beforePut: () => void): Store & { syn
         else truncateSync(path, place.offset);
         throw error;
       }
-      if (place.offset === 0) syncFolder(dirname(path), made);
+      if (place.offset === 0 && !noSync) syncFolder(dirname(path), made);
       unsynced.add(path);
       const offset = place.offset + bytes.length;
       if (offset < MAX_GROWN_BYTES) growing.set(parent, { key: place.key, offset });
