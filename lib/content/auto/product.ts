@@ -34,7 +34,9 @@ export interface Product {
 }
 
 const SKU =
-  /^(?:sku|(?:product|item|article|stock|catalog(?:ue)?) ?(?:code|number|no|id|#)|art(?:ikel)?[.-]* ?(?:nr|nummer|no)|bestellnummer|r[ée]f(?:[ée]rence|erencia|erência)?|c[óo]d(?:igo|ice|e)?(?: (?:del? |do )?(?:produ[ct]+o|prodotto|articolo|produit))?|k[oó]d(?: produktu| tovaru| zboží)?|šifra|varenummer|артикул|код(?: товар[ау])?|商品番号|品番|货号)(?!\p{L})/iu;
+  /^(?:sku|(?:product|item|article|stock|catalog(?:ue)?) ?(?:code|number|no|id|#)|art(?:ikel)?[.-]* ?(?:nr|nummer|no)|bestellnummer|c[óo]d(?:igo|ice|e)? (?:del? |do )?(?:produ[ct]+o|prodotto|articolo|produit)|k[oó]d (?:produktu|tovaru|zboží)|varenummer|артикул|код товар[ау]|商品番号|货号)(?!\p{L})/iu;
+/** This may as well be the maker's code, or a coupon's. */
+const SOME_CODE = /^(?:r[ée]f(?:[ée]rence|erencia|erência)?|[ck][óo]d(?:igo|ice|e)?|šifra|код|品番)(?!\p{L})/iu;
 const GTIN = /^(?:gtin|ean|upc|isbn|barcode)(?:-?1[34])?(?!\p{L})/iu;
 const BRAND = /^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|производитель)(?!\p{L})/iu;
 /** Below this, a price that is shown may as well be another product's. */
@@ -83,12 +85,23 @@ function ownUrl({ root, url }: Source): string {
   return last === otherLast && !losesId ? there.href : url;
 }
 
-/** A code in the URL that a form on the page also sends, and a long number that ends its path. */
-function codesInUrl({ root, url }: Source): { sent?: string; last?: string } {
+/** A code in the URL that a form on the page sends or that it shows alone, and a long number that ends the path. */
+function codesInUrl({ root, url }: Source, { page, elsewhere }: Shown): { sent?: string; last?: string } {
   const path = URL.parse(url)?.pathname ?? '';
   const tokens = new Set(path.split(/[^a-z\d]+/i).filter((token) => token.length > 4 && /\d/.test(token)));
+  const numbers = new Set(path.match(/\d{6,}/g));
   const sent = elementsNamed(root.tree, 'input').find(({ attributes }) => tokens.has(attributes.value ?? ''));
-  return { sent: sent?.attributes.value, last: /(?<!\d)\d{6,}(?=(?:\.\w+|\/)?$)/.exec(path.slice(-60))?.[0] };
+  const alone =
+    numbers.size > 0 ? page.texts.find((text, row) => text && !elsewhere[row] && numbers.has(text.trim())) : undefined;
+  return {
+    sent: sent?.attributes.value ?? alone?.trim(),
+    last: /(?<!\d)\d{6,}(?=(?:\.\w+|\/)?$)/.exec(path.slice(-60))?.[0],
+  };
+}
+
+function codeBeside(shown: Shown, label: RegExp): { code?: string; isNear: boolean } {
+  const { value = '', gap = NEAR } = labelled(shown, label) ?? {};
+  return { code: /^(?=.*\d)[\p{L}\d][\p{L}\d_./-]{2,39}$/u.exec(value)?.[0], isNear: gap < NEAR };
 }
 
 /** Of a product's variants or sellers: the one at this URL, or the one whose price is shown, or the cheapest to be had. */
@@ -107,7 +120,7 @@ function chooseOffer(
   return choice.find(({ price }) => price === shown?.amount) ?? choice[0];
 }
 
-/** The stated price holds unless the page shows it as the old one, or shows its digits as thousands. */
+/** The stated price holds unless the page shows it as the old one, its digits as thousands, or plainly another instead. */
 function settlePrice(stated: number | undefined, prices: readonly ShownPrice[]): number | undefined {
   const best = prices.find(({ isOld, score }) => !isOld && score > LIKELY);
   if (stated === undefined) return best?.amount;
@@ -115,6 +128,7 @@ function settlePrice(stated: number | undefined, prices: readonly ShownPrice[]):
   if (same.length === 0 && prices.some(({ amount }) => amount === Math.round(stated * 1000)))
     return Math.round(stated * 1000);
   const [shown] = same;
+  if (best && best.score > SURE + 1 && (shown?.score ?? 0) <= LIKELY) return best.amount;
   if (!best || !shown || best.amount >= stated) return stated;
   // A style sheet may do the striking out.
   const isOutdone = Math.abs(best.offset - shown.offset) < 25 && best.score > shown.score + 0.5;
@@ -147,9 +161,9 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
   const prices = shownPrices(shown, locale);
   const buttons = buyButtons(shown);
   const said = shownStock(shown);
-  const label = labelled(shown, SKU);
-  const inUrl = codesInUrl(source);
-  const code = /^(?=.*\d)[\p{L}\d][\p{L}\d_./-]{2,39}$/u.exec(label?.value ?? '')?.[0];
+  const own = codeBeside(shown, SKU);
+  const code = own.code ?? codeBeside(shown, SOME_CODE).code;
+  const inUrl = codesInUrl(source, shown);
   const hasPrice = prices.some(({ isOld, score }) => !isOld && score > LIKELY);
   const isTagged = typeof tags.type === 'string' && /^(?:og:)?product(?:\.item)?$/i.test(tags.type);
   const offers = stated?.offers ?? [];
@@ -176,16 +190,19 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
   const known = offer?.inStock ?? [...offers, ...lesser].find(({ inStock }) => inStock !== undefined)?.inStock ?? said;
   // A page with nothing to sell still shows the prices of other things.
   const price = settlePrice(offer?.price, known === false ? prices.filter(({ score }) => score > SURE) : prices);
+  const shownIn = prices.find(({ amount, currency }) => amount === price && currency)?.currency;
   const pressed = buttons.own.filter((button) => button.name !== 'form');
   const canBuy =
     pressed.length > 0 ? pressed.some(({ attributes }) => attributes.disabled === undefined) : price !== undefined;
+  // Structured data often has a key of the shop's database where the page shows the code that buyers know.
+  const isVariant = offer?.sku !== stated?.sku && webUrl(root, offer?.url) === source.url;
   const skus = [
+    own.isNear && !isVariant ? own.code : undefined,
     offer?.sku,
     stated?.sku,
-    label && label.gap < NEAR ? code : inUrl.sent,
+    inUrl.sent,
     code,
     script?.sku,
-    inUrl.sent,
     stated?.code,
     graph.code,
     inUrl.last,
@@ -197,7 +214,7 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
     currency:
       price === undefined
         ? null
-        : (offer?.currency ?? prices.find(({ amount, currency }) => amount === price && currency)?.currency ?? null),
+        : ((price === offer?.price ? offer.currency : undefined) ?? shownIn ?? offer?.currency ?? null),
     sku: skus.find((sku) => sku && !sku.includes(' ')) ?? offer?.sku ?? stated?.sku ?? null,
     inStock: known ?? (canBuy || null),
     brand: stated?.brand ?? graph.brand ?? script?.brand ?? labelled(shown, BRAND)?.value ?? null,

@@ -114,7 +114,8 @@ export function shownPrices(shown: Shown, locale: string | undefined): ShownPric
     if (!page.hasDigit(element) || (elsewhere[order] && distance(shown, element) > NEAR)) continue;
     const text = priceText(page, element);
     const hasSign = MONEY.test(text) && SIGN.test(text);
-    if (!hasSign && !(PRICE.test(named(element)) && /^[\d\s.,-]+$/.test(text))) continue;
+    if (!hasSign && !(PRICE.test(named(element)) && /^[\d\s.,-]+$|^\d[\d\s.,]*[.,]\d\d ?\p{L}{1,3}\.?$/u.test(text)))
+      continue;
     const own = page.ownText(element);
     if (!isSum(own) && element.children.some((child) => hasOwnSum(page, child, text))) continue;
     // No shop's price has three decimals, so such digits are thousands.

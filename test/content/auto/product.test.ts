@@ -48,10 +48,39 @@ test.each([
   ['a price before tax', '<p class="price-ex-vat">€20.00</p><p class="price">€24.50</p>', 24.5],
   ['variants', `${ld({ offers: [{ price: 19 }, { price: 24.5 }] })}<p>€24.50</p>`, 24.5],
   ['thousands stated as decimals', `${ld({ offers: { price: '24.990' } })}<p class="price">$24.990</p>`, 24_990],
+  ['a stated price that is out of date', `${ld({ offers: { price: 19 } })}<p class="price">€24.50</p>`, 24.5],
+  ['a stated price beside a sum that is not called one', `${ld({ offers: { price: 24.5 } })}<p>€3.00</p>`, 24.5],
+  ['an unknown currency', '<p class="price">24,50 Kn</p>', 24.5],
   ['a script', '<script type="application/json">{"p":{"name":"Oak lamp","price":"24.50"}}</script>', 24.5],
   ["only other products' prices", `${ld({})}<a href="/ash"><b>Ash lamp</b><b>€9.00</b></a>`, null],
 ])('the price, given %s', (_, html, price) => {
   expect(product(H1 + html + BUY)?.price).toBe(price);
+});
+
+test.each([
+  ['a key in the data and a code that is shown', `${ld({ sku: '9001' })}<p>Product code: L-4</p>`, URL, 'L-4'],
+  ["the maker's reference", `${ld({ sku: 'L-4' })}<p>Reference: QB737</p>`, URL, 'L-4'],
+  ['nothing but a reference', `${ld({})}<p>Reference: QB737</p>`, URL, 'QB737'],
+  [
+    'the variant at this URL',
+    `${ld({ sku: 'L', offers: { sku: 'L-4', price: 5, url: URL } })}<p>SKU: L-1</p>`,
+    URL,
+    'L-4',
+  ],
+  [
+    'a number of the URL that is shown',
+    `${ld({})}<p>Advert <b>278526</b></p>`,
+    'https://shop.example/a278526/oak',
+    '278526',
+  ],
+  ['a number of the URL that is not', ld({}), 'https://shop.example/a278526/oak', null],
+])('the SKU, given %s', (_, html, url, sku) => {
+  expect(product(H1 + html + BUY, url)?.sku).toBe(sku);
+});
+
+test('a price that is shown in place of the stated one has its own currency', () => {
+  const stated = ld({ offers: { price: 19, priceCurrency: 'GBP' } });
+  expect(product(`${H1}${stated}<p class="price">€24.50</p>`)).toMatchObject({ price: 24.5, currency: 'EUR' });
 });
 
 test('a dollar has no currency unless the domain tells whose it is', () => {
