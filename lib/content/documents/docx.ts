@@ -5,7 +5,7 @@ type Block = Parameters<typeof withLists>[0][number];
 const UNSHOWN = /^(?:del|moveFrom|rt|\w+Pr)$/;
 const SIGNS: Readonly<Record<string, string>> = { tab: ' ', ptab: ' ', br: '<br>', cr: '<br>', noBreakHyphen: '-' };
 /** The parts of a formula, with what keeps each apart from its neighbours. */
-const IN_FORMULA: Readonly<Record<string, readonly [string, string]>> = {
+export const IN_FORMULA: Readonly<Record<string, readonly [string, string]>> = {
   num: ['(', ')'],
   den: ['/(', ')'],
   sup: ['<sup>', '</sup>'],

@@ -1,25 +1,33 @@
+import { IN_FORMULA } from './docx.ts';
 import { type Element, escapeHtml, type OfficeFile, withLists } from './office.ts';
+import { formatted } from './xlsx.ts';
 
 type Links = ReadonlyMap<string | undefined, string>;
 
 /** What every slide repeats. */
 const FURNITURE = /^(?:sldNum|ftr|hdr|dt|sldImg)$/;
 
-function inline({ children }: Element, links: Links): string {
-  const pieces = children.map((run) => {
-    if (run.name === 'br') return '<br>';
-    const html = escapeHtml(
-      run
-        .all('t')
-        .map(({ text }) => text)
-        .join(''),
-    );
-    const rise = parseFloat(run.at('rPr')?.get('baseline') ?? '0');
-    const placed = rise > 0 ? `<sup>${html}</sup>` : rise < 0 ? `<sub>${html}</sub>` : html;
-    const href = links.get(run.at('rPr', 'hlinkClick')?.get(':id'));
-    return href?.includes(':') ? `<a href="${escapeHtml(href)}">${placed}</a>` : placed;
+const isOn = (value: string | undefined): boolean => value === '1' || value === 'true';
+
+function inline(run: Element, links: Links): string {
+  const { name } = run;
+  if (name === 'br') return '<br>';
+  if (name === 't') return escapeHtml(run.text);
+  const html = run.children.map((child) => inline(child, links)).join('');
+  if (html !== '' && Object.hasOwn(IN_FORMULA, name)) return IN_FORMULA[name]![0] + html + IN_FORMULA[name]![1];
+  const style = run.at('rPr');
+  if (html === '' || !style) return html;
+  const rise = parseFloat(style.get('baseline') ?? '0');
+  const tags = Object.entries({
+    sup: rise > 0,
+    sub: rise < 0,
+    b: isOn(style.get('b')),
+    i: isOn(style.get('i')),
+    s: /^(?:sng|dbl)/.test(style.get('strike') ?? ''),
   });
-  return pieces.join('');
+  const styled = tags.reduce((inner, [tag, isSet]) => (isSet ? `<${tag}>${inner}</${tag}>` : inner), html);
+  const href = links.get(style.at('hlinkClick')?.get(':id'));
+  return href?.includes(':') ? `<a href="${escapeHtml(href)}">${styled}</a>` : styled;
 }
 
 function paragraphs(body: Element, links: Links, hasBullets: boolean): string {
@@ -40,7 +48,7 @@ function paragraphs(body: Element, links: Links, hasBullets: boolean): string {
 function tableOf(table: Element, links: Links): string {
   const rows = table.all('tr').map((row, y) => {
     const tag = y === 0 ? 'th' : 'td';
-    const cells = row.all('tc').filter((cell) => !/^(?:1|true)$/.test(cell.get('hMerge') ?? cell.get('vMerge') ?? ''));
+    const cells = row.all('tc').filter((cell) => !isOn(cell.get('hMerge')) && !isOn(cell.get('vMerge')));
     const spans = (cell: Element): string =>
       `colspan="${Number(cell.get('gridSpan')) || 1}" rowspan="${Number(cell.get('rowSpan')) || 1}"`;
     return `<tr>${cells.map((cell) => `<${tag} ${spans(cell)}>${paragraphs(cell, links, false)}</${tag}>`).join('')}</tr>`;
@@ -48,11 +56,47 @@ function tableOf(table: Element, links: Links): string {
   return `<table>${rows.join('')}</table>`;
 }
 
+/** A chart's titles, and the values that were saved with it: a table for the series that share their categories. */
+function chartOf(chart: Element): string {
+  const isFrom1904 = isOn(chart.at('date1904')?.get('val'));
+  const pointsOf = (source: Element | undefined): Map<number, string> => {
+    const pattern = source?.all('formatCode')[0]?.text;
+    const points = new Map<number, string>();
+    for (const point of source?.all('pt') ?? []) {
+      const [at, value = ''] = [Number(point.get('idx')), point.at('v')?.text];
+      const text = pattern && /^-?\d[\d.e+-]*$/i.test(value) ? formatted(value, pattern, isFrom1904) : value;
+      // Categories in several levels come innermost first.
+      points.set(at, `${escapeHtml(text)} ${points.get(at) ?? ''}`);
+    }
+    return points;
+  };
+  const tables = new Map<string, string[]>();
+  for (const series of chart.all('ser')) {
+    const [labels, values] = [
+      pointsOf(series.at('cat') ?? series.at('xVal')),
+      pointsOf(series.at('val') ?? series.at('yVal')),
+    ];
+    const places = [...new Set([...labels.keys(), ...values.keys()])].sort((a, b) => a - b);
+    const first = ['<th>', ...places.map((at) => `<td>${labels.get(at) ?? at + 1}`)];
+    const name = escapeHtml(series.at('tx')?.all('v')[0]?.text ?? '');
+    const column = [`<th>${name}`, ...places.map((at) => `<td>${values.get(at) ?? ''}`)];
+    tables.set(
+      first.join(),
+      (tables.get(first.join()) ?? first).map((row, y) => row + column[y]!),
+    );
+  }
+  const titles = chart.all('title').map((title) => paragraphs(title, new Map(), false));
+  return [...titles, ...[...tables.values()].map((rows) => `<table><tr>${rows.join('<tr>')}</table>`)].join('');
+}
+
 /** The shapes' text, a title's first. */
-function shapes(slide: Element, links: Links): string {
+function shapes(file: OfficeFile, slide: Element, links: Links): string {
   const titles: string[] = [];
   const write = (shape: Element): string => {
+    if (isOn(shape.children[0]?.at('cNvPr')?.get('hidden'))) return '';
     if (shape.name === 'tbl') return tableOf(shape, links);
+    if (shape.name === 'chart') return chartOf(file.part(links.get(shape.get(':id'))));
+    if (shape.name === 'relIds') return paragraphs(file.part(links.get(shape.get('dm'))), links, true);
     if (shape.name !== 'sp') return shape.children.map(write).join('');
     const place = shape.at('nvSpPr', 'nvPr', 'ph');
     const type = place?.get('type') ?? (place ? 'body' : '');
@@ -71,18 +115,15 @@ function shapes(slide: Element, links: Links): string {
   return titles.join('') + rest;
 }
 
-/** The slides that are shown, in their order, each with its diagrams' text and its speaker's notes. */
+/** The slides that are shown, in their order, each with its speaker's notes. */
 export function pptxToHtml(file: OfficeFile, path: string, presentation: Element): string {
   const slides = file.links(path);
   const written = (presentation.at('sldIdLst')?.children ?? []).map((entry, at) => {
     const slidePath = slides.get(entry.get(':id')) ?? '';
     const [slide, links] = [file.part(slidePath), file.links(slidePath)];
     if (/^(?:0|false)$/.test(slide.get('show') ?? '')) return '';
-    const diagrams = slide
-      .all('relIds')
-      .map((diagram) => paragraphs(file.part(links.get(diagram.get('dm'))), links, true));
-    const notes = shapes(file.part(links.get('notesSlide')), new Map());
-    return `<section id="slide=${at + 1}">${shapes(slide, links)}${diagrams.join('')}<blockquote>${notes}</blockquote></section>`;
+    const notes = shapes(file, file.part(links.get('notesSlide')), new Map());
+    return `<section id="slide=${at + 1}">${shapes(file, slide, links)}<blockquote>${notes}</blockquote></section>`;
   });
   return written.join('');
 }

@@ -52,6 +52,20 @@ function columnOf(reference: string | undefined): number | undefined {
   return letters?.split('').reduce((number, letter) => number * 26 + letter.charCodeAt(0) - 64, 0);
 }
 
+/** A number as its format shows it. */
+export function formatted(value: string, pattern: unknown, isFrom1904: boolean): string {
+  const number = Number(Number(value).toPrecision(15));
+  if (
+    typeof pattern !== 'string' ||
+    pattern.length > 255 ||
+    /^(?:general|@)$/i.test(pattern) ||
+    !numfmt().isValidFormat(pattern)
+  )
+    return String(number);
+  const shift = isFrom1904 && numfmt().isDateFormat(pattern) && !/\[[hms]/i.test(pattern) ? DAYS_TO_1904 : 0;
+  return oneLine(numfmt().format(pattern, number + shift, { nbsp: false }));
+}
+
 /** A function from a cell to what it shows. A formula shows the value that was saved with it. */
 function cellReader(
   file: OfficeFile,
@@ -74,16 +88,7 @@ function cellReader(
     if (type === 'b') return value === '1' ? 'TRUE' : 'FALSE';
     if (type !== 'n') return oneLine(value);
     const id = ids[Number(style)] ?? '';
-    const [number, pattern] = [Number(Number(value).toPrecision(15)), own.get(id) ?? BUILT_IN[id]];
-    if (
-      typeof pattern !== 'string' ||
-      pattern.length > 255 ||
-      /^(?:general|@)$/i.test(pattern) ||
-      !numfmt().isValidFormat(pattern)
-    )
-      return String(number);
-    const shift = isFrom1904 && numfmt().isDateFormat(pattern) && !/\[[hms]/i.test(pattern) ? DAYS_TO_1904 : 0;
-    return oneLine(numfmt().format(pattern, number + shift, { nbsp: false }));
+    return formatted(value, own.get(id) ?? BUILT_IN[id], isFrom1904);
   };
 }
 

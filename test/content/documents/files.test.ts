@@ -62,6 +62,28 @@ test('a PPTX gives the slides that are shown in their order, each with its title
   expect(response.chunks({ minSize: 0 }).at(-1)!.url).toMatch(/#slide=3$/);
 });
 
+test("a PPTX keeps its charts' values, its formulas and what is struck out, and not its hidden shapes", () => {
+  const shape = (runs: string, hidden = 0) =>
+    `<sp><nvSpPr><cNvPr hidden="${hidden}"/></nvSpPr><txBody><p>${runs}</p></txBody></sp>`;
+  const points = (...values: string[]) => values.map((v, at) => v && `<pt idx="${at}"><v>${v}</v></pt>`).join('');
+  const series = (name: string, ...values: string[]) =>
+    `<ser><tx><v>${name}</v></tx><cat>${points('East', 'West')}</cat><val><formatCode>0%</formatCode>${points(...values)}</val></ser>`;
+  const power = '<m><sSup><e><r><t>10</t></r></e><sup><r><t>6</t></r></sup></sSup></m>';
+  const response = file(
+    makeOffice({
+      'ppt/presentation.xml': '<presentation xmlns:r="r"><sldIdLst><sldId r:id="a"/></sldIdLst></presentation>',
+      'ppt/_rels/presentation.xml.rels': relationships({ a: 'a.xml' }),
+      'ppt/_rels/a.xml.rels': relationships({ c: 'c.xml' }),
+      'ppt/a.xml': `<sld xmlns:r="r">${shape(`<r><rPr strike="sngStrike"/><t>20</t></r><r><t> now </t></r>${power}`)}
+        ${shape('<r><t>Draft</t></r>', 1)}<graphicFrame><chart r:id="c"/></graphicFrame></sld>`,
+      'ppt/c.xml': `<chartSpace><title><p><r><t>Share</t></r></p></title>${series('Q1', '0.2', '0.5')}${series('Q2', '', '0.25')}</chartSpace>`,
+    }),
+  );
+  expect(response.toMarkdown()).toBe(
+    '~~20~~ now 10⁶\n\nShare\n\n|  | Q1 | Q2 |\n| --- | --- | --- |\n| East | 20% |  |\n| West | 50% | 25% |',
+  );
+});
+
 test('an XLSX gives each cell as it is shown, under its own heading', () => {
   const rows = `<row><c r="A1" t="s"><v>0</v></c><c r="B1" t="inlineStr"><is><t>Share</t></is></c><c r="XFD1" t="str"><v>Sum</v></c></row>
     <row><c r="A2" s="1"><v>45356</v></c><c r="XFD2"><f>0.1+0.2</f><v>0.30000000000000004</v></c></row><row><c r="B9" s="2"><v>0.125</v></c></row>`;
