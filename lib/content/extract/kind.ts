@@ -26,5 +26,6 @@ export function kindOf(declared: Declared, url: string, headline: Box | undefine
   if (/Article/.test(types)) return 'article';
   if (/\bProduct/.test(types) || /\/(?:products?|dp|itm|p)\/[^/]/.test(url) || /^product(?!\.group)/.test(openGraph))
     return 'product';
-  return openGraph === 'article' || isInPost(headline) ? 'article' : 'other';
+  if (openGraph === 'article' || isInPost(headline)) return 'article';
+  return declared.meta('price product:price:amount og:price:amount').length > 0 ? 'product' : 'other';
 }

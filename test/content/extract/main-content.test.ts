@@ -107,3 +107,20 @@ test('a date in an example of code is not the date of the page', () => {
   const published = (line: string) => contentOf(`<h1>Times</h1><div>${line}</div>${prose('the clock')}`).published;
   expect([published('2010-09-27'), published('<code>2010-09-27</code>')]).toEqual(['2010-09-27', null]);
 });
+
+test.each([PRODUCT, '<meta itemprop="price" content="49.99">'])(
+  'a product keeps the price in its form, and loses the bar above it and the words around a field (%#)',
+  (head) => {
+    const form = '<form><div>€49.99</div><input name="count"><button>Add to basket</button></form>';
+    const notify = '<div><div>Tell me when it is back</div><input type="email"></div>';
+    const body = `<main><div>Spring sale</div><h1>Scarf</h1>${form}${notify}${prose('the scarf')}</main>`;
+    expect(contentOf(body, head).text).toBe(page(`<div>€49.99</div>${prose('the scarf')}`).toText());
+  },
+);
+
+test.each(['button', 'label'])('a sentence in a %s among the paragraphs stays, and a command goes', (name) => {
+  const controls = `<${name}>Silk is stronger than steel.</${name}><div><${name}>Copy the link</${name}></div>`;
+  const { text } = contentOf(`<article><h1>Webs</h1>${prose('it')}${controls}${prose('them')}</article>`, ARTICLE);
+  expect(text).toContain('Silk is stronger than steel.');
+  expect(text).not.toContain('Copy');
+});

@@ -1,6 +1,6 @@
 // A class or an id may be a subject, a style or an accident. Among an author's paragraphs, it only tips the balance.
 import { setOf } from '../../text/traits.ts';
-import { firstBelow } from '../../text/walk.ts';
+import { firstBelow, isHidden, oneLine } from '../../text/walk.ts';
 import { BODY, CAPTION, CHROME, COMMENTS, hintsOfNames, hintsOfTag, MAIN, NAMED, UNSEEN } from './hints.ts';
 import type { Box } from './survey.ts';
 
@@ -15,6 +15,8 @@ const FEW_LINKS = 0.1;
 const RUN_PROSE = 80;
 /** With this much text and no link, an element is not a site's menu. */
 const NO_MENU = 100;
+
+const MAX_CONTROL = 300;
 
 /** What stands around a box. */
 interface Place {
@@ -69,6 +71,13 @@ function isCaption(boxes: readonly Box[], box: Box): boolean {
     ? outer.prose - box.prose < RUN_PROSE
     : !isWritten(box) && !isWritten(box.parent!) && box.prose === 0;
 }
+
+/** A control says what it does in a word or two, or calls out. One that states or asks something is there to be read. */
+const isSentenceInControl = ({ name, node, length }: Box): boolean =>
+  (name === 'button' || name === 'label') &&
+  length < MAX_CONTROL &&
+  !isHidden(node) &&
+  /\S \S+ \S*[^.\s][.?]$|.{6}[。？]$/.test(oneLine(node.text));
 
 function isAuthors(boxes: readonly Box[], box: Box, place: Place): boolean {
   const { name, node, hints, parent } = box;
@@ -132,6 +141,7 @@ export function weighNames(boxes: readonly Box[], headline: Box | undefined): vo
     inText[index] = Number(isStory || (isAmongText && (!box.isBlock || name === 'section' || isWritten(box))));
     wrong[index] = wrong[outer]!;
     if (hints & CAPTION && !isCaption(boxes, box)) box.hints &= ~CAPTION;
+    if (hints === UNSEEN && isAmongText && isSentenceInControl(box)) box.hints = 0;
     if (!(hints & NAMED) || hints & UNSEEN || (name !== 'aside' && hintsOfTag(box.node) & NAMED)) continue;
     const isBetween = first[outer]! < index && index < last[outer]!;
     const place = {

@@ -85,7 +85,8 @@ const WORDS = table(
   [AROUND_POST, 'signature profile postprofile userinfo extras stats rank reactions likes actions controls notices'],
   [
     AROUND_PRODUCT,
-    'banner review testimonial testimonials carousel similar recently recommend recommendation shipping delivery returns payment financing footnote footnotes',
+    `banner review testimonial testimonials carousel similar recently recommend recommendation shipping delivery returns
+      payment financing footnote footnotes alert alerts notification toast error`,
   ],
   [HEADER, 'header'],
 );

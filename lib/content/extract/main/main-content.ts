@@ -4,6 +4,7 @@ import { ABOUT, HEADER, type Kind } from './hints.ts';
 import { dropNoise, findTeasers } from './noise.ts';
 import {
   dropAbove,
+  dropAroundProduct,
   dropButtons,
   dropCaptions,
   dropCopies,
@@ -88,6 +89,7 @@ function prose(boxes: readonly Box[], region: Box, kind: Kind, headline: Box | u
   if (kind === 'discussion' || kind === 'product') dropRepeatedLabels(boxes, root);
   if (kind === 'product') {
     dropLinkLists(boxes, root);
+    dropAroundProduct(boxes, root, headline);
     dropRepeats(boxes, root);
   }
   if (!isManual) dropButtons(boxes, root);

@@ -15,7 +15,7 @@ import {
   UNSEEN,
 } from './hints.ts';
 import { weighNames } from './evidence.ts';
-import { type Box, childrenOf, eachKept, tally } from './survey.ts';
+import { type Box, childrenOf, eachKept, showsPrice, tally } from './survey.ts';
 
 const NEVER_CONTENT = UNSEEN | NOTICE | CHROME | EXTRA;
 const NOISE: Readonly<Record<Kind, number>> = {
@@ -83,7 +83,9 @@ function isNoise(boxes: readonly Box[], box: Box, kind: Kind, isInContent: boole
   const { name, hints, parent } = box;
   if ((name === 'button' || name === 'label') && hints !== 0 && box.length > 0)
     return !opensFold(boxes, box) && (name === 'button' || (hints & NOISE[kind]) !== 0);
-  if (name === 'form' && box.fields > 0 && box.prose < FORM_LENGTH && box.length < 2 * FORM_LENGTH) return true;
+  const isToFill = name === 'form' && box.fields > 0 && box.prose < FORM_LENGTH && box.length < 2 * FORM_LENGTH;
+  // The form that buys a product often holds its price.
+  if (isToFill && !(kind === 'product' && showsPrice(box))) return true;
   if (kind === 'product' && isDetails(box)) return false;
   // A quote's footer names its source.
   if (name === 'footer' && parent!.name === 'blockquote') return false;

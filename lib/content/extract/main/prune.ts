@@ -3,7 +3,7 @@ import { codeLanguage } from '../../text/code.ts';
 import { setOf } from '../../text/traits.ts';
 import { firstBelow } from '../../text/walk.ts';
 import { CAPTION } from './hints.ts';
-import { type Box, eachKept, tally } from './survey.ts';
+import { type Box, eachKept, showsPrice, tally } from './survey.ts';
 
 /** What an author writes with. Text outside these, in a page that uses them, was put there by a template. */
 const WRITTEN = setOf('p li dl table pre blockquote h1 h2 h3 h4 h5 h6 summary');
@@ -123,6 +123,18 @@ export function dropAbove(boxes: readonly Box[], root: Box, headline: Box | unde
   eachKept(boxes, root, (box) => {
     box.isDropped =
       box.end <= headline.index && box.prose < box.kept / 2 && box.kept < Math.max(root.kept / 4, BANNER_LENGTH);
+  });
+}
+
+/** Drops what stands above a product's name, and the words around a field such as "Tell me when it is back". */
+export function dropAroundProduct(boxes: readonly Box[], root: Box, headline: Box | undefined): void {
+  const start = headline && root.holds(headline) ? headline.index : 0;
+  eachKept(boxes, root, (box) => {
+    if (box.kept === 0 || box.holds(headline) || box.kept > root.kept / 4) return;
+    const isAround =
+      box.end <= start ? box.prose < COPY_LENGTH : box.isBlock && box.fields > 0 && box.length < CAPTION_LENGTH;
+    box.isDropped = isAround && !showsPrice(box);
+    return !isAround;
   });
 }
 

@@ -4,7 +4,7 @@ import { type Box, eachKept, tally } from './survey.ts';
 
 /** In some of the web's largest languages. In others, such parts are told by their names and links alone. */
 const PHRASES = [
-  '(?:explore |more |other )?(?:related|similar|recommended|featured|popular|latest|recent|trending|sponsored) (?:posts?|articles?|stories|news|products?|items?|content|reads?|reading|videos?|searches)',
+  '(?:explore |more |other )?(?:related|similar|recommended|featured|popular|latest|recent|trending|sponsored) (?:posts?|articles?|stories|news|products?|items?|content|reads?|reading|videos?|searches|threads|topics|discussions)',
   '(?:you|readers|customers|people)(?: who .{3,30})? (?:may|might|will|also)(?: also)? (?:like|love|enjoy|bought|viewed|read|be interested in).{0,12}',
   'related|recommended(?: for you)?|read (?:next|also)|up next|keep reading|most (?:read|popular|viewed)|more (?:stories|articles|news|posts|like this|to explore)',
   '(?:your )?recently viewed.{0,10}|(?:frequently|often) bought together|complete the look|pairs well with|share this.{0,9}',

@@ -278,6 +278,8 @@ export function tally(boxes: readonly Box[]): void {
   }
 }
 
+export const showsPrice = ({ digits, node }: Box): boolean => digits > 0 && /\p{Sc}\s*\d|\d\s*\p{Sc}/u.test(node.text);
+
 export function childrenOf(boxes: readonly Box[], box: Box): Box[] {
   const children: Box[] = [];
   for (let at = box.index + 1; at < box.end; at = boxes[at]!.end) children.push(boxes[at]!);
