@@ -57,6 +57,9 @@ function namesOf({ node: { attributes } }: Box): string {
 const showsCode = ({ name, codeBlocks, node }: Box): boolean =>
   name === 'code' || codeBlocks > 0 || firstBelow(node, 'code') !== undefined;
 
+/** As in `8.17.10`, which is a section or a version unless the page calls it a date. */
+const isNumbering = (text: string): boolean => /\d\.\d/.test(text) && !/\d{4}|(?<!\d)0\d\./.test(text);
+
 export function authorOf(declared: Declared, near: readonly Box[]): string | undefined {
   const stated = [...declared.property('author'), ...declared.meta(AUTHOR_TAGS)].map(nameIn).find(Boolean);
   if (stated) return stated;
@@ -106,7 +109,8 @@ export function publishedOf(
     const isDateLine = (box: Box, at: number): boolean =>
       box.length >= 6 &&
       box.digits >= LEAST_DIGITS &&
-      ((at < 40 && box.length < 40 && box.prose === 0) || DATE_NAME.test(namesOf(box))) &&
+      ((at < 40 && box.length < 40 && box.prose === 0 && !isNumbering(box.node.text)) ||
+        DATE_NAME.test(namesOf(box))) &&
       !showsCode(box);
     const lines = near.filter(isDateLine);
     // Wrappers repeat their text.

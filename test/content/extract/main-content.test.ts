@@ -103,9 +103,11 @@ test('a product keeps its price and its table, and says each thing once', () => 
   expect(contentOf(body, PRODUCT).text).toBe(page(`<div>€49.99</div>${prose('the scarf')}${table}`).toText());
 });
 
-test('a date in an example of code is not the date of the page', () => {
-  const published = (line: string) => contentOf(`<h1>Times</h1><div>${line}</div>${prose('the clock')}`).published;
+test('a date in an example of code, or the number of a section, is not the date of the page', () => {
+  const published = (line: string) =>
+    contentOf(`<h1>Times</h1><div>${line}</div>${prose('the clock')}`, '<meta name=language content=de>').published;
   expect([published('2010-09-27'), published('<code>2010-09-27</code>')]).toEqual(['2010-09-27', null]);
+  expect([published('17.08.10'), published('28.2.10. Clocks')]).toEqual(['2010-08-17', null]);
 });
 
 test.each([PRODUCT, '<meta itemprop="price" content="49.99">'])(
