@@ -2,7 +2,7 @@
 import { withPlainDigits } from '../data/numbers.ts';
 import type { Node } from '../dom/tree.ts';
 import { oneLine } from '../text/walk.ts';
-import { above, elementsNamed, isCalled, type Source, webUrl } from './page.ts';
+import { above, isCalled, type Source, webUrl } from './page.ts';
 
 const either = (list: string): string => list.trim().split(/\s+/).join('|').replaceAll('_', ' ');
 
@@ -150,7 +150,7 @@ export function nextPage({ root, url }: Source): string | null {
     }
   }
 
-  for (const link of [...elementsNamed(root.tree, 'link'), ...elementsNamed(root.tree, 'a')]) {
+  for (const link of [...root.tree.elementsNamed('link'), ...root.tree.elementsNamed('a')]) {
     const { href, rel = '', class: names = '' } = link.attributes;
     if (!href || link.last - link.order > MAX_LINK_NODES) continue;
     if (/\bnext\b/i.test(rel)) note(link, 'rel', 2);

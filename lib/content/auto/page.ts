@@ -20,13 +20,6 @@ export function webUrl({ tree }: Node, href: string | undefined): string | undef
   return url && /^https?:/.test(url) ? url : undefined;
 }
 
-/** The address of a picture. One that loads late has a placeholder as its `src`. */
-export function imageUrl(image: Node): string | undefined {
-  const { attributes } = image;
-  const late = attributes['data-src'] ?? attributes['data-lazy-src'] ?? attributes['data-original'];
-  return webUrl(image, late) ?? webUrl(image, attributes.src);
-}
-
 /** An element and so many of its ancestors. */
 export function above(node: Node, levels: number): Node[] {
   const found: Node[] = [];
@@ -34,8 +27,6 @@ export function above(node: Node, levels: number): Node[] {
     found.push(at);
   return found;
 }
-
-export const elementsNamed = (tree: Tree, name: string): Node[] => tree.rowsNamed(name).map((row) => tree.node(row));
 
 export class Page {
   readonly tree: Tree;

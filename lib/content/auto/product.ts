@@ -2,8 +2,9 @@
 import type { ParsedObject } from '../../base/json.ts';
 import { structuredData } from '../data/structured.ts';
 import type { Node } from '../dom/tree.ts';
+import { imageUrl } from '../text/targets.ts';
 import { oneLine } from '../text/walk.ts';
-import { elementsNamed, imageUrl, Page, type Source, webUrl } from './page.ts';
+import { Page, type Source, webUrl } from './page.ts';
 import {
   buyButtons,
   elsewhereOf,
@@ -73,7 +74,7 @@ function titleOf(page: Page, names: readonly string[]): Node | undefined {
 
 /** The canonical URL, if it plainly names the same product and the same variant of it. */
 function ownUrl({ root, url }: Source): string {
-  const link = elementsNamed(root.tree, 'link').find(({ attributes }) => attributes.rel === 'canonical');
+  const link = root.tree.elementsNamed('link').find(({ attributes }) => attributes.rel === 'canonical');
   const [here, there] = [URL.parse(url), URL.parse(webUrl(root, link?.attributes.href) ?? '')];
   if (!here || !there || here.hash || here.host !== there.host) return url;
   const [last, otherLast] = [here, there].map(({ pathname }) => pathname.split('/').findLast(Boolean));
@@ -90,7 +91,7 @@ function codesInUrl({ root, url }: Source, { page, elsewhere }: Shown): { sent?:
   const path = URL.parse(url)?.pathname ?? '';
   const tokens = new Set(path.split(/[^a-z\d]+/i).filter((token) => token.length > 4 && /\d/.test(token)));
   const numbers = new Set(path.match(/\d{6,}/g));
-  const sent = elementsNamed(root.tree, 'input').find(({ attributes }) => tokens.has(attributes.value ?? ''));
+  const sent = root.tree.elementsNamed('input').find(({ attributes }) => tokens.has(attributes.value ?? ''));
   const alone =
     numbers.size > 0 ? page.texts.find((text, row) => text && !elsewhere[row] && numbers.has(text.trim())) : undefined;
   return {
@@ -148,7 +149,7 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
   const data = structuredData(root, jsonLd);
   const tags = data.find((object) => object['@type'] === 'OpenGraph') ?? {};
   const graph = fromOpenGraph(tags);
-  const names = [oneLine(elementsNamed(root.tree, 'title')[0]?.text ?? ''), graph.name ?? ''].filter(Boolean);
+  const names = [oneLine(root.tree.elementsNamed('title')[0]?.text ?? ''), graph.name ?? ''].filter(Boolean);
   const title = titleOf(page, names);
   const heading = title && page.text(title);
   const schema = fromSchema(data, heading ? [heading, ...names] : names);
@@ -219,7 +220,11 @@ export function product(source: Source & { readonly jsonLd: ParsedObject[] }): P
     inStock: known ?? (canBuy || null),
     brand: stated?.brand ?? graph.brand ?? script?.brand ?? labelled(shown, BRAND)?.value ?? null,
     gtin: stated?.gtin ?? asGtin(labelled(shown, GTIN)?.value) ?? null,
-    image: webUrl(root, stated?.image) ?? webUrl(root, graph.image) ?? (picture && imageUrl(picture)) ?? null,
+    image:
+      webUrl(root, stated?.image) ??
+      webUrl(root, graph.image) ??
+      (picture && imageUrl(picture, root.tree.resolve)) ??
+      null,
     url: ownUrl(source),
   };
 }

@@ -1,10 +1,11 @@
 // Cuts each record of a list into values, lines them up across records, and names them.
 import type { Node } from '../dom/tree.ts';
 import { gridOf } from '../text/grid.ts';
+import { imageUrl } from '../text/targets.ts';
 import { NEVER_SHOWN, setOf } from '../text/traits.ts';
 import { firstBelow, has, headingLevel, isHidden, oneLine } from '../text/walk.ts';
 import { type Entry, mainList, shapeOf, urlOf } from './main-list.ts';
-import { imageUrl, Page } from './page.ts';
+import { Page } from './page.ts';
 import { classesOf, repeatsOf } from './repeats.ts';
 
 /** One record of a listing. All those of a page have the same fields, and null where they lack a value. */
@@ -57,7 +58,7 @@ function valuesOf(page: Page, paths: Int32Array, { parts }: Entry): Value[] {
       if (name === 'td' && element.parent === part) column++;
       if (order <= doneTo || !paths[order]) continue;
       const place = `${Math.min(index, 1)} ${column} ${paths[order]} ${classesOf(element).find((one) => !LOOKS.test(one)) ?? ''}`;
-      const image = name === 'img' && imageUrl(element);
+      const image = name === 'img' && imageUrl(element, element.tree.resolve);
       if (image && !values.some((value) => value.place === 'image'))
         values.push({ place: 'image', text: image, element, label: 'image' });
       if (CONTROLS.has(name)) doneTo = element.last;

@@ -2,7 +2,7 @@
 import { parsePrice } from '../data/numbers.ts';
 import type { Node } from '../dom/tree.ts';
 import { headingLevel, oneLine } from '../text/walk.ts';
-import { above, elementsNamed, isCalled, type Page } from './page.ts';
+import { above, isCalled, type Page } from './page.ts';
 
 export interface ShownPrice {
   readonly amount: number;
@@ -174,7 +174,7 @@ export function buyButtons({ page, elsewhere }: Shown): { own: Node[]; isListing
   const kinds = new Map<string, Node[]>();
   for (const element of page.elements
     .filter(({ name }) => name === 'a' || name === 'button' || name === 'form')
-    .concat(elementsNamed(page.tree, 'input'))) {
+    .concat(page.tree.elementsNamed('input'))) {
     const { name, attributes } = element;
     if (elsewhere[element.parent!.order]) continue;
     if (name === 'input' && !/^(?:submit|button|image)$/.test(attributes.type ?? '')) continue;

@@ -6,7 +6,6 @@ import { typesOf, withNested } from '../data/structured.ts';
 import { decodeHtmlText } from '../dom/decode.ts';
 import type { Tree } from '../dom/tree.ts';
 import { oneLine } from '../text/walk.ts';
-import { elementsNamed } from './page.ts';
 
 export interface Offer {
   readonly price?: number;
@@ -168,7 +167,7 @@ const STATE_NAMES = ['__INITIAL_STATE__', '__PRELOADED_STATE__', 'dataLayer.push
 
 /** The object in a script that has the product's name and a price or a SKU. */
 export function fromScripts(tree: Tree, name: string): Stated | undefined {
-  const values = elementsNamed(tree, 'script').flatMap((script): Json[] => {
+  const values = tree.elementsNamed('script').flatMap((script): Json[] => {
     if (script.attributes.type !== 'application/json' || !/price|sku/i.test(script.text)) return [];
     try {
       return [JSON.parse(script.text) as ParsedJson];

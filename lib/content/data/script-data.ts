@@ -113,7 +113,7 @@ const hasContent = (value: ParsedJson | undefined): boolean =>
 
 /** The value of the script with this id, or the first that any script gives to this name. */
 export function scriptData(tree: Tree, name: string): ParsedJson | undefined {
-  const scripts = tree.rowsNamed('script').map((row) => tree.node(row));
+  const scripts = tree.elementsNamed('script');
   const whole = scripts.find(({ attributes }) => attributes.id === name)?.text.replace(/^\s*<!--/, '');
   const own = whole === undefined ? undefined : firstValue(whole);
   if (own !== undefined) return own;

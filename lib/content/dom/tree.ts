@@ -85,6 +85,10 @@ export class Tree {
     return this.rowsByName.get(local) ?? [];
   }
 
+  elementsNamed(local: string): Node[] {
+    return this.rowsNamed(local).map((row) => this.node(row));
+  }
+
   /** The name of an element's row, which its node may have changed. */
   nameAt(row: number): string {
     return (this.#nodes[row] ?? this.table.type(row)).name;

@@ -4,7 +4,7 @@ import { decodeHTML } from 'entities/decode';
 import { isoText, readDate } from '../data/calendar.ts';
 import { typesOf, withNested } from '../data/structured.ts';
 import { words } from '../dom/markup.ts';
-import type { Node, Tree } from '../dom/tree.ts';
+import type { Tree } from '../dom/tree.ts';
 import { oneLine } from '../text/walk.ts';
 
 const ARTICLE = /Article$|Posting$|^Report$|^Review$|^Recipe$|^Question$/;
@@ -20,7 +20,7 @@ export class Declared {
 
   constructor(tree: Tree, jsonLd: readonly ParsedObject[]) {
     this.tree = tree;
-    for (const { attributes } of this.elements('meta')) {
+    for (const { attributes } of tree.elementsNamed('meta')) {
       const content = oneLine(attributes.content ?? '');
       for (const name of [attributes.property, attributes.name, attributes.itemprop, attributes['http-equiv']]) {
         if (name && content && !this.#meta.has(name.toLowerCase())) this.#meta.set(name.toLowerCase(), content);
@@ -32,10 +32,6 @@ export class Declared {
       top.filter((each) => typesOf(each).some((type) => pattern.test(type)));
     this.subjects = [...ofType(ARTICLE), ...ofType(/Page$/)];
     this.types = new Set(top.flatMap(typesOf));
-  }
-
-  elements(name: string): Node[] {
-    return this.tree.rowsNamed(name).map((row) => this.tree.node(row));
   }
 
   /** The contents of the `meta` tags with these names, in the order of the names. */
@@ -54,7 +50,9 @@ export class Declared {
   }
 
   get title(): string {
-    const title = this.elements('title').find(({ parent }) => parent?.name !== 'svg' && parent?.name !== 'symbol');
+    const title = this.tree
+      .elementsNamed('title')
+      .find(({ parent }) => parent?.name !== 'svg' && parent?.name !== 'symbol');
     return oneLine(title?.text ?? '');
   }
 }
@@ -83,8 +81,8 @@ export function descriptionOf(declared: Declared): string | undefined {
 }
 
 export function canonicalOf(declared: Declared, linkHeader: string | undefined): (string | undefined)[] {
-  const link = declared
-    .elements('link')
+  const link = declared.tree
+    .elementsNamed('link')
     .find(({ attributes }) => /(?:^|\s)canonical(?:\s|$)/i.test(attributes.rel ?? ''));
   return [
     link?.attributes.href,

@@ -44,7 +44,7 @@ export interface Forms {
 
 /** A form has the controls between its tags, wherever the tree puts them, and those that name it. */
 export function formsOf(tree: Tree): Forms {
-  const forms = tree.rowsNamed('form').map((row) => tree.node(row));
+  const forms = tree.elementsNamed('form');
   const controls = new Map(forms.map((form) => [form, [] as Node[]]));
   const byId = new Map(forms.toReversed().map((form) => [form.attributes.id, form]));
   const outermost: Node[] = [];

@@ -41,10 +41,8 @@ function blockIn(script: Node): string | [] {
 export function jsonLdOf(root: Selection, type?: string): ParsedObject[] {
   const isOfType = (object: ParsedObject): boolean =>
     [object['@type']].flat().some((name) => typeof name === 'string' && (name === type || name.endsWith(`/${type}`)));
-  const blocks = nodesOf(root).flatMap(({ tree }) =>
-    tree.rowsNamed('script').flatMap((row) => blockIn(tree.node(row))),
-  );
-  return blocks
+  return nodesOf(root)
+    .flatMap(({ tree }) => tree.elementsNamed('script').flatMap(blockIn))
     .flatMap(parseBlock)
     .flatMap((value) => {
       if (!isPlainObject(value) || !value['@graph']) return value;

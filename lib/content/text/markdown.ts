@@ -73,7 +73,7 @@ function taskMark(item: Node): string | undefined {
 
 /** Whether a script of the page would typeset the TeX in its text. */
 const typesets = perObject((tree: Tree) => ({
-  isSo: tree.rowsNamed('script').some((row) => /mathjax|katex/i.test(tree.node(row).attributes.src ?? '')),
+  isSo: tree.elementsNamed('script').some(({ attributes }) => /mathjax|katex/i.test(attributes.src ?? '')),
 }));
 
 function brokenLines(paragraph: string): string[] {

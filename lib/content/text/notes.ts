@@ -8,7 +8,7 @@ const MAX_NOTE_NODES = 300;
 const MAX_NOTE_DEPTH = 50;
 
 const blocksById = perObject((tree: Tree) => {
-  const blocks = ['li', 'aside', 'div', 'p'].flatMap((name) => tree.rowsNamed(name)).map((row) => tree.node(row));
+  const blocks = ['li', 'aside', 'div', 'p'].flatMap((name) => tree.elementsNamed(name));
   return new Map(blocks.map((block) => [block.attributes.id, block]));
 });
 

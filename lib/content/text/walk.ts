@@ -1,4 +1,5 @@
 // What a browser would show of a tree, with no style sheet but its own.
+import { indexFrom } from '../dom/axes.ts';
 import { type NodeTable, NONE } from '../dom/node-table.ts';
 import type { Node } from '../dom/tree.ts';
 import { BLOCKS, COLOUR, FORMULA, NEVER_SHOWN, setOf, SWITCHED_OFF, traitsOf } from './traits.ts';
@@ -168,14 +169,8 @@ export function nextElement(node: Node): Node | undefined {
 /** The first element of this name below a node. It costs a search, not a walk. */
 export function firstBelow({ tree, order, last }: Node, name: string): Node | undefined {
   const rows = tree.rowsNamed(name);
-  let low = 0;
-  let high = rows.length;
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (rows[middle]! > order) high = middle;
-    else low = middle + 1;
-  }
-  return low < rows.length && rows[low]! <= last ? tree.node(rows[low]!) : undefined;
+  const row = rows[indexFrom(rows, order + 1)];
+  return row !== undefined && row <= last ? tree.node(row) : undefined;
 }
 
 /** Each run of HTML's white space as one space. */
