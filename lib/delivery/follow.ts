@@ -10,8 +10,8 @@ import type { Spider } from '../spider/spider.ts';
 import { updateEntry } from '../state/entries.ts';
 import type { Worker } from '../worker/worker.ts';
 import { LostEdition } from './feed/difference.ts';
-import { batchesOf, feedOf } from './feed/feed.ts';
-import { viewOf } from './feed/sites.ts';
+import { feedOf } from './feed/feed.ts';
+import { countPublished, viewOf } from './feed/sites.ts';
 import type { Sink } from './sinks/sink.ts';
 
 /** A destination, while one worker holds its cursor. */
@@ -58,8 +58,16 @@ async function beginRun(follower: Follower): Promise<void> {
   for (;;) {
     const { edition, published_id: crawl } = (await readHead(ports, follower.spider.name)).latest!;
     if (follower.cursor.sending?.edition === edition) return;
+    const published = await countPublished(ports, follower.spider.name, edition, sites);
     await save(follower, {
-      sending: { token: uniqueToken(ports.clock), edition: edition!, crawl: crawl!, position: [0, 0], sites },
+      sending: {
+        token: uniqueToken(ports.clock),
+        edition: edition!,
+        crawl: crawl!,
+        position: [0, 0],
+        sites,
+        published,
+      },
     });
   }
 }
@@ -84,19 +92,15 @@ async function send(follower: Follower, sink: Sink): Promise<'done' | 'lost' | '
     return send(follower, sink);
   }
   const feed = await feedOf(store, spider, target, await viewOf(store, to, run.sites), run.sites);
-  const sending = { spider: spider.name, run, taken, feed };
-  const start = (await sink.begin?.(sending)) ?? run.position;
-  if (typeof start === 'string') return start;
-  if (sink.limits) {
-    const steps = await feed.stepsFrom(await viewOf(store, await read(taken?.edition), taken?.sites));
-    for await (const batch of batchesOf(steps, start, sink.limits)) {
-      await sink.take!(batch, `msg_${sha1(run.token, ...batch.start).slice(0, 27)}`, sending);
-      if (!sink.begin) await save(follower, { sending: { ...run, position: batch.end } });
-      if (follower.isOutOfTime()) return 'later';
-    }
-  }
-  await sink.end?.(sending);
-  return 'done';
+  return sink.send({
+    spider: spider.name,
+    run,
+    taken,
+    tables: feed.tables,
+    stepsFrom: async (from) => feed.stepsFrom(await viewOf(store, await read(from?.edition), from?.sites)),
+    savePosition: (position) => save(follower, { sending: { ...run, position } }),
+    isOutOfTime: () => follower.isOutOfTime(),
+  });
 }
 
 /** Brings a destination to the latest edition. False if time ran out first. */

@@ -2,7 +2,7 @@ import { counted } from '../base/counted.ts';
 import type { Ports } from '../ports/ports.ts';
 import { listCursors } from '../results/edition/cursors.ts';
 import { readHead } from '../results/edition/head.ts';
-import { editionNumber } from '../results/edition/parts/edition.ts';
+import { countPublished } from './feed/sites.ts';
 
 export interface DestinationStatus {
   readonly name: string;
@@ -16,13 +16,15 @@ export interface DestinationStatus {
 /** Each destination that a delivery has been tried for. */
 export async function destinationsOf(ports: Ports, spider: string): Promise<DestinationStatus[]> {
   const cursors = await listCursors(ports.ledger, spider);
-  const latest = cursors.length > 0 ? editionNumber((await readHead(ports, spider)).latest?.edition) : 0;
-  return cursors.map(({ name, taken, failure }) => ({
-    name,
-    behind: Math.max(latest - editionNumber(taken?.edition), Number(!taken)),
-    crawl: taken?.crawl ?? null,
-    error: failure?.message ?? null,
-  }));
+  const latest = cursors.length > 0 ? (await readHead(ports, spider)).latest?.edition : undefined;
+  return Promise.all(
+    cursors.map(async ({ name, sites, taken, failure }) => ({
+      name,
+      behind: Math.max((await countPublished(ports, spider, latest, sites)) - (taken?.published ?? 0), Number(!taken)),
+      crawl: taken?.crawl ?? null,
+      error: failure?.message ?? null,
+    })),
+  );
 }
 
 export function destinationLine({ name, behind, error }: DestinationStatus): string {

@@ -3,13 +3,14 @@ import { sha1 } from '../base/hash.ts';
 import { signature } from '../base/json.ts';
 import type { Crawl } from '../model/crawl.ts';
 import type { Store } from '../ports/store.ts';
-import { Draft, type Editor, OutOfTime, type ShelfDraft } from '../results/edition/draft.ts';
+import { Draft, type Editor, OutOfTime } from '../results/edition/draft.ts';
 import { type Edition, ID_DIGITS, readEdition, slotOf } from '../results/edition/parts/edition.ts';
 import { editionOf, rewrite } from '../results/edition/next.ts';
-import { type Page, pageEntry, pageIn, type Sighting } from '../results/edition/pages.ts';
+import { homeOf, type Page, pageEntry, type Sighting } from '../results/edition/pages.ts';
 import { HEAD, idOf, rowEntry, sourceOf, timeOf } from '../results/edition/rows.ts';
 import { type Found, type Scope, scopeOf } from '../results/edition/scope.ts';
 import { currentPrefix, type Latest, LATEST_PREFIX } from '../results/files/latest.ts';
+import { toRaw } from '../results/files/json-line.ts';
 import { openFiles } from '../results/files/lines.ts';
 import { DamagedFiles, listKeys } from '../results/files/reading.ts';
 import type { Worker } from '../worker/worker.ts';
@@ -45,26 +46,35 @@ export async function readOldLatest(store: Store): Promise<OldLatest[]> {
     .map((text) => JSON.parse(text) as OldLatest);
 }
 
-function addPage(pages: Map<string, Page>, id: string, page: Page): void {
-  const known = pages.get(id) ?? pages.set(id, page).get(id)!;
-  Object.assign(known.homes, page.homes);
-  Object.assign(known, { stored: Math.max(known.stored!, page.stored!) });
+/** What one file says of a page. */
+type Piece = Omit<Page, 'homes'> & { readonly id: string; stored: number; readonly homes: number[] };
+
+function addPage(pages: Map<string, Piece>, piece: Piece): void {
+  const known = pages.get(piece.id);
+  if (!known) return void pages.set(piece.id, piece);
+  for (const home of piece.homes) known.homes.push(home);
+  known.stored = Math.max(known.stored, piece.stored);
 }
 
 /** Puts a file's rows, and what it says of their pages, on the draft's piles. */
-async function gather(draft: Draft, to: ShelfDraft, key: string, scopes: Scopes, rename: (scope: string) => string) {
+async function gather(draft: Draft, shelf: number, key: string, scopes: Scopes, rename: (scope: string) => string) {
   const { state, editor } = draft;
-  const { table } = to.shelf;
-  const pages = new Map<string, Page>();
+  const { table, key: fields } = state.shelves[shelf]!.shelf;
+  const pages = new Map<string, Piece>();
   for await (const file of openFiles(editor.ports.store, [key])) {
     await file.verify();
     for await (const texts of file.lines()) {
       for (const text of texts) {
         const [head, shown, day = '', source = ''] = LINE.exec(text)!;
         const { url, at, memory, isLarge = false, ...old } = JSON.parse(source) as OldPage;
-        const [page, line] = [old.id.slice(0, ID_DIGITS), text.slice(head.length)];
-        const [id, isShown] = [idOf(line, page, to.shelf.key!, isLarge), shown === 'true'];
-        draft.add(to, rowEntry({ id, page, isShown, day, source: sourceOf(url), line }, isShown));
+        const [page, line] = [old.id.slice(0, ID_DIGITS), toRaw(text.slice(head.length))];
+        const [id, isShown] = [idOf(line, page, fields, isLarge), shown === 'true'];
+        draft.add(
+          shelf,
+          slotOf(id),
+          rowEntry({ id, page, isShown, day, source: sourceOf(url), line }, isShown),
+          text.length,
+        );
         if (isLarge) state.large.add(page);
         const seen: Record<string, Sighting> = {};
         for (const [name, at] of Object.entries(old.seen).sort(([, a], [, b]) => a - b)) seen[rename(name)] = { at };
@@ -74,13 +84,13 @@ async function gather(draft: Draft, to: ShelfDraft, key: string, scopes: Scopes,
           scope.slots.add(slotOf(page));
           scope.rows[table] = (Object.hasOwn(scope.rows, table) ? scope.rows[table]! : 0) + Number(isShown);
         }
-        const [stored, homes] = [timeOf(HEAD.exec(line)![4]!), { [`${table} ${slotOf(id)}`]: null }];
-        addPage(pages, page, { url, at: timeOf(at), stored, memory, seen, homes });
+        const [stored, homes] = [timeOf(HEAD.exec(line)![4]!), [homeOf(shelf, slotOf(id))]];
+        addPage(pages, { id: page, url, at: timeOf(at), stored, memory, seen, homes });
       }
       await draft.spillIfFull();
     }
   }
-  for (const [id, page] of pages) draft.add(state.shelves[0]!, pageEntry(id, page));
+  for (const [id, page] of pages) draft.add(0, slotOf(id), page, JSON.stringify(page).length);
 }
 
 /** Writes the parts of an edition that has a spider's current rows. Undefined if it has to go on later. */
@@ -112,7 +122,6 @@ export async function toEdition(
   // These are saved with the draft.
   const noted = draft.state as { scopes?: Scopes; hasDamage?: boolean };
   const found = (noted.scopes ??= new Map() as Scopes);
-  const [pages, ...shelves] = draft.state.shelves;
   const listed = await allFinished(tables.map(({ table }) => listKeys(store, currentPrefix(table, spider))));
   const oldFiles = listed.map((all) => all.filter((key) => /=\d+-[\da-f]+-\d+\.jsonl\.gz$/.test(key)));
   try {
@@ -123,7 +132,7 @@ export async function toEdition(
         ),
       async (files, done) => {
         for (const [at, key] of files) {
-          await gather(draft, shelves[at]!, key, found, rename).catch((error: unknown) => {
+          await gather(draft, at + 1, key, found, rename).catch((error: unknown) => {
             if (!(error instanceof DamagedFiles)) throw error;
             noted.hasDamage = true;
             ports.log('WARNING', `${key} is damaged. Its rows are out of the current ones until a crawl finds them.`);
@@ -132,13 +141,15 @@ export async function toEdition(
         }
       },
     );
-    await rewrite(draft, pages!, (_, entries) => {
-      const joined = new Map<string, Page>();
-      for (const entry of entries) addPage(joined, entry.slice(0, ID_DIGITS), pageIn(entry));
+    await rewrite<Piece>(draft, 0, (_, pieces, next) => {
+      const joined = new Map<string, Piece>();
+      for (const piece of pieces) addPage(joined, piece);
       // Any page may then lack rows, which it takes from the crawl that stored them once it is found unchanged.
-      return Array.from(joined, ([id, page]) => pageEntry(id, noted.hasDamage ? { ...page, stored: 0 } : page));
+      for (const { id, homes, stored, ...page } of joined.values())
+        next.push(pageEntry(id, { ...page, stored: noted.hasDamage ? 0 : stored, homes: [...new Set(homes)] }));
     });
-    for (const shelf of shelves) await rewrite(draft, shelf, (_, entries) => entries);
+    for (let at = 1; at <= tables.length; at++)
+      await rewrite<string>(draft, at, (_, entries, next) => entries.forEach((entry) => next.push(entry)));
   } catch (error) {
     if (error instanceof OutOfTime) return undefined;
     throw error;

@@ -59,3 +59,6 @@ export function dropDuplicates<I extends Item>(keyOf: (item: I) => string | numb
     return key === undefined || (await spider.isFirst(`${item.table}\n${key}`)) ? item : drop('duplicate');
   };
 }
+
+/** The table in a key that `dropDuplicates` has asked for. */
+export const duplicatesTable = (key: string): string => key.slice(0, key.indexOf('\n') + 1).trimEnd();

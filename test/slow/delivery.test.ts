@@ -81,6 +81,7 @@ test('a table and a mirror equal the current rows through ten days of bad crawls
     if (kind.endsWith('merging')) expect(await table()).toEqual(before);
     if (kind === 'down') {
       expect(stderr).toMatch(/Delivery to postgres:\/\/127.0.0.1:\d+\/test\d+ failed: connect ECONNREFUSED/);
+      expect(stderr.match(/ECONNREFUSED/g)).toHaveLength(1);
       expect(mirror.rows).toEqual(await current());
       const { destinations } = JSON.parse((await dragline(folder, ['status', '--json'])).stdout);
       expect(destinations.map(({ behind }: any) => behind)).toEqual([0, day - 2]);

@@ -15,6 +15,9 @@ import {
 } from 'dragline';
 import { runSpider } from 'dragline/testing';
 import { afterAll, beforeAll, expect, expectTypeOf, onTestFinished, test, vi } from 'vitest';
+import { deliver } from '../../lib/delivery/deliver.ts';
+import { destinationsOf } from '../../lib/delivery/status.ts';
+import { folderWorker } from '../../lib/runtime/local/crawl.ts';
 import type { AnyItemType } from '../../lib/model/item.ts';
 import { crawl, tempPorts } from '../support/crawl.ts';
 import { tempFolder } from '../support/folder.ts';
@@ -100,6 +103,71 @@ test('PostgreSQL gets each type, and names and values stay text', async () => {
       dragline_spider: 'shop',
     },
   ]);
+});
+
+test('text that passes to PostgreSQL as it is stored stays the same text', async () => {
+  const { url, sql } = await server.database();
+  const pieces = [
+    '\\',
+    'N',
+    '.',
+    '"',
+    '\t',
+    '\n',
+    '\r',
+    '\b',
+    '\f',
+    '\v',
+    'u0041',
+    'x41',
+    '101',
+    'é',
+    '…',
+    '\u0085',
+    '\u2028',
+    '🕷',
+    'null',
+    ',"b":',
+  ];
+  const texts = ['', ...pieces.flatMap((first) => pieces.flatMap((next) => [first + next, `\\${first}${next}`]))];
+  const rows = texts.map((a, n) => ({ n, a, b: [a, null][n % 2], c: [-1.5e-7, 1e21, 0][n % 3], d: n % 2 === 0 }));
+  const Plain = defineItem('order', {
+    n: z.int(),
+    a: z.string(),
+    b: z.string().nullable(),
+    c: z.number(),
+    d: z.boolean(),
+  });
+  expect(await shop({ destinations: [toPostgres({ url })] })(rows, Plain)).toBe('');
+  expect(await sql('SELECT n::int, a, b, c, d FROM "order" ORDER BY n')).toEqual(rows);
+});
+
+test('a first fill goes on over many turns, and a day with 100 changes then writes 100 rows', async () => {
+  const { url, sql } = await server.database();
+  const ports = tempPorts();
+  const destinations = [toPostgres({ url })];
+  const day = shop({}, ports);
+  const rows = Array.from({ length: 6000 }, (_, n) => ({ sku: `s${n}`, price: n }));
+  await day(rows);
+  const spider = defineSpider({ name: 'shop', items: [Good], destinations, callbacks: {} });
+  const worker = folderWorker(ports, { spiders: [spider] }, () => {});
+  let turns = 1;
+  while (!(await deliver(worker, { spider, to: [], id: 'fill', isOutOfTime: () => true }))) turns++;
+  expect(turns).toBeGreaterThan(2);
+  const table = () => sql('SELECT sku, price::int FROM "order" ORDER BY substr(sku, 2)::int');
+  expect(await table()).toEqual(rows);
+
+  // An upsert fires this trigger once, even if it then leaves its row alone.
+  await sql(`CREATE TABLE written (); CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN INSERT INTO written DEFAULT VALUES; RETURN coalesce(NEW, OLD); END';
+    CREATE TRIGGER note BEFORE INSERT OR DELETE ON "order" FOR EACH ROW EXECUTE FUNCTION note()`);
+  const next = [
+    ...rows.slice(20).map((row, n) => (n < 50 ? { ...row, price: -1 } : row)),
+    ...Array.from({ length: 30 }, (_, n) => ({ sku: `s${6000 + n}`, price: n })),
+  ];
+  expect(await day(next, Good, { destinations })).toBe('');
+  expect(await table()).toEqual(next);
+  expect(await sql('SELECT FROM written')).toHaveLength(100);
 });
 
 test("two spiders share a table with the user's own rows, and only what changed is written", async () => {
@@ -206,6 +274,12 @@ test('--to gets only the sites that it was named for, and a file only the rows o
   pages['/a'] = page('a', '/more');
   await visit('a', to);
   await holds('a', 'more');
+  const behind = async () => (await destinationsOf(ports, 'site')).map((each) => each.behind);
+  await visit('private', []);
+  expect(await behind()).toEqual([0, 0]);
+  await visit('a', []);
+  await visit('a', [hook.url]);
+  expect((await behind()).sort((a, b) => a - b)).toEqual([0, 2]);
   // Its rows have not changed since the last delivery, which left them out.
   await visit('b', to);
   await holds('a', 'b', 'more');

@@ -4,6 +4,7 @@ import { DocumentRow, type StoredDocument } from '../../model/document.ts';
 import type { Store } from '../../ports/store.ts';
 import { slotOf } from '../../results/edition/parts/edition.ts';
 import { fieldsOf, fieldsText, type Row } from '../../results/edition/rows.ts';
+import { toRaw } from '../../results/files/json-line.ts';
 import { chunkChanges, chunkTable } from '../../results/tables/chunks.ts';
 import {
   type Delta,
@@ -50,7 +51,7 @@ export async function chunkSteps(store: Store, from: View, to: View, size?: numb
   };
   const deltas = (url: string, before?: StoredDocument, after?: StoredDocument): Delta[] => {
     const version = (chunk?: { id: string }) =>
-      chunk && { id: chunk.id, source: JSON.stringify(url), text: JSON.stringify(chunk) };
+      chunk && { id: chunk.id, source: JSON.stringify(url), text: toRaw(JSON.stringify(chunk)) };
     return chunkChanges(before, after, size).map(({ old, now }) => ({ old: version(old), now: version(now) }));
   };
   const table = chunkTable();

@@ -21,7 +21,7 @@ export interface Version {
   readonly id: string;
   /** Its page's URL, as JSON. */
   readonly source: string;
-  /** Its stored fields, as JSON. */
+  /** Its stored fields, as raw JSON. */
   readonly text: string;
 }
 
@@ -113,7 +113,7 @@ function deltasOf(old: readonly Row[], now: readonly Row[]): Delta[] {
   const [olds, nows] = [groupBy(old, ({ id }) => id), groupBy(now, ({ id }) => id)];
   return [...new Set([...olds.keys(), ...nows.keys()])].flatMap((id): Delta[] => {
     const [before, after] = [olds.get(id) ?? [], nows.get(id) ?? []];
-    if (difference(before, after).every((rows) => rows.length === 0)) return [];
+    if (!difference(before, after)) return [];
     const [was, is] = [versions(before), versions(after)];
     if (was.length === 1 && is.length === 1) return [{ old: was[0], now: is[0] }];
     const [wasIds, isIds] = [new Set(was.map(({ id }) => id)), new Set(is.map(({ id }) => id))];
@@ -131,7 +131,7 @@ export function rowSteps(store: Store, from: View, to: View, table: Table): Step
   const ranges = rangesOf(old, now).filter(({ parts }) => parts[0] !== parts[1] || (!isAlike && parts[0] !== ''));
   const steps = (read: (range: Range) => Promise<Delta[]>): Step[] =>
     ranges.map((range) => ({ table, read: () => read(range) }));
-  if (old.key?.join() === now.key?.join())
+  if (old.key.join() === now.key.join())
     return steps(async (range) => deltasOf(await readOld(range), await readNow(range)));
   // Under a new key every row has a new id. Removals go first, or one could undo the addition of the same row.
   return [

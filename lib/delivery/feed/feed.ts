@@ -3,7 +3,8 @@ import type { Change, Target } from '../../model/destinations.ts';
 import { DocumentRow, isModeTable } from '../../model/document.ts';
 import type { Store } from '../../ports/store.ts';
 import { changedFields } from '../../results/edition/changes.ts';
-import type { Position, Sites } from '../../results/edition/cursors.ts';
+import type { Sites } from '../../results/edition/cursors.ts';
+import { parseRaw } from '../../results/files/json-line.ts';
 import { itemTables, readDeclaredTables } from '../../results/tables/catalog.ts';
 import { chunkTable } from '../../results/tables/chunks.ts';
 import { mergeTables } from '../../results/tables/merge.ts';
@@ -13,8 +14,8 @@ import type { Spider } from '../../spider/spider.ts';
 import { chunkSteps } from './chunks.ts';
 import { type Delta, rowSteps, type Step, type View } from './difference.ts';
 
-/** What a destination follows of an edition. Its tables have the names by which users know them. */
-export interface Feed {
+/** What a destination follows of an edition. */
+interface Feed {
   readonly tables: readonly Table[];
   /** What it takes to get there from another edition. */
   stepsFrom(from: View): Promise<Step[]>;
@@ -47,56 +48,16 @@ export async function feedOf(store: Store, spider: Spider, target: Target, to: V
   };
 }
 
-/** Some changes of one table, with the positions of the first and of what follows the last. */
-export interface Batch {
-  readonly table: Table;
-  readonly deltas: readonly Delta[];
-  readonly start: Position;
-  readonly end: Position;
-}
-
-/** The most in a batch. One change that is longer goes alone. */
-export interface Limits {
-  readonly changes: number;
-  readonly characters: number;
-}
-
-/** A changed row's new values are given twice. */
-const lengthOf = ({ old, now }: Delta): number =>
-  (old?.text.length ?? 0) + (now?.text.length ?? 0) * (old ? 2 : 1) + (now ?? old)!.source.length;
-
-/** From the end of any batch, the same batches follow again. */
-export async function* batchesOf(steps: readonly Step[], start: Position, limits: Limits): AsyncGenerator<Batch> {
-  let [deltas, length, table] = [[] as Delta[], 0, steps[0]?.table];
-  const [first, skipped] = start;
-  for (let at = first; at < steps.length; at++) {
-    const step = steps[at]!;
-    const found = await step.read();
-    for (let offset = at === first ? skipped : 0; offset < found.length; offset++) {
-      const own = lengthOf(found[offset]!);
-      const isFull = deltas.length >= limits.changes || length + own > limits.characters;
-      if (deltas.length > 0 && (isFull || table !== step.table)) {
-        yield { table: table!, deltas, start, end: [at, offset] };
-        [deltas, length, start] = [[], 0, [at, offset]];
-      }
-      deltas.push(found[offset]!);
-      length += own;
-      table = step.table;
-    }
-  }
-  if (deltas.length > 0) yield { table: table!, deltas, start, end: [steps.length, 0] };
-}
-
-export function changesOf({ table, deltas }: Pick<Batch, 'table' | 'deltas'>): Change[] {
+export function changesOf(table: Table, deltas: readonly Delta[]): Change[] {
   return deltas.map(({ old, now }) => {
     const { source, text } = (now ?? old)!;
-    const stored = JSON.parse(text) as Fields;
+    const stored = parseRaw(text) as Fields;
     return {
       change: old && now ? 'changed' : now ? 'added' : 'removed',
       table: table.name,
       page: JSON.parse(source) as string | null,
       row: decodeFields(table.columns, stored),
-      ...(old && now && { fields: changedFields(table, JSON.parse(old.text) as Fields, stored) }),
+      ...(old && now && { fields: changedFields(table, parseRaw(old.text) as Fields, stored) }),
     };
   });
 }

@@ -2,7 +2,7 @@ import { describeError, toError } from '../../base/errors.ts';
 import type { DestinationFunction } from '../../model/destinations.ts';
 import { secret } from '../../model/request/secret.ts';
 import { type Clock, within } from '../../ports/clock.ts';
-import { changesOf } from '../feed/feed.ts';
+import { inBatches } from './batches.ts';
 import type { Secrets, Sink } from './sink.ts';
 
 /** What is left of an invocation after a turn. */
@@ -11,15 +11,13 @@ const TIMEOUT_MS = 180_000;
 export function functionSink(clock: Clock, take: DestinationFunction, secrets: Secrets): Sink {
   return {
     place: 'function',
-    limits: { changes: 100, characters: 1_000_000 },
-    take(batch, id, { spider, run }) {
+    send: inBatches({ changes: 100, characters: 1_000_000 }, (changes, id, { spider, run }) => {
       const controller = new AbortController();
       const tooLate = (): Error => {
         controller.abort();
         return new Error(`It did not take a batch within ${TIMEOUT_MS / 1000} s.`);
       };
       const context = { signal: controller.signal, secret: (name: string) => secrets.read(secret(name)) };
-      const changes = changesOf(batch);
       return within(clock, TIMEOUT_MS, tooLate, async () => {
         try {
           await take({ id, spider, crawl: run.crawl, changes }, context);
@@ -27,6 +25,6 @@ export function functionSink(clock: Clock, take: DestinationFunction, secrets: S
           throw new Error(describeError(toError(error)), { cause: error });
         }
       });
-    },
+    }),
   };
 }

@@ -1,8 +1,10 @@
 import { UsageError } from '../../base/errors.ts';
 import { jsonText } from '../../results/export/text.ts';
+import { parseRaw, toRaw } from '../../results/files/json-line.ts';
 import { type Column, type ColumnType, freeName, ownColumn, sqlName } from '../../results/tables/columns.ts';
 import type { Table } from '../../results/tables/tables.ts';
 import { decodeFields, type Fields } from '../../results/tables/values.ts';
+import type { Delta } from '../feed/difference.ts';
 
 /** PostgreSQL cuts a longer name short, and two could then become one. */
 const MAX_NAME = 63;
@@ -35,7 +37,7 @@ const ESCAPES: Readonly<Record<string, string>> = {
 const SPECIAL = /[\\\t\n\r\0]/g;
 
 /** A value in COPY's text format. */
-export const copyText = (text: string): string => text.replace(SPECIAL, (found) => ESCAPES[found]!);
+const copyText = (text: string): string => text.replace(SPECIAL, (found) => ESCAPES[found]!);
 
 /** Nor can jsonb hold NUL, or half of a surrogate pair. */
 const forJsonb = (json: string): string =>
@@ -80,4 +82,47 @@ export function postgresColumns({ columns }: Table): PostgresColumn[] {
       cell: (stored) => (stored[key] === null || !Object.hasOwn(stored, key) ? '\\N' : copyText(write(stored[key]))),
     };
   });
+}
+
+/** COPY reads JSON's escapes as JSON does, but for `\u`. */
+const TEXT = String.raw`"([^"\\]*(?:\\[^u][^"\\]*)*)"`;
+const NUMBER = String.raw`(-?\d[\d.e+-]*)`;
+/** By kind, the stored values that COPY takes as they are. Each has one group. */
+const PLAIN: Partial<Record<ColumnType['kind'], string>> = {
+  string: TEXT,
+  bigint: TEXT,
+  date: '"((?!0000)[\\d-]*)"',
+  integer: NUMBER,
+  float: NUMBER,
+  boolean: '(true|false)',
+};
+/** A pattern needs stack for each escape. */
+const MAX_PLAIN_LENGTH = 100_000;
+
+/** Writes changes as lines for COPY. A removal is an id with no spider. */
+export function copyLines(table: Table, spider: string): (deltas: readonly Delta[]) => Buffer {
+  const columns = postgresColumns(table);
+  const [nulls, own] = ['\\N\t'.repeat(columns.length), `\t${toRaw(copyText(spider))}\n`];
+  const fields = table.columns.map(
+    (column) => `(?:"${sqlName(column)}":(?:${PLAIN[column.type.kind] ?? '(?!)()'}|null),?)?`,
+  );
+  const plain = new RegExp(`^\\{${fields.join('')}\\}$`);
+  const cellsOf = (text: string): string => {
+    const found = text.length < MAX_PLAIN_LENGTH && plain.exec(text);
+    let cells = '';
+    if (found) for (let at = 1; at < found.length; at++) cells += `${found[at] ?? '\\N'}\t`;
+    else {
+      const stored = parseRaw(text) as Fields;
+      cells = toRaw(columns.map((column) => `${column.cell(stored)}\t`).join(''));
+    }
+    return cells;
+  };
+  return (deltas) => {
+    let text = '';
+    for (const { old, now } of deltas) {
+      if (old && old.id !== now?.id) text += `${nulls}${old.id}\t\\N\n`;
+      if (now) text += cellsOf(now.text) + now.id + own;
+    }
+    return Buffer.from(text, 'latin1');
+  };
 }

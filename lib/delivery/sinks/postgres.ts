@@ -1,17 +1,14 @@
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import copyStreams from 'pg-copy-streams';
-import { slices } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
 import { withoutPassword } from '../../model/destinations.ts';
-import type { Position } from '../../results/edition/cursors.ts';
 import type { Table } from '../../results/tables/tables.ts';
-import type { Fields } from '../../results/tables/values.ts';
-import type { Batch } from '../feed/feed.ts';
+import type { Step } from '../feed/difference.ts';
 import type { Sending, Sink } from './sink.ts';
-import { copyText, postgresColumns, quoted } from './postgres-columns.ts';
+import { copyLines, postgresColumns, quoted } from './postgres-columns.ts';
 
-// A run's batches are copied to a staging table for each table, and one transaction then merges them all. The database
+// A run's changes are copied to a staging table for each table, and one transaction then merges them all. The database
 // has its own record of each run, written with the rows, so a repeat is not staged twice, and a database that was
 // restored or emptied shows that it lacks the last run.
 
@@ -21,14 +18,14 @@ const ID = 'dragline_id, dragline_spider';
 const OWN_COLUMNS = ['dragline_id text COLLATE "C"', 'dragline_spider text COLLATE "C"'];
 /** Makers of tables take turns under this advisory lock, as two spiders may share one. */
 const MAKING = 'SELECT pg_advisory_xact_lock(1685217639)';
-const LINES_AT_ONCE = 500;
 
 interface RunRecord {
   /** The last run that was merged, and each table's file then, which a DROP or a TRUNCATE changes. */
   readonly taken?: string;
   readonly files?: Readonly<Record<string, string>>;
+  /** The run in hand, and how many of its steps are staged. */
   readonly staging?: string;
-  readonly position?: Position;
+  readonly steps?: number;
 }
 
 /** The driver's words for a missing password depend on the server's method, and name no remedy. */
@@ -39,7 +36,6 @@ function explainLogin(error: Error): never {
 
 export class PostgresSink implements Sink {
   readonly place: string;
-  readonly limits = { changes: 10_000, characters: 2_000_000 };
   readonly #client: pg.Client;
   readonly #stream: string;
   #connected: Promise<unknown> | undefined;
@@ -111,7 +107,8 @@ export class PostgresSink implements Sink {
     if (changes.length > 0) await this.#query(`ALTER TABLE ${name} ${changes.join(', ')}`);
   }
 
-  async begin({ run, taken, feed: { tables } }: Sending): Promise<Position | 'done' | 'lost'> {
+  async send(sending: Sending): Promise<'done' | 'lost' | 'later'> {
+    const { run, taken, tables } = sending;
     await (this.#connected ??= this.#client.connect().catch(explainLogin));
     // A lock that is never let go, or a client that vanished in a transaction, must not hold deliveries up for ever.
     await this.#client.query(
@@ -132,55 +129,59 @@ export class PostgresSink implements Sink {
     const staging = sha1(run.token, JSON.stringify(tables));
     let isStaged = state.staging === staging;
     for (const table of tables) isStaged &&= (await this.#fileOf(this.#staging(table))) !== undefined;
-    if (isStaged) return state.position!;
-    await this.#step(async () => {
-      for (const table of tables) {
-        const columns = [...postgresColumns(table).map(({ name, type }) => `${quoted(name)} ${type}`), ...OWN_COLUMNS];
-        await this.#query(`DROP TABLE IF EXISTS ${this.#staging(table)}`);
-        await this.#query(`CREATE TABLE ${this.#staging(table)} (${columns.join(', ')})`);
-      }
-      return { ...state, staging, position: [0, 0] };
-    });
-    return [0, 0];
+    if (!isStaged)
+      await this.#step(async () => {
+        for (const table of tables) {
+          const columns = [
+            ...postgresColumns(table).map(({ name, type }) => `${quoted(name)} ${type}`),
+            ...OWN_COLUMNS,
+          ];
+          await this.#query(`DROP TABLE IF EXISTS ${this.#staging(table)}`);
+          await this.#query(`CREATE TABLE ${this.#staging(table)} (${columns.join(', ')})`);
+        }
+        return { ...state, staging, steps: 0 };
+      });
+    const steps = await sending.stepsFrom(taken);
+    while (this.#record.steps! < steps.length) {
+      await this.#step(() => this.#stage(steps, sending));
+      if (sending.isOutOfTime()) return 'later';
+    }
+    await this.#step(() => this.#end(sending));
+    return 'done';
   }
 
-  /** A removal is staged as an id with no spider. */
-  take({ table, deltas, end }: Batch, _: string, { spider }: Sending): Promise<void> {
-    const columns = postgresColumns(table);
-    const [nulls, own] = ['\\N\t'.repeat(columns.length), copyText(spider)];
-    function* texts(): Generator<string> {
-      for (const some of slices(deltas, LINES_AT_ONCE)) {
-        let text = '';
-        for (const { old, now } of some) {
-          if (old && old.id !== now?.id) text += `${nulls}${old.id}\t\\N\n`;
-          if (!now) continue;
-          const stored = JSON.parse(now.text) as Fields;
-          for (const column of columns) text += `${column.cell(stored)}\t`;
-          text += `${now.id}\t${own}\n`;
-        }
-        yield text;
-      }
+  /** Copies one table's next steps, for as long as there is time. The server takes in one while the next is read. */
+  async #stage(steps: readonly Step[], sending: Sending): Promise<RunRecord> {
+    let at = this.#record.steps!;
+    const { table } = steps[at]!;
+    const linesOf = copyLines(table, sending.spider);
+    async function* texts(): AsyncGenerator<Buffer> {
+      do yield linesOf(await steps[at]!.read());
+      while (steps[++at]?.table === table && !sending.isOutOfTime());
     }
-    return this.#step(async () => {
-      await pipeline(texts(), this.#client.query(copyStreams.from(`COPY ${this.#staging(table)} FROM STDIN`)));
-      return { ...this.#record, position: end };
-    });
+    await pipeline(texts(), this.#client.query(copyStreams.from(`COPY ${this.#staging(table)} FROM STDIN`)));
+    return { ...this.#record, steps: at };
   }
 
   async #merge(table: Table, { spider, taken }: Sending): Promise<void> {
     const [name, staging] = [quoted(table.name), this.#staging(table)];
     const columns = postgresColumns(table).map((column) => ({ ...column, name: quoted(column.name) }));
     const each = (text: (column: { name: string; type: string }) => string): string => columns.map(text).join(', ');
-    await this.#query(`ANALYZE ${staging} (${ID})`);
-    const staged = `SELECT FROM ${staging} s WHERE s.dragline_id = t.dragline_id`;
-    // A run that holds every row removes whatever else the spider once put there.
-    const isGone = taken ? `EXISTS (${staged} AND s.dragline_spider IS NULL)` : `NOT EXISTS (${staged})`;
-    await this.#query(`DELETE FROM ${name} t WHERE t.dragline_spider = $1 AND ${isGone}`, spider);
-    await this.#query(
-      `INSERT INTO ${name} AS t (${each((c) => c.name)}, ${ID}) SELECT * FROM ${staging} WHERE dragline_spider IS NOT NULL
-       ON CONFLICT (${ID}) DO UPDATE SET ${each((c) => `${c.name} = excluded.${c.name}`)}
-       WHERE ROW(${each((c) => `t.${c.name}`)})::text <> ROW(${each((c) => `excluded.${c.name}`)})::text`,
-    );
+    const insert = `INSERT INTO ${name} AS t (${each((c) => c.name)}, ${ID}) SELECT * FROM ${staging} WHERE dragline_spider IS NOT NULL`;
+    // To look for each row's old self would double the time of a first fill.
+    if (!taken && (await this.#query(`SELECT FROM ${name} WHERE dragline_spider = $1 LIMIT 1`, spider)).length === 0)
+      await this.#query(insert);
+    else {
+      await this.#query(`ANALYZE ${staging} (${ID})`);
+      const staged = `SELECT FROM ${staging} s WHERE s.dragline_id = t.dragline_id`;
+      // A run that holds every row removes whatever else the spider once put there.
+      const isGone = taken ? `EXISTS (${staged} AND s.dragline_spider IS NULL)` : `NOT EXISTS (${staged})`;
+      await this.#query(`DELETE FROM ${name} t WHERE t.dragline_spider = $1 AND ${isGone}`, spider);
+      await this.#query(
+        `${insert} ON CONFLICT (${ID}) DO UPDATE SET ${each((c) => `${c.name} = excluded.${c.name}`)}
+         WHERE ROW(${each((c) => `t.${c.name}`)})::text <> ROW(${each((c) => `excluded.${c.name}`)})::text`,
+      );
+    }
     await this.#query(`DROP TABLE ${staging}`);
   }
 
@@ -193,28 +194,20 @@ export class PostgresSink implements Sink {
     );
   }
 
-  end(sending: Sending): Promise<void> {
-    return this.#step(async () => {
-      const { tables } = sending.feed;
-      const files: [string, string][] = [];
-      for (const { name } of tables) if (!(await this.#fileOf(name))) await this.#query(MAKING);
-      for (const table of tables) {
-        if (await this.#fileOf(table.name)) {
-          // Another spider may have made it since this run began.
-          await this.#extend(table);
-          await this.#merge(table, sending);
-        } else await this.#make(table);
-        files.push([table.name, (await this.#fileOf(table.name))!]);
-      }
-      if (
-        sending.taken &&
-        files.some(([name, file]) =>
-          Object.entries(this.#record.files!).some((old) => old[0] === name && old[1] !== file),
-        )
-      )
-        throw new Error('A table was dropped or emptied during the delivery. The next one fills it again.');
-      return { taken: sending.run.token, files: Object.fromEntries(files) };
-    });
+  async #end(sending: Sending): Promise<RunRecord> {
+    const files = new Map<string, string>();
+    for (const { name } of sending.tables) if (!(await this.#fileOf(name))) await this.#query(MAKING);
+    for (const table of sending.tables) {
+      if (await this.#fileOf(table.name)) {
+        // Another spider may have made it since this run began.
+        await this.#extend(table);
+        await this.#merge(table, sending);
+      } else await this.#make(table);
+      files.set(table.name, (await this.#fileOf(table.name))!);
+    }
+    if (sending.taken && Object.entries(this.#record.files!).some(([name, file]) => (files.get(name) ?? file) !== file))
+      throw new Error('A table was dropped or emptied during the delivery. The next one fills it again.');
+    return { taken: sending.run.token, files: Object.fromEntries(files) };
   }
 
   async close(): Promise<void> {

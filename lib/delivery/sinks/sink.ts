@@ -2,7 +2,8 @@ import { unescape } from 'node:querystring';
 import { Secret, secretValue } from '../../model/request/secret.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
 import type { Position, Run } from '../../results/edition/cursors.ts';
-import type { Batch, Feed, Limits } from '../feed/feed.ts';
+import type { Step } from '../feed/difference.ts';
+import type { Table } from '../../results/tables/tables.ts';
 
 /** A run, as a destination is told of it. */
 export interface Sending {
@@ -10,19 +11,20 @@ export interface Sending {
   readonly run: Run;
   /** The run that it builds on. Without one, it holds every row. */
   readonly taken?: Run;
-  readonly feed: Feed;
+  /** They have the names by which users know them. */
+  readonly tables: readonly Table[];
+  /** What it takes to get to the run's edition from that of an earlier run, or from nothing. */
+  stepsFrom(taken?: Run): Promise<Step[]>;
+  savePosition(position: Position): Promise<void>;
+  isOutOfTime(): boolean;
 }
 
 /** How one kind of destination takes a run. */
 export interface Sink {
   /** Where it is, with no password. */
   readonly place: string;
-  /** Without them it takes no batches, and does all its work in `end`. */
-  readonly limits?: Limits;
-  /** One that keeps its own record gives the position that it has reached, or says that it lacks the earlier run. */
-  begin?(sending: Sending): Promise<Position | 'done' | 'lost'>;
-  take?(batch: Batch, id: string, sending: Sending): Promise<void>;
-  end?(sending: Sending): Promise<void>;
+  /** Sends what is left of it. One that keeps its own record may find that it has lost the earlier run. */
+  send(sending: Sending): Promise<'done' | 'lost' | 'later'>;
   close?(): Promise<void>;
 }
 

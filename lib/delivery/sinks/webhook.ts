@@ -3,7 +3,7 @@ import { withoutPassword } from '../../model/destinations.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { changeColumns } from '../../results/edition/changes.ts';
 import { jsonText } from '../../results/export/text.ts';
-import { changesOf } from '../feed/feed.ts';
+import { inBatches } from './batches.ts';
 import type { Sink } from './sink.ts';
 import { post } from './post.ts';
 
@@ -18,16 +18,15 @@ export function webhookSink(clock: Clock, url: URL, secret?: string): Sink {
   const key = secret === undefined ? undefined : keyOf(secret);
   return {
     place: withoutPassword(url),
-    limits: { changes: 500, characters: 250_000 },
-    take(batch, id, { spider, run, feed }) {
-      const { flatten } = changeColumns(feed.tables);
-      const changes = changesOf(batch).map((change) => flatten(change.table, change));
+    send: inBatches({ changes: 500, characters: 250_000 }, (batch, id, { spider, run, tables }) => {
+      const { flatten } = changeColumns(tables);
+      const changes = batch.map((change) => flatten(change.table, change));
       const body = jsonText({ id, spider, crawl: run.crawl, changes });
       return post(clock, url, body, () => {
         const at = Math.floor(clock.now() / 1000);
         const mac = key && createHmac('sha256', key).update(`${id}.${at}.${body}`).digest('base64');
         return { 'webhook-id': id, 'webhook-timestamp': String(at), ...(mac && { 'webhook-signature': `v1,${mac}` }) };
       });
-    },
+    }),
   };
 }

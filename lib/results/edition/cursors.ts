@@ -18,6 +18,8 @@ export interface Run {
   readonly crawl: string;
   readonly position: Position;
   readonly sites?: Sites;
+  /** How many crawls of these sites, or of the spider, had been published. */
+  readonly published: number;
 }
 
 /** How far a destination has followed a spider's editions. Those that it names keep their files. */

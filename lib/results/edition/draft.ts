@@ -3,17 +3,17 @@ import { allFinished } from '../../base/concurrency.ts';
 import { sha1 } from '../../base/hash.ts';
 import type { ChangeCounts, Crawl, Plan } from '../../model/crawl.ts';
 import { workPrefix } from '../../state/partitions.ts';
-import { type Edition, editionNumber, emptyShelf, type Part, type Shelf, slotOf } from './parts/edition.ts';
+import { type Edition, editionNumber, emptyShelf, type Part, type Shelf } from './parts/edition.ts';
 import type { Publisher } from './head.ts';
 import { type Evidence, newEvidence } from './judge.ts';
-import { joinRuns, newPile, type Pile, pileUp, spill } from './parts/pile.ts';
 import { type Piece, type Settle, settleStep } from './parts/walk.ts';
+import { joinRuns, newPile, type Pile, pileUp, spill } from './parts/pile.ts';
 import type { Scope } from './scope.ts';
 import { newSurvey, type Survey } from './survey.ts';
 
 /** The means to work out editions. */
 export interface Editor extends Publisher {
-  /** How much of a crawl's lines may be held at once. */
+  /** How much of a crawl's lines one step may work on. */
   readonly sortBytes: number;
   /** Set if earlier tries have died, so that each step is worth saving. */
   readonly isShaky?: boolean;
@@ -30,14 +30,14 @@ export interface Sources {
 }
 
 /** A shelf of the next edition. */
-export interface ShelfDraft {
+export interface ShelfDraft<T = unknown> {
   /** As the last edition has it, or empty once its rows have been moved onto the pile. */
   shelf: Shelf;
-  readonly pile: Pile;
+  readonly pile: Pile<T>;
   /** By the first slot of a part, the parts that replace it. */
   readonly replaced: Map<number, Part[]>;
   readonly evidence: Evidence;
-  counts: ChangeCounts;
+  readonly counts: { -readonly [kind in keyof ChangeCounts]: number };
 }
 
 interface State {
@@ -55,22 +55,29 @@ interface State {
   readonly survey: Survey;
   /** Whether any page is out of the ordinary. */
   needsSurvey: boolean;
+  hasFirsts?: boolean;
   readonly large: Set<string>;
-  readonly movedTables: string[];
+  readonly movedShelves: number[];
   readonly scopeSlots: Set<number>;
   readonly forgotten: string[];
   readonly changeFiles: string[];
 }
 
 const SAVE_EVERY_MS = 5000;
-/** About what a line takes in memory besides its text. */
-const LINE_BYTES = 100;
+/** About what a value takes in memory besides its text. */
+const VALUE_BYTES = 100;
+/** What waits on a pile is in memory once, where a step has several copies of its lines. */
+const STEPS_HELD = 4;
 
 export const draftPrefix = (crawl: string): string => `${workPrefix(crawl)}edition/`;
 /** Starts the names of all the files that a crawl's drafts add to the edition. */
 export const stemOf = ({ spider, id }: Crawl): string => `${sha1(spider, id).slice(0, 12)}-`;
 
-function newState({ base, plan }: Sources, sortBytes: number): State {
+/** Whether the crawl went wherever its start leads, failures aside. */
+export const isThorough = ({ crawls, plan }: Pick<Sources, 'crawls' | 'plan'>): boolean =>
+  crawls.at(-1)!.finish!.reason === 'finished' && !plan.isSelective;
+
+function newState({ base, plan, scope, crawls }: Sources, sortBytes: number): State {
   const added = plan.tables.filter(({ table }) => !base.shelves.some((shelf) => shelf.table === table));
   return {
     base: base.name,
@@ -87,9 +94,9 @@ function newState({ base, plan }: Sources, sortBytes: number): State {
       counts: { added: 0, changed: 0, removed: 0 },
     })),
     survey: newSurvey(),
-    needsSurvey: plan.depthLimit > 0,
+    needsSurvey: plan.depthLimit > 0 || (scope.hasFirsts === true && !isThorough({ plan, crawls })),
     large: new Set(base.large),
-    movedTables: [],
+    movedShelves: [],
     scopeSlots: new Set(),
     forgotten: [],
     changeFiles: [],
@@ -125,32 +132,34 @@ export class Draft {
 
   static async open(editor: Editor, sources: Sources): Promise<Draft> {
     const bytes = await editor.ports.store.get(`${draftPrefix(sources.crawls.at(-1)!.id)}state`);
-    return new Draft(editor, sources, bytes && (deserialize(bytes) as State));
+    // Of a copy, as the piles' typed arrays become views of these bytes.
+    return new Draft(editor, sources, bytes && (deserialize(Buffer.from(bytes)) as State));
   }
 
   nextName(): string {
     return `${this.name}-${this.state.names++}`;
   }
 
-  add({ pile }: ShelfDraft, line: string): void {
-    pileUp(pile, slotOf(line), line);
-    this.state.heldBytes += line.length + LINE_BYTES;
+  /** Puts a value on the pile of a shelf. `length` is that of its text. */
+  add(shelf: number, slot: number, value: unknown, length = 0): void {
+    pileUp(this.state.shelves[shelf]!.pile, slot, value, length + VALUE_BYTES);
+    this.state.heldBytes += length + VALUE_BYTES;
   }
 
   async spillIfFull(): Promise<void> {
     const { state } = this;
-    if (state.heldBytes < state.sortBytes) return;
+    if (state.heldBytes < STEPS_HELD * state.sortBytes) return;
     [state.heldBytes, this.hasFiles] = [0, true];
     const key = (): string => draftPrefix(this.crawl.id) + this.nextName();
     await allFinished(state.shelves.map(({ pile }) => spill(this.editor.ports.store, pile, key())));
   }
 
   /** Settles a step's slots. It comes first in the step, as it may save the state. */
-  async settle({ shelf, pile }: ShelfDraft, step: readonly Piece[], settle: Settle): ReturnType<typeof settleStep> {
+  async *settle<T>(own: ShelfDraft<T>, step: readonly Piece[], settle: Settle<T>): AsyncGenerator<[Piece, string[]]> {
     const { store } = this.editor.ports;
     const key = (): string => draftPrefix(this.crawl.id) + this.nextName();
-    while (await joinRuns(store, pile, step[0]!.from, step.at(-1)!.to, key)) await this.#saveIfDue();
-    return settleStep(store, this.crawl.spider, shelf, pile, step, settle);
+    while (await joinRuns(store, own.pile, step[0]!.from, step.at(-1)!.to, key)) await this.#saveIfDue();
+    yield* settleStep(store, this.crawl.spider, own, step, settle);
   }
 
   async #saveIfDue(): Promise<void> {

@@ -5,17 +5,24 @@ import { openFiles } from '../files/lines.ts';
 import { type CrawlPlace, listFiles } from '../files/names.ts';
 import { DamagedFiles } from '../files/reading.ts';
 import { InvalidItem, RequestRow } from '../tables/tables.ts';
-import type { Draft, ShelfDraft } from './draft.ts';
-import { emptyShelf, ID_DIGITS, partNames, readEntries, slotOf } from './parts/edition.ts';
-import { BORROWED, MOVED, type Written } from './pages.ts';
-import { HEAD, idOf, rowEntry, rowIn, timeOf } from './rows.ts';
-import { INVALID } from './visits.ts';
+import type { Draft } from './draft.ts';
+import { emptyShelf, partNames, readEntries, slotOf } from './parts/edition.ts';
+import { addTo } from './parts/pile.ts';
+import { homeOf, MOVED } from './pages.ts';
+import { HEAD, idOf, pageOf, type Row, rowIn, timeOf } from './rows.ts';
+import type { WrittenHead } from './visits.ts';
 
 // Reads a crawl's lines onto the piles of a draft.
 
 /** A request whose page has this many items is large. */
 const LARGE = /"items":\d{5}/;
 const OUT_OF_THE_ORDINARY = /"outcome":"(?:failed|skipped)"(?!,"reason":"http (?:404|410)")|"dragline_stored":/;
+
+/** A row that the crawl stored. It has no `id` if that is its page's. `copy` is a digest of its file's key. */
+export interface Given extends Pick<Row, 'day' | 'line'> {
+  readonly id?: string;
+  readonly copy: string;
+}
 
 interface Input {
   readonly key: string;
@@ -35,6 +42,7 @@ async function inputsOf(draft: Draft, tables: readonly string[], crawls: readonl
 
 function readAll(
   draft: Draft,
+  encoding: 'utf8' | 'latin1',
   list: () => Promise<Input[]>,
   readerOf: (input: Input) => { read: Reader; end?: () => void },
 ): Promise<void> {
@@ -43,11 +51,11 @@ function readAll(
     let at = 0;
     for await (const file of openFiles(draft.editor.ports.store, keys)) {
       const { read, end } = readerOf(inputs[at++]!);
-      for await (const lines of file.lines()) {
+      for await (const lines of file.lines(encoding)) {
         try {
           for (const line of lines) {
             const head = HEAD.exec(line)!;
-            read(line, (head[5] ?? head[1]!).slice(0, ID_DIGITS), head);
+            read(line, pageOf(head), head);
           }
         } catch {
           // A large file's checksum is met only after its lines.
@@ -67,60 +75,45 @@ export function gatherRequests(draft: Draft): Promise<void> {
   const tables = hasInvalid ? [RequestRow.table, InvalidItem.table] : [RequestRow.table];
   let last = '';
   const readInvalid: Reader = (_, page) => {
-    if (page !== last) draft.add(state.shelves[0]!, (last = page) + INVALID);
+    if (page !== last) draft.add(0, slotOf(page), { page: (last = page), hasInvalid: true });
     state.needsSurvey = true;
   };
   const readRequest: Reader = (line, page) => {
-    draft.add(state.shelves[0]!, page + line);
+    draft.add(0, slotOf(page), line, line.length);
     const isLarge = LARGE.test(line);
     if (isLarge) state.large.add(page);
     state.needsSurvey ||= isLarge || OUT_OF_THE_ORDINARY.test(line);
   };
   const list = (): Promise<Input[]> => inputsOf(draft, tables, sources.crawls);
-  return readAll(draft, list, ({ table }) => ({ read: table === RequestRow.table ? readRequest : readInvalid }));
+  return readAll(draft, 'utf8', list, ({ table }) => ({
+    read: table === RequestRow.table ? readRequest : readInvalid,
+  }));
 }
-
-/** Tells the pile of pages in which slots each write has rows. A write's lines are side by side. */
-function writesOf(draft: Draft, table: string) {
-  let open: { page: string; about: [request: string, write: string, at: number]; slots: Set<number> } | undefined;
-  const end = (): void => {
-    if (!open) return;
-    const written: Written = [table, ...open.about, [...open.slots]];
-    draft.add(draft.state.shelves[0]!, open.page + JSON.stringify(written));
-    open = undefined;
-  };
-  const note = (id: string, page: string, request: string, write: string, at: string): void => {
-    if (open?.page !== page || open.about[1] !== write) end();
-    (open ??= { page, about: [request, write, timeOf(at)], slots: new Set() }).slots.add(slotOf(id));
-  };
-  return { note, end };
-}
-
-const shelfOf = ({ state }: Draft, table: string): ShelfDraft =>
-  state.shelves.find(({ shelf }) => shelf.table === table)!;
 
 /** Puts back on their pile the rows of each table whose ids are no longer right. */
 export function gatherMoved(draft: Draft): Promise<void> {
   const { state, sources, editor, crawl } = draft;
-  const plan = (): (readonly [table: string, part: string])[] =>
-    state.shelves.slice(1).flatMap((each) => {
+  const plan = (): (readonly [shelf: number, part: string])[] =>
+    state.shelves.flatMap((each, at) => {
       const { table, key } = each.shelf;
-      const wanted = sources.plan.tables.find((declared) => declared.table === table)?.key ?? key ?? [];
-      if (key?.join() === wanted.join() && !state.survey.outgrown.has(table)) return [];
+      const wanted = sources.plan.tables.find((declared) => declared.table === table)?.key ?? key;
+      if (key.join() === wanted.join() && !state.survey.outgrown.has(at)) return [];
       const parts = partNames(each.shelf);
       each.shelf = emptyShelf(table, wanted);
-      state.movedTables.push(table);
-      return parts.map((part) => [table, part] as const);
+      state.movedShelves.push(at);
+      return parts.map((part) => [at, part] as const);
     });
   return draft.stage(plan, async (steps, done) => {
-    for (const [table, part] of steps) {
-      const [to, writes] = [shelfOf(draft, table), writesOf(draft, table)];
+    for (const [at, part] of steps) {
+      const { table, key } = state.shelves[at]!.shelf;
+      const pages = new Map<string, number[]>();
       for (const row of (await readEntries(editor.ports.store, crawl.spider, table, part)).map(rowIn)) {
-        const id = idOf(row.line, row.page, to.shelf.key!, state.large.has(row.page));
-        draft.add(to, rowEntry({ ...row, id }, row.isShown));
-        writes.note(id, row.page, MOVED, '', '');
+        const id = idOf(row.line, row.page, key, state.large.has(row.page));
+        draft.add(at, slotOf(id), { ...row, id }, row.line.length);
+        addTo(pages, row.page, homeOf(at, slotOf(id)));
       }
-      writes.end();
+      for (const [page, homes] of pages)
+        draft.add(0, slotOf(page), { page, request: MOVED, write: '', at: 0, homes }, 8 * homes.length);
       await done();
     }
   });
@@ -136,7 +129,7 @@ async function lendersOf({ state, editor, crawl }: Draft): Promise<CrawlPlace[]>
   );
 }
 
-/** Puts each row on its table's pile, as its id, page, write, day and line with tabs between. */
+/** Puts each row on its table's pile, and tells the pile of pages where each write's are. Its lines are side by side. */
 export function gatherRows(draft: Draft): Promise<void> {
   const { state, sources } = draft;
   const tables = state.shelves.slice(1).map(({ shelf }) => shelf.table);
@@ -144,15 +137,36 @@ export function gatherRows(draft: Draft): Promise<void> {
     ...(await inputsOf(draft, tables, sources.crawls)),
     ...(await inputsOf(draft, tables, await lendersOf(draft))).map((input) => ({ ...input, isBorrowed: true })),
   ];
-  return readAll(draft, list, ({ key, table, day, isBorrowed }) => {
-    const [to, { note, end }] = [shelfOf(draft, table), writesOf(draft, table)];
+  const { lacking, stale } = state.survey;
+  return readAll(draft, 'latin1', list, ({ key, table, day, isBorrowed }) => {
+    const at = tables.indexOf(table) + 1;
+    const { shelf } = state.shelves[at]!;
     // Two workers may each have copied a write to Parquet.
     const copy = sha1(key).slice(0, 6);
-    const read: Reader = (line, page, [, request, write, crawl, at = '']) => {
-      if (isBorrowed && state.survey.lacking.get(page) !== timeOf(at)) return;
-      const id = idOf(line, page, to.shelf.key!, state.large.has(page));
-      draft.add(to, `${id}\t${page}\t${write}${copy}\t${day}\t${line.slice(1)}`);
-      note(id, page, isBorrowed ? BORROWED : `${crawl} ${request}`, write + copy, at);
+    let open: { page: string; write?: string; written: WrittenHead } | undefined;
+    const end = (): void => {
+      if (!open) return;
+      const { page, written } = open;
+      const { head, homes, firsts } = written;
+      const length = head.length + 8 * homes.length + 20 * (firsts?.length ?? 0);
+      draft.add(0, slotOf(page), homes.length > 1 ? { ...written, homes: [...new Set(homes)] } : written, length);
+      open = undefined;
+    };
+    const read: Reader = (line, page, head) => {
+      if (isBorrowed && lacking.get(page) !== timeOf(head[4]!)) return;
+      const id = idOf(line, page, shelf.key, state.large.size > 0 && state.large.has(page));
+      const slot = slotOf(id);
+      const home = homeOf(at, slot);
+      const row: Given = { id: id === page ? undefined : id, day, copy, line: line.slice(1) };
+      draft.add(at, slot, row, line.length);
+      if (open?.page !== page || open.write !== head[2]) end();
+      else if (open.written.homes.at(-1) !== home) open.written.homes.push(home);
+      open ??= { page, write: head[2], written: { head: head[0], copy, isBorrowed, homes: [home], firsts: undefined } };
+      if (head[6] === undefined) return;
+      for (const first of head[6].split(',')) {
+        (open.written.firsts ??= []).push(first);
+        if (stale.firsts.has(first) && !stale.pages.has(page)) stale.beaten.add(first);
+      }
     };
     return { read, end };
   });

@@ -2,7 +2,7 @@ import { counted, formatCount } from '../../base/counted.ts';
 import type { Plan } from '../../model/crawl.ts';
 import { isFilled } from '../tables/values.ts';
 import type { Verdict } from './pages.ts';
-import { differ, fieldsOf, isKeyed, type Row, type RowsOutcome } from './rows.ts';
+import { differ, fieldsOf, fieldsText, isKeyed, type Row, type RowsOutcome } from './rows.ts';
 
 /** Under this many rows, chance explains too much. */
 export const ENOUGH_ROWS = 10;
@@ -29,6 +29,8 @@ export interface Evidence {
   readonly after: Figures;
   /** By cause, the rows that are lost. */
   readonly lost: Map<Cause, number>;
+  /** The rows of pages that now redirect to one that fails. They stay, but the site may be down. */
+  diverted: number;
   /** A URL for each cause, each empty field, and shared keys. */
   readonly examples: Map<string, string>;
 }
@@ -47,62 +49,66 @@ export const newEvidence = (): Evidence => ({
   before: newFigures(),
   after: newFigures(),
   lost: new Map(),
+  diverted: 0,
   examples: new Map(),
 });
 
-/** Adds one id's rows. `fields` are those to sample. */
-export function weigh(
-  { before, after, lost, examples }: Evidence,
-  fields: readonly string[],
-  old: readonly Row[],
-  { kept, confirmed }: RowsOutcome,
-  verdicts: ReadonlyMap<string, Verdict>,
-): void {
-  const example = (name: string, { source }: Row): void => {
-    if (!examples.has(name)) examples.set(name, JSON.parse(source) as string);
-  };
-  // A row that only waits for its last miss counts as lost at its first, while the cause is news.
-  const counting = (rows: readonly Row[], out: 'wasOut' | 'isOut'): Row[] =>
-    rows.filter(({ page, misses }) => !misses && verdicts.has(page) && !verdicts.get(page)![out]);
-  const [was, is] = [counting(old, 'wasOut'), counting(kept, 'isOut')];
-  const hasKey = isKeyed(old[0] ?? kept[0]!);
-  // More than one was shown if the key has just been changed.
-  const wereShown = Math.max(Math.min(was.length, 1), was.filter(({ isShown }) => isShown).length);
-  const areShown = hasKey ? Math.min(is.length, 1) : is.length;
-  before.shown += wereShown;
-  before.given += was.length;
-  after.shown += areShown;
-  after.given += is.length;
-  if (hasKey && wereShown === 1 && was.length > 1 && differ(was)) before.sharing += was.length;
-  // The row of a page that failed may differ from its twin's only by being older.
-  if (hasKey && confirmed.length > 1 && differ(confirmed)) {
-    after.sharing += is.length;
-    example(' shared', confirmed[0]!);
-  }
-  if (wereShown > areShown) {
-    const { cause = verdicts.get(was[0]!.page)!.state === 'invalid' ? 'invalid' : 'parsed' } = verdicts.get(
-      was[0]!.page,
-    )!;
-    lost.set(cause, (lost.get(cause) ?? 0) + wereShown - areShown);
-    example(` ${cause}`, was[0]!);
-  }
-  for (const [figures, rows] of fields.length > 0
-    ? ([
-        [before, was],
-        [after, confirmed],
-      ] as const)
-    : []) {
-    for (const row of rows.slice(0, SAMPLE_ROWS - figures.sampled)) {
-      const values = fieldsOf(row.line);
-      figures.sampled++;
-      for (const field of fields) {
-        const name = field.toLowerCase();
-        if (Object.hasOwn(values, name) && isFilled(values[name])) continue;
+const isDiverted = ({ state, cause }: Verdict): boolean => state === 'failed' && cause === 'redirect';
+
+function example({ examples }: Evidence, name: string, { source }: Row): void {
+  if (!examples.has(name)) examples.set(name, JSON.parse(source) as string);
+}
+
+/** Gives what adds one id's rows to the evidence. `fields` are those to sample. */
+export function weigher(evidence: Evidence, fields: readonly string[]) {
+  const { before, after, lost } = evidence;
+  // Most rows are the same in both editions.
+  let last = { text: '', empty: fields };
+  const sample = (figures: Figures, rows: readonly Row[]): void => {
+    for (let at = 0; at < rows.length && figures.sampled < SAMPLE_ROWS; at++, figures.sampled++) {
+      const text = fieldsText(rows[at]!.line);
+      if (text !== last.text) {
+        const values = fieldsOf(rows[at]!.line);
+        const has = (name: string): boolean => Object.hasOwn(values, name) && isFilled(values[name]);
+        last = { text, empty: fields.filter((field) => !has(field.toLowerCase())) };
+      }
+      for (const field of last.empty) {
         figures.empty.set(field, (figures.empty.get(field) ?? 0) + 1);
-        if (figures === after) example(field, row);
+        if (figures === after) example(evidence, field, rows[at]!);
       }
     }
-  }
+  };
+  return (old: readonly Row[], { kept, confirmed }: RowsOutcome, verdicts: ReadonlyMap<string, Verdict>): void => {
+    // A row that only waits for its last miss counts as lost at its first, while the cause is news.
+    const was = old.filter(({ page, misses }) => !misses && verdicts.has(page) && !verdicts.get(page)!.wasOut);
+    const is = kept.filter(({ page, misses }) => !misses && verdicts.has(page) && !verdicts.get(page)!.isOut);
+    const hasKey = isKeyed(old[0] ?? kept[0]!);
+    // More than one was shown if the key has just been changed.
+    const wereShown = was.length > 1 ? Math.max(1, was.filter(({ isShown }) => isShown).length) : was.length;
+    const areShown = hasKey ? Math.min(is.length, 1) : is.length;
+    before.shown += wereShown;
+    before.given += was.length;
+    after.shown += areShown;
+    after.given += is.length;
+    if (hasKey && wereShown === 1 && was.length > 1 && differ(was)) before.sharing += was.length;
+    // The row of a page that failed may differ from its twin's only by being older.
+    if (hasKey && confirmed.length > 1 && differ(confirmed)) {
+      after.sharing += is.length;
+      example(evidence, ' shared', confirmed[0]!);
+    }
+    if (wereShown > areShown) {
+      const { state, cause = state === 'invalid' ? state : 'parsed' } = verdicts.get(was[0]!.page)!;
+      lost.set(cause, (lost.get(cause) ?? 0) + wereShown - areShown);
+      example(evidence, ` ${cause}`, was[0]!);
+    }
+    if (areShown > 0 && confirmed.length === 0 && isDiverted(verdicts.get(is[0]!.page)!)) {
+      evidence.diverted += areShown;
+      example(evidence, ' diverted', is[0]!);
+    }
+    if (fields.length === 0) return;
+    sample(before, was);
+    sample(after, confirmed);
+  };
 }
 
 export interface Objection {
@@ -118,7 +124,7 @@ const percent = (share: number): string => `${Math.round(share * 100)}%`;
 export function* objections(
   { guards }: Plan,
   table: string,
-  { before, after, lost, examples }: Evidence,
+  { before, after, lost, diverted, examples }: Evidence,
   unseen: number,
 ): Generator<Objection> {
   const name = table.replace(/^dragline_/, '');
@@ -137,6 +143,9 @@ export function* objections(
     const isHeldOnce = had < ENOUGH_ROWS;
     const message = `${name} would shrink from ${counted(had, 'row')} to ${formatCount(has)} (maxShrink). Of those lost, ${formatCount(count)} ${CAUSES[cause]}: see ${examples.get(` ${cause}`)}`;
     yield { table, message, isHeldOnce };
+  } else if (diverted >= ENOUGH_ROWS && diverted + had - has > limitOf('maxShrink', table) * had + 1e-9) {
+    const message = `${formatCount(diverted)} of the ${counted(had, 'row')} of ${name} are on pages that now redirect to one that fails (maxShrink). The site may be down: see ${examples.get(' diverted')}`;
+    yield { table, message };
   }
   // A few rows that a short crawl happened to get say little about the rest.
   const isTelling = after.sampled >= ENOUGH_ROWS || 2 * after.sampled > has;

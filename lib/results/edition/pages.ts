@@ -1,4 +1,4 @@
-import { ID_DIGITS } from './parts/edition.ts';
+import { ID_DIGITS, SLOTS } from './parts/edition.ts';
 
 // What a crawl proves of one page. The page is seen, or missed, or else unknown and so carried over.
 
@@ -28,16 +28,25 @@ export interface Page {
   /** The id under which it is remembered, if it is. */
   readonly memory?: string;
   /** By scope. None once it has gone. */
-  readonly seen: Readonly<Record<string, Sighting>>;
-  /** By `table slot`, where its rows are: null, or a count of misses if it has ceased to give all that are there. */
-  readonly homes: Readonly<Record<string, number | null>>;
+  readonly seen: Record<string, Sighting>;
+  /** Where its rows are. */
+  readonly homes: readonly number[];
+  /** By home, a count of misses, if it has ceased to give all that are there. */
+  readonly misses?: Readonly<Record<number, number>>;
+  /** Those of its rows, as `Provenance` describes them. */
+  readonly firsts?: readonly string[];
 }
 
-export const pageEntry = (id: string, page: Page): string => `${id}",${JSON.stringify(page).slice(1)}`;
-export const pageIn = (entry: string): Page => JSON.parse(`{${entry.slice(ID_DIGITS + 2)}`) as Page;
+/** A home is a slot of a table's shelf. */
+export const homeOf = (shelf: number, slot: number): number => shelf * SLOTS + slot;
+export const shelfIn = (home: number): number => Math.floor(home / SLOTS);
+
+export const pageEntry = (id: string, page: Page): string => `${id}","page":${JSON.stringify(page)}}`;
+export const pageIn = (entry: string): Page => JSON.parse(entry.slice(ID_DIGITS + '","page":'.length, -1)) as Page;
 
 /** The line of `requests` that counts for a page. */
 export interface Asked {
+  readonly page: string;
   /** Its crawl and its id. */
   readonly request: string;
   readonly write: string;
@@ -56,15 +65,25 @@ export interface Asked {
   readonly storedAt?: number;
 }
 
-/** One write of a page's rows to a table. `request` is as in `Asked`, or one of the two below. */
-export type Written = readonly [table: string, request: string, write: string, at: number, slots: readonly number[]];
+/** One write of a page's rows to a table. */
+export interface Written {
+  readonly page: string;
+  /** As in `Asked`, or one of the two below. */
+  readonly request: string;
+  readonly write: string;
+  readonly at: number;
+  readonly homes: number[];
+  firsts?: string[];
+}
 /** Rows that an earlier crawl stored, for which an unchanged page stands. */
 export const BORROWED = 'borrowed';
 /** The edition's own rows, which move to other slots as their table's key has changed. */
 export const MOVED = 'moved';
 
-/** All that a crawl has on one page. */
+/** All that the edition and a crawl have on one page. */
 export interface Visit {
+  readonly id: string;
+  readonly known?: Page;
   asked?: Asked;
   /** Its requests that got an answer. With `dontFilter` there may be one for each currency or shop. */
   readonly answered: string[];
@@ -82,13 +101,18 @@ export interface Crawled {
   readonly missing: Missing;
   /** False if it may have passed over pages that the site still links to. */
   readonly isThorough: boolean;
-  /** The tables that it was not asked to fill, so that a page's giving them no row proves nothing. */
-  readonly unasked?: readonly string[];
-  readonly movedTables: readonly string[];
+  /** The shelves that it was not asked to fill, so that a page's giving them no row proves nothing. */
+  readonly unasked: readonly number[];
+  readonly movedShelves: readonly number[];
+  /** By `dropDuplicates`' key, the rows that it did not get again and whose twins it kept. */
+  readonly beaten: ReadonlySet<string>;
   /** Whether a URL failed, or redirects to one that did. */
   hasFailed(url: string): boolean;
   /** Whether the last way to a URL was through a page that failed or was cut off. */
   isBehind(url: string): boolean;
+  tell(homes: readonly number[], verdict: Verdict): void;
+  /** The page's next crawl has to store its items again. */
+  forget(memory: string | undefined): void;
 }
 
 /** What is to become of the rows that one page has in one slot. */
@@ -100,8 +124,8 @@ export interface Verdict {
   readonly at?: number;
   /** The write whose rows it now has. */
   readonly write?: string;
-  /** The writes of the crawl's other requests for it, with their times. They count for the keys that later ones lack. */
-  readonly others?: Readonly<Record<string, number>>;
+  /** The time of that write, if it is of another request for the page. It counts for the keys that later ones lack. */
+  readonly earlier?: number;
   /** What would be to blame for a row that is lost. Absent if the page was parsed. */
   readonly cause?: 'unlinked' | 'redirect' | 'not found';
   /** The crawls in a row that have missed the page before this one. A row that was missing already has missed them too. */
@@ -109,23 +133,16 @@ export interface Verdict {
   /** For the judge: the page had left the scope, or was missed, before this crawl and after it. */
   readonly wasOut?: boolean;
   readonly isOut?: boolean;
+  /** Its rows give way to their twins. */
+  readonly isBeaten?: boolean;
 }
-
-export interface PageOutcome {
-  readonly page?: Page;
-  readonly verdicts: readonly (readonly [home: string, verdict: Verdict])[];
-  /** The page's id in memory, if its next crawl has to store its items again. */
-  readonly forget?: string;
-}
-
-export const tableIn = (home: string): string => home.slice(0, home.indexOf(' '));
 
 /** Whether a page was skipped for rows that are newer than the edition's, though the edition has seen it since they were. */
 function isMisremembered(known: Page | undefined, { storedAt = 0, outcome }: Asked): boolean {
   if (!known || outcome !== 'remembered' || Object.keys(known.seen).length === 0) return false;
   const { stored = 0, at, homes } = known;
   // Rows that it only kept, as when its item was invalid, are no word against those that it is remembered for.
-  return stored < storedAt && storedAt < at && (stored > 0 || Object.keys(homes).length === 0);
+  return stored < storedAt && storedAt < at && (stored > 0 || homes.length === 0);
 }
 
 /** Whether an unchanged page stands for other rows than the edition has. A page that was not asked for proves less. */
@@ -136,151 +153,161 @@ export function lacksRows(known: Page | undefined, asked: Asked): boolean {
   return outcome === 'remembered' ? stored < storedAt : stored !== storedAt;
 }
 
-const toAll = (homes: Page['homes'], verdict: Verdict): PageOutcome['verdicts'] =>
-  Object.keys(homes).map((home) => [home, verdict]);
-
-function unreached(id: string, known: Page, crawl: Crawled): PageOutcome {
+function unreached(id: string, known: Page, crawl: Crawled): Page | undefined {
   const { [crawl.scope]: own, ...others } = known.seen;
   const { url, homes } = known;
   if (!own || !crawl.isThorough) {
     const isLongGone = !own && Object.keys(others).length === 0 && known.at < crawl.startedAt - GONE_MS;
-    return { page: isLongGone ? undefined : known, verdicts: [] };
+    return isLongGone ? undefined : known;
   }
   const wasOut = Boolean(own.misses);
-  const tables = Object.keys(homes).map(tableIn);
-  const isUnasked = tables.length > 0 && tables.every((table) => crawl.unasked?.includes(table));
-  if (own.at >= crawl.startedAt || isUnasked || crawl.isBehind(url ?? ''))
-    return { page: known, verdicts: toAll(homes, { page: id, state: 'unknown', wasOut, isOut: wasOut }) };
+  const isUnasked = homes.length > 0 && homes.every((home) => crawl.unasked.includes(shelfIn(home)));
+  if (own.at >= crawl.startedAt || isUnasked || crawl.isBehind(url ?? '')) {
+    crawl.tell(homes, { page: id, state: 'unknown', wasOut, isOut: wasOut });
+    return known;
+  }
 
-  const missed: Verdict = {
-    page: id,
-    state: 'unknown',
-    url,
-    cause: 'unlinked',
-    misses: own.misses,
-    wasOut,
-    isOut: true,
-  };
   const misses = (own.misses ?? 0) + Number(crawl.missing === 'counts');
-  if (crawl.missing !== 'goes' && misses < LAST_MISS)
-    return {
-      page: { ...known, seen: { ...others, [crawl.scope]: { ...own, misses } } },
-      verdicts: toAll(homes, missed),
-    };
   // An old sighting from other seeds, as when one URL was once refreshed, would keep the page for ever.
-  const vouching = Object.entries(others).filter(
+  const seen = Object.entries(others).filter(
     ([scope, { at }]) => at > own.at || scope.split('.')[0] !== crawl.scope.split('.')[0],
   );
-  if (vouching.length > 0)
-    return { page: { ...known, seen: Object.fromEntries(vouching) }, verdicts: toAll(homes, missed) };
-  return {
-    page: { at: Math.max(known.at, crawl.startedAt), seen: {}, homes: {} },
-    verdicts: toAll(homes, { ...missed, state: 'gone' }),
-    forget: known.memory,
-  };
+  const isWaiting = crawl.missing !== 'goes' && misses < LAST_MISS;
+  const state = isWaiting || seen.length > 0 ? 'unknown' : 'gone';
+  crawl.tell(homes, { page: id, state, url, cause: 'unlinked', misses: own.misses, wasOut, isOut: true });
+  if (state === 'unknown')
+    return { ...known, seen: isWaiting ? { ...others, [crawl.scope]: { ...own, misses } } : Object.fromEntries(seen) };
+  crawl.forget(known.memory);
+  return { at: Math.max(known.at, crawl.startedAt), seen: {}, homes: [] };
 }
 
-function sighted(known: Page | undefined, { referrer, depth = 0 }: Asked, { scope, startedAt }: Crawled): Page['seen'] {
-  const own = known?.seen[scope];
-  if (own && own.at > startedAt) return known.seen;
-  const seen = {
-    ...known?.seen,
-    [scope]: { at: startedAt, from: referrer, depth: Math.min(depth, own?.depth ?? depth) },
-  };
+/** It changes `seen`. */
+function sighted(seen: Page['seen'], { referrer, depth = 0 }: Asked, { scope, startedAt }: Crawled): Page['seen'] {
+  const own = seen[scope];
+  if (own && own.at > startedAt) return seen;
+  seen[scope] = { at: startedAt, from: referrer, depth: Math.min(depth, own?.depth ?? depth) };
   if (own || Object.keys(seen).length <= MAX_SCOPES) return seen;
   const latestFirst = Object.entries(seen).sort(([, a], [, b]) => b.at - a.at);
   return Object.fromEntries(latestFirst.slice(0, MAX_SCOPES));
 }
 
-/** For each table and each of these requests, the write that the table's view shows. */
-function lowestWrites(written: readonly Written[], requests: readonly string[]): Written[] {
-  const [wanted, lowest] = [new Set(requests), new Map<string, string>()];
-  for (const [table, request, write] of written) {
-    const other = lowest.get(`${table} ${request}`);
-    if (wanted.has(request) && (other === undefined || write < other)) lowest.set(`${table} ${request}`, write);
-  }
-  return written.filter(([table, request, write]) => lowest.get(`${table} ${request}`) === write);
+/** For each table and each request, the write that the table's view shows. */
+function lowestWrites(written: readonly Written[]): readonly Written[] {
+  if (written.length < 2) return written;
+  const lowest = new Map<string, string>();
+  const keyOf = ({ homes, request }: Written): string => `${shelfIn(homes[0]!)} ${request}`;
+  for (const one of written) if (one.write <= (lowest.get(keyOf(one)) ?? one.write)) lowest.set(keyOf(one), one.write);
+  return written.filter((one) => lowest.get(keyOf(one)) === one.write);
 }
 
-function reached(id: string, known: Page | undefined, asked: Asked, visit: Visit, crawl: Crawled): PageOutcome {
-  const { url, at, status = 0, location, outcome, storedAt } = asked;
-  const old = known?.homes ?? {};
+/** Settles the homes in which a page that was reached has given no row. It adds those that it keeps to `homes`. */
+function settleLeft(known: Page, homes: Set<number>, verdict: Verdict, crawl: Crawled): Page['misses'] {
+  const { state, cause } = verdict;
+  const left = known.homes.filter((home) => !homes.has(home));
+  const live = cause === 'not found' ? left.filter((home) => known.misses?.[home] === undefined).map(shelfIn) : [];
+  let next: Record<number, number> | undefined;
+  for (const home of left) {
+    const shelf = shelfIn(home);
+    let misses = known.misses?.[home];
+    if (!crawl.unasked.includes(shelf) || (cause && state !== 'failed')) {
+      // A page about one thing has not handed its row to another page, as the last page of a listing may have.
+      const isGone =
+        state === 'parsed' &&
+        misses === undefined &&
+        live.includes(shelf) &&
+        live.indexOf(shelf) === live.lastIndexOf(shelf);
+      crawl.tell([home], isGone ? { ...verdict, state: 'gone' } : verdict);
+      if (state === 'parsed' || (state === 'unchanged' && misses !== undefined)) {
+        misses = (misses ?? 0) + Number(crawl.missing === 'counts');
+        if (isGone || crawl.missing === 'goes' || misses >= LAST_MISS) continue;
+      }
+    }
+    homes.add(home);
+    if (misses !== undefined) (next ??= {})[home] = misses;
+  }
+  return next;
+}
+
+function reached(known: Page | undefined, asked: Asked, visit: Visit, crawl: Crawled): Page {
+  const { page, url, at, status, location, outcome } = asked;
   const missed = known?.seen[crawl.scope]?.misses;
   const wasOut = missed ? true : undefined;
-  const seen = sighted(known, asked, crawl);
   // A crawl that ran beside this one, and was published first, has seen the page later.
   if (known && known.at > at) {
-    const page = Object.keys(known.seen).length > 0 ? { ...known, seen } : known;
-    return { page, verdicts: toAll(old, { page: id, state: 'unknown', wasOut }) };
+    crawl.tell(known.homes, { page, state: 'unknown', wasOut });
+    return Object.keys(known.seen).length > 0 ? { ...known, seen: sighted(known.seen, asked, crawl) } : known;
   }
 
   const isLacking = lacksRows(known, asked);
-  const writes = lowestWrites(visit.written, [asked.isUnchanged ? BORROWED : asked.request]);
-  const isLost = isLacking && storedAt !== 0 && writes.length === 0;
+  const request = asked.isUnchanged ? BORROWED : asked.request;
+  const written = lowestWrites(visit.written);
+  const writes = written.filter((one) => one.request === request);
+  const isLost = isLacking && asked.storedAt !== 0 && writes.length === 0;
+  if (isLost || isMisremembered(known, asked)) crawl.forget(asked.memory);
   let state: Verdict['state'] = visit.hasInvalid ? 'invalid' : 'parsed';
   if (outcome === 'failed' || (location !== undefined && crawl.hasFailed(location))) state = 'failed';
   else if (asked.isUnchanged && (!isLacking || isLost)) state = 'unchanged';
   const cause = location !== undefined ? 'redirect' : status === 404 || status === 410 ? 'not found' : undefined;
+  const verdict = (write?: string, earlier?: number): Verdict => ({
+    page,
+    state,
+    url,
+    at,
+    write,
+    earlier,
+    cause,
+    misses: missed,
+    wasOut,
+  });
 
-  const homes: Record<string, number | null> = {};
-  const given = new Map<string, { write?: string; others?: Record<string, number> }>();
-  for (const [table, , write, , slots] of writes) for (const slot of slots) given.set(`${table} ${slot}`, { write });
-  const others = visit.answered.filter((request) => request !== asked.request);
-  for (const [table, , write, time, slots] of others.length > 0 ? lowestWrites(visit.written, others) : []) {
-    for (const home of slots.map((slot) => `${table} ${slot}`)) {
-      const own = given.get(home) ?? given.set(home, {}).get(home)!;
-      (own.others ??= {})[write] = time;
-    }
+  const others = written.length > writes.length ? new Set(visit.answered) : undefined;
+  others?.delete(asked.request);
+  const homes = new Set<number>();
+  let firsts = state === 'parsed' ? undefined : known?.firsts;
+  for (const one of others ? [...written.filter((each) => others.has(each.request)), ...writes] : writes) {
+    crawl.tell(one.homes, verdict(one.write, one.request === request ? undefined : one.at));
+    for (const home of one.homes) homes.add(home);
+    if (one.firsts) firsts = [...new Set([...(firsts ?? []), ...one.firsts])];
   }
-  const verdicts: [string, Verdict][] = [];
-  for (const [home, own] of given) {
-    homes[home] = null;
-    verdicts.push([home, { page: id, state, url, at, cause, misses: missed, wasOut, ...own }]);
-  }
-  const left = Object.keys(old).filter((home) => !(home in homes));
-  const live = cause === 'not found' ? left.filter((home) => old[home] === null).map(tableIn) : [];
-  for (const home of left) {
-    const table = tableIn(home);
-    if (crawl.unasked?.includes(table) && (!cause || state === 'failed')) {
-      homes[home] = old[home]!;
-      continue;
-    }
-    // A page about one thing has not handed its row to another page, as the last page of a listing may have.
-    const isGone =
-      state === 'parsed' &&
-      old[home] === null &&
-      live.includes(table) &&
-      live.indexOf(table) === live.lastIndexOf(table);
-    verdicts.push([home, { page: id, state: isGone ? 'gone' : state, url, at, cause, misses: missed, wasOut }]);
-    const misses = (old[home] ?? 0) + Number(crawl.missing === 'counts');
-    if (state !== 'parsed' && (state !== 'unchanged' || old[home] === null)) homes[home] = old[home]!;
-    else if (!isGone && crawl.missing !== 'goes' && misses < LAST_MISS) homes[home] = misses;
-  }
+  const misses = known?.homes.some((home) => !homes.has(home)) ? settleLeft(known, homes, verdict(), crawl) : undefined;
 
   const isAnswer = state !== 'failed' && outcome !== 'remembered';
-  const page: Page = {
+  return {
     // Its links were last followed under the URL that it had then.
     url: state === 'failed' ? (known?.url ?? url) : url,
     at: isAnswer || writes.length > 0 ? at : (known?.at ?? 0),
-    stored: writes[0]?.[3] ?? (state === 'failed' || state === 'unchanged' ? known?.stored : 0),
+    stored: writes[0]?.at ?? (state === 'failed' || state === 'unchanged' ? known?.stored : 0),
     location: state === 'failed' ? known?.location : location,
     memory: asked.memory ?? known?.memory,
-    seen,
-    homes,
+    seen: sighted(known?.seen ?? {}, asked, crawl),
+    homes: [...homes],
+    misses,
+    firsts,
   };
-  return { page, verdicts, forget: isLost || isMisremembered(known, asked) ? asked.memory : undefined };
 }
 
-/** The page as the next edition has it, and what is to become of its rows. */
-export function settlePage(id: string, known: Page | undefined, visit: Visit | undefined, crawl: Crawled): PageOutcome {
-  if (known && crawl.movedTables.length > 0) {
-    const moved = (visit?.written ?? []).filter(([, request]) => request === MOVED);
-    const homes = [
-      ...Object.entries(known.homes).filter(([home]) => !crawl.movedTables.includes(tableIn(home))),
-      ...moved.flatMap(([table, , , , slots]) => slots.map((slot) => [`${table} ${slot}`, null] as const)),
-    ];
-    known = { ...known, homes: Object.fromEntries(homes) };
+/** Whether a page's rows may be older than those of their twins, so that `dropDuplicates` could not weigh the two. */
+export function mayBeBeaten({ known, asked, hasInvalid }: Visit, scope: string, startedAt: number): boolean {
+  if (!known?.firsts || !known.seen[scope] || known.at >= startedAt) return false;
+  return (
+    !asked || hasInvalid || asked.outcome === 'failed' || asked.outcome === 'skipped' || asked.location !== undefined
+  );
+}
+
+/** Gives the page as the next edition has it, and tells what is to become of its rows. */
+export function settlePage(visit: Visit, crawl: Crawled): Page | undefined {
+  let { known } = visit;
+  if (known && crawl.movedShelves.length > 0) {
+    const stays = (home: number | string): boolean => !crawl.movedShelves.includes(shelfIn(Number(home)));
+    const moved = visit.written.flatMap(({ request, homes }) => (request === MOVED ? homes : []));
+    const misses = known.misses && Object.fromEntries(Object.entries(known.misses).filter(([home]) => stays(home)));
+    known = { ...known, homes: [...new Set([...known.homes.filter(stays), ...moved])], misses };
   }
-  if (visit?.asked && visit.asked.outcome !== 'skipped') return reached(id, known, visit.asked, visit, crawl);
-  return known ? unreached(id, known, crawl) : { verdicts: [] };
+  if (mayBeBeaten(visit, crawl.scope, crawl.startedAt) && known!.firsts!.some((first) => crawl.beaten.has(first))) {
+    crawl.tell(known!.homes, { page: visit.id, state: 'unknown', isBeaten: true });
+    crawl.forget(known!.memory);
+    known = { ...known!, stored: 0, firsts: known!.firsts!.filter((first) => !crawl.beaten.has(first)) };
+  }
+  if (visit.asked && visit.asked.outcome !== 'skipped') return reached(known, visit.asked, visit, crawl);
+  return known && unreached(visit.id, known, crawl);
 }

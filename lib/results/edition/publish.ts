@@ -12,11 +12,11 @@ import type { Latest } from '../files/latest.ts';
 import { dayOf, resultsPrefix } from '../files/names.ts';
 import { DamagedFiles, listKeys } from '../files/reading.ts';
 import { deleteUnneeded } from './cursors.ts';
-import { Draft, draftPrefix, type Editor, OutOfTime, type Sources, stemOf } from './draft.ts';
+import { Draft, draftPrefix, type Editor, isThorough, OutOfTime, type Sources, stemOf } from './draft.ts';
 import { type Edition, editionKey, filesOf, readEdition, shelfPrefix } from './parts/edition.ts';
 import { type Head, headKey, readHead, show, showIfLeft } from './head.ts';
 import { objections } from './judge.ts';
-import { isThorough, nextEdition, unaskedTables } from './next.ts';
+import { nextEdition, unaskedTables } from './next.ts';
 import { type Found, readScope, type Scope, scopeKey, withRetried } from './scope.ts';
 
 // Write, judge, publish. A crawl that succeeded writes the next edition beside the last, and one transaction then makes it
@@ -61,7 +61,7 @@ function judge(draft: Draft, edition: Edition): Outcome {
     };
   }
   const tables = state.shelves.slice(1).map(({ shelf: { table }, evidence, counts }) => {
-    const isCounted = isThorough(draft) && !unaskedTables(plan).includes(table);
+    const isCounted = isThorough(sources) && !unaskedTables(plan).includes(table);
     return {
       table,
       evidence,
@@ -96,13 +96,15 @@ function judge(draft: Draft, edition: Edition): Outcome {
       added: sum('added'),
       changed: sum('changed'),
       removed: sum('removed'),
-      complete: isThorough(draft) && state.survey.failed.size === 0,
+      complete: isThorough(sources) && state.survey.failed.size === 0,
       tables: Object.fromEntries(tables.map(({ table, counts }) => [table, counts])),
     },
     scope: {
       usual: scope.usual,
+      published: (scope.published ?? 0) + 1,
       startedAt: Math.max(startedAt, scope.startedAt ?? 0),
-      slots: [...new Set([...state.scopeSlots, ...(isThorough(draft) ? [] : (scope.slots ?? []))])],
+      hasFirsts: state.hasFirsts,
+      slots: [...new Set([...state.scopeSlots, ...(isThorough(sources) ? [] : (scope.slots ?? []))])],
       rows: Object.fromEntries(tables.map(({ table, evidence, unseen }) => [table, evidence.after.shown + unseen])),
     },
   };

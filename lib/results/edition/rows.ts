@@ -1,6 +1,7 @@
+import { groupBy } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
 import { signature } from '../../base/json.ts';
-import { jsonLine } from '../files/json-line.ts';
+import { asciiJson, parseRaw } from '../files/json-line.ts';
 import type { Fields } from '../tables/values.ts';
 import { ID_DIGITS } from './parts/edition.ts';
 import { LAST_MISS, type Missing, type Verdict } from './pages.ts';
@@ -18,7 +19,7 @@ export interface Row {
   readonly day: string;
   /** Its page's URL, as JSON. */
   readonly source: string;
-  /** Its stored line without the first brace. Most rows are passed on without being parsed. */
+  /** Its stored line without the first brace, as raw text. Most rows are passed on without being parsed. */
   readonly line: string;
 }
 
@@ -28,7 +29,10 @@ const ENTRY =
   /^(\w+) (\w+) (\d*)","dragline_shown":(\w+),"crawl_day":"([^"]*)","dragline_source":(null|"[^"\\]*(?:\\.[^"\\]*)*"),/;
 /** How every stored line starts. */
 export const HEAD =
-  /^\{?"request_id":"([^"]*)","write_id":"([^"]*)","crawl_id":"([^"]*)","fetched_at":"([^"]*)","format_version":\d+(?:,"dragline_page":"(\w+)")?,?/;
+  /^\{?"request_id":"([^"]*)","write_id":"([^"]*)","crawl_id":"([^"]*)","fetched_at":"([^"]*)","format_version":\d+(?:,"dragline_page":"(\w+)")?(?:,"dragline_first":"([^"]*)")?,?/;
+const WHOLE_HEAD = new RegExp(HEAD, 'y');
+
+export const pageOf = (head: RegExpExecArray): string => (head[5] ?? head[1]!).slice(0, ID_DIGITS);
 
 export const timeOf = (timestamp: string): number => Date.parse(`${timestamp.replace(' ', 'T')}Z`);
 
@@ -37,9 +41,18 @@ export function rowEntry({ id, page, misses, day, source, line }: Row, isShown: 
 }
 
 export function rowIn(entry: string): Row {
-  const [head, id = '', page = '', misses, shown, day = '', source = ''] = ENTRY.exec(entry)!;
-  const line = entry.slice(head.length);
-  return { id, page, misses: misses ? Number(misses) : undefined, isShown: shown === 'true', day, source, line };
+  const found = ENTRY.exec(entry)!;
+  const misses = found[3] ? Number(found[3]) : undefined;
+  const line = entry.slice(found[0].length);
+  return {
+    id: found[1]!,
+    page: found[2]!,
+    misses,
+    isShown: found[4] === 'true',
+    day: found[5]!,
+    source: found[6]!,
+    line,
+  };
 }
 
 export function changeLine({ source, line }: Row, crawl: string, change: string, isUpdate: boolean): string {
@@ -47,10 +60,16 @@ export function changeLine({ source, line }: Row, crawl: string, change: string,
   return `{"dragline_change":"${change}","dragline_update":${isUpdate},"dragline_source":${source},${own}`;
 }
 
-export const sourceOf = (url: string | undefined): string => jsonLine([url ?? null]).slice(1, -1);
+export const sourceOf = (url: string | undefined): string => asciiJson(url ?? null);
 
-export const fieldsText = (line: string): string => line.slice(HEAD.exec(line)![0].length);
-export const fieldsOf = (line: string): Fields => JSON.parse(`{${fieldsText(line)}`) as Fields;
+export function fieldsText(line: string): string {
+  WHOLE_HEAD.lastIndex = 0;
+  WHOLE_HEAD.test(line);
+  return line.slice(WHOLE_HEAD.lastIndex);
+}
+
+export const fieldsOf = (line: string): Fields => parseRaw(`{${fieldsText(line)}`) as Fields;
+export const firstsOf = ({ line }: Row): string[] => HEAD.exec(line)![6]?.split(',') ?? [];
 const valuesOf = ({ line }: Row): string => signature(fieldsOf(line));
 
 /** On a large page only equal rows share an id, as all of them together would not fit in memory. */
@@ -86,8 +105,9 @@ export function settleRows(
   verdicts: ReadonlyMap<string, Verdict>,
   missing: Missing,
 ): RowsOutcome {
-  if (old.length === 0 && given.length === 1) return { kept: given, confirmed: given };
-  const hasKey = isKeyed(old[0] ?? given[0]!);
+  if (given.length === 1 && old.length <= 1 && (old[0] ?? given[0]!).page === given[0]!.page)
+    return { kept: given, confirmed: given };
+  const hasKey = old.some(isKeyed) || given.some(isKeyed);
   // Nothing tells which of its rows a page without a key did not get to before it failed.
   const isCutShort = !hasKey && given.length < old.length && verdicts.get(old[0]!.page)?.state === 'failed';
   const confirmed = isCutShort ? [] : [...given];
@@ -114,16 +134,16 @@ export function settleRows(
   return { kept: isOvertaken ? [...carried, ...confirmed] : [...confirmed, ...carried], confirmed };
 }
 
-/** The rows that only `before` has, and those that only `after` has. */
-export function difference(before: readonly Row[], after: readonly Row[]): [readonly Row[], readonly Row[]] {
-  if (before.length === 0 || after.length === 0) return [before, after];
+/** The rows that only `before` has, and those that only `after` has. Undefined if there are none. */
+export function difference(
+  before: readonly Row[],
+  after: readonly Row[],
+): Record<'removed' | 'added', readonly Row[]> | undefined {
   const isSame = (row: Row, at: number): boolean => fieldsText(row.line) === fieldsText(after[at]!.line);
-  if (before.length === after.length && before.every(isSame)) return [[], []];
-  const unmatched = new Map<string, Row[]>();
-  for (const row of before) {
-    const values = valuesOf(row);
-    if (!unmatched.get(values)?.push(row)) unmatched.set(values, [row]);
-  }
+  if (before.length === after.length && before.every(isSame)) return undefined;
+  if (before.length === 0 || after.length === 0) return { removed: before, added: after };
+  const unmatched = groupBy(before, valuesOf);
   const added = after.filter((row) => !unmatched.get(valuesOf(row))?.pop());
-  return [[...unmatched.values()].flat(), added];
+  const removed = [...unmatched.values()].flat();
+  return added.length + removed.length > 0 ? { removed, added } : undefined;
 }

@@ -13,8 +13,12 @@ export type Found = Readonly<Record<string, number>>;
 export interface Scope {
   /** The start of its last published crawl. */
   readonly startedAt?: number;
+  /** How many of its crawls were published. */
+  readonly published?: number;
   /** The slots that hold its pages, so that its next crawl reads no other. */
   readonly slots?: readonly number[];
+  /** Whether any of its pages has `firsts`. */
+  readonly hasFirsts?: boolean;
   /** By table, its current rows. */
   readonly rows?: Found;
   /** What its last crawls that went well found, the latest first. */

@@ -1,6 +1,6 @@
 import { sha1 } from '../../base/hash.ts';
-import type { Plan } from '../../model/crawl.ts';
-import { lacksRows, type Page, tableIn, type Visit } from './pages.ts';
+import type { Sources } from './draft.ts';
+import { lacksRows, mayBeBeaten, shelfIn, type Visit } from './pages.ts';
 import { addTo } from './parts/pile.ts';
 
 /** What has to be known of all a crawl's pages before any is settled. It holds only the pages that are out of the ordinary. */
@@ -19,8 +19,10 @@ export interface Survey {
   readonly ways: Map<number, number[]>;
   /** By page, when the rows were fetched that it stands for and the edition lacks. */
   readonly lacking: Map<string, number>;
-  /** The tables with rows of a page that has become large, whose ids thus change. */
-  readonly outgrown: Set<string>;
+  /** The shelves with rows of a page that has become large, whose ids thus change. */
+  readonly outgrown: Set<number>;
+  /** The pages that `mayBeBeaten`, their `firsts`, and those of them that other pages have now won. */
+  readonly stale: { readonly pages: Set<string>; readonly firsts: Set<string>; readonly beaten: Set<string> };
 }
 
 export const newSurvey = (): Survey => ({
@@ -33,18 +35,19 @@ export const newSurvey = (): Survey => ({
   ways: new Map(),
   lacking: new Map(),
   outgrown: new Set(),
+  stale: { pages: new Set(), firsts: new Set(), beaten: new Set() },
 });
 
 /** A request's URL may have a fragment, which it lacks as a referrer. */
 export const nodeOf = (url = ''): number => Number.parseInt(sha1(url.split('#', 1)[0]!).slice(0, 13), 16);
 
-export function surveyPage(
-  survey: Survey,
-  { scope, depthLimit }: Plan,
-  [id, isNewlyLarge]: readonly [string, boolean],
-  known: Page | undefined,
-  { asked, hasInvalid }: Partial<Visit> = {},
-): void {
+export function surveyPage(survey: Survey, { plan, crawls }: Sources, visit: Visit, isNewlyLarge: boolean): void {
+  const { scope, depthLimit } = plan;
+  const { id, known, asked, hasInvalid } = visit;
+  if (mayBeBeaten(visit, scope, crawls[0]!.startedAt)) {
+    if (asked) survey.stale.pages.add(id);
+    for (const first of known!.firsts!) survey.stale.firsts.add(first);
+  }
   const own = known?.seen[scope];
   const isReached = asked !== undefined && asked.outcome !== 'skipped';
   if (known?.location !== undefined && (!isReached || asked.outcome === 'failed' || asked.location !== undefined))
@@ -53,7 +56,7 @@ export function surveyPage(
   if (asked?.isSpared) survey.blocked.add(nodeOf(known?.url ?? asked.url));
   if (!isReached) return;
   survey.reached++;
-  if (asked.location !== undefined && Object.values(known?.homes ?? {}).includes(null))
+  if (asked.location !== undefined && known?.homes.some((home) => known.misses?.[home] === undefined))
     survey.diverted.push(nodeOf(asked.url));
   const hasFailed = asked.outcome === 'failed';
   survey.isInDoubt ||= hasFailed || hasInvalid === true;
@@ -63,7 +66,7 @@ export function surveyPage(
   const isCutOff = depthLimit > 0 && asked.depth! >= depthLimit && (own?.depth ?? depthLimit) < depthLimit;
   if (known && (hasFailed || isCutOff)) survey.blocked.add(nodeOf(known.url));
   if (asked.storedAt && lacksRows(known, asked)) survey.lacking.set(id, asked.storedAt);
-  if (isNewlyLarge) for (const home in known?.homes) survey.outgrown.add(tableIn(home));
+  if (isNewlyLarge) for (const home of known?.homes ?? []) survey.outgrown.add(shelfIn(home));
 }
 
 /** Follows each failure to all that it hides. */

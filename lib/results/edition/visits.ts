@@ -1,12 +1,20 @@
 import { LOGS_OUT, TRAP } from '../../model/jobs.ts';
 import { ID_DIGITS } from './parts/edition.ts';
-import type { Asked, Visit, Written } from './pages.ts';
-import { timeOf } from './rows.ts';
+import { type Asked, BORROWED, type Page, pageIn, type Visit, type Written } from './pages.ts';
+import { HEAD, pageOf, timeOf } from './rows.ts';
 
-// The pile of pages has three kinds of line, each after the page's id: a line of `requests` as it is stored, a `Written`,
-// and a mark for an invalid item.
+/** A `Written` that is yet to be read from the head of its first line, and a digest of its file's key. */
+export interface WrittenHead extends Pick<Written, 'homes' | 'firsts'> {
+  readonly head: string;
+  readonly copy: string;
+  readonly isBorrowed?: boolean;
+}
 
-export const INVALID = '!';
+/**
+ * What the pile of pages holds: a line of `requests`, a write, or word of an invalid item. Lines are parsed late, as the
+ * collector would copy all their pieces twice while they wait.
+ */
+export type PageNews = string | WrittenHead | Written | { readonly page: string; readonly hasInvalid: true };
 
 interface RequestLine extends Pick<Asked, 'url' | 'referrer' | 'depth' | 'status' | 'location'> {
   readonly request_id: string;
@@ -16,6 +24,7 @@ interface RequestLine extends Pick<Asked, 'url' | 'referrer' | 'depth' | 'status
   readonly outcome: string;
   readonly reason?: string;
   readonly items: number;
+  readonly dragline_page?: string;
   readonly dragline_memory?: string;
   readonly dragline_stored?: number;
 }
@@ -32,6 +41,7 @@ function askedIn(text: string): Asked {
   const line = JSON.parse(text) as RequestLine;
   const { url, referrer, depth, status, location, reason, dragline_memory: memory, dragline_stored: storedAt } = line;
   return {
+    page: (line.dragline_page ?? line.request_id).slice(0, ID_DIGITS),
     request: `${line.crawl_id} ${line.request_id}`,
     write: line.write_id,
     at: timeOf(line.fetched_at),
@@ -48,6 +58,12 @@ function askedIn(text: string): Asked {
   };
 }
 
+function writtenIn({ head, copy, isBorrowed, homes, firsts }: WrittenHead): Written {
+  const found = HEAD.exec(head)!;
+  const request = isBorrowed ? BORROWED : `${found[3]} ${found[1]}`;
+  return { page: pageOf(found), request, write: found[2] + copy, at: timeOf(found[4]!), homes, firsts };
+}
+
 const RANKS = { answered: 0, remembered: 0, failed: 1, skipped: 2 };
 
 /** Of a page that was asked for more than once, the last request that got an answer counts, as the view shows it. */
@@ -55,19 +71,23 @@ function precedes(a: Asked, b: Asked): boolean {
   return a.request === b.request ? a.write < b.write : (RANKS[a.outcome] - RANKS[b.outcome] || b.at - a.at) < 0;
 }
 
-export function visitsIn(lines: readonly string[]): Map<string, Visit> {
+/** One slot's pages, with what the edition and the crawl have on each. */
+export function visitsIn(entries: readonly string[], news: readonly PageNews[]): Iterable<Visit> {
   const visits = new Map<string, Visit>();
-  for (const line of lines) {
-    const [id, text] = [line.slice(0, ID_DIGITS), line.slice(ID_DIGITS)];
-    const visit = visits.get(id) ?? { answered: [], written: [] };
+  const add = (id: string, known?: Page): Visit => {
+    const visit = { id, known, asked: undefined, answered: [], hasInvalid: false, written: [] };
     visits.set(id, visit);
-    if (text === INVALID) visit.hasInvalid = true;
-    else if (text[0] === '[') visit.written.push(JSON.parse(text) as Written);
-    else {
-      const asked = askedIn(text);
-      if (asked.outcome === 'answered') visit.answered.push(asked.request);
-      if (!visit.asked || precedes(asked, visit.asked)) visit.asked = asked;
-    }
+    return visit;
+  };
+  for (const entry of entries) add(entry.slice(0, ID_DIGITS), pageIn(entry));
+  for (const each of news) {
+    const one = typeof each === 'string' ? askedIn(each) : 'head' in each ? writtenIn(each) : each;
+    const visit = visits.get(one.page) ?? add(one.page);
+    if ('outcome' in one) {
+      if (one.outcome === 'answered') visit.answered.push(one.request);
+      if (!visit.asked || precedes(one, visit.asked)) visit.asked = one;
+    } else if ('homes' in one) visit.written.push(one);
+    else visit.hasInvalid = true;
   }
-  return visits;
+  return visits.values();
 }

@@ -6,3 +6,9 @@ const escape = (character: string): string => `\\u${character.charCodeAt(0).toSt
 export function jsonLine(row: object): string {
   return JSON.stringify(row).replace(RISKY_CHARACTERS, escape);
 }
+
+export const asciiJson = (value: unknown): string => JSON.stringify(value).replace(/[\x80-\uffff]/g, escape);
+
+/** Raw text has a character for each byte of its UTF-8. Lines that are only passed on stay so, and are never decoded. */
+export const toRaw = (text: string): string => Buffer.from(text).toString('latin1');
+export const parseRaw = (raw: string): unknown => JSON.parse(Buffer.from(raw, 'latin1').toString());

@@ -4,6 +4,7 @@ import { slices } from '../../base/collections.ts';
 import { allFinished } from '../../base/concurrency.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { Store } from '../../ports/store.ts';
+import { toRaw } from './json-line.ts';
 import { digestOf, parseName } from './names.ts';
 import { DamagedFiles, type Reading } from './reading.ts';
 
@@ -16,7 +17,7 @@ const PAGE_BYTES = 2 ** 21;
 export interface StoredFile {
   readonly key: string;
   /** Read it once. A `DamagedFiles` may come after some lines, as gzip's checksum is at the end. */
-  lines(): AsyncIterable<string[]>;
+  lines(encoding?: 'utf8' | 'latin1'): AsyncIterable<string[]>;
   /** Reads it to the end, for its checksum alone. */
   verify(): Promise<void>;
 }
@@ -35,13 +36,17 @@ async function* partsOf(store: Store, key: string, first: Uint8Array): AsyncGene
   }
 }
 
+/** gzip ends with the size of what it holds, unless it is damaged. */
+const sizeOf = (zipped: Uint8Array): number =>
+  zipped.length < 4 ? 0 : Buffer.from(zipped.subarray(-4)).readUInt32LE();
+
+export const unzip = (bytes: Uint8Array): Buffer =>
+  gunzipSync(bytes, { chunkSize: Math.min(sizeOf(bytes), 4 * PAGE_BYTES) + 64 });
+
 async function* unzipped(store: Store, key: string, first: Uint8Array): AsyncGenerator<Buffer> {
   try {
-    // gzip ends with the size of what it holds, and a stream is slow to set up for a small file.
-    const isSmall =
-      first.length < 4 ||
-      (first.length <= PART_BYTES && Buffer.from(first.subarray(-4)).readUInt32LE() < 4 * PAGE_BYTES);
-    if (isSmall) yield gunzipSync(first);
+    // A stream is slow to set up for a small file.
+    if (first.length <= PART_BYTES && sizeOf(first) < 4 * PAGE_BYTES) yield unzip(first);
     else yield* pipeline(partsOf(store, key, first), createGunzip({ chunkSize: 2 ** 18 }), () => {});
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
@@ -49,9 +54,10 @@ async function* unzipped(store: Store, key: string, first: Uint8Array): AsyncGen
   }
 }
 
-async function* pagesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
+async function* pagesOf(chunks: AsyncIterable<Buffer>, encoding?: BufferEncoding): AsyncGenerator<string[]> {
   let [held, bytes]: [Buffer[], number] = [[], 0];
-  const linesOf = (parts: Buffer[]): string[] => Buffer.concat(parts).toString().split('\n').slice(0, -1);
+  const linesOf = (parts: Buffer[]): string[] =>
+    (parts.length > 1 ? Buffer.concat(parts) : parts[0]!).toString(encoding).split('\n').slice(0, -1);
   for await (const chunk of chunks) {
     const end = (bytes += chunk.length) < PAGE_BYTES ? 0 : chunk.lastIndexOf('\n') + 1;
     if (end > 0) {
@@ -68,7 +74,7 @@ function open(store: Store, key: string, first: Uint8Array): StoredFile {
   if (digest === undefined) {
     return {
       key,
-      lines: () => pagesOf(unzipped(store, key, first)),
+      lines: (encoding) => pagesOf(unzipped(store, key, first), encoding),
       async verify() {
         for await (const _ of unzipped(store, key, first));
       },
@@ -83,8 +89,9 @@ function open(store: Store, key: string, first: Uint8Array): StoredFile {
   };
   return {
     key,
-    async *lines() {
-      yield* (await import('./parquet-lines.ts')).parquetLines(await whole());
+    async *lines(encoding) {
+      for await (const lines of (await import('./parquet-lines.ts')).parquetLines(await whole()))
+        yield encoding === 'latin1' ? lines.map(toRaw) : lines;
     },
     verify: () => whole().then(() => {}),
   };

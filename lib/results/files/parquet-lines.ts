@@ -8,10 +8,9 @@ export const REST_COLUMN = 'dragline_rest';
 
 /** Puts these keys first, as a stored line has them. */
 const HEAD = Object.fromEntries(
-  ['request_id', 'write_id', 'crawl_id', 'fetched_at', 'format_version', 'dragline_page'].map((name) => [
-    name,
-    undefined,
-  ]),
+  ['request_id', 'write_id', 'crawl_id', 'fetched_at', 'format_version', 'dragline_page', 'dragline_first'].map(
+    (name) => [name, undefined],
+  ),
 );
 
 /** Parquet has one null for a field that was missing and one that was null. */

@@ -56,7 +56,7 @@ export function fileType(type: ColumnType): ColumnType {
 
 /** Whether stored lines use this key for themselves. */
 export function isOwnName(name: string): boolean {
-  return /^(?:crawl_(?:id|day)|(?:request|write)_id|fetched_at|format_version|dragline_(?:change|copy|memory|page|rest|shown|source|stored|update|version))$/.test(
+  return /^(?:crawl_(?:id|day)|(?:request|write)_id|fetched_at|format_version|dragline_(?:change|copy|first|memory|page|rest|shown|source|stored|update|version))$/.test(
     name,
   );
 }

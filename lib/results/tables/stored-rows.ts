@@ -20,6 +20,8 @@ export interface Provenance {
   readonly fetchedAt: number;
   /** What is known of the page, for finding what has changed. SQL does not see it. */
   readonly trace?: Trace;
+  /** Digests of the keys for which `dropDuplicates` kept a row that has no key of its own. */
+  readonly firsts?: readonly string[];
 }
 
 export interface StoredRow {
@@ -42,6 +44,7 @@ export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance):
     fetched_at: timestampText(new Date(from.fetchedAt)),
     format_version: FORMATS.row,
     dragline_page: from.trace?.page,
+    dragline_first: from.firsts?.join(),
     dragline_memory: type === RequestRow ? from.trace?.memory : undefined,
     dragline_stored: from.trace?.storedAt,
     ...(systemTables.includes(type) && !MODE_TYPES.includes(type)

@@ -2,9 +2,6 @@ import { localFrontier } from '../../frontier/local/index.ts';
 import type { Ports, WorkerPorts } from '../../ports/ports.ts';
 import { createWorker, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
 
-/** Less than a function holds, as a local run of sorted lines costs little to write and to read. */
-const SORT_BYTES = 3 * 1024 * 1024;
-
 export const toStderr: WorkerPorts['log'] = (level, message) => void process.stderr.write(`${level}: ${message}\n`);
 
 /** With every stage in one process, an idle moment proves that nothing is in flight: finish and repair need not wait. */
@@ -31,7 +28,6 @@ export function localWorker(
       stallMs: 0,
       whileSettling: (_, work) => work(),
       isTrial: true,
-      sortBytes: SORT_BYTES,
       ...options,
     },
   );

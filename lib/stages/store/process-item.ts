@@ -1,4 +1,5 @@
 import { describeError, describeIssues, toError } from '../../base/errors.ts';
+import { sha1 } from '../../base/hash.ts';
 import { checkExactlyAsync } from '../../model/exact-json.ts';
 import { itemTypes } from '../../model/document.ts';
 import { type AnyItemType, isItem, type Item } from '../../model/item.ts';
@@ -8,7 +9,7 @@ import { unpackData } from '../../model/packed-items.ts';
 import { CloseSpider } from '../../model/request/errors.ts';
 import { type Provenance, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
 import { Call, newCall, withDeadline } from '../../spider/call.ts';
-import { type Dropped, type PipelineContext, pipelinesIn } from '../../spider/pipeline.ts';
+import { type Dropped, duplicatesTable, type PipelineContext, pipelinesIn } from '../../spider/pipeline.ts';
 import { claimKey } from '../../state/shared-values.ts';
 import type { CallState } from '../../worker/call-state.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
@@ -63,10 +64,15 @@ export async function processItem(
 ): Promise<ItemResult> {
   if (packed.invalid !== undefined) return { invalid: packed.invalid };
   let portFailure: Error | undefined;
-  const isFirst = (key: string): Promise<boolean> =>
-    claim(key).catch((error: unknown) => {
+  const isFirst = async (key: string): Promise<boolean> => {
+    const answer = await claim(key).catch((error: unknown) => {
       throw (portFailure = toError(error));
     });
+    const table = answer && duplicatesTable(key);
+    if (itemTypes(batch).some((type) => type.table === table && !type.key))
+      from = { ...from, firsts: [...(from.firsts ?? []), sha1(key).slice(0, 16)] };
+    return answer;
+  };
   try {
     const { data, error } = await checkExactlyAsync(typeOf(batch, packed.table).schema, unpackData(packed.data));
     if (error) return { invalid: describeIssues(error.issues) };

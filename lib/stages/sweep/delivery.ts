@@ -42,7 +42,8 @@ export async function deliverCrawl(batch: BatchContext, crawl: Crawl): Promise<C
     isOutOfTime: () => isOutOfTime(ports),
   });
   if (!problems) return undefined;
-  for (const problem of problems) ports.log(worker.whileAlone ? 'DEBUG' : 'ERROR', problem, { crawl: crawl.id });
+  // Locally, the command prints them.
+  for (const problem of worker.whileAlone ? [] : problems) ports.log('ERROR', problem, { crawl: crawl.id });
   if (problems.length > 0 && !worker.whileAlone)
     await bookDelivery(ports, {
       spider: spider.name,

@@ -261,10 +261,6 @@ export class Days {
   async #bad(genre: string, breakage: Breakage) {
     this.#shop.breakage = breakage;
     const ended = await this.#end(this.#start(genre));
-    const { visits } = ended.run;
-    const down = [...visits].filter(([path, { status }]) => status === 302 && this.model.pages.get(path)?.rows[0]);
-    // Among many other pages the products are within MAX_FAILED_SHARE, and it is only a troubled day.
-    if (breakage === 'products down' && 2 * down.length <= visits.size) return this.#expectPublished(ended);
     await this.#expectHeld(ended);
     if (breakage === 'errors' || breakage === 'too few') await this.#perhapsRetry(ended, false);
   }

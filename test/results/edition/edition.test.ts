@@ -1,4 +1,4 @@
-import { defineItem, defineSpider, type Spider, z } from 'dragline';
+import { defineItem, defineSpider, dropDuplicates, type Spider, z } from 'dragline';
 import { expect, test, vi } from 'vitest';
 import { acceptCrawl } from '../../../lib/results/edition/accept.ts';
 import { currentRows as readCurrent } from '../../../lib/results/edition/current.ts';
@@ -379,4 +379,61 @@ test('a held crawl that died before it had cleared its draft is accepted with al
   dying.mockRestore();
   await judge(true);
   expect(await current()).toHaveLength(5);
+});
+
+test.each([
+  [40, 503, /40 of the 40 rows of goods are on pages that now redirect to one that fails/],
+  [20, 503, /20 of the 40 rows of goods are on pages that now redirect to one that fails/],
+  [40, 200, /would shrink from 40 rows to 0.*now redirect/],
+  [20, 200, /would shrink from 40 rows to 20.*now redirect/],
+  [13, 503, /^$/],
+])(
+  'among many other pages, %i of 40 products that redirect to a %i keep their rows',
+  async (count, status, problem) => {
+    let down = 0;
+    const paths = Array.from({ length: 100 }, (_, n) => `/${n}`);
+    const site: StackOptions['site'] = (path) => {
+      const n = Number(path.slice(1));
+      if (path === '/') return JSON.stringify({ links: paths });
+      if (path === '/down') return status === 200 ? '{}' : { status };
+      if (n < down) return { status: 302, headers: { location: '/down' } };
+      return JSON.stringify({ goods: n < 40 ? [good(path)] : [] });
+    };
+    const { crawl, again, current } = shop({}, {}, { site });
+    await again();
+    down = count;
+    expect((await crawl()).problems.join()).toMatch(problem);
+    expect(await current()).toHaveLength(40);
+  },
+);
+
+test.each<[string, Record<string, Page>, object]>([
+  ['fails', { '/a': 403 }, {}],
+  ['has an invalid item', { '/a': { goods: [good('twin', 'free'), good('a')] } }, {}],
+  ['lies behind one that fails', { '/list': 403 }, {}],
+  [
+    'is cut off by a limit',
+    { '/': { links: ['/b'] }, '/b': { goods: [good('twin', 2)], links: ['/list'] } },
+    { closespiderPagecount: 2 },
+  ],
+])('with dropDuplicates and no key, one twin shows while the page that won %s', async (_, trouble, settings) => {
+  for (const remember of [false, 'revalidate'] as const) {
+    const sound = (): Record<string, Page> => ({
+      '/': { links: ['/list'] },
+      '/list': { links: ['/a'] },
+      '/a': { goods: [good('twin'), good('a')], links: ['/b'] },
+      '/b': {},
+    });
+    const pages = sound();
+    const pipelines = [dropDuplicates(({ data }) => (data as { sku: string }).sku)];
+    const { again, current } = shop(pages, { Good: Keyless, pipelines, remember });
+    await again();
+    expect(await current()).toEqual(['a1', 'twin1']);
+    Object.assign(pages, { '/': { links: ['/list', '/b'] }, '/b': { goods: [good('twin', 2)] } }, trouble);
+    await again({ settings });
+    expect(await current()).toEqual(['a1', 'twin2']);
+    Object.assign(pages, sound());
+    await again();
+    expect(await current()).toEqual(['a1', 'twin1']);
+  }
 });

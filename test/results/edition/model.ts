@@ -152,6 +152,11 @@ export class Model {
       Object.assign(page, { at, rows: [...kept, ...given.map((row) => ({ ...row, at }))] });
       for (const { table, sku } of this.#features.keys ? given : []) found.add(table + sku);
     }
+    // Of twins that `dropDuplicates` tells apart, one that this crawl got takes the place of one that it did not.
+    const won = [...visits.values()].flatMap(({ content, isDuplicate }) => (isDuplicate ? [] : (content?.goods ?? [])));
+    for (const page of this.#features.twins === 'dropped' && !this.#features.keys ? this.pages.values() : [])
+      if (page.at < run.startedAt && page.reached.has(genre))
+        page.rows = page.rows.filter(({ table, sku }) => table !== 'goods' || !won.some((row) => row.sku === sku));
     // A row that was missing has turned up on another page.
     for (const page of this.pages.values())
       page.rows = page.rows.filter(({ table, sku, misses }) => misses === undefined || !found.has(table + sku));

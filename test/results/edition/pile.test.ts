@@ -11,7 +11,7 @@ test.each([9, 100])('each step through %i runs reads few of them, and gets its l
       const line = `${Math.floor(random() * 65536)
         .toString(16)
         .padStart(4, '0')} ${added.length}`;
-      pileUp(pile, slotOf(line), line);
+      pileUp(pile, slotOf(line), line, line.length);
       added.push(line);
     }
     await spill(store, pile, `run${run}`);
@@ -26,9 +26,8 @@ test.each([9, 100])('each step through %i runs reads few of them, and gets its l
       to = Math.min(SLOTS, from + 1 + Math.floor((2 * random() * SLOTS) / runs));
       while (await joinRuns(store, pile, from, to, () => `joined${names++}`));
       const before = reads;
-      taken.push(
-        ...[...(await takeFrom(store, pile, from, to))].sort(([a], [b]) => a - b).flatMap(([, lines]) => lines),
-      );
+      const valuesOf = await takeFrom(store, pile, from, to);
+      for (let slot = from; slot < to; slot++) taken.push(...valuesOf(slot));
       expect(reads - before).toBeLessThanOrEqual(8);
     }
     expect(taken).toEqual(added.toSorted((a, b) => slotOf(a) - slotOf(b)));

@@ -1,7 +1,7 @@
-import { gunzipSync } from 'node:zlib';
 import { toError } from '../../../base/errors.ts';
 import type { Store } from '../../../ports/store.ts';
 import { currentPrefix } from '../../files/latest.ts';
+import { unzip } from '../../files/lines.ts';
 import { RESULTS_PREFIX } from '../../files/names.ts';
 import { DamagedFiles } from '../../files/reading.ts';
 
@@ -12,8 +12,11 @@ import { DamagedFiles } from '../../files/reading.ts';
 export const SLOTS = 2 ** 14;
 export const ID_DIGITS = 20;
 
+const hexAt = (text: string, at: number): number => (text.charCodeAt(at) & 15) + 9 * (text.charCodeAt(at) >> 6);
+
 /** The slot of any text that starts with an id. */
-export const slotOf = (text: string): number => Number.parseInt(text.slice(0, 4), 16) >> 2;
+export const slotOf = (text: string): number =>
+  (hexAt(text, 0) << 10) | (hexAt(text, 1) << 6) | (hexAt(text, 2) << 2) | (hexAt(text, 3) >> 2);
 
 /** Its first slot, and its name. It ends where the next part starts, and has no name if it is empty. */
 export type Part = readonly [from: number, name: string];
@@ -21,8 +24,8 @@ export type Part = readonly [from: number, name: string];
 /** The pages, whose `table` is empty, or the rows of one table. */
 export interface Shelf {
   readonly table: string;
-  /** The fields from which its rows' ids were made. Null if they are yet to be given ids. */
-  readonly key: readonly string[] | null;
+  /** The fields from which its rows' ids were made. */
+  readonly key: readonly string[];
   readonly parts: readonly Part[];
 }
 
@@ -30,7 +33,7 @@ export interface Edition {
   readonly spider: string;
   /** A digest of its crawl, and a count of the editions so far. The parts that it added start with it. */
   readonly name: string;
-  /** The pages come first. */
+  /** The pages come first. A table keeps its place from one edition to the next. */
   readonly shelves: readonly Shelf[];
   /** Pages that have had too many rows to hold in memory together. */
   readonly large: readonly string[];
@@ -60,10 +63,10 @@ export function filesOf({ spider, name, shelves }: Edition): string[] {
 }
 
 /** A file that is not there counts as empty: that is how a user gets rid of a table, or of a damaged file. */
-async function readText(store: Store, key: string): Promise<string> {
+async function readText(store: Store, key: string, encoding?: BufferEncoding): Promise<string> {
   const bytes = await store.get(key);
   try {
-    return bytes ? gunzipSync(bytes).toString() : '';
+    return bytes ? unzip(bytes).toString(encoding) : '';
   } catch (error) {
     throw new DamagedFiles([{ key, why: toError(error).message }]);
   }
@@ -77,13 +80,14 @@ export async function readEdition(store: Store, spider: string, name = ''): Prom
 /** A part's lines are JSON, and each is this and then an entry, which thus starts with its id. */
 export const lineStart = (part: string): string => `{"dragline_version":"${part}","dragline_id":"`;
 
+/** Rows are raw text. */
+export const encodingOf = (table: string): 'utf8' | 'latin1' => (table ? 'latin1' : 'utf8');
+
+/** They are in the order of their slots. */
 export async function readEntries(store: Store, spider: string, table: string, part: string): Promise<string[]> {
-  const text = part && (await readText(store, partKey(spider, table, part)));
+  const text = part && (await readText(store, partKey(spider, table, part), encodingOf(table)));
   const { length } = lineStart(part);
-  return text
-    ? text
-        .slice(0, -1)
-        .split('\n')
-        .map((line) => line.slice(length))
-    : [];
+  const entries: string[] = [];
+  for (let at = 0, end; (end = text.indexOf('\n', at)) > 0; at = end + 1) entries.push(text.slice(at + length, end));
+  return entries;
 }

@@ -3,13 +3,17 @@ import { readBody, type Store } from '../../../ports/store.ts';
 import { slotOf, SLOTS } from './edition.ts';
 
 /**
- * Lines gathered by slot, in bounded memory. What does not fit goes to the store as a run: a file of lines in the order
- * of their slots. It is plain data, so another invocation can go on from it.
+ * Values gathered by slot, in bounded memory. What does not fit goes to the store as a run: a file of lines in the order of
+ * their slots, each a slot and some values as JSON. It is plain data, so another invocation can go on from it.
  */
-export interface Pile {
-  held: Map<number, string[]>;
-  /** By slot, the length of all that was added. */
-  readonly sizes: Map<number, number>;
+export interface Pile<T = unknown> {
+  /** The slots in use, and by slot the bytes of all that was added. */
+  readonly slots: number[];
+  readonly bytes: Float64Array;
+  /** A slot's values are a chain, from its `last` by way of `previous`: an array each would keep the collector busy. */
+  readonly held: T[];
+  readonly previous: number[];
+  readonly last: Int32Array;
   runs: Run[];
 }
 
@@ -28,18 +32,44 @@ interface Run {
 const MARKS = 128;
 const RUNS_AT_ONCE = 8;
 
-export const newPile = (): Pile => ({ held: new Map(), sizes: new Map(), runs: [] });
-
 export function addTo<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
   if (!groups.get(key)?.push(value)) groups.set(key, [value]);
 }
 
-export function pileUp({ held, sizes }: Pile, slot: number, line: string): void {
-  addTo(held, slot, line);
-  sizes.set(slot, (sizes.get(slot) ?? 0) + line.length);
+export function newPile(): Pile {
+  return {
+    slots: [],
+    bytes: new Float64Array(SLOTS),
+    held: [],
+    previous: [],
+    last: new Int32Array(SLOTS).fill(-1),
+    runs: [],
+  };
 }
 
-async function writeRun(store: Store, key: string, slots: Pile['held']): Promise<Run['marks']> {
+export function touch(pile: Pile, slot: number, bytes: number): void {
+  if (pile.bytes[slot] === 0) pile.slots.push(slot);
+  pile.bytes[slot]! += bytes;
+}
+
+export function pileUp(pile: Pile, slot: number, value: unknown, bytes: number): void {
+  touch(pile, slot, bytes);
+  pile.previous.push(pile.last[slot]!);
+  pile.last[slot] = pile.held.push(value) - 1;
+}
+
+function heldIn<T>({ held, previous, last }: Pile<T>, slot: number): T[] {
+  const values: T[] = [];
+  for (let at = last[slot]!; at >= 0; at = previous[at]!) values.push(held[at]!);
+  return values.reverse();
+}
+
+export function letGo({ held, previous, last }: Pile): void {
+  held.length = previous.length = 0;
+  last.fill(-1);
+}
+
+async function writeRun(store: Store, key: string, slots: ReadonlyMap<number, string[]>): Promise<Run['marks']> {
   const order = Uint16Array.from(slots.keys()).sort();
   const pieces = Array.from(order, (slot) => Buffer.from(`${slots.get(slot)!.join('\n')}\n`));
   const file = Buffer.concat(pieces);
@@ -54,10 +84,12 @@ async function writeRun(store: Store, key: string, slots: Pile['held']): Promise
 }
 
 export async function spill(store: Store, pile: Pile, key: string): Promise<void> {
-  if (pile.held.size === 0) return;
-  const marks = writeRun(store, key, pile.held);
-  pile.held = new Map();
-  pile.runs.push({ key, marks: await marks, from: 0, to: SLOTS, width: SLOTS });
+  if (pile.held.length === 0) return;
+  const lines = new Map<number, string[]>();
+  for (const slot of pile.slots.filter((each) => pile.last[each]! >= 0))
+    lines.set(slot, [(4 * slot).toString(16).padStart(4, '0') + JSON.stringify(heldIn(pile, slot))]);
+  letGo(pile);
+  pile.runs.push({ key, marks: await writeRun(store, key, lines), from: 0, to: SLOTS, width: SLOTS });
 }
 
 const within = (runs: readonly Run[], from: number, to: number): Run[] =>
@@ -111,10 +143,14 @@ export async function joinRuns(
   return true;
 }
 
-/** The lines of the slots from `from` up to `to`, in the order of their adding. */
-export async function takeFrom(store: Store, pile: Pile, from: number, to: number): Promise<Map<number, string[]>> {
-  if (pile.runs.length === 0) return pile.held;
-  const slots = await readRuns(store, within(pile.runs, from, to));
-  for (let slot = from; slot < to; slot++) for (const line of pile.held.get(slot) ?? []) addTo(slots, slot, line);
-  return slots;
+/** Gives the values of each slot from `from` up to `to`, in the order of their adding. */
+export async function takeFrom<T>(
+  store: Store,
+  pile: Pile<T>,
+  from: number,
+  to: number,
+): Promise<(slot: number) => T[]> {
+  const lines = await readRuns(store, within(pile.runs, from, to));
+  const parse = (line: string): T[] => JSON.parse(line.slice(4)) as T[];
+  return (slot) => lines.get(slot)?.flatMap(parse).concat(heldIn(pile, slot)) ?? heldIn(pile, slot);
 }

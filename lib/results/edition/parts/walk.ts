@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { allFinished } from '../../../base/concurrency.ts';
 import type { Store } from '../../../ports/store.ts';
-import { lineStart, type Part, readEntries, type Shelf, slotOf, SLOTS } from './edition.ts';
-import { addTo, type Pile, takeFrom } from './pile.ts';
+import { encodingOf, type Part, readEntries, type Shelf, slotOf, SLOTS } from './edition.ts';
+import { type Pile, takeFrom } from './pile.ts';
 
 /** A range of one part's slots: all of them, unless the crawl brings them more than fits in memory. */
 export interface Piece {
@@ -18,14 +18,17 @@ const PIECES_A_STEP = 16;
 /** These files are written at every finish, so speed counts for more than size. */
 const GZIP_LEVEL = 1;
 
-export const zipLines = (lines: readonly string[], start = ''): Buffer =>
-  gzipSync(`${start}${lines.join(`\n${start}`)}\n`, { level: GZIP_LEVEL });
+export function zipLines(table: string, lines: string[], start = ''): Buffer {
+  lines[0] = start + lines[0];
+  lines[lines.length - 1] += '\n';
+  return gzipSync(Buffer.from(lines.join(`\n${start}`), encodingOf(table)), { level: GZIP_LEVEL, chunkSize: 2 ** 16 });
+}
 
-/** The parts that hold the pile's slots, in steps that each take about `limit` of its lines. */
-export function stepsOf({ parts }: Shelf, { sizes }: Pile, limit: number): Piece[][] {
+/** The parts that hold the pile's slots, in steps that each take about `limit` of its bytes. */
+export function stepsOf({ parts }: Shelf, { slots, bytes }: Pile, limit: number): Piece[][] {
   const steps: Piece[][] = [];
   let [at, size, piece] = [0, Infinity, undefined as Piece | undefined];
-  for (const slot of Uint16Array.from(sizes.keys()).sort()) {
+  for (const slot of Uint16Array.from(slots).sort()) {
     while ((parts[at + 1]?.[0] ?? SLOTS) <= slot) at++;
     const part = parts[at]!;
     if (piece?.part !== part || size >= limit) {
@@ -39,64 +42,53 @@ export function stepsOf({ parts }: Shelf, { sizes }: Pile, limit: number): Piece
       }
     }
     piece.touched.push(slot);
-    size += sizes.get(slot)!;
+    size += bytes[slot]!;
   }
   return steps;
 }
 
-/** Gives what a slot's entries become, from them and from the pile's lines for it. */
-export type Settle = (entries: readonly string[], lines: readonly string[], slot: number) => readonly string[];
+/** Adds to `next` what a slot's entries become, from them and from the pile's values for it. */
+export type Settle<T> = (entries: readonly string[], values: readonly T[], next: string[]) => void;
 
-/** Each piece of a step that has to be written anew, with its entries by slot. */
-export async function settleStep(
+/** Each piece of a step that has to be written anew, with its entries. */
+export async function* settleStep<T>(
   store: Store,
   spider: string,
-  { table }: Shelf,
-  pile: Pile,
+  { shelf, pile }: { shelf: Shelf; pile: Pile<T> },
   step: readonly Piece[],
-  settle: Settle,
-): Promise<{ piece: Piece; slots: [slot: number, entries: readonly string[]][] }[]> {
-  const stored = await allFinished(step.map(({ part }) => readEntries(store, spider, table, part[1])));
-  const lines = await takeFrom(store, pile, step[0]!.from, step.at(-1)!.to);
-  return step.flatMap((piece, index) => {
-    const old = new Map<number, string[]>();
-    for (const entry of stored[index]!) addTo(old, slotOf(entry), entry);
-    const slots: [number, readonly string[]][] = [];
-    let isChanged = !piece.isWhole;
-    for (const slot of Uint16Array.from(new Set([...old.keys(), ...piece.touched])).sort()) {
-      if (slot < piece.from || slot >= piece.to) continue;
-      const before = old.get(slot) ?? NONE;
-      const after = pile.sizes.has(slot) ? settle(before, lines.get(slot) ?? NONE, slot) : before;
-      isChanged ||= after.length !== before.length || after.some((entry, at) => entry !== before[at]);
-      if (after.length > 0) slots.push([slot, after]);
+  settle: Settle<T>,
+): AsyncGenerator<[Piece, string[]]> {
+  const stored = await allFinished(step.map(({ part }) => readEntries(store, spider, shelf.table, part[1])));
+  const valuesOf = await takeFrom(store, pile, step[0]!.from, step.at(-1)!.to);
+  for (const piece of step) {
+    const [old, next] = [stored.shift()!, [] as string[]];
+    let at = 0;
+    const upTo = (slot: number): string[] => {
+      const first = at;
+      while (at < old.length && slotOf(old[at]!) < slot) at++;
+      return old.slice(first, at);
+    };
+    upTo(piece.from);
+    for (const slot of piece.touched) {
+      while (at < old.length && slotOf(old[at]!) < slot) next.push(old[at++]!);
+      settle(upTo(slot + 1), valuesOf(slot), next);
     }
-    return isChanged ? [{ piece, slots }] : [];
-  });
+    for (const entry of upTo(piece.to)) next.push(entry);
+    if (!piece.isWhole || next.length !== old.length || next.some((entry, n) => entry !== old[n])) yield [piece, next];
+  }
 }
 
-const NONE: readonly string[] = [];
-
-/** Cuts the entries of the slots that start at `from` into parts of about `size`. */
-export function toParts(
-  from: number,
-  slots: readonly (readonly [number, readonly string[]])[],
-  size: number,
-  nextName: () => string,
-): { part: Part; bytes?: Buffer }[] {
-  const lengths = slots.map(([, entries]) => entries.reduce((sum, { length }) => sum + length, 0));
-  const total = lengths.reduce((sum, length) => sum + length, 0);
+/** Cuts the entries of the slots that start at `from` into parts of about `size`, and gives each with its first slot. */
+export function* inParts(from: number, entries: readonly string[], size: number): Generator<[number, string[]]> {
+  const total = entries.reduce((sum, { length }) => sum + length, 0);
   // Even shares, so that a part which has just outgrown its size leaves no sliver.
   const share = total / Math.ceil(total / size);
-  const groups = new Map<number, (typeof slots)[number][]>();
-  let sum = 0;
-  for (const [at, slot] of slots.entries()) {
-    addTo(groups, Math.floor(sum / share), slot);
-    sum += lengths[at]!;
+  let first = 0;
+  for (let at = 1, sum = 0; at < entries.length && total > size; at++) {
+    sum += entries[at - 1]!.length;
+    if (sum < share || slotOf(entries[at]!) === slotOf(entries[at - 1]!)) continue;
+    yield [from, entries.slice(first, at)];
+    [from, first, sum] = [slotOf(entries[at]!), at, sum % share];
   }
-  if (groups.size === 0) return [{ part: [from, ''] }];
-  return Array.from(groups.values(), (group, at) => {
-    const name = nextName();
-    const entries = group.flatMap(([, own]) => own);
-    return { part: [at === 0 ? from : group[0]![0], name], bytes: zipLines(entries, lineStart(name)) };
-  });
+  yield [from, entries.slice(first)];
 }
