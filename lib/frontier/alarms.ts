@@ -44,13 +44,14 @@ export async function setAlarm({ ports }: CrawlContext, ticket: string, host: st
   await ledger.put([{ ...key, tag: 'alarm', value: alarm }]);
 }
 
+/** An alarm for the batch's own crawl and stage. */
+export function wakeAt(ctx: CrawlContext, host: string, at: number): Promise<void> {
+  return setAlarm(ctx, marked(ctx, ctx.context.crawlId), host, at);
+}
+
 /** Whether another wake-up, at most `withinMs` later, does this one's work. Workers that raced leave several. */
-async function isSuperseded(
-  batch: BatchContext,
-  { crawl, host, alarm }: WakeMessage,
-  withinMs: number,
-): Promise<boolean> {
-  const set = alarm && (await readEntry<Alarm>(batch.ports.ledger, alarmKey(crawl, host, roleOf(batch).queue)))?.value;
+async function isSuperseded(batch: BatchContext, host: string, alarm: Alarm, withinMs: number): Promise<boolean> {
+  const set = (await readEntry<Alarm>(batch.ports.ledger, alarmKey(batch.crawl.id, host, roleOf(batch).queue)))?.value;
   return !!set && set.token !== alarm.token && set.at >= alarm.at && set.at < alarm.at + withinMs;
 }
 
@@ -61,11 +62,11 @@ export async function hostsToWake(
   withinMs: number,
 ): Promise<Set<string>> {
   const hosts = new Set<string>();
-  for (const message of wakeUps) {
-    const { crawl, host } = message;
-    if (hosts.has(host) || (await isSuperseded(batch, message, withinMs))) continue;
-    if (!batch.crawl.stopping) hosts.add(host);
-    else if (await unpark(batch, host, SKIPPED_AT_ONCE)) await setAlarm(batch, marked(batch, crawl), host, 0);
+  for (const { host, others = [], alarm } of wakeUps) {
+    if (alarm && (hosts.has(host) || (await isSuperseded(batch, host, alarm, withinMs)))) continue;
+    for (const one of [host, ...others]) hosts.add(one);
   }
-  return hosts;
+  if (!batch.crawl.stopping) return hosts;
+  for (const host of hosts) if (await unpark(batch, host, SKIPPED_AT_ONCE)) await wakeAt(batch, host, 0);
+  return new Set();
 }

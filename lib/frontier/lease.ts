@@ -8,8 +8,9 @@ import { freeAt, type Holder, type HostState, updateHost } from './host-state.ts
 import type { Pacer } from './pacer.ts';
 import { marked, roleOf } from './roles.ts';
 
-/** A killed worker holds a host for at most this long. */
+/** A lease lasts this long, or to the end of its turn and `MARGIN_MS` more. It is renewed when only that is left. */
 const LEASE_MS = 10_000;
+const MARGIN_MS = 6000;
 export const RENEWAL_MS = 2000;
 /** How long a free host is kept for the first in line. */
 const RESERVED_MS = 3000;
@@ -17,6 +18,11 @@ const RESERVED_MS = 3000;
 const STRAGGLERS_MS = 5000;
 /** Marks the ticket of one that asks again by itself, and so needs no wake-up. */
 const POLLING = '#polling';
+
+/** When to be woken for a start. A wake-up may come a step late, and a long delay can spare that. Waiting is billed. */
+function wakeTime(startAt: number, delayMs: number): number {
+  return startAt - Math.max(0, ALARM_STEP_MS - delayMs / 10);
+}
 
 const isOpen = ({ endsAt }: Holder): boolean => endsAt !== undefined;
 
@@ -222,7 +228,7 @@ export class Lease {
   #refusedUntil({ pace, leases, line, freedAt }: HostState, ticket: string): number | undefined {
     const { now } = this;
     const startAt = freeAt(pace, this.pacer.delayMs);
-    if (startAt > now + PATIENCE_MS) return startAt - ALARM_STEP_MS;
+    if (startAt > now + PATIENCE_MS) return wakeTime(startAt, this.pacer.delayMs);
     // These two are fall-backs: whoever lets go wakes the first in line.
     if (this.#slotsBeside(leases.filter(({ id }) => id !== this.#id)) === 0) {
       const endsAt = Math.min(...leases.map((lease) => lease.endsAt ?? Infinity));
@@ -275,7 +281,7 @@ export class Lease {
         slots: this.#isAbandoned ? 0 : Math.max(slots, pacer.active),
         limit: pacer.limits.concurrency,
         lanes: this.lanes,
-        until: now + LEASE_MS,
+        until: Math.max(now + LEASE_MS, opens ? this.endsAt + MARGIN_MS : 0),
         endsAt: opens ? this.endsAt : undefined,
         holds: [...this.holds, ...entries.filter((sort) => !others.some(({ holds }) => holds.includes(sort)))],
       };
@@ -284,7 +290,7 @@ export class Lease {
       const isSame = own
         ? stays && wasOpen === opens && own.slots === lease.slots && own.lanes === lease.lanes
         : !stays;
-      const isFresh = !own || (own.until > lease.until - RENEWAL_MS + 1 && entries.length === 0);
+      const isFresh = !own || (own.until >= now + MARGIN_MS && entries.length === 0);
       if (isSame && isFresh && line === state.line && !pacer.hasUnsavedPause) return undefined;
       const leases = stays ? [...others, lease] : others;
       return { pace: { ...pacer.pace }, leases, line, freedAt: isFreeing ? now : state.freedAt };
@@ -314,12 +320,15 @@ export class Lease {
   }
 
   async #wakeLine({ line: [first], pace }: HostState, backAt: number | undefined): Promise<void> {
-    const wake = (ticket: string, at: number): Promise<void> => setAlarm(this.ctx, ticket, this.pacer.host, at);
-    const at = freeAt(pace) - ALARM_STEP_MS;
-    if (first === this.#ticket) return wake(first, Math.max(at, backAt ?? 0));
-    if (first !== undefined && !first.endsWith(POLLING)) await wake(first, at);
-    if (backAt !== undefined)
-      await wake(this.#ticket, Math.max(Math.max(this.now, freeAt(pace)) + RESERVED_MS, backAt));
+    const at = wakeTime(freeAt(pace), this.pacer.delayMs);
+    if (first === this.#ticket) return this.comeBack(Math.max(at, backAt ?? 0));
+    if (first !== undefined && !first.endsWith(POLLING)) await setAlarm(this.ctx, first, this.pacer.host, at);
+    if (backAt !== undefined) await this.comeBack(Math.max(Math.max(this.now, freeAt(pace)) + RESERVED_MS, backAt));
+  }
+
+  /** Sees to the wake-up of its own crawl. */
+  protected comeBack(at: number): Promise<void> {
+    return setAlarm(this.ctx, this.#ticket, this.pacer.host, at);
   }
 
   /** Puts the crawl in line, and sees to its wake-up. It comes after the parking, or a wake-up could miss the requests. */

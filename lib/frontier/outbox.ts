@@ -10,6 +10,8 @@ import { park } from './parking.ts';
 
 /** SQS takes ten messages a call. */
 const FULL = 10;
+/** The longest that anything waits for others to share its call, if no host would stand idle meanwhile. */
+const UNHURRIED_MS = 10_000;
 
 export function afterWait(job: PageJob, { refusal, outage }: Wait): PageJob {
   const { retries = 0, refusals = 0, outages = 0 } = job;
@@ -32,6 +34,7 @@ export class Outbox {
   #messages: { queue: QueueName; outgoing: Outgoing }[] = [];
   #waits: { job: PageJob; wait: Wait }[] = [];
   #discards: { key: Key; onDeleted: () => void }[] = [];
+  #flushAt = Infinity;
   #cancelTimer: (() => void) | undefined;
   /** Flushes run in order, and none after a failure: an entry must not go unless all before it was handed on. */
   #flushed = Promise.resolve();
@@ -48,40 +51,46 @@ export class Outbox {
     return 'needsBrowser' in message ? 'renders' : roleOf(this.#batch).queue;
   }
 
-  send(outgoing: Outgoing, queue = this.#queueFor(outgoing)): void {
+  send(outgoing: Outgoing, queue = this.#queueFor(outgoing), canWait = false): void {
     this.#messages.push({ queue, outgoing });
     const { release } = outgoing;
     if (release) this.flush().then(release, release);
-    else this.#schedule();
+    else this.#schedule(canWait);
   }
 
   /** Parks a job that has to wait and gives the reason, or else sends its outcome. */
-  add(job: PageJob, result: Outgoing | Wait | undefined): Wait | undefined {
+  add(job: PageJob, result: Outgoing | Wait | undefined, canWait = false): Wait | undefined {
     if (!(result instanceof Wait)) {
-      if (result) this.send(result);
+      if (result) this.send(result, undefined, canWait && result.message.type === 'response');
       return undefined;
     }
     this.#waits.push({ job: afterWait(job, result), wait: result });
-    this.#schedule();
+    this.#schedule(false);
     return result;
   }
 
   /** Deletes a parked entry once the outcomes of its requests are safe. */
   discard(key: Key, onDeleted: () => void): void {
     this.#discards.push({ key, onDeleted });
-    this.#schedule();
+    this.#schedule(true);
   }
 
   /** A flush that starts here may fail unseen, as the batch ends with one that reports it. */
-  #schedule(): void {
+  #schedule(canWait: boolean): void {
     const flush = (): void => void this.flush().catch(() => {});
-    if (this.#messages.length >= FULL) flush();
-    else if (this.#lingerMs) this.#cancelTimer ??= this.#batch.ports.clock.after(this.#lingerMs, flush);
+    if (this.#messages.length >= FULL) return flush();
+    if (!this.#lingerMs) return;
+    const { clock } = this.#batch.ports;
+    const waitMs = canWait ? UNHURRIED_MS : this.#lingerMs;
+    if (clock.now() + waitMs >= this.#flushAt) return;
+    this.#flushAt = clock.now() + waitMs;
+    this.#cancelTimer?.();
+    this.#cancelTimer = clock.after(waitMs, flush);
   }
 
   flush(): Promise<void> {
     this.#cancelTimer?.();
-    this.#cancelTimer = undefined;
+    this.#flushAt = Infinity;
     if (this.#messages.length + this.#waits.length + this.#discards.length === 0) return this.#flushed;
     return (this.#flushed = this.#flushed.then(() => this.#handOn()));
   }

@@ -129,7 +129,8 @@ export class Pacer {
   #canWait(patientUntil: number | undefined, now: number): boolean {
     if (this.failure) return false;
     const at = Math.max(now, this.freeAt);
-    return patientUntil === undefined ? at <= now + PATIENCE_MS && at < this.openUntil : at <= patientUntil;
+    // A delay of just that length has its extra millisecond.
+    return patientUntil === undefined ? at <= now + PATIENCE_MS + 1 && at < this.openUntil : at <= patientUntil;
   }
 
   /** Starts what may start, and turns away what would wait too long. Call it after changing the pace or the lease. */
@@ -200,8 +201,7 @@ export class Pacer {
     try {
       const answer = await (mayGo ? passage.send(onSent) : Promise.reject(new Wait(this.host, this.freeAt)));
       const now = ports.clock.now();
-      this.latencyMs += (now - startedAt - this.latencyMs) / 8;
-      this.answers++;
+      this.latencyMs += (now - startedAt - this.latencyMs) / Math.min(++this.answers, 8);
       this.#autoThrottle(answer.status, now - noteSend());
       this.#heedPause(answer, noteSend(), passage);
       response = answer;

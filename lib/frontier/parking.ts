@@ -1,3 +1,4 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { groupBy } from '../base/collections.ts';
 import type { PageJob } from '../model/jobs.ts';
 import type { QueueName } from '../model/messages.ts';
@@ -16,6 +17,21 @@ const JOBS_AN_ENTRY = 10;
 /** A larger job gets an entry to itself, so that ten always fit in one. */
 const SHARING_BYTES = 30_000;
 const LIST_LIMIT = 100;
+/** A write is billed by the kilobyte, its key included. */
+const PLAIN_BYTES = 800;
+
+/** An entry's jobs: as they are, or deflated and in base64. One host's are much alike, and ten then cost as little as one. */
+type Stored = readonly PageJob[] | string;
+
+function pack(jobs: readonly PageJob[]): Stored {
+  const json = jobs.length > 1 ? JSON.stringify(jobs) : '';
+  return json.length > PLAIN_BYTES ? deflateRawSync(json).toString('base64') : jobs;
+}
+
+function unpack({ value, ...entry }: Entry<Stored>): Parked {
+  if (typeof value !== 'string') return { ...entry, value };
+  return { ...entry, value: JSON.parse(inflateRawSync(Buffer.from(value, 'base64')).toString()) as PageJob[] };
+}
 
 function partitionOf({ crawl }: BatchContext): string {
   return crawlPartition(crawl.id, 'parked');
@@ -33,11 +49,11 @@ export async function park(batch: BatchContext, host: string, jobs: readonly Pag
   }
   const partition = partitionOf(batch);
   await ledger.put(
-    groups.map((value) => ({
+    groups.map((group) => ({
       partition,
-      sort: `${marked(batch, host)} ${rankOf(value[0]!.priority)}${uniqueToken(clock)}`,
+      sort: `${marked(batch, host)} ${rankOf(group[0]!.priority)}${uniqueToken(clock)}`,
       tag: 'parked',
-      value,
+      value: pack(group),
     })),
   );
 }
@@ -50,15 +66,15 @@ export async function listParked(
   skipped?: ReadonlySet<string>,
 ): Promise<Parked[]> {
   const prefix = `${marked(batch, host)} `;
-  const found: Parked[] = [];
+  const found: Entry<Stored>[] = [];
   for (let after = prefix, size = limit + (skipped?.size ?? 0); found.length < limit;) {
-    const page = await batch.ports.ledger.list<PageJob[]>(partitionOf(batch), { after, limit: size });
+    const page = await batch.ports.ledger.list<Stored>(partitionOf(batch), { after, limit: size });
     const own = page.filter(({ sort }) => sort.startsWith(prefix));
     found.push(...own.filter(({ sort }) => !skipped?.has(sort)));
     if (own.length < size) break;
     after = own.at(-1)!.sort;
   }
-  return found.slice(0, limit);
+  return found.slice(0, limit).map(unpack);
 }
 
 /** Sends about `count` of a host's parked requests to a queue, and says whether more are parked. */

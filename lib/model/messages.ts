@@ -23,6 +23,9 @@ export interface WakeMessage {
   readonly type: 'wake';
   readonly crawl: string;
   readonly host: string;
+  /** More slow hosts that one batch served together, and its name if it was the one that gathers such hosts. */
+  readonly others?: readonly string[];
+  readonly gatherer?: string;
   readonly alarm?: { readonly token: string; readonly at: number };
 }
 

@@ -33,6 +33,8 @@ export interface WorkerOptions {
   readonly whileAlone?: <T>(name: string, work: () => Promise<T>) => Promise<T>;
   /** Its state is thrown away, as a test's is, so it must neither deliver nor alert. */
   readonly isTrial?: boolean;
+  /** Set where items wait for a batch: the most requests of a crawl whose items do not. A slow crawl's wait longer. */
+  readonly tinyCrawl?: number;
   /** Longer than any stage can run beside the sweep. */
   readonly graceMs: number;
   /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */

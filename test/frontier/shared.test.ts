@@ -91,7 +91,7 @@ describe('limits', () => {
     start('c', Array.from({ length: 40 }, (_, n) => urlsOf(`http://h${n}.test`, 30)).flat());
     await finish();
     expect(pages(log)).toHaveLength(1200);
-    expect(rate(pages(log))).toBeGreaterThan(0.55 * 40);
+    expect(rate(pages(log))).toBeGreaterThan(0.85 * 40);
   });
 
   test('a small crawl does not wait for a large one to end', async () => {

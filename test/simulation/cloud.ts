@@ -21,7 +21,6 @@ import { sweep, sweepCrawls } from '../../lib/stages/sweep/index.ts';
 import { DELIVERIES } from '../../lib/delivery/bookings.ts';
 import type { Worker, WorkerOptions } from '../../lib/worker/worker.ts';
 import { chaining } from '../../lib/stages/fetch/chaining.ts';
-import { withQuickItems } from '../../lib/stages/shared/quick-items.ts';
 import { whileSignedIn } from '../../lib/stages/shared/settling.ts';
 import { visibleRows } from '../support/stored.ts';
 import { VirtualClock } from './clock.ts';
@@ -119,14 +118,12 @@ export class Cloud {
       ),
       privateHosts: [],
       whileSettling: whileSignedIn,
+      tinyCrawl: options.tinyCrawl ?? 0,
       graceMs: visibilityMs,
       stallMs: repair ? 5 * visibilityMs : Infinity,
       ...options.worker,
     };
-    this.sabotage = (given) => {
-      const ports = options.sabotage?.(given) ?? given;
-      return options.tinyCrawl ? { ...ports, queues: withQuickItems(ports, options.tinyCrawl) } : ports;
-    };
+    this.sabotage = options.sabotage ?? ((ports) => ports);
     this.queues = {
       delayStepMs: 1000,
       send: async (queue, messages) => {

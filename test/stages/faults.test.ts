@@ -45,7 +45,8 @@ test.each([
 });
 
 test('a page of 50,000 links is scheduled whole, though its workers are killed part-way', async () => {
-  const { cloud } = stack({ site: fan(50_000) });
+  // A host that several workers can share has its requests sent by the queue.
+  const { cloud } = stack({ site: fan(50_000), settings: { concurrentRequestsPerDomain: 32 } });
   const sent = new Set<string>();
   const deaths = new Map([
     ['store.put', 40],

@@ -1,3 +1,4 @@
+import { gunzipSync } from 'node:zlib';
 import { CloseSpider } from 'dragline';
 import { expect, test } from 'vitest';
 import { bill, SHAPES } from '../simulation/bill.ts';
@@ -11,6 +12,31 @@ const chainDepth = 5;
 
 test('a chain of links costs under $8 a million pages', async () => {
   expect((await bill(SHAPES.chain(300))).dollars).toBeLessThan(8);
+});
+
+test("a chain's pages share files of the archive, and each row names the record of its page as it came", async () => {
+  const { cloud, crawl } = stack({
+    site: chain(60),
+    chainDepth,
+    settings: { archive: true },
+    spider: {
+      callbacks: {
+        *parse({ url, text, body }) {
+          for (const link of JSON.parse(text)) yield { url: new URL(link, url).href, callback: 'parse' };
+          if (url.endsWith('/30')) body.fill(0);
+        },
+      },
+    },
+  });
+  await crawl();
+  const rows = await cloud.rows('requests');
+  expect(rows).toHaveLength(60);
+  expect(new Set(rows.map((row) => row.warc_filename)).size).toBeLessThan(10);
+  for (const { url, warc_filename: key, warc_record_offset: offset, warc_record_length: length } of rows) {
+    const record = gunzipSync((await cloud.store.get(key, { offset, length }))!).toString();
+    expect(record).toContain(`WARC-Target-URI: ${url}\r\n`);
+    expect(record).toContain(JSON.stringify(chain(60)(new URL(url).pathname)));
+  }
 });
 
 test('a worker that dies within a chain loses none of it', async () => {

@@ -15,19 +15,21 @@ interface Shape {
 }
 
 // As `npm run bench:shapes` counts them. test/slow/cost.test.ts holds the two together.
-const WIDE: Shape = { invocations: 0.22, sqs: 1, writes: 2.8, reads: 3.5, files: 0.01 };
-const CHAIN: Shape = { invocations: 0.03, sqs: 1.3, writes: 2.3, reads: 2.5, files: 0.03 };
-const MANY_HOSTS: Shape = { invocations: 0.3, sqs: 1.6, writes: 4.9, reads: 7, files: 0.01 };
-const ONE_HOST: Shape = { invocations: 1.4, sqs: 5, writes: 5.3, reads: 7.3, files: 0.38 };
-/** Each request is parked and woken by itself, as its turn is too far off to wait for. */
-const SLOW_HOST: Shape = { invocations: 3.7, sqs: 11.4, writes: 15.3, reads: 25.3, files: 1.15 };
+const WIDE: Shape = { invocations: 0.14, sqs: 0.73, writes: 2.4, reads: 2.4, files: 0.01 };
+const CHAIN: Shape = { invocations: 0.07, sqs: 1.3, writes: 2.3, reads: 3, files: 0.06 };
+const MANY_HOSTS: Shape = { invocations: 0.15, sqs: 0.8, writes: 2.9, reads: 4.3, files: 0.01 };
+const ONE_HOST: Shape = { invocations: 0.3, sqs: 1.1, writes: 3, reads: 4.9, files: 0.05 };
+/** Each request is woken by itself, as its turn is too far off to wait for. */
+const SLOW_HOST: Shape = { invocations: 2.2, sqs: 7.4, writes: 9.7, reads: 15, files: 0.1 };
 
 /** The default functions' memory. */
 const GIGABYTES = { fetch: 0.5, parse: 1.769, render: 2 };
 /** The downloads that a fetch worker has at once, the paced hosts that it serves, and the pages that a render worker has. */
-const AT_ONCE = { downloads: 10, hosts: 5.5, renders: 2 };
+const AT_ONCE = { downloads: 10, hosts: 22, renders: 2 };
 /** The longest that a worker waits for a host's next turn. */
 const PATIENCE_MS = 2000;
+/** A woken worker's calls and its wait for the turn, and the longest that a slow crawl's items are gathered. */
+const SLOW_MS = { woken: 200, gathered: 128_000 };
 /** Parsing takes 10 ms for a page of up to 100 KB, and the calls about as long. */
 const PARSE = { ms: 10, bytes: 100_000, callsMs: 7 };
 /** A page crosses a queue gzipped and in base64. The shapes' pages are of 6 KB there. */
@@ -55,13 +57,15 @@ export function forecast(sample: Sample, pages: number): Cost {
       s3_gets: files,
     });
   addShape(1 - chained - paced, WIDE, downloadMs / AT_ONCE.downloads);
-  if (gapMs > PATIENCE_MS && gapMs > downloadMs * 1.5) {
-    addShape(chained + paced, SLOW_HOST, downloadMs + PATIENCE_MS * 0.8);
+  const hosts = Math.max(sample.pacedHosts, 1);
+  if (gapMs > PATIENCE_MS + downloadMs) {
+    const files = SLOW_HOST.files + 2 * Math.min(1, gapMs / hosts / SLOW_MS.gathered);
+    addShape(chained + paced, { ...SLOW_HOST, files }, downloadMs + SLOW_MS.woken);
   } else {
     addShape(chained, CHAIN, Math.max(downloadMs, gapMs));
     // Hosts share the worker that one alone would keep waiting.
-    const many = 1 - 1 / Math.max(sample.pacedHosts, 1);
-    addShape(paced * many, MANY_HOSTS, gapMs / AT_ONCE.hosts);
+    const many = 1 - 1 / hosts;
+    addShape(paced * many, MANY_HOSTS, Math.max(gapMs / AT_ONCE.hosts, downloadMs / AT_ONCE.downloads));
     addShape(paced * (1 - many), ONE_HOST, gapMs);
   }
 

@@ -1,20 +1,19 @@
 import { groupBy } from '../../base/collections.ts';
 import { allFinished, mapLimited } from '../../base/concurrency.ts';
-import type { Crawl } from '../../model/crawl.ts';
 import type { PageJob } from '../../model/jobs.ts';
 import { hostOf } from '../../model/web/host-name.ts';
-import { uniqueToken } from '../../ports/clock.ts';
 import { readCrawl } from '../../state/crawls.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { type FetchWork, type Frontier, PATIENCE_MS, Wait } from '../../worker/frontier.ts';
-import { ALARM_STEP_MS, hostsToWake, setAlarm } from '../alarms.ts';
+import { renderPlanOf } from '../../worker/render-plan.ts';
+import { ALARM_STEP_MS, hostsToWake, wakeAt } from '../alarms.ts';
 import { Gate } from '../gate.ts';
 import { readHost } from '../host-state.ts';
-import { FETCH, marked, roleOf } from '../roles.ts';
+import { FETCH, roleOf } from '../roles.ts';
 import { hostLimits } from '../limits.ts';
 import { afterWait, Outbox } from '../outbox.ts';
 import { park, unpark } from '../parking.ts';
-import { gather } from './gathering.ts';
+import { Gathering } from './gathering.ts';
 import { SlowDownloads } from './slow-downloads.ts';
 import { Turn, type Work } from './turn.ts';
 
@@ -25,8 +24,10 @@ const TURN_MS = 20_000;
 /** The part of a function's time in which downloads may start. The rest is theirs to end in. */
 const STARTING_SHARE = 0.25;
 /** How long one reading serves all of a batch's turns. */
-const REVIEW_MS = 500;
+const REVIEW_MS = 1000;
 const PARKS_AT_ONCE = 16;
+/** The requests that one batch takes from the queue. */
+const BATCH_SIZE = 10;
 const LINGER_MS = 250;
 /** With the archive on, each send costs a put to S3 as well, which is twelve times the price. */
 const ARCHIVE_LINGER_MS = 2000;
@@ -36,18 +37,25 @@ async function wakeSuspects(batch: BatchContext, host: string): Promise<void> {
   const { ledger, clock } = batch.ports;
   const isPaused = (await readHost(ledger, host)).pace.pausedUntil > clock.now();
   if (await unpark(batch, host, isPaused ? 0 : SUSPECTS_AT_ONCE, `${roleOf(batch).queue}-solo`))
-    await setAlarm(batch, marked(batch, batch.crawl.id), host, 0);
+    await wakeAt(batch, host, 0);
 }
 
 /**
  * Parks requests that have priorities, as they are then taken highest first, and those that would only come by the queue
- * to be parked for a delay. A crash before the wake-up leaves their owner open, and it does this again.
+ * to be parked, for a delay or behind the host's one holder. A crash before the wake-up leaves their owner open, and it
+ * does this again.
  */
 async function lineUp(batch: BatchContext, jobs: readonly PageJob[], isRanked: boolean): Promise<PageJob[]> {
+  const { spider, settings } = batch;
   const limitsOf = batch.once(hostLimits);
-  const groups = [...groupBy(jobs, ({ request }) => hostOf(new URL(request.url)))].filter(
-    ([host, { length }]) => isRanked || (length - 1) * limitsOf(host).delayMs >= PATIENCE_MS,
-  );
+  // Any number of workers can share what is answered from a store, or only passed on to a browser.
+  const needsHolder = ({ request }: PageJob): boolean =>
+    settings.replay === undefined && !settings.httpcacheEnabled && !renderPlanOf(request, spider, settings);
+  const groups = [...groupBy(jobs, ({ request }) => hostOf(new URL(request.url)))].filter(([host, group]) => {
+    const { delayMs, concurrency } = limitsOf(host);
+    if (isRanked || (group.length - 1) * delayMs >= PATIENCE_MS) return true;
+    return group.length > BATCH_SIZE && concurrency <= settings.concurrentRequests && group.every(needsHolder);
+  });
   await mapLimited(groups, PARKS_AT_ONCE, ([host, group]) => park(batch, host, group));
   const wakeUps = groups.map(([host]) => ({ message: { type: 'wake', crawl: batch.crawl.id, host } as const }));
   if (wakeUps.length > 0) await batch.ports.queues.send('requests', wakeUps);
@@ -56,8 +64,17 @@ async function lineUp(batch: BatchContext, jobs: readonly PageJob[], isRanked: b
 
 async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: FetchWork, workers = 0): Promise<void> {
   const { ports, crawl, settings } = batch;
-  const woken = await hostsToWake(batch, wakeUps, ALARM_STEP_MS);
-  const id = uniqueToken(ports.clock);
+  // A wake-up for several hosts may be all that one worker can serve.
+  const spare = wakeUps.filter(({ others }) => others?.length).slice(1);
+  const served = wakeUps.filter((message) => !spare.includes(message));
+  if (spare.length > 0)
+    await ports.queues.send(
+      roleOf(batch).queue,
+      spare.map((message) => ({ message })),
+    );
+  const woken = await hostsToWake(batch, served, ALARM_STEP_MS);
+  const endsAt = ports.clock.now() + Math.min(TURN_MS, ports.remainingMs() * STARTING_SHARE);
+  const gathering = new Gathering(batch, workers, endsAt, served.find(({ gatherer }) => gatherer)?.gatherer);
   const turns = new Map<string, Turn>();
   const turnAt = (host: string): Turn => turns.get(host) ?? turns.set(host, new Turn(batch, host, work)).get(host)!;
   const gate = new Gate(turnAt);
@@ -65,31 +82,32 @@ async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: Fet
   const outbox = new Outbox(batch, (host, notBefore) => turnAt(host).queue(notBefore), lingerMs);
   const slow = workers > 0 ? new SlowDownloads(batch, workers) : undefined;
   const gathered = new Map<string, Promise<void>>();
-  let [current, readAt, gatheredAt] = [Promise.resolve<Crawl | undefined>(crawl), 0, 0];
+  /** Gives the slow hosts that the gatherer has been handed, or undefined if the crawl is not running. */
+  const look = async (): Promise<readonly string[] | undefined> => {
+    const { paused, stopping } = (await readCrawl(ports.ledger, crawl.id)) ?? { paused: true };
+    if (paused || stopping) return undefined;
+    const handed = await gathering.gather([...turns.values()].filter(({ isSlow }) => isSlow).map(({ pacer }) => pacer));
+    for (const host of gathering.isGatherer ? handed : []) {
+      if (gathered.has(host)) continue;
+      gathered.set(host, turnAt(host).wake());
+      // A failure is reported when the batch ends.
+      gathered.get(host)!.catch(() => {});
+    }
+    return handed;
+  };
+  let [looked, lookedAt] = [Promise.resolve<readonly string[] | undefined>([]), 0];
   const work: Work = {
     outbox,
     solo,
-    endsAt: ports.clock.now() + Math.min(TURN_MS, ports.remainingMs() * STARTING_SHARE),
-    fetch: async (job) =>
-      slow ? outbox.add(...(await slow.fetch(job, gate, fetch))) : outbox.add(job, await fetch(job, gate)),
-    async review(host, isSlow) {
-      const now = ports.clock.now();
-      if (now >= readAt + REVIEW_MS) [current, readAt] = [readCrawl(ports.ledger, crawl.id), now];
-      const { paused, stopping } = (await current) ?? { paused: true };
-      if (paused || stopping) return 'stop';
-      if (!isSlow || now < gatheredAt + REVIEW_MS) return 'keep';
-      // A turn ends early when its next start would come too late, and the batch that follows should find it free.
-      const { handed, ...by } = await gather(batch, workers, { batch: id, until: work.endsAt - PATIENCE_MS }, host);
-      if (by.batch !== id) return by.crawl === marked(batch, crawl.id) && handed.includes(host) ? 'handed' : 'briefly';
-      gatheredAt = now;
-      // A failure is reported when the batch ends.
-      for (const other of handed)
-        if (!gathered.has(other))
-          gathered
-            .set(other, turnAt(other).wake())
-            .get(other)!
-            .catch(() => {});
-      return 'keep';
+    endsAt,
+    fetch: async (job) => (slow ? slow.fetch(job, gate, fetch) : [job, await fetch(job, gate)]),
+    passOn: (host) => gathering.passOn(host),
+    async review(turn) {
+      if (ports.clock.now() >= lookedAt + REVIEW_MS) [looked, lookedAt] = [look(), ports.clock.now()];
+      const handed = await looked;
+      if (!handed) return 'stop';
+      if (gathering.isGatherer || !turn.isSlow) return 'keep';
+      return handed.includes(turn.pacer.host) ? 'handed' : 'briefly';
     },
   };
   // A suspect is not parked, where it would be downloaded among others again. It waits, or goes round its own queue.
@@ -115,7 +133,7 @@ async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: Fet
   await allFinished<unknown>(tasks)
     .finally(() => allFinished([outbox.flush(), endTurns()]))
     .finally(() => slow?.end())
-    .finally(() => outbox.flush());
+    .finally(() => allFinished([outbox.flush(), gathering.end()]));
 }
 
 /**

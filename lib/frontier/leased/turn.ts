@@ -2,14 +2,14 @@ import { allFinished } from '../../base/concurrency.ts';
 import type { PageJob } from '../../model/jobs.ts';
 import { inState } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
+import type { Outgoing } from '../../ports/queues.ts';
 import { PATIENCE_MS, type Wait } from '../../worker/frontier.ts';
-import { setAlarm } from '../alarms.ts';
+import { ALARM_STEP_MS, wakeAt } from '../alarms.ts';
 import type { Host } from '../gate.ts';
 import { Lease, RENEWAL_MS } from '../lease.ts';
 import type { Outbox } from '../outbox.ts';
 import { Pacer } from '../pacer.ts';
 import { listParked, type Parked } from '../parking.ts';
-import { marked } from '../roles.ts';
 
 /** What the turns of one batch share. */
 export interface Work {
@@ -18,10 +18,12 @@ export interface Work {
   readonly endsAt: number;
   /** A suspect must not take other requests with it. */
   readonly solo: boolean;
-  /** Leaves the request's outcome in the outbox. Gives the reason if it is to be parked. */
-  fetch(this: void, job: PageJob): Promise<Wait | undefined>;
+  /** Gives the job as it is to be parked, and what came of it. */
+  fetch(this: void, job: PageJob): Promise<[PageJob, Outgoing | Wait | undefined]>;
+  /** Wakes a slow host together with the batch's others. */
+  passOn(this: void, host: string): void;
   /** Whether to keep a host, keep it briefly, leave it to the batch that gathers slow ones, or stop as the crawl has. */
-  review(this: void, host: string, isSlow: boolean): Promise<'keep' | 'briefly' | 'handed' | 'stop'>;
+  review(this: void, turn: Turn): Promise<'keep' | 'briefly' | 'handed' | 'stop'>;
 }
 
 /** A host with a shorter delay than this is fast: its worker is not idle, and takes several entries ahead. */
@@ -44,6 +46,7 @@ export class Turn extends Lease implements Host {
   #endsAt: number;
   /** It has used up the crawl's wake-up or its place in line, and so answers for the parked requests. */
   #drains = false;
+  #isLeaving = false;
   #entries = 0;
   #listAt = 0;
   #reviewAt = 0;
@@ -77,6 +80,23 @@ export class Turn extends Lease implements Host {
     // With nothing parked the chain of wake-ups ends here.
     else if ((await listParked(this.#batch, this.pacer.host, 1)).length > 0) await this.queue();
     this.recheck();
+  }
+
+  /** Whether the worker mostly waits for this host, and would go on doing so. */
+  get isSlow(): boolean {
+    const { pacer } = this;
+    return this.isOpen && pacer.delayMs >= FAST_MS && (pacer.isTaking || pacer.waiting > 0);
+  }
+
+  /** A holder that answers for the parked requests looks for them as it leaves. */
+  override async queue(notBefore?: number): Promise<void> {
+    if (!this.#drains || !(this.isOpen || this.#isLeaving)) await super.queue(notBefore);
+  }
+
+  protected override async comeBack(at: number): Promise<void> {
+    const { delayMs, host } = this.pacer;
+    const isSoon = delayMs >= FAST_MS && delayMs <= PATIENCE_MS && at <= this.now + PATIENCE_MS - ALARM_STEP_MS;
+    return isSoon && this.#notBefore === 0 ? this.#work.passOn(host) : super.comeBack(at);
   }
 
   override async end(): Promise<void> {
@@ -119,8 +139,7 @@ export class Turn extends Lease implements Host {
   /** Ends the turn early if the crawl is not running, or if the worker should not be the one to wait for this host. */
   async #review(): Promise<void> {
     const { pacer } = this;
-    const isSlow = pacer.delayMs >= FAST_MS && (pacer.isTaking || pacer.waiting > 0);
-    const verdict = await this.#work.review(pacer.host, isSlow);
+    const verdict = await this.#work.review(this);
     // The other batch looks within a renewal, and a wake-up before that would take the host first.
     if (verdict === 'handed') this.#notBefore = Math.max(this.#notBefore, this.now + 2 * RENEWAL_MS);
     if (verdict !== 'keep') this.#endsAt = Math.min(this.#endsAt, this.now + (verdict === 'briefly' ? RENEWAL_MS : 0));
@@ -130,7 +149,9 @@ export class Turn extends Lease implements Host {
   }
 
   protected override async leave(): Promise<number | undefined> {
+    this.#isLeaving = true;
     if (this.#tasks.length > 0) await this.#work.outbox.flush();
+    this.#isLeaving = false;
     if (!this.#drains) return undefined;
     this.#drains = false;
     const held = new Set([...this.holds, ...this.heldElsewhere]);
@@ -155,7 +176,7 @@ export class Turn extends Lease implements Host {
       entries = entries.filter(({ sort }) => !this.heldElsewhere.includes(sort));
       if (this.hasFreeLane && sorts.length === wanted && this.now >= this.#recruitAt) {
         this.#recruitAt = this.now + RENEWAL_MS;
-        await setAlarm(batch, marked(batch, batch.crawl.id), pacer.host, 0);
+        await wakeAt(batch, pacer.host, 0);
       }
     }
     const messages = entries.flatMap((entry) => entry.value.map((job) => ({ job, entry })));
@@ -174,7 +195,10 @@ export class Turn extends Lease implements Host {
   async fetch(job: PageJob): Promise<Wait | undefined> {
     this.unfinished++;
     try {
-      return await this.#work.fetch(job);
+      const [parked, result] = await this.#work.fetch(job);
+      // A slow host with more in hand has no need of this page's links yet.
+      const canWait = this.pacer.delayMs >= FAST_MS && this.unfinished > 1 && !this.#batch.crawl.isRanked;
+      return this.#work.outbox.add(parked, result, canWait);
     } finally {
       this.unfinished--;
       this.recheck();

@@ -1,6 +1,6 @@
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
 import { PATIENCE_MS } from '../../worker/frontier.ts';
-import { setAlarm } from '../alarms.ts';
+import { wakeAt } from '../alarms.ts';
 import type { Host } from '../gate.ts';
 import { mergePace, readHost, updateHost } from '../host-state.ts';
 import { Lease } from '../lease.ts';
@@ -112,7 +112,7 @@ export class LocalHost implements Host {
     if (notBefore > pacer.freeAt) this.#notBefore = notBefore;
     const busyMs = ((pacer.queued + released) * this.#intervalMs) / 2;
     const inMs = Math.max(busyMs, pacer.freeAt - now - PATIENCE_MS / 2, this.#notBefore - now, ALARM_MS.least);
-    await setAlarm(this.#ctx, this.#ctx.context.crawlId, pacer.host, now + Math.min(inMs, ALARM_MS.most));
+    await wakeAt(this.#ctx, pacer.host, now + Math.min(inMs, ALARM_MS.most));
   }
 
   /** Hands parked requests back to the runner, which alone knows how many the crawl can take. */

@@ -2,7 +2,14 @@ import { addAliases, type Alias } from '../../download/archive/aliases.ts';
 import { addToArchive, type Exchange, Recorder } from '../../download/archive/recorder.ts';
 import type { Attempt } from '../../download/middleware/attempt.ts';
 import type { RecordPlace } from '../../model/archive.ts';
-import { type ByteRange, inlineBytes, type Message, type ResponseMessage } from '../../model/messages.ts';
+import {
+  type ByteRange,
+  inlineBytes,
+  type ItemsMessage,
+  type Message,
+  type ResponseMessage,
+  withPageBody,
+} from '../../model/messages.ts';
 import { sealSecrets } from '../../model/request/secret.ts';
 import type { Outgoing, Queues } from '../../ports/queues.ts';
 import { filesOf } from '../../spider/response/response.ts';
@@ -20,12 +27,22 @@ interface Pending {
   readonly message?: ResponseMessage;
 }
 
-function naming(message: ResponseMessage, record: RecordPlace, unzipped: ByteRange | undefined): ResponseMessage {
+/** Where an outcome's record went, and the page in it if that is the outcome's own. */
+interface Placed {
+  readonly outcome: ResponseMessage;
+  readonly record: RecordPlace;
+  readonly unzipped?: ByteRange;
+}
+
+function naming(message: ResponseMessage | ItemsMessage, { outcome, record, unzipped }: Placed): Message {
   const { key, ...range } = record;
   const named = { ...message, report: { ...message.report, record } };
-  if (!unzipped || range.length <= MAX_QUEUED_RECORD_BYTES) return named;
-  return { ...named, page: { ...message.page!, body: { key, range, unzipped } } };
+  const isLarge = message === outcome && unzipped && range.length > MAX_QUEUED_RECORD_BYTES;
+  return isLarge ? withPageBody(named, { key, range, unzipped }) : named;
 }
+
+/** Tells one download from another. In a chain it is the page's items that are sent, and not its outcome. */
+const downloadOf = ({ job, report }: ResponseMessage | ItemsMessage): string => `${job.id} ${report.at}`;
 
 /**
  * Archives a batch's exchanges. All that are waiting are written as one, before any message is sent, so a row never
@@ -35,7 +52,7 @@ export class Archiving {
   /** The batch, with queues that wait for the archive. */
   readonly batch: BatchContext;
   readonly #recorder: Recorder;
-  readonly #named = new Map<Message, ResponseMessage>();
+  readonly #placed = new Map<string, Placed>();
   #pending: Pending[] = [];
   #written = Promise.resolve();
 
@@ -47,9 +64,11 @@ export class Archiving {
       await ports.queues.send(
         queue,
         outgoing.map((one) => {
-          const message = this.#named.get(one.message) ?? one.message;
-          this.#named.delete(one.message);
-          return { ...one, message };
+          const { message } = one;
+          const placed = 'report' in message && this.#placed.get(downloadOf(message));
+          if (!placed) return one;
+          this.#placed.delete(downloadOf(message));
+          return { ...one, message: naming(message, placed) };
         }),
       );
     };
@@ -104,7 +123,8 @@ export class Archiving {
       if (!message) continue;
       if (alias) aliases.push([alias, message.job.id]);
       const isSameBody = inlineBytes(message) === exchanges.at(-1)!.response.body;
-      this.#named.set(message, naming(message, { key, offset: end - length, length }, isSameBody ? body : undefined));
+      const record = { key, offset: end - length, length };
+      this.#placed.set(downloadOf(message), { outcome: message, record, unzipped: isSameBody ? body : undefined });
     }
     await addAliases(ports, crawl.id, aliases);
     spiderTally.inc('archive/bytes', end - offset);

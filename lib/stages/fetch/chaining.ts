@@ -1,6 +1,6 @@
 import { afterWait } from '../../frontier/outbox.ts';
 import type { PageJob } from '../../model/jobs.ts';
-import { inlineBytes, type ResponseMessage } from '../../model/messages.ts';
+import { inlineBytes, type ResponseMessage, withPageBody } from '../../model/messages.ts';
 import type { Ledger } from '../../ports/ledger.ts';
 import type { Outgoing, Queues } from '../../ports/queues.ts';
 import { readCounters, Tally } from '../../state/counters.ts';
@@ -84,7 +84,11 @@ async function follow(
       spiderTally,
       ports: { ...ports, queues: { ...queues, send }, ledger: { ...ledger, put } },
     };
-    return parseStage.handle(here, [result!.message as ResponseMessage], false).then(
+    // The archive has yet to take these bytes, and a callback could change them.
+    const page = settings.archive
+      ? withPageBody(result!.message, Buffer.from(inlineBytes(result!.message)!))
+      : result!.message;
+    return parseStage.handle(here, [page as ResponseMessage], false).then(
       () => undefined,
       (error: unknown) => (error instanceof TimedOut ? result : Promise.reject(error as Error)),
     );
@@ -103,8 +107,8 @@ export function chaining(frontier: Frontier, depth: number): Frontier {
     ...frontier,
     dispatch(batch, work) {
       const { jobs, wakeUps, solo, fetch } = work;
-      // A suspect must not take other pages with it, and an archive is written before its pages are parsed.
-      const lone = jobs.length === 1 && wakeUps.length === 0 && !solo && !batch.settings.archive ? jobs[0] : undefined;
+      // A suspect must not take other pages with it.
+      const lone = jobs.length === 1 && wakeUps.length === 0 && !solo ? jobs[0] : undefined;
       if (!lone || lone.depth < depth) return frontier.dispatch(batch, work);
       return frontier.dispatch(batch, {
         ...work,

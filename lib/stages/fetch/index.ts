@@ -1,5 +1,4 @@
-import { setAlarm } from '../../frontier/alarms.ts';
-import { marked } from '../../frontier/roles.ts';
+import { wakeAt } from '../../frontier/alarms.ts';
 import type { RequestMessage, WakeMessage } from '../../model/messages.ts';
 import { inState } from '../../state/rows.ts';
 import { PATIENCE_MS } from '../../worker/frontier.ts';
@@ -36,8 +35,9 @@ export const fetchStage: Stage<RequestMessage | WakeMessage> = {
     await account(batch, batch.worker.frontier.role.name);
   },
 
-  abandon: (batch, message, report) =>
-    message.type === 'wake'
-      ? setAlarm(batch, marked(batch, batch.crawl.id), message.host, batch.ports.clock.now() + PATIENCE_MS)
-      : batch.ports.queues.send('responses', [outcome(batch, message.job, report)]),
+  async abandon(batch, message, report) {
+    const { queues, clock } = batch.ports;
+    if (message.type === 'request') return queues.send('responses', [outcome(batch, message.job, report)]);
+    for (const host of [message.host, ...(message.others ?? [])]) await wakeAt(batch, host, clock.now() + PATIENCE_MS);
+  },
 };

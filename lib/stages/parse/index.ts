@@ -21,6 +21,7 @@ import { isAsRemembered, replay, traceOf } from './incremental.ts';
 import { repeatSteps } from './repeat-steps.ts';
 import { schedule } from './schedule.ts';
 import { scrape } from './scrape.ts';
+import { progressOf, sendItems } from './send-items.ts';
 
 type ParseMessage = ResponseMessage | ExpandMessage;
 
@@ -118,10 +119,17 @@ async function handOn(batch: BatchContext, all: readonly Parsed[]): Promise<void
   const parsed = all.filter(({ unclaimed }) => !unclaimed);
   // A seed or chunk that did not fail is no request and has nothing to store, so it settles here.
   const isStored = ({ job, report }: Parsed): boolean => job.kind === 'page' || report.outcome === 'failed';
-  await queues.send(
-    'items',
+  await sendItems(
+    batch,
     parsed.filter(isStored).map(({ job, report, items, note, files, trace }) => ({
-      message: { type: items[0]?.partBytes ? 'parts' : 'items', crawl, job, report, items, note, files, trace },
+      type: items[0]?.partBytes ? 'parts' : 'items',
+      crawl,
+      job,
+      report,
+      items,
+      note,
+      files,
+      trace,
     })),
   );
   // A page that sent no request is spared its mark. Until it is stored, a repeat of its message repeats that page alone.
@@ -136,7 +144,7 @@ async function handOn(batch: BatchContext, all: readonly Parsed[]): Promise<void
   const mark = async (): Promise<void> => {
     await moveRows(ledger, batch.crawl, ['open'], rows);
     for (const { job, report } of parsed) count(batch, job, report);
-    await account(batch, 'parse');
+    Object.assign(batch.once(progressOf), { totals: await account(batch, 'parse'), at: batch.ports.clock.now() });
   };
   await (parsed.every(isStored) ? mark() : batch.worker.whileSettling(batch, mark));
 }

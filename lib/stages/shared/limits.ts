@@ -40,17 +40,19 @@ export async function closeSpider(batch: BatchContext, { reason }: CloseSpider):
   await throughPort(stopCrawl(batch.ports, batch.crawl.id, reason));
 }
 
-/** Ends a batch: adds its counts to the crawl's, then applies the limits. Each limit's counter belongs to one stage. */
-export async function account(batch: BatchContext, stage: string): Promise<void> {
+/** Ends a batch: adds its counts to the crawl's, then applies the limits. Each limit's counter belongs to one stage, whose totals it gives. */
+export async function account(batch: BatchContext, stage: string): Promise<Stats> {
   const { ledger } = batch.ports;
   if (batch.tally.isEmpty && batch.spiderTally.isEmpty && !batch.extremes.hasNews && !batch.settings.closespiderTimeout)
-    return;
+    return {};
   const own = batch.tally.take();
   const spiders = batch.spiderTally.take();
-  await enforceLimits(batch, Object.keys(own).length > 0 ? await addCounters(ledger, batch.crawl.id, stage, own) : {});
+  const totals = Object.keys(own).length > 0 ? await addCounters(ledger, batch.crawl.id, stage, own) : {};
+  await enforceLimits(batch, totals);
   const warn = (error: unknown): void =>
     batch.context.log.warning(`Some stats were not counted: ${toError(error).message}`);
   if (batch.extremes.hasNews) await batch.extremes.save(batch.ports, batch.crawl.id).catch(warn);
   if (Object.keys(spiders).length > 0)
     await addCounters(ledger, batch.crawl.id, spiderCounters(stage), spiders).catch(warn);
+  return totals;
 }

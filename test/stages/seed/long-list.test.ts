@@ -1,4 +1,4 @@
-import { gzipSync } from 'node:zlib';
+import { gzipSync, inflateRawSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { listParts } from '../../../lib/stages/seed/long-list.ts';
 import { type Cloud, HOUR } from '../../simulation/cloud.ts';
@@ -53,19 +53,24 @@ test.each([
   await expect(read(bytes)).rejects.toThrow(message);
 });
 
-/** The URLs that are sent for download, and the invocations that the seed took. Downloading them would prove nothing more. */
+/** The URLs that are sent or parked for download, and the invocations that the seed took. Downloading them would prove nothing more. */
 async function scheduled(cloud: Cloud) {
   const urls: string[] = [];
   const sends = new Map<string, number>();
   const send = cloud.queues.send.bind(cloud.queues);
   cloud.queues.send = async (queue, messages) => {
     for (const { job } of messages.map(({ message }): any => message)) {
+      if (!job) continue;
       if (queue === 'requests') urls.push(job.request.url);
       else if (job.kind === 'seed') sends.set(job.id, (sends.get(job.id) ?? 0) + 1);
     }
     if (queue !== 'requests') await send(queue, messages);
   };
   await cloud.clock.run(5 * HOUR, () => cloud.isEmpty);
+  for (const { value } of cloud.ledger.entries().filter(({ tag }) => tag === 'parked')) {
+    const jobs = Array.isArray(value) ? value : JSON.parse(inflateRawSync(Buffer.from(value, 'base64')).toString());
+    for (const { request } of jobs) urls.push(request.url);
+  }
   return { urls, invocations: Math.max(...sends.values()) };
 }
 

@@ -48,14 +48,14 @@ test('a batch that meets an error comes back in seconds, with growing waits, and
 });
 
 test('a resume does not wait for the schedule', async () => {
-  const { cloud } = stack({ site: fan(200), ...NO_SCHEDULE });
+  const { cloud } = stack({ site: fan(450), ...NO_SCHEDULE });
   cloud.seed({ url: HOME, crawl: 'mine' });
   await cloud.clock.run(600);
   await pauseCrawl(cloud, 'mine');
   await cloud.clock.run(10 * MINUTE);
   expect(cloud.events).toEqual([]);
   await resumeCrawl(cloud, 'mine');
-  expect((await cloud.finish(MINUTE)).stats.done).toBe(201);
+  expect((await cloud.finish(MINUTE)).stats.done).toBe(451);
 });
 
 test('the sweep names a crawl whose visits keep dying', async () => {

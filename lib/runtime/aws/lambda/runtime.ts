@@ -3,7 +3,6 @@ import { leasedFrontier } from '../../../frontier/leased/index.ts';
 import { RENDER } from '../../../frontier/roles.ts';
 import type { WorkerPorts } from '../../../ports/ports.ts';
 import { chaining } from '../../../stages/fetch/chaining.ts';
-import { withQuickItems } from '../../../stages/shared/quick-items.ts';
 import { whileSignedIn } from '../../../stages/shared/settling.ts';
 import type { Browser } from '../../../worker/browser.ts';
 import { createWorker, type Project, type Worker } from '../../../worker/worker.ts';
@@ -52,7 +51,6 @@ export class Runtime {
     const topic = process.env[TOPIC_VARIABLE];
     const workerPorts: WorkerPorts = {
       ...ports,
-      queues: withQuickItems(ports, TINY_CRAWL),
       ledger: { ...ports.ledger, add: (key, amounts) => this.#current.add(key, amounts) },
       log: (level, message, fields) => this.#current.log(level, message, fields),
       remainingMs: () => this.#current.context.getRemainingTimeInMillis(),
@@ -85,6 +83,7 @@ export class Runtime {
       stallMs,
       retentionMs,
       whileSettling: whileSignedIn,
+      tinyCrawl: TINY_CRAWL,
     });
   }
 
