@@ -1,5 +1,6 @@
+import { existsSync, readFileSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
-import { extname, posix, resolve } from 'node:path';
+import { extname, join, posix, resolve } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import type { BuildFailure, BuildOptions, Loader, Metafile } from 'esbuild';
 import { sha1 } from '../base/hash.ts';
@@ -47,6 +48,16 @@ const IMPORT =
 
 /** esbuild may name an input that is imported with attributes by its path and these. */
 const fileOf = (input: string): string => resolve(input.replace(/ with \{ type: '\w+' \}$/, ''));
+
+/** That of the installed package which a file imports by this name. */
+function versionOf(name: string, file: string): string {
+  const manifest = join(name.split('/', name.startsWith('@') ? 2 : 1).join('/'), 'package.json');
+  const found = createRequire(file)
+    .resolve.paths(name)
+    ?.map((folder) => join(folder, manifest))
+    .find(existsSync);
+  return found ? String((JSON.parse(readFileSync(found, 'utf8')) as { version?: string }).version) : '';
+}
 
 function build<const Options extends BuildOptions>(options: Options) {
   // A crawl's thread compiles once, and for that a thread of esbuild's own costs more than the compiling.
@@ -128,10 +139,15 @@ export function compile(entries: readonly string[], { folder, placeOf, metaOf }:
     inputs
       .get(file)!
       .imports.flatMap((each) => (each.external || (kind && each.kind !== kind) ? [] : fileOf(each.path)));
+  const versions = new Map(
+    files.map(({ file, packages }) => [file, packages.map((name) => versionOf(name, file)).join()]),
+  );
   const digestOf = (file: string): string => {
     const reached = new Set([file]);
     for (const each of reached) for (const further of importsOf(each)) reached.add(further);
-    return sha1(...Array.from(reached, (each) => textOf(each).replace(/^\/\/# sourceMappingURL=.*/m, '')));
+    return sha1(
+      ...Array.from(reached, (each) => textOf(each).replace(/^\/\/# sourceMappingURL=.*/m, '') + versions.get(each)!),
+    );
   };
   const modules = new Map([...providedFiles(), ...files.map(({ place, code }) => [place, code] as const)]);
   for (const file of entries.filter((entry) => !faults.has(entry))) {

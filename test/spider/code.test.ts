@@ -6,7 +6,9 @@ import { withSteps } from '../../lib/spider/compose/config.ts';
 import { tempFolder } from '../support/folder.ts';
 
 const PROJECT = {
-  'rate.ts': 'export const rate = 1;',
+  'node_modules/@shop/tax/package.json': '{ "version": "1.0.0" }',
+  'node_modules/@shop/tax/eu.js': 'exports.tax = 0;',
+  'rate.ts': "import { tax } from '@shop/tax/eu.js'; export const rate = 1 + tax;",
   'price.ts': "import { rate } from './rate'; export const price = (item) => item * rate;",
   'spider.ts': `import { price } from './price'; const css = 'h1';
     export default { name: 'shop', items: [], callbacks: { parse: () => css }, pipelines: [price] };`,
@@ -26,6 +28,7 @@ async function digestsOf(files: Record<string, string>) {
 test.each<[string, keyof typeof PROJECT, string, string, boolean, boolean]>([
   ['a selector', 'spider.ts', 'h1', 'h2', true, false],
   ['a value that a pipeline imports', 'rate.ts', '1', '2', true, true],
+  ['the version of a package', 'node_modules/@shop/tax/package.json', '1.0.0', '1.0.1', true, true],
   ["a value in a project's pipeline", 'shared.ts', "'a'", "'b'", false, true],
   ["a value in a project's spider middleware", 'filter.ts', '1', '2', true, false],
   ["a project's setting", 'config.ts', '1', '2', false, false],
