@@ -150,7 +150,8 @@ test('a first fill goes on over many turns, and a day with 100 changes then writ
   const rows = Array.from({ length: 6000 }, (_, n) => ({ sku: `s${n}`, price: n }));
   await day(rows);
   const spider = defineSpider({ name: 'shop', items: [Good], destinations, callbacks: {} });
-  const worker = folderWorker(ports, { spiders: [spider] }, () => {});
+  // As on a stack.
+  const worker = { ...folderWorker(ports, { spiders: [spider] }, () => {}), whileAlone: undefined };
   let turns = 1;
   while (!(await deliver(worker, { spider, to: [], id: 'fill', isOutOfTime: () => true }))) turns++;
   expect(turns).toBeGreaterThan(2);

@@ -12,5 +12,9 @@ export async function openSink(worker: Worker, spider: string, target: Target, s
   const url = parseAddress(target.kind, (await secrets.read(target.url)).trim());
   if (target.kind === 'webhook') return webhookSink(clock, url, target.secret && (await secrets.read(target.secret)));
   const { PostgresSink } = await import('./postgres.ts');
-  return new PostgresSink(url, `${spider} ${target.chunks ? '(chunks)' : (target.table ?? '*')}`);
+  return new PostgresSink(
+    url,
+    `${spider} ${target.chunks ? '(chunks)' : (target.table ?? '*')}`,
+    worker.whileAlone !== undefined,
+  );
 }

@@ -6,7 +6,7 @@ import { withoutPassword } from '../../model/destinations.ts';
 import type { Table } from '../../results/tables/tables.ts';
 import type { Step } from '../feed/difference.ts';
 import type { Sending, Sink } from './sink.ts';
-import { copyLines, postgresColumns, quoted } from './postgres-columns.ts';
+import { copyLines, type PostgresColumn, postgresColumns, quoted } from './postgres-columns.ts';
 
 // A run's changes are copied to a staging table for each table, and one transaction then merges them all. The database
 // has its own record of each run, written with the rows, so a repeat is not staged twice, and a database that was
@@ -38,12 +38,13 @@ export class PostgresSink implements Sink {
   readonly place: string;
   readonly #client: pg.Client;
   readonly #stream: string;
+  readonly #hasNoDeadline: boolean;
   #connected: Promise<unknown> | undefined;
   #record: RunRecord = {};
 
   /** `stream` tells this spider's rows, and what it follows of them, from others in the database. */
-  constructor(url: URL, stream: string) {
-    [this.place, this.#stream] = [withoutPassword(url), stream];
+  constructor(url: URL, stream: string, hasNoDeadline: boolean) {
+    [this.place, this.#stream, this.#hasNoDeadline] = [withoutPassword(url), stream, hasNoDeadline];
     this.#client = new pg.Client({
       connectionString: url.href,
       fallback_application_name: 'dragline',
@@ -84,14 +85,18 @@ export class PostgresSink implements Sink {
     return (await this.#query<{ file: string | null }>(sql, quoted(table)))[0]!.file ?? undefined;
   }
 
+  #columnsOf({ name }: Table) {
+    return this.#query<{ name: string; type: string; note: string | null; isSecured: boolean }>(
+      `SELECT attname AS name, format_type(atttypid, atttypmod) AS type, obj_description(attrelid, 'pg_class') AS note,
+       row_security_active(attrelid) AS "isSecured" FROM pg_attribute WHERE attrelid = to_regclass($1) AND NOT attisdropped`,
+      quoted(name),
+    );
+  }
+
   /** Gives a table that exists the columns that it lacks. In one of ours, a column follows its field to a wider type. */
   async #extend(table: Table): Promise<void> {
     const name = quoted(table.name);
-    const found = await this.#query<{ name: string; type: string; note: string | null }>(
-      `SELECT attname AS name, format_type(atttypid, atttypmod) AS type, obj_description(attrelid, 'pg_class') AS note
-       FROM pg_attribute WHERE attrelid = to_regclass($1) AND NOT attisdropped`,
-      name,
-    );
+    const found = await this.#columnsOf(table);
     if (found.length === 0) return;
     const types = new Map(found.map((column) => [column.name, column.type]));
     const changes = postgresColumns(table).flatMap(({ name: column, type }) => {
@@ -142,46 +147,59 @@ export class PostgresSink implements Sink {
         return { ...state, staging, steps: 0 };
       });
     const steps = await sending.stepsFrom(taken);
-    while (this.#record.steps! < steps.length) {
-      await this.#step(() => this.#stage(steps, sending));
+    // With no invocation to outlast and no rows to merge with, the last transaction can copy straight to the tables.
+    let isDirect = this.#hasNoDeadline && !taken && this.#record.steps === 0;
+    for (const table of tables) isDirect &&= await this.#isBare(table, sending.spider);
+    while (!isDirect && this.#record.steps! < steps.length) {
+      await this.#step(async () => {
+        const left = steps.slice(this.#record.steps);
+        const count = await this.#copy(this.#staging(left[0]!.table), left, sending);
+        return { ...this.#record, steps: this.#record.steps! + count };
+      });
       if (sending.isOutOfTime()) return 'later';
     }
-    await this.#step(() => this.#end(sending));
+    await this.#step(() => this.#end(sending, isDirect ? steps : undefined));
     return 'done';
   }
 
-  /** Copies one table's next steps, for as long as there is time. The server takes in one while the next is read. */
-  async #stage(steps: readonly Step[], sending: Sending): Promise<RunRecord> {
-    let at = this.#record.steps!;
-    const { table } = steps[at]!;
+  /** Whether a table has none of the spider's rows, and would take from COPY just what it would from a merge. */
+  async #isBare(table: Table, spider: string): Promise<boolean> {
+    const found = await this.#columnsOf(table);
+    if (found.length === 0) return true;
+    const fits = ({ name, type }: PostgresColumn): boolean =>
+      found.some((column) => column.name === name && column.type === type && !column.isSecured);
+    const sql = `SELECT FROM ${quoted(table.name)} WHERE dragline_spider = $1 LIMIT 1`;
+    return postgresColumns(table).every(fits) && (await this.#query(sql, spider)).length === 0;
+  }
+
+  /** Copies the first table's steps while there is time, and gives their number. The server takes in one as the next is read. */
+  async #copy(to: string, steps: readonly Step[], sending: Sending): Promise<number> {
+    const { table } = steps[0]!;
     const linesOf = copyLines(table, sending.spider);
+    let count = 0;
     async function* texts(): AsyncGenerator<Buffer> {
-      do yield linesOf(await steps[at]!.read());
-      while (steps[++at]?.table === table && !sending.isOutOfTime());
+      do yield linesOf(await steps[count]!.read());
+      while (steps[++count]?.table === table && !sending.isOutOfTime());
     }
-    await pipeline(texts(), this.#client.query(copyStreams.from(`COPY ${this.#staging(table)} FROM STDIN`)));
-    return { ...this.#record, steps: at };
+    const columns = postgresColumns(table).map(({ name }) => quoted(name));
+    await pipeline(texts(), this.#client.query(copyStreams.from(`COPY ${to} (${columns.join()}, ${ID}) FROM STDIN`)));
+    return count;
   }
 
   async #merge(table: Table, { spider, taken }: Sending): Promise<void> {
     const [name, staging] = [quoted(table.name), this.#staging(table)];
     const columns = postgresColumns(table).map((column) => ({ ...column, name: quoted(column.name) }));
     const each = (text: (column: { name: string; type: string }) => string): string => columns.map(text).join(', ');
-    const insert = `INSERT INTO ${name} AS t (${each((c) => c.name)}, ${ID}) SELECT * FROM ${staging} WHERE dragline_spider IS NOT NULL`;
-    // To look for each row's old self would double the time of a first fill.
-    if (!taken && (await this.#query(`SELECT FROM ${name} WHERE dragline_spider = $1 LIMIT 1`, spider)).length === 0)
-      await this.#query(insert);
-    else {
-      await this.#query(`ANALYZE ${staging} (${ID})`);
-      const staged = `SELECT FROM ${staging} s WHERE s.dragline_id = t.dragline_id`;
-      // A run that holds every row removes whatever else the spider once put there.
-      const isGone = taken ? `EXISTS (${staged} AND s.dragline_spider IS NULL)` : `NOT EXISTS (${staged})`;
-      await this.#query(`DELETE FROM ${name} t WHERE t.dragline_spider = $1 AND ${isGone}`, spider);
-      await this.#query(
-        `${insert} ON CONFLICT (${ID}) DO UPDATE SET ${each((c) => `${c.name} = excluded.${c.name}`)}
-         WHERE ROW(${each((c) => `t.${c.name}`)})::text <> ROW(${each((c) => `excluded.${c.name}`)})::text`,
-      );
-    }
+    await this.#query(`ANALYZE ${staging} (${ID})`);
+    const staged = `SELECT FROM ${staging} s WHERE s.dragline_id = t.dragline_id`;
+    // A run that holds every row removes whatever else the spider once put there.
+    const isGone = taken ? `EXISTS (${staged} AND s.dragline_spider IS NULL)` : `NOT EXISTS (${staged})`;
+    await this.#query(`DELETE FROM ${name} t WHERE t.dragline_spider = $1 AND ${isGone}`, spider);
+    await this.#query(
+      `INSERT INTO ${name} AS t (${each((c) => c.name)}, ${ID}) SELECT * FROM ${staging} WHERE dragline_spider IS NOT NULL
+       ON CONFLICT (${ID}) DO UPDATE SET ${each((c) => `${c.name} = excluded.${c.name}`)}
+       WHERE ROW(${each((c) => `t.${c.name}`)})::text <> ROW(${each((c) => `excluded.${c.name}`)})::text`,
+    );
     await this.#query(`DROP TABLE ${staging}`);
   }
 
@@ -194,7 +212,7 @@ export class PostgresSink implements Sink {
     );
   }
 
-  async #end(sending: Sending): Promise<RunRecord> {
+  async #end(sending: Sending, direct: readonly Step[] = []): Promise<RunRecord> {
     const files = new Map<string, string>();
     for (const { name } of sending.tables) if (!(await this.#fileOf(name))) await this.#query(MAKING);
     for (const table of sending.tables) {
@@ -203,6 +221,8 @@ export class PostgresSink implements Sink {
         await this.#extend(table);
         await this.#merge(table, sending);
       } else await this.#make(table);
+      const own = direct.filter((step) => step.table.name === table.name);
+      if (own.length > 0) await this.#copy(quoted(table.name), own, { ...sending, isOutOfTime: () => false });
       files.set(table.name, (await this.#fileOf(table.name))!);
     }
     if (sending.taken && Object.entries(this.#record.files!).some(([name, file]) => (files.get(name) ?? file) !== file))

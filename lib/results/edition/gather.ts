@@ -18,6 +18,9 @@ import type { WrittenHead } from './visits.ts';
 const LARGE = /"items":\d{5}/;
 const OUT_OF_THE_ORDINARY = /"outcome":"(?:failed|skipped)"(?!,"reason":"http (?:404|410)")|"dragline_stored":/;
 
+/** Each home becomes a verdict, all of which a step holds. */
+const HOME_BYTES = 200;
+
 /** A row that the crawl stored. It has no `id` if that is its page's. `copy` is a digest of its file's key. */
 export interface Given extends Pick<Row, 'day' | 'line'> {
   readonly id?: string;
@@ -113,7 +116,7 @@ export function gatherMoved(draft: Draft): Promise<void> {
         addTo(pages, row.page, homeOf(at, slotOf(id)));
       }
       for (const [page, homes] of pages)
-        draft.add(0, slotOf(page), { page, request: MOVED, write: '', at: 0, homes }, 8 * homes.length);
+        draft.add(0, slotOf(page), { page, request: MOVED, write: '', at: 0, homes }, HOME_BYTES * homes.length);
       await done();
     }
   });
@@ -148,7 +151,7 @@ export function gatherRows(draft: Draft): Promise<void> {
       if (!open) return;
       const { page, written } = open;
       const { head, homes, firsts } = written;
-      const length = head.length + 8 * homes.length + 20 * (firsts?.length ?? 0);
+      const length = head.length + HOME_BYTES * (homes.length - 1) + 20 * (firsts?.length ?? 0);
       draft.add(0, slotOf(page), homes.length > 1 ? { ...written, homes: [...new Set(homes)] } : written, length);
       open = undefined;
     };

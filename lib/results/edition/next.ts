@@ -53,7 +53,7 @@ function crawledOf(draft: Draft): Crawled {
     hasFailed: (url) => failed.size > 0 && failed.has(nodeOf(url)),
     isBehind: (url) => blocked.size > 0 && blocked.has(nodeOf(url)),
     tell(homes, verdict) {
-      for (const home of homes) draft.add(shelfIn(home), home % SLOTS, verdict);
+      for (const home of homes) draft.add(shelfIn(home), home % SLOTS, verdict, verdict.url?.length);
     },
     forget: (memory) => memory && state.forgotten.push(memory),
   };

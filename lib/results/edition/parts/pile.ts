@@ -71,13 +71,14 @@ export function letGo({ held, previous, last }: Pile): void {
 
 async function writeRun(store: Store, key: string, slots: ReadonlyMap<number, string[]>): Promise<Run['marks']> {
   const order = Uint16Array.from(slots.keys()).sort();
-  const pieces = Array.from(order, (slot) => Buffer.from(`${slots.get(slot)!.join('\n')}\n`));
-  const file = Buffer.concat(pieces);
+  let size = 0;
+  for (const lines of slots.values()) for (const line of lines) size += Buffer.byteLength(line) + 1;
+  const file = Buffer.alloc(size, '\n');
   const marks: Mark[] = [[0, 0]];
   let offset = 0;
-  for (const [at, { length }] of pieces.entries()) {
-    if (offset - marks.at(-1)![1] >= file.length / MARKS) marks.push([order[at]!, offset]);
-    offset += length;
+  for (const slot of order) {
+    if (offset - marks.at(-1)![1] >= size / MARKS) marks.push([slot, offset]);
+    for (const line of slots.get(slot)!) offset += file.write(line, offset) + 1;
   }
   await store.put(key, file);
   return [...marks, [SLOTS, offset]];
