@@ -59,3 +59,12 @@ export function syncFolder(folder: string, firstMade?: string): void {
     if (path === last) return;
   }
 }
+
+/** Whether the process that began a partial file may still be writing it. */
+export function isRunning(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch (error) {
+    return (error as { code?: string }).code === 'EPERM';
+  }
+}

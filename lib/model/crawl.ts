@@ -32,7 +32,6 @@ export interface Plan {
   }[];
   readonly guards: { readonly maxShrink?: Guard; readonly maxEmpty?: Guard; readonly maxSharedKeys?: Guard };
   readonly depthLimit: number;
-  readonly maxFailedShare?: number;
   /** It may pass over pages that the site still has. */
   readonly isSelective?: boolean;
   /** It leaves the edition alone. */

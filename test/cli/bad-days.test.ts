@@ -21,7 +21,7 @@ describe('a bad day', () => {
       (site) =>
         (site.special = (path) =>
           path === '/down' ? answer(503) : path.startsWith('/product') ? answer(302, '/down') : undefined),
-      /40 of its 45 requests[^]*redirect/,
+      /40 of the 40 rows[^]*redirect to one that fails/,
     ],
     ["the item's selector breaks", renamed('product'), /40[^]*dragline publish day2/],
     ['the selector of the "next" link breaks', renamed('next'), /40[^]*dragline publish day2/],

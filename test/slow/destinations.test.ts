@@ -189,6 +189,14 @@ test("two spiders share a table with the user's own rows, and only what changed 
   expect(await versions()).toEqual(before);
 });
 
+test("a first fill casts to the user's own column as later merges will", async () => {
+  const { url, sql } = await server.database();
+  await sql('CREATE TABLE "order" (price integer)');
+  const Priced = defineItem('order', { price: z.number() });
+  expect(await shop({ destinations: [toPostgres({ url })] })([{ price: 1.75 }], Priced)).toBe('');
+  expect(await sql('SELECT price FROM "order"')).toEqual([{ price: 2 }]);
+});
+
 test('a column becomes text when its spider starts afresh with a string in that field', async () => {
   const { url, sql } = await server.database();
   for (const [type, price] of [

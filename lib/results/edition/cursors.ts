@@ -2,7 +2,7 @@ import { sha1 } from '../../base/hash.ts';
 import type { Key, Ledger } from '../../ports/ledger.ts';
 import type { Ports } from '../../ports/ports.ts';
 import { listAll } from '../../state/entries.ts';
-import { DamagedFiles } from '../files/reading.ts';
+import { ignoreDamage } from '../files/reading.ts';
 import { filesOf, readEdition } from './parts/edition.ts';
 
 /** A place in the difference between two editions: a step, and the changes of it that lie before. */
@@ -56,9 +56,7 @@ export async function deleteUnneeded({ ledger, store }: Ports, spider: string, k
   const unneeded = new Set(keys);
   for (const name of new Set(names)) {
     // A destination cannot go on from a damaged edition, which must not keep crawls from being published.
-    const edition = await readEdition(store, spider, name).catch((error: unknown) => {
-      if (!(error instanceof DamagedFiles)) throw error;
-    });
+    const edition = await readEdition(store, spider, name).catch(ignoreDamage);
     for (const key of edition ? filesOf(edition) : []) unneeded.delete(key);
   }
   await store.delete([...unneeded]);

@@ -3,7 +3,7 @@ import type { Key } from '../../ports/ledger.ts';
 import type { Ports } from '../../ports/ports.ts';
 import { readEntry, updateEntry } from '../../state/entries.ts';
 import { type Latest, publishedKey, readLatest, writeLatest } from '../files/latest.ts';
-import { DamagedFiles } from '../files/reading.ts';
+import { ignoreDamage } from '../files/reading.ts';
 import { deleteUnneeded } from './cursors.ts';
 import { partNames, readEdition } from './parts/edition.ts';
 
@@ -26,10 +26,7 @@ export const headKey = (spider: string): Key => ({ partition: 'editions', sort: 
 export async function readHead({ ledger, store }: Ports, spider: string): Promise<Head & { readonly tag?: string }> {
   const entry = await readEntry<Head>(ledger, headKey(spider));
   if (entry) return { ...entry.value, tag: entry.tag };
-  const [stored] = await readLatest(store, [spider]).catch((error: unknown) => {
-    if (error instanceof DamagedFiles) return [];
-    throw error;
-  });
+  const stored = (await readLatest(store, [spider]).catch(ignoreDamage))?.[0];
   return { latest: stored && ({ ...stored, versions: undefined } as Latest) };
 }
 
@@ -42,9 +39,7 @@ async function writeHead(ports: Ports, spider: string): Promise<void> {
   for (let shown, head = await readHead(ports, spider); head.latest && head.tag !== shown;) {
     const { latest } = head;
     // What a damaged edition names cannot be known, so queries keep what they have.
-    const edition = await readEdition(store, spider, latest.edition).catch((error: unknown) => {
-      if (!(error instanceof DamagedFiles)) throw error;
-    });
+    const edition = await readEdition(store, spider, latest.edition).catch(ignoreDamage);
     if (!edition) return;
     // An edition that has been replaced may have lost its files, and then reads as empty.
     if (edition.shelves.length === 1 && (await readHead(ports, spider)).tag !== head.tag)

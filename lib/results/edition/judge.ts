@@ -6,6 +6,8 @@ import { differ, fieldsOf, fieldsText, isKeyed, type Row, type RowsOutcome } fro
 
 /** Under this many rows, chance explains too much. */
 export const ENOUGH_ROWS = 10;
+/** One or two pages that stay broken must not hold every crawl. */
+const FEW_ROWS = 3;
 const NEARLY_ALWAYS = 0.9;
 /** Rows come in the order of their hashes, so the first are a fair sample. */
 const SAMPLE_ROWS = 500;
@@ -135,15 +137,17 @@ export function* objections(
   };
   const isSharing = ({ sharing, given }: Figures): boolean => sharing > limitOf('maxSharedKeys', table) * given;
   const [had, has] = [before.shown + unseen, after.shown + unseen];
+  const isShrunk = (left: number): boolean => had - left > limitOf('maxShrink', table) * had + 1e-9;
   if (before.given > 0 && isSharing(after) && !isSharing(before)) {
     const message = `${formatCount(after.sharing)} of the ${counted(after.given, 'row')} of ${name} now share a key with rows that differ, which would leave ${formatCount(has)} of ${formatCount(had)} (maxSharedKeys). The key's selector may have broken: see ${examples.get(' shared')}`;
     yield { table, message };
-  } else if (had - has > limitOf('maxShrink', table) * had + 1e-9 && (had - has >= ENOUGH_ROWS || has === 0)) {
+  } else if (isShrunk(has) && (had - has >= ENOUGH_ROWS || has === 0)) {
     const [cause, count] = [...lost].sort(([, a], [, b]) => b - a)[0]!;
     const isHeldOnce = had < ENOUGH_ROWS;
     const message = `${name} would shrink from ${counted(had, 'row')} to ${formatCount(has)} (maxShrink). Of those lost, ${formatCount(count)} ${CAUSES[cause]}: see ${examples.get(` ${cause}`)}`;
     yield { table, message, isHeldOnce };
-  } else if (diverted >= ENOUGH_ROWS && diverted + had - has > limitOf('maxShrink', table) * had + 1e-9) {
+  } else if (isShrunk(has - diverted) && diverted >= Math.min(ENOUGH_ROWS, Math.max(FEW_ROWS, had / 2))) {
+    // Pages that all redirect to one error page make a single failed request, so the finish cannot see this.
     const message = `${formatCount(diverted)} of the ${counted(had, 'row')} of ${name} are on pages that now redirect to one that fails (maxShrink). The site may be down: see ${examples.get(' diverted')}`;
     yield { table, message };
   }

@@ -10,7 +10,7 @@ import { readEntry, untilWon, updateEntry } from '../../state/entries.ts';
 import { forgetPages } from '../../state/incremental.ts';
 import type { Latest } from '../files/latest.ts';
 import { dayOf, resultsPrefix } from '../files/names.ts';
-import { DamagedFiles, listKeys } from '../files/reading.ts';
+import { asDamage, DamagedFiles, listKeys } from '../files/reading.ts';
 import { deleteUnneeded } from './cursors.ts';
 import { Draft, draftPrefix, type Editor, isThorough, OutOfTime, type Sources, stemOf } from './draft.ts';
 import { type Edition, editionKey, filesOf, readEdition, shelfPrefix } from './parts/edition.ts';
@@ -49,17 +49,6 @@ function judge(draft: Draft, edition: Edition): Outcome {
   const { crawl, state, sources } = draft;
   const { plan, scope } = sources;
   const { startedAt } = sources.crawls[0]!;
-  // Pages that all redirect to one error page make a single failed request, so the finish cannot see this.
-  const { diverted, failed, reached } = state.survey;
-  const down = diverted.filter((node) => failed.has(node)).length;
-  if (!crawl.accepted && down > (plan.maxFailedShare ?? 1) * reached) {
-    const share = `${down} of its ${reached} requests now redirect to a page that fails`;
-    return {
-      problems: [
-        `${share}, and MAX_FAILED_SHARE is ${plan.maxFailedShare}. The site may be down: see "dragline failures ${crawl.id}", and crawl again later.`,
-      ],
-    };
-  }
   const tables = state.shelves.slice(1).map(({ shelf: { table }, evidence, counts }) => {
     const isCounted = isThorough(sources) && !unaskedTables(plan).includes(table);
     return {
@@ -226,10 +215,7 @@ async function attempt(editor: Editor, crawl: Crawl, plan: Plan): Promise<boolea
   if (turn?.crawl === crawl.id) await takeTurn(ports, crawl);
 
   if (!(await showIfLeft(editor, latest))) return later(ports);
-  const base = await readEdition(store, crawl.spider, latest?.edition).catch((error: unknown) => {
-    if (error instanceof DamagedFiles) return error;
-    throw error;
-  });
+  const base = await readEdition(store, crawl.spider, latest?.edition).catch(asDamage);
   if (base instanceof DamagedFiles) return end({ problems: [`It could not be published. ${base.message}`] });
   const draft = await Draft.open(editor, { base, crawls, plan, scope });
   if (draft.hasFiles && draft.state.stages + draft.state.steps === 0) await takeTurn(ports, crawl);

@@ -12,9 +12,6 @@ export interface Survey {
   readonly blocked: Set<number>;
   /** From a redirect's target to its source. */
   readonly redirects: Map<number, number[]>;
-  /** The number of pages that were reached, and the URLs of those with rows that now redirect. */
-  reached: number;
-  readonly diverted: number[];
   /** To each page that was not reached, from where it last was. */
   readonly ways: Map<number, number[]>;
   /** By page, when the rows were fetched that it stands for and the edition lacks. */
@@ -30,8 +27,6 @@ export const newSurvey = (): Survey => ({
   failed: new Set(),
   blocked: new Set(),
   redirects: new Map(),
-  reached: 0,
-  diverted: [],
   ways: new Map(),
   lacking: new Map(),
   outgrown: new Set(),
@@ -55,9 +50,6 @@ export function surveyPage(survey: Survey, { plan, crawls }: Sources, visit: Vis
   if (!isReached && own?.from !== undefined) addTo(survey.ways, nodeOf(own.from), nodeOf(known!.url));
   if (asked?.isSpared) survey.blocked.add(nodeOf(known?.url ?? asked.url));
   if (!isReached) return;
-  survey.reached++;
-  if (asked.location !== undefined && known?.homes.some((home) => known.misses?.[home] === undefined))
-    survey.diverted.push(nodeOf(asked.url));
   const hasFailed = asked.outcome === 'failed';
   survey.isInDoubt ||= hasFailed || hasInvalid === true;
   if (hasFailed) survey.failed.add(nodeOf(asked.url));

@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, mkdirSync, readdirSync, realpathSync
 import { open } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { replaceFileSync, syncFolder } from '../../base/durable.ts';
+import { isRunning, replaceFileSync, syncFolder } from '../../base/durable.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { CrawlResults } from '../tables/visible-rows.ts';
 import type { Sink } from './format.ts';
@@ -152,14 +152,6 @@ async function build(
     return { layout: { parts, digest: hash.digest('hex') }, count };
   } finally {
     await file.close();
-  }
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
   }
 }
 

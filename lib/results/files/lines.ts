@@ -6,7 +6,7 @@ import { UsageError } from '../../base/errors.ts';
 import type { Store } from '../../ports/store.ts';
 import { toRaw } from './json-line.ts';
 import { digestOf, parseName } from './names.ts';
-import { DamagedFiles, type Reading } from './reading.ts';
+import { asDamage, DamagedFiles, type Reading } from './reading.ts';
 
 /** Hides S3's latency. Only the first part of each is read ahead. */
 const FILES_AHEAD = 16;
@@ -112,13 +112,9 @@ export async function soundFiles(
   const sound: string[] = [];
   const damaged: DamagedFiles['files'][number][] = [];
   for await (const file of openFiles(store, keys)) {
-    try {
-      await read(file);
-      sound.push(file.key);
-    } catch (error) {
-      if (!(error instanceof DamagedFiles)) throw error;
-      damaged.push(...error.files);
-    }
+    const damage = await read(file).catch(asDamage);
+    if (damage) damaged.push(...damage.files);
+    else sound.push(file.key);
   }
   if (damaged.length > 0 && !onDamage) throw new DamagedFiles(damaged);
   if (damaged.length > 0) onDamage!(new DamagedFiles(damaged));

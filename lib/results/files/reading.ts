@@ -24,6 +24,14 @@ export class DamagedFiles extends UsageError {
   }
 }
 
+/** For `catch`. It throws any other error. */
+export function asDamage(error: unknown): DamagedFiles {
+  if (error instanceof DamagedFiles) return error;
+  throw error;
+}
+
+export const ignoreDamage = (error: unknown): undefined => void asDamage(error);
+
 export async function listKeys(store: Store, prefix: string): Promise<string[]> {
   const keys: string[] = [];
   for await (const key of store.list(prefix)) keys.push(key);

@@ -14,7 +14,7 @@ import {
 import { mkdir, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { replaceFile, syncFolder } from '../../base/durable.ts';
+import { isRunning, replaceFile, syncFolder } from '../../base/durable.ts';
 import { isShortage } from '../../download/http/dial/descriptors.ts';
 import type { ByteRange } from '../../model/messages.ts';
 import type { Store } from '../../ports/store.ts';
@@ -51,14 +51,6 @@ function readRange(path: string, { offset, length }: ByteRange): Buffer {
     const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, fstatSync(descriptor).size - offset)));
     return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, offset));
   });
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch (error) {
-    return (error as { code?: string }).code === 'EPERM';
-  }
 }
 
 /**

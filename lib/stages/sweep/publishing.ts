@@ -22,7 +22,6 @@ async function planOf(batch: BatchContext): Promise<Plan> {
     guards: { maxShrink, maxEmpty, maxSharedKeys },
 
     depthLimit: settings.depthLimit,
-    maxFailedShare: settings.maxFailedShare,
     isSelective: spider.sitemapFilter !== undefined || !settings.crawlspiderFollowLinks,
     // A replay tells of the site as it once was.
     isOff: !settings.trackChanges || settings.replay !== undefined,

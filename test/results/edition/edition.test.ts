@@ -381,15 +381,17 @@ test('a held crawl that died before it had cleared its draft is accepted with al
   expect(await current()).toHaveLength(5);
 });
 
-test.each([
+test.each<[number, number, RegExp, number?]>([
   [40, 503, /40 of the 40 rows of goods are on pages that now redirect to one that fails/],
   [20, 503, /20 of the 40 rows of goods are on pages that now redirect to one that fails/],
   [40, 200, /would shrink from 40 rows to 0.*now redirect/],
   [20, 200, /would shrink from 40 rows to 20.*now redirect/],
   [13, 503, /^$/],
+  [4, 503, /4 of the 6 rows of goods are on pages that now redirect/, 6],
+  [2, 503, /^$/, 3],
 ])(
-  'among many other pages, %i of 40 products that redirect to a %i keep their rows',
-  async (count, status, problem) => {
+  'among many other pages, %i products that redirect to a %i keep their rows',
+  async (count, status, problem, total = 40) => {
     let down = 0;
     const paths = Array.from({ length: 100 }, (_, n) => `/${n}`);
     const site: StackOptions['site'] = (path) => {
@@ -397,13 +399,13 @@ test.each([
       if (path === '/') return JSON.stringify({ links: paths });
       if (path === '/down') return status === 200 ? '{}' : { status };
       if (n < down) return { status: 302, headers: { location: '/down' } };
-      return JSON.stringify({ goods: n < 40 ? [good(path)] : [] });
+      return JSON.stringify({ goods: n < total ? [good(path)] : [] });
     };
     const { crawl, again, current } = shop({}, {}, { site });
     await again();
     down = count;
     expect((await crawl()).problems.join()).toMatch(problem);
-    expect(await current()).toHaveLength(40);
+    expect(await current()).toHaveLength(total);
   },
 );
 
