@@ -133,8 +133,15 @@ function nameOf({ label, element, text }: Value, { link, parts }: Entry): string
   return element.name === 'time' ? 'date' : words?.replace(/^(?:product|item|post|entry|card)_(?=.)/, '') || 'text';
 }
 
-/** The records of a page's main list, and its shape. Given the shape of another page's list, it reads that list and no other. */
-export function readList(root: Node, like?: string): { records: ListRecord[]; shape: string } {
+interface List {
+  readonly records: ListRecord[];
+  /** The fields that each record has, in its own order, so that they do not depend on what its neighbours have. */
+  readonly filled: Record<string, string>[];
+  readonly shape: string;
+}
+
+/** A page's main list. Given the shape of another page's list, it reads that list and no other. */
+export function readList(root: Node, like?: string): List {
   // A script may reveal a table once it has dressed it.
   const page = new Page(
     root.tree,
@@ -142,7 +149,7 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
   );
   const repeats = repeatsOf(page);
   const entries = mainList(page, repeats, like);
-  if (entries.length === 0) return { records: [], shape: '' };
+  if (entries.length === 0) return { records: [], filled: [], shape: '' };
   const rows = cellsOf(page, entries) ?? entries.map((entry) => valuesOf(page, repeats.paths, entry));
 
   const places = new Map<string, Map<number, Value[]>>();
@@ -153,7 +160,8 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
     }
   }
   const fields = new Map<string, Map<number, string>>();
-  const add = (base: string, texts: [number, string][]): void => {
+  const names = new Map<Value, string>();
+  const add = (base: string, texts: [number, string, Value][]): void => {
     let name = base;
     // Two places that no record has both of are two forms of one field.
     const clashes = () =>
@@ -161,7 +169,10 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
     for (let n = 2; clashes(); n++) name = `${base}_${n}`;
     if (!fields.has(name) && fields.size === MAX_FIELDS) return;
     const field = fields.get(name) ?? fields.set(name, new Map()).get(name)!;
-    for (const [at, text] of texts) field.set(at, text);
+    for (const [at, text, value] of texts) {
+      field.set(at, text);
+      names.set(value, name);
+    }
   };
   for (const byRow of places.values()) {
     const found = [...byRow];
@@ -169,9 +180,10 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
     // Where records differ in how many values they have here, a rank would not tell which is which.
     const isRanked = firsts[0]!.element.name !== 'a' && found.every(([, values]) => values.length === firsts.length);
     for (const [rank, first] of (isRanked ? firsts : firsts.slice(0, 1)).entries()) {
-      const texts = found.map(([at, values]): [number, string] => [
+      const texts = found.map(([at, values]): [number, string, Value] => [
         at,
         isRanked ? values[rank]!.text : values.map(({ text }) => text).join(', '),
+        values[rank]!,
       ]);
       const [prefix, label] =
         (!first.label &&
@@ -181,7 +193,7 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
       if (prefix && texts.every(([, text]) => text.startsWith(prefix)))
         add(
           label!.trim(),
-          texts.map(([at, text]) => [at, text.slice(prefix.length)]),
+          texts.map(([at, text, value]) => [at, text.slice(prefix.length), value]),
         );
       else add(nameOf(first, entries[firstRow]!), texts);
     }
@@ -190,5 +202,10 @@ export function readList(root: Node, like?: string): { records: ListRecord[]; sh
     url: urlOf(entry),
     ...Object.fromEntries(Array.from(fields, ([name, texts]) => [name, texts.get(at) ?? null])),
   }));
-  return { records, shape: like ?? shapeOf(entries) };
+  const filled = rows.map((values, at) =>
+    Object.fromEntries(
+      values.flatMap((value) => names.get(value) ?? []).map((name) => [name, fields.get(name)!.get(at)!]),
+    ),
+  );
+  return { records, filled, shape: like ?? shapeOf(entries) };
 }

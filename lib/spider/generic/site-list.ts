@@ -5,7 +5,8 @@ import { contentTools } from '../../content/on-demand/load.ts';
 import { nodesOf } from '../../content/select/selection.ts';
 import { RecordRow } from '../../model/document.ts';
 import { createRequest } from '../../model/request/request.ts';
-import type { Log } from '../context.ts';
+import { sessionIdRemover } from '../../model/web/session-ids.ts';
+import type { SpiderContext } from '../context.ts';
 import type { Output } from '../middleware.ts';
 import type { Response } from '../response/response.ts';
 
@@ -16,8 +17,48 @@ function listingAt(url: string): string {
 
 const textOf = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 
+/** A link less what only says who is looking, or how they came, as that differs from day to day. */
+function cleaned(link: string, withoutSessionId: (url: string) => string): string {
+  const bare = withoutSessionId(link).replace(/(?<=[?&])utm_\w+=[^&#]*/g, '');
+  return bare === link ? link : bare.replace(/(?<=[?&])&+/g, '').replace(/[?&]+(?=#|$)/, '');
+}
+
+/** A page hands on the ids of this many records, each as a hash of the id and one of the record. */
+const EARLIER_RECORDS = 1000;
+const HASH_LENGTH = 6;
+const shortHash = (text: string): string => Buffer.from(sha1(text), 'hex').toString('base64url').slice(0, HASH_LENGTH);
+
+/**
+ * A record is known by its link, or else by its values. Rows with one id become one, so an id is not given to a record
+ * if another has it, here or on an earlier page: an author's link may stand once on each page, beside other quotations.
+ */
+function identify(links: readonly (string | null)[], filled: readonly Record<string, string>[], earlier = '') {
+  const entries = earlier.match(new RegExp(`.{${2 * HASH_LENGTH}}`, 'g')) ?? [];
+  const owners = new Map(entries.map((entry) => [entry.slice(0, HASH_LENGTH), entry.slice(HASH_LENGTH)]));
+  const uses = new Map<string | null, number>();
+  for (const link of links) uses.set(link, (uses.get(link) ?? 0) + 1);
+  const copies = new Map<string, number>();
+  const ids = links.map((link, at) => {
+    const values = Object.values(filled[at]!);
+    const content = JSON.stringify([link, ...values]);
+    // Equal rows with no link, such as two payments, are two. With one they are a record that is shown twice.
+    const copy = link === null ? (copies.get(content) ?? 0) : 0;
+    copies.set(content, copy + 1);
+    const record = shortHash(`${content} ${copy}`);
+    const last = sha1(`${content} ${copy}`);
+    const choices = [
+      ...(link !== null && uses.get(link) === 1 ? [link] : []),
+      sha1(JSON.stringify([link, ...values.sort()])),
+    ];
+    const id = choices.find((each) => (owners.get(shortHash(each)) ?? record) === record) ?? last;
+    owners.set(shortHash(id), record);
+    return id;
+  });
+  return { ids, earlier: [...owners].slice(-EARLIER_RECORDS).flat().join('') };
+}
+
 /** A row for each record of the page, and a request for the next page. */
-export function* readListing(response: Response, log: Log): Generator<Output> {
+export function* readListing(response: Response, { log, settings }: SpiderContext): Generator<Output> {
   const { meta, url } = response;
   const listing = textOf(meta.listing) ?? listingAt(url);
   // Later pages are searched for the first page's list, so that a last page with one record or none gives no other list.
@@ -25,20 +66,13 @@ export function* readListing(response: Response, log: Log): Generator<Output> {
   const next = response.nextPage();
   const known = read(textOf(meta.shape));
   // A page that leads on is within the listing, whose first page may have a layout of its own.
-  const { records, shape } = known.records.length === 0 && next !== null ? read() : known;
+  const { records, filled, shape } = known.records.length === 0 && next !== null ? read() : known;
   if (records.length === 0) return log.warning(`No list was found at ${url}. If a script fills it, add --render.`);
-  const links = new Map<string | null, number>();
-  for (const record of records) links.set(record.url, (links.get(record.url) ?? 0) + 1);
-  for (const { url: link, ...values } of records) {
-    // A field that only other records have must not make this one look changed.
-    const fields = Object.fromEntries(
-      Object.entries(values).filter((field): field is [string, string] => field[1] !== null),
-    );
-    const id =
-      link !== null && links.get(link) === 1 ? link : sha1(JSON.stringify([link, ...Object.values(fields).sort()]));
-    yield RecordRow({ listing, id, url: link, fields });
-  }
+  const withoutSessionId = sessionIdRemover(settings.dupefilterSessionParams);
+  const links = records.map((record) => record.url && cleaned(record.url, withoutSessionId));
+  const { ids, earlier } = identify(links, filled, textOf(meta.earlier));
+  for (const [at, id] of ids.entries()) yield RecordRow({ listing, id, url: links[at]!, fields: filled[at]! });
 
   if (next !== null && siteOf(next) === siteOf(new URL(url).href))
-    yield createRequest(next, 'parse', { meta: { listing, shape } });
+    yield createRequest(next, 'parse', { meta: { listing, shape, earlier } });
 }

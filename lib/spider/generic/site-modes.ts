@@ -7,13 +7,14 @@ import type { Response } from '../response/response.ts';
 import { readListing } from './site-list.ts';
 
 /** An error comes as output, so that a page whose rows cannot be read still leads on. */
-function modeOutput(response: Response, { args, log }: Parameters<SpiderMiddleware>[2]): Output[] {
+function modeOutput(response: Response, spider: Parameters<SpiderMiddleware>[2]): Output[] {
+  const { args } = spider;
   const { status, headers, body, request } = response;
   if (request.callback !== 'parse' || status < 200 || status > 299) return [];
   if (markupOf(headers['content-type'], body) !== 'html') return [];
   try {
     const product = args.products ? response.product() : null;
-    return [...(args.list ? readListing(response, log) : []), ...(product ? [ProductRow(product)] : [])];
+    return [...(args.list ? readListing(response, spider) : []), ...(product ? [ProductRow(product)] : [])];
   } catch (error) {
     return [toError(error)];
   }

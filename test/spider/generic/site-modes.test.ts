@@ -91,3 +91,45 @@ test('a mode is refused with a spider of your own', async () => {
   const { code, stderr } = await dragline(tempFolder(), ['crawl', 'books', '--list']);
   expect([code, stderr]).toEqual([2, expect.stringContaining('call response.records()')]);
 });
+
+/** Gives what each crawl of a listing changed. */
+function listed(pageAt: (n: number) => string | undefined) {
+  const { crawl } = stack({
+    site: (_, { url }) => {
+      const n = Number(new URL(url).searchParams.get('page') ?? 1);
+      const next = pageAt(n + 1) ? `<a rel="next" href="/?page=${n + 1}">Next</a>` : '';
+      return { body: pageAt(n) + next, headers: { 'content-type': 'text/html' } };
+    },
+    spider: { ...site, startUrls: [] } as never,
+    worker: { defaultSpider: 'site' },
+  });
+  return async () => (await crawl({ url: HOME, args: { list: true } })).changes?.tables.dragline_records;
+}
+
+const quote = (who: string, text: string) =>
+  `<div class="quote"><p>${text}, as I have always said.</p><a class="by" href="/people/${who}">${who} Smith</a></div>`;
+const table = (...rows: string[]) =>
+  `<table><tr><th>Home<th>Away<th>Goals${rows.map((row) => `<tr><td>${row.replaceAll(' ', '<td>')}`).join('')}</table>`;
+
+test.for<[string, string[], number]>([
+  ['a link on each page', [1, 2].map((n) => ['Ann', 'Bo', 'Cy'].map((who) => quote(who, `No. ${n}`)).join('')), 6],
+  [
+    'a record on each page',
+    [1, 2].map((n) => quote('Ann', 'Pinned') + quote(`B${n}`, 'Yes') + quote(`C${n}`, 'No')),
+    5,
+  ],
+  ['equal rows', [table('A B 1', 'A B 1', 'C D 2')], 3],
+  ['the same values in other columns', [table('A B 1', 'B A 1', 'C D 2'), table('D C 2', 'E F 3')], 5],
+])('a listing with %s has a row for each record', async ([, pages, added]) => {
+  expect(await listed((n) => pages[n - 1])()).toMatchObject({ added });
+});
+
+test("a record does not change with its neighbours, or with a session's id in its link", async () => {
+  let day = 0;
+  const card = (n: number) => `<li><h3><a href="/lamp;jsessionid=A${day}?utm_term=${day}&n=${n}">Lamp ${n}</a></h3>
+    ${n % 2 ? '<del>€30</del>' : ''}<p class="price">€2${n}</p>`;
+  const crawl = listed((n) => (n > 1 ? undefined : `<ul>${[0, 1, 2, 3, 4].slice(day).map(card).join('')}</ul>`));
+  await crawl();
+  day++;
+  expect(await crawl()).toMatchObject({ added: 0, changed: 0, removed: 1 });
+});
