@@ -1,6 +1,6 @@
 // Chooses a page's main list among its repeated parts, and each record's main link.
 import type { Node } from '../dom/tree.ts';
-import { headingLevel } from '../text/walk.ts';
+import { firstBelow, headingLevel } from '../text/walk.ts';
 import { above, type Page, webUrl } from './page.ts';
 import { classesOf, type Repeats } from './repeats.ts';
 
@@ -12,6 +12,7 @@ export interface Entry {
 
 /** Only so many groups are looked into, which keeps the work in step with the page's size. */
 const CANDIDATES = 14;
+const MIN_SCORE = 2.5;
 const NEVER_RECORDS = /^(?:b|i|em|strong|br|img|option|label|button|code|pre|th|font)$/;
 const ACTION = /cart|basket|wishlist|compare|login|share|mailto|[/?&=](?:tags?|author|category|users?|members?)\b/i;
 const FILE = /\.(?:pdf|docx?)(?:$|\?)/i;
@@ -95,6 +96,13 @@ function contentsOf(page: Page, { paths }: Repeats, member: Node): Set<number> {
   return shape;
 }
 
+/** Whether a row's table begins with a row of several headings. */
+function hasHeadings(row: Node): boolean {
+  const table = above(row, 3).find(({ name }) => name === 'table');
+  const cells = (table && firstBelow(table, 'tr'))?.children.filter(({ kind }) => kind === 'element') ?? [];
+  return cells.length > 1 && cells.slice(1).every(({ name }) => name === 'th');
+}
+
 function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entries: Entry[]; score: number } {
   const { links, isRow } = mainLinks(page, repeats, members);
   const shapes = members.map((member) => contentsOf(page, repeats, member));
@@ -105,6 +113,8 @@ function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entrie
   for (const shape of models) for (const path of shape) counts.set(path, (counts.get(path) ?? 0) + 1);
   const isUsual = (path: number): boolean => (counts.get(path) ?? 0) > models.length / 2;
   const usual = [...counts.keys()].filter(isUsual).length;
+  // Rows under headings are records, however short their cells are.
+  const isTable = !isLinked && members[0]!.name === 'tr' && hasHeadings(members[0]!);
   const entries: Entry[] = [];
   let score = 0;
   for (const [at, member] of members.entries()) {
@@ -112,7 +122,7 @@ function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entrie
     const likeness = (shared + 1) / (usual + shapes[at]!.size - shared + 1);
     const link = isLinked ? links[at] : undefined;
     const isHeader = member.name === 'tr' && !link && !member.children.some(({ name }) => name === 'td');
-    if (isHeader || (!link && likeness < 0.6)) continue;
+    if (isHeader || (!link && likeness < 0.6 && !(isTable && shapes[at]!.size > 1))) continue;
     entries.push({ parts: [member], link });
     const hasPicture = member.elements.some(({ name }) => name === 'img');
     const hasPrice = page.texts.slice(member.order, member.last + 1).some((text) => /\p{Sc}/u.test(text ?? ''));
@@ -123,7 +133,7 @@ function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entrie
       anchors.length > 2 && anchors.reduce((sum, at) => sum + page.length(at), 0) > page.length(member) * 0.95;
     const isProse = member.name === 'p' && linked < members.length * 0.8;
     const bonus =
-      (link ? (isTitle(link) || FILE.test(link.attributes.href!) ? 1.5 : 1) : 0.3) *
+      (link ? (isTitle(link) || FILE.test(link.attributes.href!) ? 1.5 : 1) : isTable ? 1 : 0.3) *
       (hasPicture ? 1.3 : 1) *
       (hasPrice ? 1.5 : 1) *
       (isMenu || isProse ? 0.2 : 1);
@@ -132,7 +142,11 @@ function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entrie
   // Length counts for less than what each record holds, or a long list of names would beat a short one of products.
   // Records of several rows each hold more than their first row.
   const span = isLinked && members[0]!.name === 'tr' ? members.length / (entries.length || 1) : 1;
-  return { entries, score: span * (score / (entries.length || 1) ** 0.25) * (isRow ? 0.4 : 1) };
+  const total = span * (score / (entries.length || 1) ** 0.25) * (isRow && !isTable ? 0.4 : 1);
+  return {
+    entries,
+    score: isTable && !repeats.isAround[members[0]!.order] ? Math.max(total, MIN_SCORE + total / 100) : total,
+  };
 }
 
 /** Where the same kinds of element follow every record, they belong to it. */
@@ -152,8 +166,6 @@ function withFollowers(page: Page, entries: readonly Entry[]): readonly Entry[] 
   followers.at(-1)!.splice(model!.length);
   return entries.map((entry, at) => ({ ...entry, parts: [...entry.parts, ...followers[at]!] }));
 }
-
-const MIN_SCORE = 2.5;
 
 /** An element's name and those above it, up to the first of them that has a class. */
 function placeOf(member: Node): string {

@@ -66,3 +66,12 @@ test('markup nested thousands deep is read', () => {
   const deep = page(`${'<div><a href="?page=2">1 €</a>'.repeat(4000)}`);
   expect([deep.records(), deep.product()]).toEqual([[], null]);
 });
+
+test('a table of a few short cells is a list, and a cell that spans is in each of its rows', () => {
+  const rows = '<tr><td rowspan=2>FR<td>Paris<td>21<tr><td>Lyon<td>5<tr><td>ES<td colspan=2>n/a';
+  expect(records(`<table><tr><th>Land<th>City<th>Size${rows}</table>`)).toEqual([
+    { url: null, Land: 'FR', City: 'Paris', Size: '21' },
+    { url: null, Land: 'FR', City: 'Lyon', Size: '5' },
+    { url: null, Land: 'ES', City: 'n/a', Size: null },
+  ]);
+});
