@@ -97,6 +97,9 @@ function agreement(wanted: readonly Value[], texts: readonly string[], mayBeEdit
   return wanted.length + texts.length === 0 ? 1 : (2 * right) / (wanted.length + texts.length);
 }
 
+const placeOf = (node: Node): string =>
+  [node, ...ancestorsOf(node, 3)].map(({ name, attributes }) => `${name}.${attributes?.class ?? ''}`).join('<');
+
 /** How well a query gives a field's values, and what speaks against it although it does. */
 export function trial(
   { samples, isList, mayBeEdited }: Field,
@@ -105,6 +108,8 @@ export function trial(
 ): { fit: number; doubt: number } {
   const known = samples.filter(({ wanted }) => wanted).length;
   let [fit, doubt] = [1, 0];
+  const [right, wrong] = [new Set<string>(), new Set<string>()];
+  const unchecked: string[] = [];
   for (const { page, wanted } of samples) {
     const matches = page.select(query);
     const isTooMany = isList && wanted && matches.length > 4 * wanted.length + 8;
@@ -115,10 +120,21 @@ export function trial(
     if (wanted) fit -= (1 - (isTooMany ? 0 : agreement(wanted, texts, mayBeEdited))) / known;
     else if (texts.length === 0) doubt += 8 / (samples.length - known);
     if (fit < leastFit) return { fit: 0, doubt };
+    if (!isList && known < samples.length) {
+      const [first, ...others] = matches
+        .slice(0, 4)
+        .flatMap((match) => (typeof match === 'object' ? placeOf(match) : []));
+      if (first !== undefined && wanted) right.add(first);
+      else if (first !== undefined) unchecked.push(first);
+      for (const place of wanted ? others : []) wrong.add(place);
+    }
     // To rely on coming first is to rely on a position.
     if (!isList && matches.length > 1)
       doubt += (matches.slice(1, 4).some((match) => fieldText(match) !== texts[0]) ? 3 : 0.3) / samples.length;
   }
+  // Where a page lacks the field, a loose query goes on to its like in a related product. That is worse than nothing.
+  const strays = unchecked.filter((place) => !right.has(place) && wrong.has(place));
+  doubt += (16 * strays.length) / (samples.length - known || 1);
   return { fit: known === 0 ? 0 : fit, doubt };
 }
 

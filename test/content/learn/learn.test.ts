@@ -117,3 +117,12 @@ describe('repairSelectors', () => {
     expect(repairSelectors({ price: '.price' }, [{ ...example, before }])).toEqual({ price: '[itemprop="price"]' });
   });
 });
+
+test("a field that most pages lack is not taken from a related product's card", () => {
+  const product = (n: number, was = '') =>
+    page(`<main><article><h1>Lamp ${n}</h1><p>${was && `<del class="was">${was}</del>`}<b>€2${n}</b></p></article>
+      <ul><li><a href="/a/9">Desk</a><del>€99</del></ul></main>`);
+  const others = [2, 3, 4].map((n) => ({ response: product(n), values: {} }));
+  const selectors = learnSelectors([{ response: product(1, '€31'), values: { before: '€31' } }, ...others]);
+  expect([product(5, '€35'), product(6)].map((each) => each.extract(selectors).before)).toEqual(['€35', null]);
+});
