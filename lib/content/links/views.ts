@@ -15,6 +15,8 @@ const MAYBE_VIEW =
 const VIEW_PATH = /\/(?:print(?:able|er)?|_print|edit|history|revisions?|diff)(?:\.\w+)?(?:\/|$)/i;
 /** DokuWiki's ways to name a page once more. */
 const ALIAS = /&(?:do|action|rev)=(?:&|$)|\?id=start$/;
+/** MediaWiki's special pages, such as its recent changes. Their names depend on the wiki's language, and this does not. */
+const WIKI_TOOL = /<body\s[^<>]{0,2000}[\s"]ns-special[\s"]/;
 const PAGED = /[?&;](?:page|paged|p|pg|start|offset|id)=\d+(?:[&;#]|$)/i;
 
 /** Whether a URL's query says that it is another view, or a form that leads back to the page. */
@@ -41,6 +43,7 @@ export function isAside(page: Document, robotsHeader?: string): boolean {
 export function isOtherView(page: Document, robotsHeader?: string): boolean {
   const { url } = page;
   const canonicalOf = (): string | undefined => page.root.css('link[rel=canonical]::attr(href)').get();
+  if (/.{6}(?::\D|%3A)/i.test(url) && WIKI_TOOL.test(page.text)) return true;
   if (namesView(url)) {
     const own = url.replace(WAY_BACK, '&');
     if (namesView(own.replace(ALSO_REAL, '&')) || isNoindex(page, robotsHeader)) return true;

@@ -70,6 +70,13 @@ test.for<[string, string, boolean]>([
   ['/a?printable=yes', '', true],
   ['/index.php?title=A&oldid=3', '', true],
   ['/a?rev=3', '<meta name="robots" content="noindex">', true],
+  [
+    '/wiki/Spezial:Letzte_%C3%84nderungen',
+    '<body class="mediawiki ltr ns--1 ns-special mw-special-Recentchanges">',
+    true,
+  ],
+  ['/index.php?title=Special%3AAllPages', '<body class="mediawiki ns-special">', true],
+  ['/wiki/Help:Special_pages', '<body class="mediawiki ns-12"><code>class="ns-special "</code>', false],
   ['/book/print.html', '<!-- Book generated using mdBook --><script>window.print()</script>', true],
   ['/a/print/', '<link rel="canonical" href="/a/">', true],
   ['/functions/print.html', '<link rel="canonical" href="/3/functions/print.html">', false],
