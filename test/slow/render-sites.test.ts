@@ -138,3 +138,16 @@ test('a listing and a product that scripts fill are read when rendered', async (
   const read = await crawl(`${origin}/lamp/4`, { args: { products: true }, settings: { render: true } });
   expect(await read.rows('dragline_products')).toMatchObject([{ name: 'Oak lamp 4', price: 4 }]);
 });
+
+test('links that a script makes are left out if they act, and given up if they are a trap', async () => {
+  const link = (href: string, more = '') => `document.body.innerHTML += '<a href="${href}" ${more}>Go</a>';`;
+  const home = [link('/logout'), link('/posts/1', 'data-method="delete"'), link('/?add-to-cart=3'), link('/about/')];
+  const { origin, hits } = await serve((target) => {
+    const script = target === '/' ? home.join('') : link('about/');
+    return `<title>App</title><body><script>${script}</script>`;
+  });
+  const settings = { render: true, robotstxtObey: false, closespiderPagecount: 30 };
+  const { stats, reason } = await crawl(`${origin}/`, { settings });
+  expect([reason, stats['dropped/action link'], stats['skipped/trap']]).toEqual(['finished', 3, 1]);
+  expect(hits.filter((hit) => !/^\/(?:about\/)*$|favicon/.test(hit))).toEqual([]);
+});
