@@ -13,6 +13,8 @@ export interface Family {
   readonly isView: boolean;
   /** Hashes of the latest marks, for workers that have not seen them. */
   readonly marks: string;
+  /** The numbers of its latest page, if it is a series of dates. */
+  readonly numbers?: string;
 }
 
 /** Barren pages in a row after which a family is given up. A year of weeks in both directions is 104. */

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { guardLines } from '../../lib/cli/output/summary.ts';
 import { defineSpider } from '../../lib/index.ts';
@@ -101,6 +102,52 @@ test.for<[string, number, (n: number) => string, (n: number) => string]>([
     { closespiderPagecount: 0 },
   );
   expect(hits).toHaveLength(count + 1);
+});
+
+const dayOf = (n: number) => new Date(Date.UTC(2020, 0, n + 1));
+const dateOf = (n: number) => dayOf(n).toISOString().slice(0, 10);
+/** From 0 to `below`, with no order. */
+const scatter = (n: number, below: number) => hash('sha1', String(n), 'buffer').readUInt16BE() % below;
+const cells = (values: number[]) => `<table><tr>${values.map((value) => `<td>${value}`).join('')}</table>`;
+
+test.for<[string, (n: number) => string, (n: number) => string]>([
+  ['a whole number a day', (n) => `/weather/${dateOf(n)}`, (n) => `<p>${scatter(n, 25)} °C</p>`],
+  ['rain on few days', (n) => `/rain?date=${dateOf(n)}`, (n) => `<p>${scatter(n, 5) ? 0 : scatter(-n, 9)}</p>`],
+  [
+    'a value for each day of a month',
+    (n) => `/climate/${2000 + Math.floor(n / 12)}/${(n % 12) + 1}/`,
+    (n) =>
+      range(30)
+        .map((day) => cells([day + 1, scatter(n * 30 + day, 60)]))
+        .join(''),
+  ],
+  ['numbered draws', (n) => `/draws?page=${n}`, (n) => cells(range(6).map((ball) => scatter(n * 6 + ball, 49)))],
+])('a series of small numbers is crawled whole: %s', async ([, urlOf, content]) => {
+  const numbers = new Map(range(260).map((n) => [urlOf(n), n]));
+  const { hits } = await visit((target) => {
+    const n = numbers.get(target) ?? -1;
+    return page('Same', urlOf(Math.min(259, n + 1))) + content(n);
+  });
+  expect(hits).toHaveLength(261);
+});
+
+test.for<[string, number, (n: number) => string]>([
+  ['days', 1, (n) => `<b>${dayOf(n).getUTCDate()}</b><a>${dayOf(n + 1).getUTCDate()}</a><p>0 events, 7 rooms</p>`],
+  ['weeks', 7, (n) => `<h1>Week ${(n / 7 + 5200) % 52}</h1>${cells(range(7).map((d) => dayOf(n + d).getUTCDate()))}`],
+  [
+    'months with numbered weeks',
+    28,
+    (n) =>
+      range(6)
+        .map((w) => cells([((n / 7 + w + 5200) % 52) + 1, ...range(7).map((d) => dayOf(n + w * 7 + d).getUTCDate())]))
+        .join(''),
+  ],
+])('the numbers of an empty calendar of %s do not keep it going', async ([, step, content]) => {
+  const { hits } = await visit((target) => {
+    const n = (Date.parse(queryOf(target).get('date') ?? dateOf(0)) - +dayOf(0)) / 86_400_000;
+    return page('Same', ...[n - step, n + step].map((day) => `/calendar?date=${dateOf(day)}`)) + content(n);
+  });
+  expect(hits.length).toBeLessThan(300);
 });
 
 test('real paths that repeat their names are no trap', async () => {

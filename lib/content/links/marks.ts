@@ -16,6 +16,12 @@ const CALENDAR =
   /^(?:(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)day)$/;
 const DAY_OR_YEAR = /^(?:\d\d?(?:st|nd|rd|th)?|(?:1[6-9]|2\d)\d\d(?:\d\d){0,2}|\d{7,8}00)$/;
 const MONTH_BY_YEAR = /\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6},? \d{4}\b/;
+/** A run of text with one of these tells a date. */
+const TELLS_DATE =
+  /^(?:(?:1[6-9]|2\d)\d\d|mon|tue|wed|thu|fri|sat|sun|week|wk|kw|woche|semaine|semana|settimana|неделя)$/;
+/** A column of weeks' numbers has a row of days between each two. */
+const COUNT_GAP = 16;
+const MOST_NUMBERS = 80;
 const MEDIA =
   'img:not([width="1"]):not([height="1"]):not([height="0"]), source, video, audio, embed, object, iframe, [style*="url("]';
 const SOURCES = ['src', 'data-src', 'srcset', 'poster', 'data', 'style'].map((name) => `@${name}`).join(' | ');
@@ -29,6 +35,8 @@ export interface Marks {
   readonly things: readonly Mark[];
   /** Its runs of text. Old words in a new order are new text, unless the page only combines what others had. */
   readonly runs: readonly Mark[];
+  /** Its first numbers, and those of them that are not a calendar's own. There are few small ones, so none stays new. */
+  readonly numbers?: { readonly all: readonly string[]; readonly figures: readonly string[] };
 }
 
 export interface Reading {
@@ -37,6 +45,16 @@ export interface Reading {
   readonly isDated: boolean;
   /** If it is one of a series of ever deeper paths, the links that go on with that. */
   readonly deeper?: ReadonlySet<string>;
+}
+
+/** Leaves out the numbers that only count, as a month's days do. */
+function withoutCounts(numbers: readonly string[]): string[] {
+  const follows = (a: number, b: number): boolean => b === a + 1 || (b === 1 && a >= 28 && a <= 53);
+  return numbers.filter(
+    (number, at) =>
+      !numbers.slice(Math.max(0, at - COUNT_GAP), at).some((other) => follows(+other, +number)) &&
+      !numbers.slice(at + 1, at + 1 + COUNT_GAP).some((other) => follows(+number, +other)),
+  );
 }
 
 /** What a page repeats of its own URL is no mark, nor is a date or a time. */
@@ -55,10 +73,14 @@ export function marksOf(page: Document, { isAside, isDated, deeper }: Reading): 
   };
   const [things, runs] = [new Map<string, string>(), new Map<string, string>()];
   const add = (mark: string, written = mark): unknown => things.set(mark, written);
+  const numbers: string[] = [];
   if (!(isAside && mayNameView(page.url))) {
     for (const run of page.root.xpath(TEXT).getAll()) {
       const words = essence(run);
       for (const word of words) add(word);
+      const all = /\d/.test(run) ? wordsIn(run.toLowerCase().replace(CLOCK, ' ').replace(DATE, ' ')) : [];
+      if (!all.some((word) => CALENDAR.test(word) || TELLS_DATE.test(word)))
+        for (const word of all) if (/^\d.{0,5}$/.test(word)) numbers.push(word);
       if (words.length > 1 && !isAside) runs.set(words.join(' '), wordsIn(run.toLowerCase()).join(' '));
     }
     for (const source of page.root.css(MEDIA).xpath(SOURCES).getAll())
@@ -78,5 +100,12 @@ export function marksOf(page: Document, { isAside, isDated, deeper }: Reading): 
     else if (variant?.isDated) add(`>${variant.family}`);
     else add(`>${variant || isAside ? essence(unescape(unescape(url))).join(' ') : url}`, `>${url}`);
   }
-  return { things: [...things], runs: [...runs] };
+  const figures = withoutCounts(numbers).filter((number) => !echoes.has(number) && !echoes.has(`0${number}`));
+  if (figures.length > 1 && !isDated && !isAside && !deeper) runs.set(figures.join(' '), figures.join(' '));
+  const all = [...new Set(numbers)].slice(0, MOST_NUMBERS);
+  return {
+    things: [...things],
+    runs: [...runs],
+    numbers: { all, figures: all.filter((each) => figures.includes(each)) },
+  };
 }

@@ -16,7 +16,7 @@ import type { BatchContext } from '../../worker/context.ts';
 
 const REMEMBERED_MARKS = 50_000;
 const REMEMBERED_FAMILIES = 2000;
-/** A family's entry has this many marks, of this many characters. That keeps it under 5 KB. */
+/** A family's entry has this many marks, of this many characters. That keeps it under 6 KB. */
 const SHARED_MARKS = 500;
 const MARK_LENGTH = 7;
 /** After this many fruitful pages in a row, a worker looks at only one in so many of a family's pages. */
@@ -24,6 +24,8 @@ const TRUSTED_AFTER = 16;
 const SAMPLED = 16;
 /** A series of dates is followed this far past its last find, however many other series share its family. */
 const DATED_STEPS = 13;
+/** A dated page with a figure that the last one lacked makes up for this many barren ones, as most days have no rain. */
+const PARDONED = 8;
 /** Pages that offer the same steps as the page above them, and nothing else, are hardly ever real. */
 const DEEPER_PATIENCE = 3;
 
@@ -87,11 +89,15 @@ async function record(batch: BatchContext, job: PageJob, id: string, evidence: E
     const isCombination = evidence.pairs.length > 2 && !pairs.some(isNew);
     isBarren = !things.some(isNew) && (isCombination || !runs.some(isNew));
     const { barren = [], isView = true } = family ?? {};
+    const before = family?.numbers?.split(' ') ?? [];
+    const hasVaried = isBarren && Boolean(evidence.numbers?.figures.some((figure) => !before.includes(figure)));
     const isCounted = barren.length >= PATIENCE || barren.includes(page);
-    if (isBarren && isCounted && (evidence.isView || !isView)) return undefined;
+    if (isBarren && !hasVaried && isCounted && (evidence.isView || !isView)) return undefined;
     const added = met.filter((hash) => !shared.has(hash));
+    isBarren &&= !hasVaried;
     return {
-      barren: isBarren ? [...new Set([...barren, page])] : [],
+      barren: isBarren ? [...new Set([...barren, page])] : hasVaried ? barren.slice(0, -PARDONED) : [],
+      numbers: evidence.numbers?.all.join(' ') ?? family?.numbers,
       isView: isView && evidence.isView,
       marks: ((family?.marks ?? '') + added.join('')).slice(-SHARED_MARKS * MARK_LENGTH),
     };
@@ -99,7 +105,13 @@ async function record(batch: BatchContext, job: PageJob, id: string, evidence: E
   return isBarren;
 }
 
-function evidenceOf(response: Response, own: Variant | undefined, descent: Descent | undefined): Evidence {
+/** Whether anything can have been measured at a URL's date. This ends a calendar that computes a figure for any day. */
+function isOnRecord(url: string, now: number): boolean {
+  const year = /(?<!\d)(?:19|2\d)\d\d(?=(?:\d\d){0,2}(?!\d))/.exec(url.replace(/^[^/]*\/\/[^/]*/, ''))?.[0];
+  return Number(year) <= new Date(now).getUTCFullYear() + 1;
+}
+
+function evidenceOf(response: Response, now: number, own?: Variant, descent?: Descent): Evidence {
   const { url, status, headers, body } = response;
   const page = documentOf(response);
   const isHtml = markupOf(headers['content-type'], body) === 'html';
@@ -107,8 +119,11 @@ function evidenceOf(response: Response, own: Variant | undefined, descent: Desce
   const scope = descent?.family ?? (aside ? new URL(url).origin : (own?.path ?? ''));
   const base = { isAside: aside, isView: aside && mayNameView(url), scope, pairs: own?.pairs ?? [] };
   if (status >= 400) return { ...base, things: [], runs: [] };
-  if (isHtml)
-    return { ...base, ...marksOf(page, { isAside: aside, isDated: own?.isDated ?? false, deeper: descent?.links }) };
+  if (isHtml) {
+    const isDated = own?.isDated ?? false;
+    const { numbers, ...marks } = marksOf(page, { isAside: aside, isDated, deeper: descent?.links });
+    return { ...base, ...marks, numbers: isDated && isOnRecord(url, now) ? numbers : undefined };
+  }
   // A body that was not read may be any file. An export of a view has nothing that the document lacks.
   const file = body.length > 0 ? sha1(Buffer.from(body).toString('latin1')) : url;
   return { ...base, things: namesView(url) ? [] : [[file, file]], runs: [] };
@@ -162,13 +177,18 @@ async function judge(
     const streak = fruitful.get(first) ?? 0;
     fruitful.set(first, streak + 1);
     if (streak < TRUSTED_AFTER || streak % SAMPLED === 0 || trail?.patience) {
-      const evidence = evidenceOf(response, own, descent);
+      const evidence = evidenceOf(response, batch.crawl.startedAt, own, descent);
       aside = evidence.isAside;
       isBarren = await record(batch, job, first, evidence);
       if (isBarren || aside) fruitful.set(first, 0);
       // The family that was in doubt may be another, as after a redirect.
       if (trail?.patience && trail.family !== first)
-        await record(batch, job, trail.family, { ...evidence, things: isBarren ? [] : [[job.id, job.id]], runs: [] });
+        await record(batch, job, trail.family, {
+          ...evidence,
+          things: isBarren ? [] : [[job.id, job.id]],
+          runs: [],
+          numbers: undefined,
+        });
     }
   }
   const run = (trail && trail.family === id ? trail.run : 0) + 1;
