@@ -71,6 +71,12 @@ function taskMark(item: Node): string | undefined {
   return box.attributes.checked === undefined ? '[ ] ' : '[x] ';
 }
 
+/** Whether a heading only says "Note" or the like on a box. Markdown cannot end it, so it would head the text after the box. */
+function isBoxTitle(heading: Node): boolean {
+  const kind = /\b(?:note|tip|important|caution|warning)\b/.exec(heading.parent?.attributes.class ?? '')?.[0];
+  return kind !== undefined && heading.last - heading.order < 6 && heading.text.trim().toLowerCase() === kind;
+}
+
 /** Whether a script of the page would typeset the TeX in its text. */
 const typesets = perObject((tree: Tree) => ({
   isSo: tree.elementsNamed('script').some(({ attributes }) => /mathjax|katex/i.test(attributes.src ?? '')),
@@ -312,7 +318,7 @@ class MarkdownWriter implements Visitor {
         lines.close();
       };
     }
-    if (headingLevel(name) > 0) return this.#openHeading(headingLevel(name));
+    if (headingLevel(name) > 0) return isBoxTitle(element) ? this.#openStrong() : this.#openHeading(headingLevel(name));
     if (element === this.#layout.headline) return this.#openHeading(1);
     if (name === 'table') return this.#openTable(element);
     if (name === 'hr') lines.rule();
@@ -343,6 +349,12 @@ class MarkdownWriter implements Visitor {
       this.#isOneLine = this.#isInHeading = false;
       finish(this.#take());
     };
+  }
+
+  #openStrong(): () => void {
+    const outer = this.#style;
+    this.#style |= STRONG;
+    return () => (this.#style = outer);
   }
 
   #openHeading(level: number): () => void {

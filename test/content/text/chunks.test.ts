@@ -26,6 +26,15 @@ test('chunks are cut at headings, and have their path and the nearest anchor', (
   ]);
 });
 
+test("a note's title heads neither the note nor the text after it", () => {
+  const box = (kind: string, title: string) =>
+    `<div class="${kind}"><h3>${title}</h3>${paragraph(1)}</div>${paragraph(2)}`;
+  const html = `<h2>Locks</h2>${paragraph(0)}${box('note', 'Note')}${box('admonition warning', '<b>Warning</b>')}`;
+  const chunks = chunksOf(html + box('note', 'Monday'), 2000);
+  expect(chunks.map(({ headings }) => headings)).toEqual([['Locks'], ['Locks', 'Monday']]);
+  expect(chunks[0]!.markdown.match(/^\*.*/gm)).toEqual(['**Note**', '**Warning**']);
+});
+
 test('a code block that fits stays whole, and a larger one is fenced again in each part', () => {
   const code = Array.from({ length: 12 }, (_, n) => `# step ${n}\n`).join('\n');
   const html = `${paragraphs(2)}<ul><li>Run:<pre class=language-sh>${code}</pre></ul>${paragraph(9)}`;
