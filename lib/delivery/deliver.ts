@@ -130,6 +130,8 @@ async function deliverTo(
     isOutOfTime,
   };
   const outcome = await attempt(follower);
+  if (order.plan && outcome && !outcome.failure && !skipsFill)
+    ports.log('INFO', `Delivered to ${name}.`, { crawl: id });
   let { isAlerted = false } = cursor;
   if (outcome && isAlerted !== Boolean(outcome.failure)) {
     const problem = problemOf(worker, order, { name, ...outcome });
@@ -138,6 +140,12 @@ async function deliverTo(
   }
   await save(follower, { ...(outcome && { ...outcome, triedFor: id }), isAlerted, lease: undefined });
   return outcome && follower.cursor;
+}
+
+/** The URL to which it takes every table. A secret that cannot be read fails its own destination later. */
+async function addressOf(ports: WorkerPorts, target: Target): Promise<string | undefined> {
+  if (!('url' in target) || target.table || target.chunks) return undefined;
+  return new Secrets(ports).read(target.url).catch(() => undefined);
 }
 
 /**
@@ -158,6 +166,9 @@ export async function deliver(worker: Worker, order: Order): Promise<string[] | 
     for (const text of order.to) {
       const target = await targetNamed(text, (name) => ports.secret(name));
       if (targets.some(({ name }) => name === target.name)) continue;
+      // Under two names, a database would have two deliveries undo each other, and a webhook get each change twice.
+      const [address, ...others] = await Promise.all([target, ...targets].map((each) => addressOf(ports, each)));
+      if (address !== undefined && others.includes(address)) continue;
       targets.push(target);
       named.add(target);
     }

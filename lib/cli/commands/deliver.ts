@@ -100,7 +100,8 @@ export default defineCommand({
         problems = await deliverHere(backend, last ? await targetOf(ports.ledger, last) : (given ?? spider), to);
       } else problems = await deliverThere(backend, spider, to);
       const destinations = await destinationsOf(ports, spider);
-      for (const each of destinations)
+      // One that could not be reached may have lost its rows, so it is not called up to date.
+      for (const each of destinations.filter(({ behind, error }) => behind > 0 || error === null))
         note(destinationLine({ ...each, error: null }), each.behind > 0 ? 'yellow' : 'green');
       if (problems.length > 0) throw new Failed(problems.join('\n'));
       if (destinations.length === 0)

@@ -72,7 +72,7 @@ export class PostgresSink implements Sink {
       this.#stream,
       this.#record,
     );
-    if (!same) throw new Error('Another folder or stack is delivering a spider of this name to the same database.');
+    if (!same) throw new Error('Another folder, stack or destination is delivering this spider to the same database.');
     const record = await act();
     await this.#query(`UPDATE ${RECORDS} SET state = $2 WHERE stream = $1`, this.#stream, record);
     await this.#query('COMMIT');
