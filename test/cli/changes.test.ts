@@ -61,6 +61,9 @@ test('of 317 pages, two are changed, two added and two deleted, one of which com
     '2 added, 2 changed, 2 removed',
   );
 
+  expect((await run('export')).stderr).toContain('For the whole site, add --current.');
+  expect((await run('export', '--current')).stderr).toBe('');
+
   const found = await changes();
   expect(found.map(({ change, path }) => change + path)).toEqual([
     'changed/1',

@@ -28,7 +28,7 @@ test('a held crawl exits with 1, keeps its rows, says so everywhere, and can be 
   const held = await dragline('.', ['crawl', 'shop.ts', '--crawl', 'two', '-o', '-']);
   expect(held).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/two failed[^]*is held[^]*Next: dragline publish two/),
+    stderr: expect.stringMatching(/two failed[^]*is held[^]*Next: dragline repair[^]* dragline publish two\n$/),
   });
   expect(held.stdout.trim().split('\n')).toHaveLength(15);
   expect(await status('two')).toMatchObject({ status: 'failed', published: false, changes: null });

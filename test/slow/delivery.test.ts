@@ -109,6 +109,29 @@ test('a table and a mirror equal the current rows through ten days of bad crawls
   ]);
 });
 
+test('--to adds nothing for the address that a secret holds, and a failed destination is not called up to date', async () => {
+  const { origin } = await serve({ '/': 'Lamp' });
+  const { url, sql } = await server.database();
+  const hook = await serveHook();
+  const folder = tempFolder({
+    'spiders/shop.ts': `import { defineItem, defineSpider, secret, toPostgres, toWebhook, z } from 'dragline';
+      const Good = defineItem('goods', { name: z.string() });
+      export default defineSpider({ name: 'shop', startUrls: ['${origin}/'], items: [Good],
+        destinations: [toPostgres({ url: secret('DB') }), toWebhook({ url: secret('HOOK') })],
+        callbacks: { parse: (response) => [Good({ name: response.text })] } });`,
+  });
+  const env = { DB: url, HOOK: hook.url };
+  const { code, stderr } = await dragline(folder, ['crawl', 'shop', '--to', url, '--to', hook.url], { env });
+  expect([code, stderr.match(/Delivered to .*/g)?.sort()], stderr).toEqual([
+    0,
+    ['Delivered to secret:DB.', 'Delivered to secret:HOOK.'],
+  ]);
+  expect([await sql('SELECT name FROM goods'), hook.posts.length]).toEqual([[{ name: 'Lamp' }], 1]);
+  expect((await dragline(folder, ['deliver'], { env: { HOOK: hook.url } })).stderr).toMatch(
+    /^secret:HOOK is up to date\.\nDelivery to secret:DB failed/,
+  );
+});
+
 test("the manual's recipe keeps a pgvector table true, and embeds only what changed", async () => {
   const section = (name: string, note = '') =>
     `<h2 id=${name}>${name}</h2><p>${`All about ${name}, at some length. `.repeat(15)}${note}`;
@@ -136,10 +159,13 @@ test("the manual's recipe keeps a pgvector table true, and embeds only what chan
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
   const embedded = () =>
     linesOf(existsSync(join(folder, 'embedded.jsonl')) ? readFileSync(join(folder, 'embedded.jsonl'), 'utf8') : '');
+  let summary = '';
   const crawl = async () => {
     const { length } = embedded();
     const args = ['crawl', origin, '--content', '-s', 'REMEMBER=revalidate'];
-    expect(await dragline(folder, args, { env: { DATABASE_URL: url } })).toMatchObject({ code: 0 });
+    const { code, stderr } = await dragline(folder, args, { env: { DATABASE_URL: url } });
+    expect(code, stderr).toBe(0);
+    summary = stderr;
     const chunks = linesOf((await dragline(folder, ['export', '--current', '--chunks'])).stdout);
     expect(await sql('SELECT id, url, title, headings, markdown FROM chunks ORDER BY id')).toEqual(
       chunks.sort((a, b) => (a.id < b.id ? -1 : 1)),
@@ -147,10 +173,14 @@ test("the manual's recipe keeps a pgvector table true, and embeds only what chan
     return embedded().slice(length);
   };
   expect(await crawl()).toHaveLength(5);
+  expect(summary).toMatch(/Delivered to index\.[^]* 3 items/);
+  expect(await crawl()).toEqual([]);
+  expect(summary).toMatch(/Items unchanged +3 /);
   pages['/a'] = page('A', section('one') + section('two', 'Edited.') + section('three'));
   delete pages['/b'];
   pages['/'] = pages['/']!.replace('<title>Home', '<title>Start');
   expect(await crawl()).toEqual([expect.stringMatching(/All about two[^]*Edited/)]);
+  expect(summary).toMatch(/2 changed, 2 removed\. Changes by table: (?=.*2 in documents)(?=.*2 in pages)/);
   expect(await sql(`SELECT count(embedding <-> '[0,0]')::int FROM chunks`)).toEqual([{ count: 4 }]);
   const changes = linesOf((await dragline(folder, ['changes', '--chunks'])).stdout).filter(
     ({ change }) => change !== 'changed',

@@ -120,5 +120,7 @@ export default defineCommand({
       else if (isUnpublished(crawl)) note(`Crawl ${crawl.id} failed. ${UNPUBLISHED}`, 'yellow');
       else if (snapshot && crawl.changes === null)
         note(`Crawl ${crawl.id} ${UNTRACKED}, so its rows are not among them.`, 'yellow');
+      else if (!snapshot && outputs.length > 0 && crawl.finish?.stats.items_unchanged && table?.name !== 'requests')
+        note(`Crawl ${crawl.id} stored only the pages that had changed. For the whole site, add --current.`, 'yellow');
     }),
 });

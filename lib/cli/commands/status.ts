@@ -48,7 +48,7 @@ function statusText(
     ['Counts', countsLine(snapshot)],
   ].filter((row): row is string[] => row[1] !== undefined);
   const cost = estimateCost(stats);
-  return [formatTable(facts), formatTable(reasonRows(stats)), hostsText(hosts), cost && costText(cost)]
+  return [formatTable(facts), formatTable(reasonRows({ crawl, stats })), hostsText(hosts), cost && costText(cost)]
     .filter(Boolean)
     .join('\n\n');
 }

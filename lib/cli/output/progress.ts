@@ -16,11 +16,15 @@ export function queued(stats: Stats): number {
 }
 
 /** Beside a listing's records, products or documents, the built-in spider stores a row for each page, which is not one. */
-function itemsAskedFor({ crawl: { spider, args, finish }, stats }: Snapshot): number {
-  const { items = 0, 'items/pages': counter = 0 } = stats;
-  if (spider !== 'site' || !(args.list || args.products || stats['items/dragline_documents'])) return items;
+export function itemsAskedFor({ crawl, stats }: Snapshot): { stored: number; unchanged: number } {
+  const { spider, args, finish } = crawl;
+  const { items = 0, items_unchanged: unchanged = 0, 'items/pages': counter = 0 } = stats;
+  const hasDocuments = stats['items/dragline_documents'] || finish?.found?.dragline_documents;
+  if (spider !== 'site' || !(args.list || args.products || hasDocuments)) return { stored: items, unchanged };
   // A counter also counts work that was repeated, and `found` what was unchanged.
-  return Math.max(0, items - Math.min(counter, finish?.found?.pages ?? counter));
+  const found = finish?.found?.pages ?? counter;
+  const stored = Math.min(counter, found);
+  return { stored: Math.max(0, items - stored), unchanged: Math.max(0, unchanged - (found - stored)) };
 }
 
 export function countsLine({ crawl, stats }: Snapshot): string {
@@ -30,7 +34,7 @@ export function countsLine({ crawl, stats }: Snapshot): string {
     ...(crawl.finish ? [] : [`${formatCount(queued(stats))} queued`]),
     `${formatCount(failed)} failed`,
     ...(skipped > 0 ? [`${formatCount(skipped)} skipped`] : []),
-    counted(itemsAskedFor({ crawl, stats }), 'item'),
+    counted(itemsAskedFor({ crawl, stats }).stored, 'item'),
   ].join(', ');
 }
 

@@ -1,7 +1,7 @@
 import { counted, formatCount } from '../../base/counted.ts';
 import { NOT_IN_ARCHIVE } from '../../model/archive.ts';
 import type { Changes, Crawl, Stats } from '../../model/crawl.ts';
-import { countsLine } from './progress.ts';
+import { countsLine, itemsAskedFor } from './progress.ts';
 import { formatTable } from './table.ts';
 import { note } from './terminal.ts';
 import { commandLine, formatDuration } from './wording.ts';
@@ -47,7 +47,7 @@ export interface Snapshot {
 }
 
 /** Rows of a heading, a count and a reason, for all that did not become an item. */
-export function reasonRows(stats: Stats): (string | number)[][] {
+export function reasonRows({ crawl, stats }: Snapshot): (string | number)[][] {
   const rows = Object.entries(REASON_GROUPS).flatMap(([prefix, heading]) =>
     reasonsUnder(stats, prefix).map(([reason, count], index) => [index === 0 ? heading : '', count, reason]),
   );
@@ -55,7 +55,8 @@ export function reasonRows(stats: Stats): (string | number)[][] {
     rows.push(['Withheld', count, `${reason}, from other sites. CREDENTIAL_HOSTS lets them through.`]);
   if (stats['files/downloaded']) rows.push(['Files', stats['files/downloaded'], 'downloaded']);
   if (stats['files/unchanged']) rows.push(['Files', stats['files/unchanged'], 'kept from an earlier crawl']);
-  if (stats.items_unchanged) rows.push(['Items unchanged', stats.items_unchanged, 'since an earlier crawl']);
+  const { unchanged } = itemsAskedFor({ crawl, stats });
+  if (unchanged) rows.push(['Items unchanged', unchanged, 'since an earlier crawl']);
   if (stats.items_invalid) rows.push(['Items invalid', stats.items_invalid, 'kept in invalid_items']);
   return rows;
 }
@@ -117,7 +118,12 @@ export function ending({ reason, problems }: NonNullable<Crawl['finish']>): stri
 
 export function changesLine(changes: Changes, table?: string): string {
   const { added = 0, changed = 0, removed = 0 } = table === undefined ? changes : (changes.tables[table] ?? {});
-  const counts = `Rows: ${formatCount(added)} added, ${formatCount(changed)} changed, ${formatCount(removed)} removed.`;
+  const shares = Object.entries(table === undefined ? changes.tables : {}).flatMap(([name, own]) => {
+    const count = own.added + own.changed + own.removed;
+    return count > 0 ? [`${formatCount(count)} in ${name.replace(/^dragline_/, '')}`] : [];
+  });
+  const where = shares.length > 1 ? ` Changes by table: ${shares.join(', ')}.` : '';
+  const counts = `Rows: ${formatCount(added)} added, ${formatCount(changed)} changed, ${formatCount(removed)} removed.${where}`;
   return changes.complete ? counts : `${counts} The crawl was partial, so rows that it did not find may stay.`;
 }
 
@@ -147,7 +153,6 @@ function nextCommands({ crawl, stats }: Snapshot, tables: readonly string[]): st
   const commands: string[] = [];
   if (stats.failed) commands.push(`failures ${crawl.id}`);
   if (stats.failed && crawl.finish?.problems.length) commands.push(`retry ${crawl.id}`);
-  if (crawl.finish?.problems.at(-1)?.includes('dragline publish')) commands.push(`publish ${crawl.id}`);
   if (crawl.finish?.problems.at(-1)?.includes('dragline repair')) commands.push(`repair ${crawl.spider}`);
   if (stats.items_invalid) commands.push(select('url, reason', 'invalid_items'));
   const { added = 0, changed = 0, removed = 0 } = crawl.changes ?? {};
@@ -155,6 +160,8 @@ function nextCommands({ crawl, stats }: Snapshot, tables: readonly string[]): st
   if (crawl.finish?.found?.dragline_documents && !isUnpublished(crawl))
     commands.push(`export ${crawl.id} --markdown FOLDER`);
   else if (stats.items && table) commands.push(select('*', table));
+  // It comes last, as it lets a broken crawl's rows through.
+  if (crawl.finish?.problems.at(-1)?.includes('dragline publish')) commands.push(`publish ${crawl.id}`);
   return commands.length > 0 ? commands : [select('url, status, outcome, reason', 'requests')];
 }
 
@@ -174,7 +181,7 @@ export function summarize(
   const hasFailed = finish.problems.length > 0;
   const duration = formatDuration(finish.at - startedAt);
   note(`Crawl ${id} ${ending(finish)} after ${duration}: ${countsLine(snapshot)}.`, hasFailed ? 'red' : 'green');
-  const rows = reasonRows(snapshot.stats);
+  const rows = reasonRows(snapshot);
   if (rows.length > 0) note(formatTable(rows).replace(/^/gm, '  '));
   for (const line of guardLines(snapshot.stats)) note(line);
   if (hasNews(snapshot)) note(changesLine(snapshot.crawl.changes!));

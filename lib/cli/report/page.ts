@@ -83,7 +83,7 @@ function tiles({ figures: { total, hosts, tables, invalid }, stats }: Report): M
   ]}</div>\n`;
 }
 
-function outcomes({ figures, stats }: Report): Markup {
+function outcomes({ crawl, figures, stats }: Report): Markup {
   const { requests } = figures.total;
   const ends = OUTCOMES.map((outcome) => [outcome, ...shareCells(figures.outcomes[outcome], requests, outcome)]);
   const statuses = [...figures.statuses]
@@ -94,7 +94,7 @@ function outcomes({ figures, stats }: Report): Markup {
     ]);
   // Failures and invalid items have sections of their own.
   const others = Object.entries(stats).filter(([name]) => !name.startsWith('failed/') && name !== 'items_invalid');
-  const leftOut = reasonRows(Object.fromEntries(others)).map(([kind, count, reason]) => [
+  const leftOut = reasonRows({ crawl, stats: Object.fromEntries(others) }).map(([kind, count, reason]) => [
     kind,
     reason,
     formatCount(Number(count)),
