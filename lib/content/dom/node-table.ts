@@ -124,7 +124,8 @@ export class NodeTable {
     const written = this.#source.slice(start, this.#cells[row * WIDTH + END]);
     if (written === '\n' || !MAY_BE_ENCODED.test(written)) return written;
     const text = this.textOf(written, this.parent(row));
-    this.give(row, text);
+    // Several walks read a text, but a huge page has too many to keep.
+    if (this.size < MANY_ROWS) this.give(row, text);
     return text;
   }
 
