@@ -20,6 +20,7 @@ export const STAND_IN = 128;
 export const HAS_ID = 256;
 /** A `span` with nothing but a class that says none of the above. In code, it only gives a colour. */
 export const COLOUR = 512;
+export const LINK = 1024;
 
 export const BLOCKS = setOf(`address article aside blockquote body caption center dd details dialog dir div dl dt
   fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li listing main menu nav ol p
@@ -59,6 +60,7 @@ function workOut(name: string, { attributes }: StartTag): number {
       if (name === 'div' && CODE_CLASS.test(value)) traits |= LISTING;
       if (LINE_NUMBERS.test(value)) traits |= NUMBERS;
     } else if (key === 'id' || (key === 'name' && name === 'a')) traits |= HAS_ID;
+    else if (key === 'href' && name === 'a') traits |= LINK;
     else if (key === 'hidden' && value !== 'until-found') traits |= SWITCHED_OFF;
     else if (key === 'style' && name !== 'dialog' && HIDING_STYLE.test(value)) traits |= SWITCHED_OFF;
     else if (key === 'data-cfemail' && (name === 'a' || name === 'span')) traits |= STAND_IN;

@@ -152,19 +152,19 @@ export function dropNoise(boxes: readonly Box[], kind: Kind, headline: Box | und
   tally(boxes);
   if (kind !== 'discussion') weighNames(boxes, headline);
   const isInContent = new Uint8Array(boxes.length);
-  for (const box of boxes) {
-    if (!box.parent) continue;
-    const { name } = box;
-    const isContent = box.hints & (MAIN | BODY) || name === 'article' || name === 'section' || name === 'table';
-    isInContent[box.index] = isContent ? 1 : isInContent[box.parent.index]!;
-    box.isDropped = (box.hints !== 0 || name === 'form') && isNoise(boxes, box, kind, isInContent[box.index] === 1);
-  }
+  // V8 would compile all of this function, many times over, for a loop over every box.
+  boxes.forEach((box) => {
+    const { name, hints, index, parent } = box;
+    if (!parent) return;
+    const isContent = hints & (MAIN | BODY) || name === 'article' || name === 'section' || name === 'table';
+    isInContent[index] = isContent ? 1 : isInContent[parent.index]!;
+    box.isDropped = (hints !== 0 || name === 'form') && isNoise(boxes, box, kind, isInContent[index] === 1);
+  });
   keepPassages(boxes, headline);
-  const isSure = new Set<Box>();
-  for (const box of boxes)
-    if (box.hints & BODY && !(box.hints & ~BODY) && box.prose > BODY_PROSE * boxes[0]!.prose) keep(box, isSure);
-  keep(headline, isSure);
-  for (const box of boxes) if (box.hints & MAIN && box.length > boxes[0]!.length / 10) keep(box, isSure);
+  const [page, isSure] = [boxes[0]!, new Set<Box>()];
+  const isNamedContent = ({ hints, prose, length }: Box): boolean =>
+    hints === BODY ? prose > BODY_PROSE * page.prose : (hints & MAIN) !== 0 && length > page.length / 10;
+  for (const box of [headline, ...boxes.filter(isNamedContent)]) keep(box, isSure);
   tally(boxes);
   const content = misnamed(boxes, headline);
   if (!content) return;

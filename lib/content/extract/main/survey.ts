@@ -2,7 +2,7 @@
 import type { Node } from '../../dom/tree.ts';
 import { isCodeBlock } from '../../text/code.ts';
 import { formulaOf } from '../../text/formulas.ts';
-import { BLOCK, FORMULA, LISTING, NEVER_SHOWN } from '../../text/traits.ts';
+import { BLOCK, FORMULA, HAS_ID, LINK, LISTING, NEVER_SHOWN } from '../../text/traits.ts';
 import { firstBelow, headingLevel, isBulk, type Visitor, walk } from '../../text/walk.ts';
 import { hintsOf, UNSEEN } from './hints.ts';
 
@@ -84,6 +84,17 @@ const isPlainMenu = (node: Node): boolean =>
   node.last - node.order > MENU_NODES &&
   !NOT_IN_MENUS.some((name) => firstBelow(node, name));
 
+function countHeading(box: Box): void {
+  const { node } = box;
+  const link = (firstBelow(node, 'a') ?? node.next)?.attributes;
+  // A heading that links to itself does not point elsewhere.
+  const isOwnLink = link !== undefined && /^#./.test(link.href ?? '');
+  const id = node.attributes.id ?? link?.id ?? node.parent!.attributes.id;
+  box.headings = 1;
+  box.anchors = Number(isOwnLink && id !== undefined && !('role' in link || 'data-toggle' in link));
+  box.linkedHeadings = Number(box.linked > 0.8 * box.length && !isOwnLink);
+}
+
 class Surveyor implements Visitor {
   readonly boxes: Box[] = [];
   readonly #readsNoscript: boolean;
@@ -104,10 +115,13 @@ class Surveyor implements Visitor {
   }
 
   open(element: Node, traits: number): boolean {
-    const { name, attributes, tree, order } = element;
+    const { name, tree, order } = element;
     if (name === 'br') return false;
     if (traits & NEVER_SHOWN && this.#box && !(name === 'noscript' && this.#readsNoscript)) {
-      if (name === 'textarea' || (name === 'input' && !/^(?:hidden|checkbox|radio)$/.test(attributes.type ?? '')))
+      if (
+        name === 'textarea' ||
+        (name === 'input' && !/^(?:hidden|checkbox|radio)$/.test(element.attributes.type ?? ''))
+      )
         this.#box.fields++;
       return false;
     }
@@ -123,10 +137,10 @@ class Surveyor implements Visitor {
     if (name === 'table' && isDataTable(element)) this.#dataDepth++;
     if (name === 'img') box.images = 1;
     if (isCode) box.codeBlocks = 1;
-    if (name === 'dt' && attributes.id !== undefined) box.terms = 1;
+    if (name === 'dt' && traits & HAS_ID) box.terms = 1;
     // What stands in a table of data is data, whatever it is called.
     if (this.#dataDepth > 0 && name !== 'table') box.hints &= UNSEEN;
-    if (name === 'a' && attributes.href !== undefined) this.#linkDepth++;
+    if (traits & LINK) this.#linkDepth++;
     if (box.isBlock || !box.parent) {
       this.#endParagraph();
       this.#blocks.push(box);
@@ -144,8 +158,8 @@ class Surveyor implements Visitor {
     return false;
   }
 
-  close(element: Node): void {
-    const { name, attributes } = element;
+  close(element: Node, traits = 0): void {
+    const { name } = element;
     const box = this.#box!;
     if (box.node.order !== element.order) return this.#endParagraph();
     box.end = this.boxes.length;
@@ -156,21 +170,10 @@ class Surveyor implements Visitor {
       while (box.holds(this.#hinted.at(-1))) this.#hinted.pop();
       this.#hinted.push(box);
     }
-    if (name === 'a' && attributes.href !== undefined) this.#linkDepth--;
+    if (traits & LINK) this.#linkDepth--;
     if (name === 'table' && isDataTable(element)) this.#dataDepth--;
     if (name === 'nav' || name === 'footer') this.#menuDepth--;
-    if (box.level > 0 && box.length > 0) {
-      box.headings = 1;
-      // A heading that links to itself does not point elsewhere.
-      const link = firstBelow(element, 'a') ?? element.next;
-      const isOwnLink = /^#./.test(link?.attributes.href ?? '');
-      box.anchors = Number(
-        isOwnLink &&
-          (attributes.id ?? link!.attributes.id ?? element.parent!.attributes.id) !== undefined &&
-          !('role' in link!.attributes || 'data-toggle' in link!.attributes),
-      );
-      box.linkedHeadings = Number(box.linked > 0.8 * box.length && !isOwnLink);
-    }
+    if (box.level > 0 && box.length > 0) countHeading(box);
     const parent = (this.#box = box.parent);
     if (!parent) return;
     parent.isBlock ||= box.isBlock;

@@ -41,9 +41,9 @@ function panelsAfter(boxes: readonly Box[], strip: Box, count: number): Box[] | 
 /** Opens each panel, hides its label where it stands, and gives the label to write before the panel. */
 export function pairTabs(boxes: readonly Box[]): Map<Node, string> {
   const pairs = new Map<Node, string>();
-  for (let at = 0; at < boxes.length; at++) {
-    const strip = boxes[at]!;
-    if (!isStrip(strip)) continue;
+  let paired: Box | undefined;
+  for (const strip of boxes.filter(isStrip)) {
+    if (paired?.holds(strip)) continue;
     const labels = labelsIn(boxes, strip);
     const panels = labels.length > 0 ? panelsAfter(boxes, strip, labels.length) : undefined;
     if (!panels || (labels.length === 1 && labels[0]!.node.attributes.role !== 'tab')) continue;
@@ -54,7 +54,7 @@ export function pairTabs(boxes: readonly Box[]): Map<Node, string> {
       pairs.set(panel.node, lineOf(node));
     }
     strip.hints = UNSEEN;
-    at = strip.end - 1;
+    paired = strip;
   }
   return pairs;
 }
