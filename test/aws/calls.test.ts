@@ -6,12 +6,12 @@ import { runFunctions } from './support/shared-stack.ts';
 import { unitsOf } from './support/wiretap.ts';
 
 const PAGES = 200;
-/** The most billed units a page. A row is written three times: claimed, parsed, settled. */
+/** The most billed units a page. A row is written when claimed and when settled, and between them if it sent requests. */
 const BUDGET = {
-  dynamodb_write_units: 4,
-  dynamodb_read_units: 3.5,
-  sqs_requests: 1.2,
-  s3_puts: 0.1,
+  dynamodb_write_units: 3,
+  dynamodb_read_units: 3,
+  sqs_requests: 0.9,
+  s3_puts: 0.05,
   s3_gets: 0.02,
 } as const;
 /** What the finish adds, once: it lists each table's files, and reads them to find the changes. */
@@ -38,6 +38,6 @@ test("a page's calls stay within their budget, and the crawl's own counters agre
     // The counters lack the seed's own calls, and each process's last write.
     expect.soft(Math.abs((counters[`usage/${usage}`] ?? 0) - units), usage).toBeLessThanOrEqual(0.1 * units);
   }
-  expect([...lambda.tap.lines.values()].reduce((sum, { calls }) => sum + calls, 0) / PAGES).toBeLessThanOrEqual(6);
+  expect([...lambda.tap.lines.values()].reduce((sum, { calls }) => sum + calls, 0) / PAGES).toBeLessThanOrEqual(4.8);
   expect(counters['usage/lambda_gb_seconds']).toBeGreaterThan(0);
 });

@@ -59,7 +59,7 @@ export class Gathering {
 
   /**
    * Becomes the gatherer if there is none. If another batch is, it hands that these hosts, as far as there is room.
-   * Gives the hosts that the gatherer has been handed.
+   * Gives the hosts that the gatherer has been handed and has yet to take.
    */
   async gather(pacers: readonly Pacer[]): Promise<readonly string[]> {
     if (pacers.length === 0) return [];
@@ -67,12 +67,17 @@ export class Gathering {
     const [batch, until, crawl] = [this.#name, this.#endsAt, marked(this.#batch, context.crawlId)];
     const slotsEach = pacers.reduce((sum, { latencyMs, delayMs }) => sum + latencyMs / delayMs, 0) / pacers.length;
     this.#most = Math.max(1, Math.min(MAX_HOSTS, Math.floor(settings[roleOf(this.#batch).slots] / slotsEach)));
+    const hosts = pacers.map(({ host }) => host);
+    const room = Math.max(0, this.#most - hosts.length);
     const stands = (await this.#update((held, now) => {
-      if (held?.batch === batch && held.until >= until) return undefined;
-      if (!held || held.batch === batch || held.until + KEPT_MS <= now)
-        return { batch, crawl, until, handed: [], room: Math.max(0, this.#most - pacers.length) };
+      if (!held || (held.batch === batch ? held.until < until : held.until + KEPT_MS <= now))
+        return { batch, crawl, until, handed: [], room };
+      if (held.batch === batch) {
+        const handed = held.handed.filter((host) => !hosts.includes(host));
+        return handed.length < held.handed.length ? { ...held, handed, room } : undefined;
+      }
       if (held.crawl !== crawl || held.until <= now + 2 * RENEWAL_MS) return undefined;
-      const handed = [...new Set([...held.handed, ...pacers.map(({ host }) => host)])].slice(0, held.room ?? 0);
+      const handed = [...new Set([...held.handed, ...hosts])].slice(0, held.room ?? 0);
       return handed.length > held.handed.length ? { ...held, handed } : undefined;
     }))!;
     this.isGatherer = stands.batch === batch;

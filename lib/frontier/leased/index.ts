@@ -81,18 +81,16 @@ async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: Fet
   const lingerMs = settings.archive ? ARCHIVE_LINGER_MS : LINGER_MS;
   const outbox = new Outbox(batch, (host, notBefore) => turnAt(host).queue(notBefore), lingerMs);
   const slow = workers > 0 ? new SlowDownloads(batch, workers) : undefined;
-  const gathered = new Map<string, Promise<void>>();
+  const gathered: Promise<void>[] = [];
   /** Gives the slow hosts that the gatherer has been handed, or undefined if the crawl is not running. */
   const look = async (): Promise<readonly string[] | undefined> => {
     const { paused, stopping } = (await readCrawl(ports.ledger, crawl.id)) ?? { paused: true };
     if (paused || stopping) return undefined;
     const handed = await gathering.gather([...turns.values()].filter(({ isSlow }) => isSlow).map(({ pacer }) => pacer));
-    for (const host of gathering.isGatherer ? handed : []) {
-      if (gathered.has(host)) continue;
-      gathered.set(host, turnAt(host).wake());
-      // A failure is reported when the batch ends.
-      gathered.get(host)!.catch(() => {});
-    }
+    // One that its last holder has yet to let go of is tried again next time. A failure is reported when the batch ends.
+    const wakes = gathering.isGatherer ? handed.map((host) => turnAt(host).wake()) : [];
+    gathered.push(...wakes);
+    void Promise.allSettled(wakes);
     return handed;
   };
   let [looked, lookedAt] = [Promise.resolve<readonly string[] | undefined>([]), 0];
@@ -120,7 +118,7 @@ async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: Fet
   };
   /** One turn may begin another, by a redirect or by gathering. */
   const endTurns = async (): Promise<void> => {
-    const end = (): Promise<void>[] => [...gathered.values(), ...Array.from(turns.values(), (turn) => turn.end())];
+    const end = (): Promise<void>[] => [...gathered, ...Array.from(turns.values(), (turn) => turn.end())];
     do await Promise.allSettled(end());
     while ([...turns.values()].some(({ isKept }) => isKept));
     await allFinished(end());

@@ -23,6 +23,8 @@ function holdMs(batch: BatchContext): number | undefined {
   // A cap on items counts those that are stored.
   if (pages === 0 || crawl.stopping || crawl.paused || settings.closespiderItemcount > 0) return undefined;
   const [ageMs, pageMs] = [ports.clock.now() - crawl.startedAt, (at - crawl.startedAt) / pages];
+  // A worker that has long been idle knows only how the crawl began.
+  if (at - crawl.startedAt < ageMs / 2) return undefined;
   const lastsMs = Math.min(
     pageMs * Math.min(scheduled, settings.closespiderPagecount || Infinity),
     settings.closespiderTimeout * 1000 || Infinity,
