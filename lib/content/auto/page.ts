@@ -1,4 +1,5 @@
 // What a reader sees of a page, worked out in one pass.
+import { isSmall, SMALL, withPoints } from '../dom/field-text.ts';
 import type { Node, Tree } from '../dom/tree.ts';
 import { BLOCKS } from '../text/traits.ts';
 import { isHidden, oneLine, type Skip } from '../text/walk.ts';
@@ -108,7 +109,8 @@ export class Page {
       const before = table.previous(row);
       if (name === 'br' || BLOCKS.has(name) || (before >= 0 && BLOCKS.has(table.type(before).name))) text += ' ';
       if (kind === 'text') text += this.texts[row] ?? ' ';
+      else if (kind === 'element' && isSmall(this.tree, row)) text += SMALL;
     }
-    return oneLine(text);
+    return oneLine(withPoints(text));
   }
 }
