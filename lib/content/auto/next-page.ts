@@ -1,6 +1,7 @@
 // Finds a listing's next page from three signs: what a link says, its place among numbers, and how its URL differs.
 import { withPlainDigits } from '../data/numbers.ts';
 import type { Node } from '../dom/tree.ts';
+import { isAction } from '../links/actions.ts';
 import { oneLine } from '../text/walk.ts';
 import { above, isCalled, type Source, webUrl } from './page.ts';
 
@@ -27,6 +28,7 @@ const NEXT_MARKUP = /(?<![a-z])next|next(?![a-z])/i;
 const PAGER = /pagin|pager|paging|page-?(?:nav|num|link|list)|pages\b/i;
 const CURRENT = /current|active|selected/i;
 const SLIDES = /carousel|slide|swiper|slick|gallery|calendar|datepicker/i;
+const DAY = /\b(?:19|20)\d\d[/-]\d\d[/-](\d\d)\/?$/;
 const PAGE_KEY = /^(?:.*pag(?:e|in).*|p|pg|pn|seite|strona|sayfa|sida|side|strana|stranica|index)$/i;
 const OFFSET_KEY = /offset|start|skip|^from$/i;
 const CURSOR_KEY = /cursor|after|before|token|^max/i;
@@ -102,9 +104,12 @@ function pagersOf({ tree }: Node): PageNumber[][] {
     runs.at(-1)!.push(number);
   }
   // The days of a calendar are no pager, and nor are a table's figures.
+  const isDay = ({ link, value }: PageNumber) => Number(DAY.exec(link?.attributes.href ?? '')?.[1]) === value;
   const isInCalendar = ({ row }: PageNumber) =>
     above(tree.node(table.parent(row)), 5).some((at) => isCalled(at, SLIDES));
-  return runs.filter((run) => run.length > 1 && run.some(({ link }) => link) && !isInCalendar(run[0]!));
+  return runs.filter(
+    (run) => run.length > 1 && run.some(({ link }) => link) && !isInCalendar(run[0]!) && !run.some(isDay),
+  );
 }
 
 /** All that a link says to a reader, with or without sight. */
@@ -128,6 +133,8 @@ export function nextPage({ root, url }: Source): string | null {
   const note = (link: Node | undefined, sign: string, weight: number): void => {
     const target = targetOf(link);
     if (!target || target === here.href) return;
+    // A form's "Next" may change something.
+    if (!/^(?:get)?$/i.test(link!.attributes['data-method'] ?? link!.attributes['data-turbo-method'] ?? '')) return;
     const known = signs.get(target) ?? signs.set(target, new Map()).get(target)!;
     known.set(sign, Math.max(weight, known.get(sign) ?? 0));
   };
@@ -191,7 +198,7 @@ export function nextPage({ root, url }: Source): string | null {
     if (step === 'elsewhere' && known.has('rel') && !known.has('pager') && !known.has('number')) score -= 1;
     // A link that the pager numbers as some other page is not the next, whatever arrow also leads there.
     for (const [sign, weight] of known) score += sign === 'other number' ? (known.has('number') ? 0 : -2) : weight;
-    if (score > best.score) best = { target, score };
+    if (score > best.score && !isAction(target)) best = { target, score };
   }
   return best.target;
 }

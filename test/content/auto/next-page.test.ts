@@ -33,3 +33,11 @@ test.each([
 ])('the next page, given %s', (_, path, html, next) => {
   expect(page(html, undefined, SITE + path).nextPage()).toBe(next && SITE + next);
 });
+
+test.for([
+  '<a href="/list?page=2" data-method="post">Next page</a>',
+  '<a href="/list?action=delete&token=a1b2c3d4e5f6">Next page</a>',
+  '<a href="/2020/01/01/">1</a><b>2</b><a href="/2020/01/03/">3</a> <a href="/2020/01/04/">4</a>',
+])('a link that acts, or a day of a calendar, is no next page: %s', (html) => {
+  expect(page(html, undefined, `${SITE}/list`).nextPage()).toBeNull();
+});
