@@ -96,11 +96,24 @@ function contentsOf(page: Page, { paths }: Repeats, member: Node): Set<number> {
   return shape;
 }
 
+/** Whether a row is a table's first and is all bold, as old pages write their headings, unlike the row after it. */
+export function isBoldRow(page: Page, row: Node): boolean {
+  const isBold = (at: Node | undefined): boolean => {
+    const bold = at?.elements.filter(({ name }) => name === 'b' || name === 'strong') ?? [];
+    return bold.length > 1 && bold.reduce((sum, each) => sum + page.length(each), 0) >= page.length(at!);
+  };
+  let [before, after] = [row.previous, row.next];
+  while (before && before.kind !== 'element') before = before.previous;
+  while (after && after.kind !== 'element') after = after.next;
+  return !before && row.parent!.name !== 'tfoot' && after !== undefined && isBold(row) && !isBold(after);
+}
+
 /** Whether a row's table begins with a row of several headings. */
-function hasHeadings(row: Node): boolean {
+function hasHeadings(page: Page, row: Node): boolean {
   const table = above(row, 3).find(({ name }) => name === 'table');
-  const cells = (table && firstBelow(table, 'tr'))?.children.filter(({ kind }) => kind === 'element') ?? [];
-  return cells.length > 1 && cells.slice(1).every(({ name }) => name === 'th');
+  const top = table && firstBelow(table, 'tr');
+  const cells = top?.children.filter(({ kind }) => kind === 'element') ?? [];
+  return cells.length > 1 && (cells.slice(1).every(({ name }) => name === 'th') || isBoldRow(page, top!));
 }
 
 function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entries: Entry[]; score: number } {
@@ -114,14 +127,20 @@ function judge(page: Page, repeats: Repeats, members: readonly Node[]): { entrie
   const isUsual = (path: number): boolean => (counts.get(path) ?? 0) > models.length / 2;
   const usual = [...counts.keys()].filter(isUsual).length;
   // Rows under headings are records, however short their cells are.
-  const isTable = !isLinked && members[0]!.name === 'tr' && hasHeadings(members[0]!);
+  const isTable = !isLinked && members[0]!.name === 'tr' && hasHeadings(page, members[0]!);
   const entries: Entry[] = [];
   let score = 0;
   for (const [at, member] of members.entries()) {
     const shared = [...shapes[at]!].filter(isUsual).length;
     const likeness = (shared + 1) / (usual + shapes[at]!.size - shared + 1);
     const link = isLinked ? links[at] : undefined;
-    const isHeader = member.name === 'tr' && !link && !member.children.some(({ name }) => name === 'td');
+    const cells = member.name === 'tr' && !link && member.children.filter(({ name }) => /^t[dh]$/.test(name));
+    // A cell across a whole table heads the rows below it.
+    const isHeader =
+      cells &&
+      (cells.every(({ name }) => name === 'th') ||
+        (at === 0 && isBoldRow(page, member)) ||
+        (isTable && cells.length === 1 && Number(cells[0]!.attributes.colspan) > 1));
     if (isHeader || (!link && likeness < 0.6 && !(isTable && shapes[at]!.size > 1))) continue;
     entries.push({ parts: [member], link });
     const hasPicture = member.elements.some(({ name }) => name === 'img');

@@ -4,7 +4,7 @@ import { gridOf } from '../text/grid.ts';
 import { imageUrl } from '../text/targets.ts';
 import { NEVER_SHOWN, setOf } from '../text/traits.ts';
 import { firstBelow, has, headingLevel, isHidden, oneLine } from '../text/walk.ts';
-import { type Entry, mainList, shapeOf, urlOf } from './main-list.ts';
+import { type Entry, isBoldRow, mainList, shapeOf, urlOf } from './main-list.ts';
 import { Page } from './page.ts';
 import { classesOf, repeatsOf } from './repeats.ts';
 
@@ -91,13 +91,25 @@ function cellsOf(page: Page, entries: readonly Entry[]): Value[][] | undefined {
   const byCell = new Map<Node, Value[]>();
   for (const table of new Set(entries.map(({ parts }) => tableOf(parts[0]!)))) {
     const rows = gridOf(table, isHidden);
-    const header = rows.findLast(({ isHeader, cells }) => isHeader && new Set(cells).size > 1);
-    const labels = header?.cells.map((cell) => (cell ? page.text(cell) : ''));
+    const headers = rows.filter(({ isHeader, cells }) => isHeader && new Set(cells).size > 1);
+    if (headers.length === 0 && isBoldRow(page, firstBelow(table, 'tr')!)) headers.push(rows[0]!);
+    const lowest = headers.at(-1)?.cells.map((cell) => (cell ? page.text(cell) : ''));
+    // Columns of one name are told apart by the headings above them.
+    const labels = lowest?.map((label, x) =>
+      x >= MAX_FIELDS || lowest.indexOf(label) === lowest.lastIndexOf(label)
+        ? label
+        : [...new Set(headers.flatMap(({ cells }) => cells[x] ?? []))]
+            .map((cell) => page.text(cell))
+            .join(' ')
+            .trim(),
+    );
     for (const { cells } of labels ? rows : []) {
       const values = cells.flatMap((element, x) => {
         if (!element || element === cells[x - 1]) return [];
         const label = labels![x] || undefined;
-        return { place: `${x} ${label}`, text: page.text(element), element, label };
+        // A tick or a flag may be all that a cell says.
+        const text = page.text(element) || oneLine(firstBelow(element, 'img')?.attributes.alt ?? '');
+        return { place: `${x} ${label}`, text, element, label };
       });
       // A cell from a row above may span this one.
       const row = values.reduce((last, { element }) => (element.order > last.order ? element : last), table).parent;

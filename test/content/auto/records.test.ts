@@ -75,3 +75,34 @@ test('a table of a few short cells is a list, and a cell that spans is in each o
     { url: null, Land: 'ES', City: 'n/a', Size: null },
   ]);
 });
+
+test.for<[string, string, object]>([
+  [
+    'two rows of headings',
+    '<tr><th rowspan=2>Town<th colspan=2>Men<th>Women<tr><th>Young<th>Old<th>Old',
+    { Town: 'T1', Young: '11', 'Men Old': '21', 'Women Old': 'yes' },
+  ],
+  [
+    'headings that are only bold',
+    '<tr><td><b>Town</b><td><b>A</b><td><b>B</b><td><b>Open</b>',
+    { Town: 'T1', A: '11', B: '21', Open: 'yes' },
+  ],
+])("a table with %s names its fields by them, and a section's heading is no record", ([, head, first]) => {
+  const rows = times(3, (n) => `<tr><td>T${n + 1}<td>1${n + 1}<td>2${n + 1}<td><img alt="yes" src="/y.png">`);
+  const found = records(`<table>${head}${rows}<tr><td colspan=4>The south${rows}</table>`);
+  expect([found.length, found[0]]).toEqual([6, { url: null, ...first }]);
+});
+
+test.for([
+  ['$12<sup>99</sup>', '$12.99'],
+  ['$1,299<small>00</small>', '$1,299.00'],
+  ['1.299<span class="cents">95</span> €', '1.299,95 €'],
+  ['$12.<sup>99</sup>', '$12.99'],
+  ['$12.50<sup>14</sup>', '$12.5014'],
+  ['10<sup>23</sup>', '1023'],
+])('the price %s reads as %s', ([html, text]) => {
+  const list = page(
+    `<ul>${times(4, (n) => `<li><h3><a href="/${n}">Oak lamp ${n}</a></h3><p class="price">${html}</p>`)}</ul>`,
+  );
+  expect([list.records()[0]!.price, list.extract({ price: '.price' }).price]).toEqual([text, text]);
+});
