@@ -60,7 +60,7 @@ function listingCallback({ pattern }: Listing): string {
       const pages = ${links};
       yield* response.followAll(pages, 'item');
       const next = response.nextPage();
-      if (next) yield response.follow(next, 'parse');
+      if (next && pages.length > 0) yield* response.followAll([next], 'parse');
     },
 `;
 }

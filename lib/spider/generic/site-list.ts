@@ -26,6 +26,8 @@ function cleaned(link: string, withoutSessionId: (url: string) => string): strin
 /** A page hands on the ids of this many records, each as a hash of the id and one of the record. */
 const EARLIER_RECORDS = 1000;
 const HASH_LENGTH = 6;
+/** Many sites answer any page past the last with the last, and offer yet another. */
+const MOST_REPEATS = 3;
 const shortHash = (text: string): string => Buffer.from(sha1(text), 'hex').toString('base64url').slice(0, HASH_LENGTH);
 
 /**
@@ -73,6 +75,7 @@ export function* readListing(response: Response, { log, settings }: SpiderContex
   const { ids, earlier } = identify(links, filled, textOf(meta.earlier));
   for (const [at, id] of ids.entries()) yield RecordRow({ listing, id, url: links[at]!, fields: filled[at]! });
 
-  if (next !== null && siteOf(next) === siteOf(new URL(url).href))
-    yield createRequest(next, 'parse', { meta: { listing, shape, earlier } });
+  const repeats = earlier === meta.earlier ? Number(meta.repeats) + 1 : 0;
+  if (next !== null && repeats < MOST_REPEATS && siteOf(next) === siteOf(new URL(url).href))
+    yield createRequest(next, 'parse', { meta: { listing, shape, earlier, repeats } });
 }

@@ -133,3 +133,9 @@ test("a record does not change with its neighbours, or with a session's id in it
   day++;
   expect(await crawl()).toMatchObject({ added: 0, changed: 0, removed: 1 });
 });
+
+test('a listing ends although each page past the last repeats it, and offers another', async () => {
+  const pageAt = (n: number) =>
+    n < 40 ? table(`A B ${Math.min(n, 2)}`, `C D ${Math.min(n, 2)}`) : table('X Y 0', 'Y Z 0');
+  expect(await listed((n) => (n > 40 ? undefined : pageAt(n)))()).toMatchObject({ added: 4 });
+});
