@@ -46,6 +46,9 @@ const HEADER = '/* import.meta */';
 const IMPORT =
   /(\bfrom |^import |\b(?:import|require)\(\s*)"([^"\n]+)"(,? (?:\{ )?with:? \{ type: "\w+" \}(?: \})?)?/gm;
 
+/** An `import()` of a relative path with a part that is computed, up to its ending. esbuild finds all that it can name. */
+const COMPUTED = /(?<=\bimport\()(?:"\.\.?\/[^"\n]*" \+ [^\n]*?|`\.\.?\/[^`\n]*\$\{[^\n]*?)\.m?[jt]s(?=["`]\))/g;
+
 /** esbuild may name an input that is imported with attributes by its path and these. */
 const fileOf = (input: string): string => resolve(input.replace(/ with \{ type: '\w+' \}$/, ''));
 
@@ -125,7 +128,10 @@ export function compile(entries: readonly string[], { folder, placeOf, metaOf }:
 
   const files = Array.from(inputs, ([file, { imports }]): CompiledFile => {
     const packages = new Set<string>();
-    const code = textOf(file).replace(IMPORT, (whole, keyword: string, name: string) => {
+    const text = imports.some(({ path }) => path.includes('*'))
+      ? textOf(file).replace(COMPUTED, '$&.mjs')
+      : textOf(file);
+    const code = text.replace(IMPORT, (whole, keyword: string, name: string) => {
       const imported = imports.find(({ original, path }) => (original ?? path) === name);
       const place = imported && (imported.external ? PROVIDED.get(name) : moduleOf(fileOf(imported.path)));
       if (imported && !place && !isBuiltin(name)) packages.add(name);
@@ -136,9 +142,11 @@ export function compile(entries: readonly string[], { folder, placeOf, metaOf }:
   });
 
   const importsOf = (file: string, kind?: string): string[] =>
-    inputs
-      .get(file)!
-      .imports.flatMap((each) => (each.external || (kind && each.kind !== kind) ? [] : fileOf(each.path)));
+    inputs.get(file)!.imports.flatMap((each) => {
+      if (each.external && each.path.includes('*') && !kind)
+        return [...inputs.keys()].filter((other) => other.startsWith(resolve(file, '..', each.path.split('*')[0]!)));
+      return each.external || (kind && each.kind !== kind) ? [] : fileOf(each.path);
+    });
   const versions = new Map(
     files.map(({ file, packages }) => [file, packages.map((name) => versionOf(name, file)).join()]),
   );

@@ -91,14 +91,18 @@ test('packages that are only ESM, a top-level await and CommonJS files load loca
     'old.cjs': `exports.old = require('./old.json').name + require('node:path').basename(__filename);`,
     'old.json': '{"name":"json:"}',
     'late #1.ts': `export default 'late';`,
+    'parts/one.ts': `export default 1;`,
+    'parts/two.js': `export default 2;`,
     'spiders/shop.ts': spider(
       'shop',
       `import { name } from 'packed'; import * as layered from 'layered'; import { old } from '../old.cjs';
       const { default: late } = await import('../late #1.ts');
-      console.log(name, layered.name, old, late);`,
+      const [one, two] = 'one two'.split(' ');
+      const parts = [await import('../parts/' + one + '.ts'), await import(\`../parts/\${two}.js\`)];
+      console.log(name, layered.name, old, late, parts[0].default, parts[1].default);`,
     ),
   });
-  const printed = 'packed layered json:old.cjs late\n';
+  const printed = 'packed layered json:old.cjs late 1 2\n';
   expect(await dragline(folder, ['list'])).toMatchObject({ stdout: `${printed}shop\n`, stderr: '' });
   expect(() => crawlerStack(folder, { defaultSpider: 'shop' })).not.toThrow();
   bundle({ externals: ['layered'] });
