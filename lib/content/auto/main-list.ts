@@ -1,7 +1,7 @@
 // Chooses a page's main list among its repeated parts, and each record's main link.
 import type { Node } from '../dom/tree.ts';
 import { firstBelow, headingLevel } from '../text/walk.ts';
-import { above, type Page, webUrl } from './page.ts';
+import { above, isRoute, type Page, webUrl } from './page.ts';
 import { classesOf, type Repeats } from './repeats.ts';
 
 export interface Entry {
@@ -30,7 +30,7 @@ function linksByPlace(page: Page, { paths }: Repeats, member: Node): Map<string,
   for (const element of [member, ...member.elements]) {
     if (element.name === 'td' && element.parent === member) column++;
     const href = element.name === 'a' && paths[element.order] ? element.attributes.href?.trim() : undefined;
-    if (!href || /^(?:#|javascript:|mailto:|tel:)/i.test(href)) continue;
+    if (!href || (/^(?:#|javascript:|mailto:|tel:)/i.test(href) && !isRoute(href))) continue;
     const place = `${paths[element.order]} ${column}`;
     const hrefs = seen.get(place) ?? seen.set(place, new Set()).get(place)!;
     const key = `${place} ${hrefs.add(href).size}`;

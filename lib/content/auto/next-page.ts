@@ -1,9 +1,8 @@
 // Finds a listing's next page from three signs: what a link says, its place among numbers, and how its URL differs.
 import { withPlainDigits } from '../data/numbers.ts';
 import type { Node } from '../dom/tree.ts';
-import { isAction } from '../links/actions.ts';
 import { oneLine } from '../text/walk.ts';
-import { above, isCalled, type Source, webUrl } from './page.ts';
+import { above, isCalled, isRoute, type Source, webUrl } from './page.ts';
 
 const either = (list: string): string => list.trim().split(/\s+/).join('|').replaceAll('_', ' ');
 
@@ -40,7 +39,8 @@ const MAX_GAP = 24;
 const MIN_SCORE = 3;
 
 /** A URL's numbers by the word before each, its other parameters, and its path without a page's number. */
-function partsOf(url: URL): { path: string; values: Map<string, string> } {
+function partsOf(whole: URL): { path: string; values: Map<string, string> } {
+  const url = whole.hash ? new URL(whole.hash.replace(/^#!?\/?/, '/'), whole) : whole;
   const values = new Map(url.searchParams);
   const path = url.pathname
     .replace(/[/_,-](p|pg|pag[a-z]+|seite|strona|index|offset|start)[/_=:-]?(\d+)(?=[/.]|$)/i, (_, key, number) => {
@@ -126,9 +126,10 @@ function labelsOf(link: Node): string[] {
 export function nextPage({ root, url }: Source): string | null {
   const here = URL.parse(url);
   if (!here) return null;
-  here.hash = '';
+  if (!isRoute(here.hash)) here.hash = '';
   const hereParts = partsOf(here);
-  const targetOf = (link: Node | undefined) => link && webUrl(link, link.attributes.href)?.split('#', 1)[0];
+  const targetOf = (link: Node | undefined) =>
+    link && webUrl(link, link.attributes.href)?.replace(/#.*/, (hash) => (isRoute(hash) ? hash : ''));
   const signs = new Map<string, Map<string, number>>();
   const note = (link: Node | undefined, sign: string, weight: number): void => {
     const target = targetOf(link);
@@ -198,7 +199,7 @@ export function nextPage({ root, url }: Source): string | null {
     if (step === 'elsewhere' && known.has('rel') && !known.has('pager') && !known.has('number')) score -= 1;
     // A link that the pager numbers as some other page is not the next, whatever arrow also leads there.
     for (const [sign, weight] of known) score += sign === 'other number' ? (known.has('number') ? 0 : -2) : weight;
-    if (score > best.score && !isAction(target)) best = { target, score };
+    if (score > best.score) best = { target, score };
   }
   return best.target;
 }

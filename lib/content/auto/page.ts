@@ -15,9 +15,13 @@ export function isCalled({ name, attributes }: Node, pattern: RegExp): boolean {
   return pattern.test(`${name} ${attributes.role ?? ''} ${attributes.class ?? ''} ${attributes.id ?? ''}`);
 }
 
+/** Whether a fragment names a page of a single-page app, as `#/lamps/2` does. A bare `#!` only stops a click. */
+export const isRoute = (fragment: string): boolean => /^#(?:!\/?|\/)\w/.test(fragment);
+
 /** The absolute form of a link, if it leads to a web page. */
 export function webUrl({ tree }: Node, href: string | undefined): string | undefined {
-  const url = href?.trim() && !href.trim().startsWith('#') ? tree.resolve?.(href) : undefined;
+  const link = href?.trim();
+  const url = link && (!link.startsWith('#') || isRoute(link)) ? tree.resolve?.(link) : undefined;
   return url && /^https?:/.test(url) ? url : undefined;
 }
 

@@ -69,7 +69,10 @@ export function* readListing(response: Response, { log, settings }: SpiderContex
   const known = read(textOf(meta.shape));
   // A page that leads on is within the listing, whose first page may have a layout of its own.
   const { records, filled, shape } = known.records.length === 0 && next !== null ? read() : known;
-  if (records.length === 0) return log.warning(`No list was found at ${url}. If a script fills it, add --render.`);
+  if (records.length === 0)
+    return log.warning(
+      `No list was found at ${url}.${response.rendered ? '' : ' If a script fills it, add --render.'}`,
+    );
   const withoutSessionId = sessionIdRemover(settings.dupefilterSessionParams);
   const links = records.map((record) => record.url && cleaned(record.url, withoutSessionId));
   const { ids, earlier } = identify(links, filled, textOf(meta.earlier));

@@ -5,6 +5,7 @@ import type { Product } from '../../content/auto/product.ts';
 import type { ListRecord } from '../../content/auto/records.ts';
 import type { StructuredTypes } from '../../content/data/schema-org.ts';
 import type { Content, Extracted } from '../../content/extract/content.ts';
+import { isAction } from '../../content/links/actions.ts';
 import { Document } from '../../content/links/document.ts';
 import { fillForm, type FormOptions } from '../../content/links/form.ts';
 import { withoutFragment } from '../../content/links/resolver.ts';
@@ -242,7 +243,8 @@ export class Response<R extends Routes = Routes> {
 
   /** The absolute URL of the next page of the listing that this page shows, or null. */
   nextPage(): string | null {
-    return contentTools().nextPage({ root: nodesOf(this.selector)[0]!, url: this.url });
+    const next = contentTools().nextPage({ root: nodesOf(this.selector)[0]!, url: this.url });
+    return next !== null && isAction(next) ? null : next;
   }
 
   /** The records of the page's main list or table, in order. */

@@ -41,3 +41,13 @@ test.for([
 ])('a link that acts, or a day of a calendar, is no next page: %s', (html) => {
   expect(page(html, undefined, `${SITE}/list`).nextPage()).toBeNull();
 });
+
+test("an app's routes lead to its records and its next page", () => {
+  const cards = [1, 2, 3].map((n) => `<li><h3><a href="#/item/${n}">Oak lamp ${n}</a></h3><b>$${n}</b>`).join('');
+  const app = page(
+    `<ul>${cards}</ul><a href="#!">Next page</a><a href="#/list/2">Next page</a>`,
+    undefined,
+    `${SITE}/`,
+  );
+  expect([app.records()[0]?.url, app.nextPage()]).toEqual([`${SITE}/#/item/1`, `${SITE}/#/list/2`]);
+});
