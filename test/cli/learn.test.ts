@@ -106,6 +106,25 @@ test("repair mends a listing's spider, and keeps empty a field that a page lacke
   expect(source()).toBe(before.replace('.name::', '.heading::').replace("'.offer'", "'.deal'"));
 }, 60_000);
 
+test('repair finds a field that few pages have', async () => {
+  let kind = 'was';
+  const { origin } = await serve((target) => {
+    const at = Number(target.slice(1));
+    return at ? `<h1>Lamp ${at}</h1>${at % 40 ? '' : `<p class="${kind}">Once €${at}</p>`}` : undefined;
+  });
+  enterFolder({
+    'spiders/lamps.ts': `import { defineItem, defineSpider, z } from 'dragline';
+      const Lamp = defineItem('lamps', { title: z.string().nullable(), was: z.string().nullable() });
+      export default defineSpider({ name: 'lamps', items: [Lamp], startUrls: Array.from({ length: 80 }, (_, n) => '${origin}/' + (n + 1)),
+        callbacks: { *parse(response) { yield Lamp(response.extract({ title: 'h1', was: '.was' })); } } });`,
+  });
+  expect((await crawl()).code).toBe(0);
+  const before = source();
+  kind = 'former';
+  expect((await run('repair', 'lamps', '--write')).code).toBe(0);
+  expect(source()).toBe(before.replace("'.was'", "'.former'"));
+}, 60_000);
+
 test('learn refuses what it cannot learn, says why, and writes nothing', async () => {
   const { origin } = await openLampShop();
   enterFolder();

@@ -12,7 +12,7 @@ import { note, print } from '../output/terminal.ts';
 import { commandLine } from '../output/wording.ts';
 import { politely, type PoliteVisit } from '../pages/polite.ts';
 import { withVisit } from '../pages/visit.ts';
-import { lastRows } from './last-rows.ts';
+import { lastRows, pagesForAllFields } from './last-rows.ts';
 import { edited } from './literals.ts';
 import { type Proposal, propose } from './propose.ts';
 
@@ -70,10 +70,13 @@ export async function repairSpider(target: string, { write, stack, arg, set }: R
     const all: Proposal[] = [];
     let source = original;
     for (const [table, rows] of tables) {
-      const samples = Array.from(await site.some([...rows.keys()], PAGES), ([url, response]) => ({
-        response,
-        rows: rows.get(url)!,
-      }));
+      const samples = Array.from(
+        await site.some([...rows.keys()], Math.max(PAGES, pagesForAllFields(rows))),
+        ([url, response]) => ({
+          response,
+          rows: rows.get(url)!,
+        }),
+      );
       if (samples.length === 0) throw new Failed(`None of the pages that ${table} last came from could be downloaded.`);
       const proposals = await propose(visit.ctx, file, source, table, samples);
       source = edited(

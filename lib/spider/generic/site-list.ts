@@ -76,9 +76,10 @@ export function* readListing(response: Response, { log, settings }: SpiderContex
   const withoutSessionId = sessionIdRemover(settings.dupefilterSessionParams);
   const links = records.map((record) => record.url && cleaned(record.url, withoutSessionId));
   const { ids, earlier } = identify(links, filled, textOf(meta.earlier));
-  for (const [at, id] of ids.entries()) yield RecordRow({ listing, id, url: links[at]!, fields: filled[at]! });
-
   const repeats = earlier === meta.earlier ? Number(meta.repeats) + 1 : 0;
+  for (const [at, id] of repeats > 0 ? [] : ids.entries())
+    yield RecordRow({ listing, id, url: links[at]!, fields: filled[at]! });
+
   if (next !== null && repeats < MOST_REPEATS && siteOf(next) === siteOf(new URL(url).href))
     yield createRequest(next, 'parse', { meta: { listing, shape, earlier, repeats } });
 }
