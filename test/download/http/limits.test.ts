@@ -102,9 +102,10 @@ test.for([
       response.writeHead(200, { 'content-encoding': coding });
       const stream = compress?.();
       stream?.pipe(response);
+      // On Node 26 a write to a closed socket fails at once, and only a later turn marks the response.
       while (!response.destroyed) {
         await new Promise<unknown>((done) => (stream ?? response).write(Buffer.alloc(100_000), done));
-        await new Promise<void>((done) => (stream ? stream.flush(done) : done()));
+        await new Promise<void>((done) => (stream ? stream.flush(done) : setImmediate(done)));
       }
     },
   });
