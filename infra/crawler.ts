@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { CfnOutput, Duration, Lazy, Stack, Stage, Token } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
-import { type EventPattern, Rule, Schedule } from 'aws-cdk-lib/aws-events';
-import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import { type EventPattern, Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction, SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import type { IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Architecture, type EventSourceMapping, type Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
@@ -21,6 +21,7 @@ import {
   RESTING_VARIABLE,
   type StackConfig,
   type StackParts,
+  SWEEP_ALL,
   TOPIC_VARIABLE,
 } from '../lib/runtime/aws/config.ts';
 import { STAGES } from '../lib/stages/index.ts';
@@ -41,6 +42,7 @@ import {
   GRACE,
   mapFunctions,
   MIN_CONCURRENCY,
+  NEW_ACCOUNT_CONCURRENCY,
   soloVisibilityTimeout,
   STALL,
   visibilityTimeout,
@@ -51,6 +53,9 @@ import { addKeepingRules, createBucket, createLedgerTable } from './storage.ts';
 
 const DEFAULT_MAX_PAGES = 10_000;
 const DEFAULT_RETENTION = Duration.days(7);
+
+const concurrencyOf = (name: FunctionName, { concurrency }: CrawlerProps): number =>
+  concurrency?.[name as StageName] ?? MIN_CONCURRENCY;
 
 function nameOf(crawler: Construct, given: string | undefined): string {
   const { stackName } = Stack.of(crawler);
@@ -169,10 +174,17 @@ export class Crawler extends Construct {
     const resting = this.#resting.map(({ eventSourceMappingId }) => eventSourceMappingId);
     functions.control.addEnvironment(RESTING_VARIABLE, resting.join(','));
     grantResting(functions.control, this.#resting);
+    // A worker of its own keeps the sweep from waiting behind seeds. It goes without where that one would be too many.
+    const workers = names.reduce((sum, stage) => sum + concurrencyOf(stage, props), 0);
+    const isSweepQueued = workers === NEW_ACCOUNT_CONCURRENCY;
     new Rule(this, 'Sweep', {
       description: 'Finishes and repairs crawls',
       schedule: Schedule.rate(Duration.minutes(1)),
-      targets: [new LambdaFunction(functions.control, { retryAttempts: 0 })],
+      targets: [
+        isSweepQueued
+          ? new SqsQueue(queues.seeds, { message: RuleTargetInput.fromObject(JSON.parse(SWEEP_ALL)), retryAttempts: 0 })
+          : new LambdaFunction(functions.control, { retryAttempts: 0 }),
+      ],
     });
     // The next sweep is a minute away, so a failed one is not worth Lambda's retries.
     functions.control.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
@@ -206,7 +218,7 @@ export class Crawler extends Construct {
       Database: name,
       WorkGroup: name,
       [CONFIG_OUTPUT]: config,
-      [PARTS_OUTPUT]: Stack.of(this).toJsonString({ stages, resting } satisfies StackParts),
+      [PARTS_OUTPUT]: Stack.of(this).toJsonString({ stages, resting, isSweepQueued } satisfies StackParts),
     };
     for (const [key, value] of Object.entries(outputs)) new CfnOutput(this, key, { key, value });
   }
@@ -236,7 +248,7 @@ export class Crawler extends Construct {
       name,
       defaultSpider,
       maxPages: props.maxPages ?? DEFAULT_MAX_PAGES,
-      fetchWorkers: props.concurrency?.fetch ?? MIN_CONCURRENCY,
+      fetchWorkers: concurrencyOf('fetch', props),
       privateHosts: props.privateHosts ?? [],
       graceMs: GRACE.toMilliseconds(),
       stallMs: STALL.toMilliseconds(),
@@ -257,7 +269,7 @@ export class Crawler extends Construct {
       environment: { ...props.environment, [CONFIG_VARIABLE]: config },
       memorySize: props.memorySize?.[name as StageName] ?? memorySize,
     });
-    const maxConcurrency = props.concurrency?.[name as StageName] ?? MIN_CONCURRENCY;
+    const maxConcurrency = concurrencyOf(name, props);
     stage.consume('Main', queues[queue], { batchSize, maxBatchingWindow: window, maxConcurrency });
     if (queue !== 'seeds') {
       const solo = stage.consume('Solo', queues[`${queue}-solo`], { batchSize: 1, maxConcurrency: MIN_CONCURRENCY });

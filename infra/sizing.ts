@@ -50,6 +50,9 @@ export function deployedLength(value: unknown): number {
 /** The lowest cap that an event source mapping takes. */
 export const MIN_CONCURRENCY = 2;
 
+/** The Lambda concurrency that a new account may have. */
+export const NEW_ACCOUNT_CONCURRENCY = 10;
+
 /** The functions of a stack that renders pages, or of one that does not. */
 export function functionNames(renders = false): FunctionName[] {
   return (Object.keys(FUNCTIONS) as FunctionName[]).filter((name) => renders || name !== 'render');

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { Duration, type Stack, Validations } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
@@ -373,6 +374,20 @@ test("an earlier stack's bucket is used from its root, with its key, and a secre
   });
   const config = JSON.parse(all('AWS::Lambda::Function')[0].Environment.Variables.DRAGLINE_CONFIG);
   expect(config.secrets).toEqual({ PASSWORD: 'shop-secret' });
+});
+
+test.each([
+  [{ render: true }, 10],
+  [{ concurrency: { fetch: 4 } }, 10],
+  [{ render: true, concurrency: { fetch: 20 } }, 29],
+])('with %o, the stages and the sweep take %i workers', (props, workers) => {
+  template = Template.fromStack(crawlerStack(folder, props).stack);
+  const main = all('AWS::Lambda::EventSourceMapping').filter(({ id }) => !id.includes('Solo'));
+  const [{ Arn }] = all('AWS::Events::Rule')[0].Targets;
+  const isQueued = main.some(({ EventSourceArn }) => isDeepStrictEqual(EventSourceArn, Arn));
+  expect(main.reduce((sum, { ScalingConfig }) => sum + ScalingConfig.MaximumConcurrency, isQueued ? 0 : 1)).toBe(
+    workers,
+  );
 });
 
 test('each function gets the layers of its own architecture', () => {

@@ -27,6 +27,8 @@ export const SEEDS_PREFIX = 'seeds/';
 
 /** A message on the seeds queue that is this and a crawl's id asks for a sweep of that crawl. No seed starts so. */
 export const SWEEP_MARK = 'dragline:sweep:';
+/** On the seeds queue, it stands for the schedule's call. A rule can send only JSON. */
+export const SWEEP_ALL = '{"dragline":"sweep"}';
 /** Gives the control function the topic for alerts. */
 export const TOPIC_VARIABLE = 'DRAGLINE_TOPIC';
 
@@ -89,6 +91,8 @@ export interface StackParts {
   readonly stages: Readonly<Record<string, { function: string; logGroup: string; deadLetters: string }>>;
   /** The ids of the mappings that are off while the stack is idle. */
   readonly resting: readonly string[];
+  /** Whether the scheduled sweep comes through the seeds queue, and so takes no worker of its own. */
+  readonly isSweepQueued?: boolean;
 }
 
 export function secretListName(crawler: string, index: number): string {

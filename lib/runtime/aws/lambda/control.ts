@@ -9,7 +9,7 @@ import { sweep, sweepCrawls } from '../../../stages/sweep/index.ts';
 import { listActive } from '../../../state/crawls.ts';
 import { DELIVERIES } from '../../../delivery/bookings.ts';
 import type { Project } from '../../../worker/worker.ts';
-import { SWEEP_MARK } from '../config.ts';
+import { SWEEP_ALL, SWEEP_MARK } from '../config.ts';
 import { escapeForSqs } from '../message-body.ts';
 import { type BatchResponse, type Handler, meterPolling, respond, type SqsRecord } from './handlers.ts';
 import type { Invocation } from './invocation.ts';
@@ -38,6 +38,11 @@ async function sweepAsked(runtime: Runtime, invocation: Invocation, records: rea
   if (records.length === 0) return;
   const { worker } = runtime;
   try {
+    // One that has come before may be what killed a worker, and the next is a minute away.
+    if (records.some(({ body, attributes }) => body === SWEEP_ALL && attributes.ApproximateReceiveCount === '1')) {
+      await sweepAll(runtime, invocation);
+      return;
+    }
     if (!(runtime.isMigrated ||= await isUpToDate(worker.ports, 'The stack', worker.graceMs))) return;
     const active = (await listActive(worker.ports.ledger)).map(({ id }) => id);
     const crawls = active.filter((id) => records.some(({ body }) => body === SWEEP_MARK + id));
@@ -55,7 +60,7 @@ async function takeSeeds(
   records: readonly SqsRecord[],
 ): Promise<BatchResponse> {
   meterPolling(runtime, records);
-  const asks = records.filter(({ body }) => body.startsWith(SWEEP_MARK));
+  const asks = records.filter(({ body }) => body.startsWith(SWEEP_MARK) || body === SWEEP_ALL);
   const starts = records.filter(({ body }) => isStartsMessage(body));
   const seeds = records
     .filter((record) => !asks.includes(record) && !starts.includes(record))
