@@ -144,3 +144,6 @@ export interface FinishEvent {
   readonly startedAt: string;
   readonly finishedAt: string;
 }
+
+/** The spider of `dragline doctor --smoke`. None of a user's can have this name. */
+export const SMOKE_SPIDER = 'dragline:smoke';

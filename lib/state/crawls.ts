@@ -1,5 +1,5 @@
 import { UsageError } from '../base/errors.ts';
-import type { Crawl } from '../model/crawl.ts';
+import { type Crawl, SMOKE_SPIDER } from '../model/crawl.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { Key, Ledger } from '../ports/ledger.ts';
 import type { Ports } from '../ports/ports.ts';
@@ -29,9 +29,10 @@ export async function readCrawl(ledger: Ledger, id: string): Promise<Crawl | und
   return (await readEntry<Crawl>(ledger, crawlKey(id)))?.value;
 }
 
-/** Every crawl, the latest first. */
+/** Every crawl of the user's, the latest first. */
 export async function listCrawls(ledger: Ledger): Promise<Crawl[]> {
-  return (await listAll<Crawl>(ledger, CRAWLS)).map(({ value }) => value).sort((a, b) => b.startedAt - a.startedAt);
+  const crawls = (await listAll<Crawl>(ledger, CRAWLS)).map(({ value }) => value);
+  return crawls.filter(({ spider }) => spider !== SMOKE_SPIDER).sort((a, b) => b.startedAt - a.startedAt);
 }
 
 /** The crawls whose finish has not been announced. */

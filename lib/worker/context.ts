@@ -1,7 +1,7 @@
 import { toError, UsageError } from '../base/errors.ts';
 import { merged } from '../base/merged.ts';
 import { someOf, suggest } from '../base/suggest.ts';
-import type { Crawl } from '../model/crawl.ts';
+import { type Crawl, SMOKE_SPIDER } from '../model/crawl.ts';
 import type { Step } from '../model/jobs.ts';
 import { RequestError } from '../model/request/errors.ts';
 import { renderModeOf } from '../model/request/render.ts';
@@ -68,6 +68,7 @@ const refuseSecret = (name: string): Promise<never> =>
 
 /** Throws a `UsageError` if the spider is unknown, or the arguments or settings do not suit it. */
 export function createCrawlContext(worker: Worker, crawl: CrawlInput): CrawlContext {
+  if (crawl.spider === SMOKE_SPIDER) worker = worker.forSmoke?.(worker, crawl.id) ?? worker;
   const { ports, project } = worker;
   const spider = findSpider(project, crawl.spider);
   if (!spider) {

@@ -35,6 +35,8 @@ export interface WorkerOptions {
   readonly isTrial?: boolean;
   /** Set where items wait for a batch: the most requests of a crawl whose items do not. A slow crawl's wait longer. */
   readonly tinyCrawl?: number;
+  /** On a stack, gives the worker that stands in for this one in a crawl of `dragline doctor --smoke`. */
+  readonly forSmoke?: (worker: Worker, crawl: string) => Worker;
   /** Longer than any stage can run beside the sweep. */
   readonly graceMs: number;
   /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */

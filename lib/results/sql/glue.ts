@@ -1,9 +1,10 @@
 import { dayOf } from '../files/names.ts';
 import { type Column, PARTITION_COLUMN, sqlName } from '../tables/columns.ts';
+import { smokeTable } from '../tables/smoke.ts';
 import type { Table } from '../tables/tables.ts';
 import { quoteName, sqlType } from './dialects.ts';
 import { namedQueries, type NamedQuery } from './named-queries.ts';
-import { type Source, sourcesOf, type View, viewsOf } from './relations.ts';
+import { type Source, sourcesOf, storedViews, type View, viewsOf } from './relations.ts';
 
 /** The parameter of a table of JSON Lines that holds its `Table`, for the command line. */
 export const DEFINITION_PARAMETER = 'dragline.definition';
@@ -94,7 +95,7 @@ function sourceTable(
       EXTERNAL: 'TRUE',
       classification: form === 'parquet' ? 'parquet' : 'json',
       ...(isByDay && dayProjection(folder)),
-      ...(form === 'lines' && { [DEFINITION_PARAMETER]: JSON.stringify(table) }),
+      ...(form === 'lines' && table && { [DEFINITION_PARAMETER]: JSON.stringify(table) }),
     },
     PartitionKeys: glueColumns(isByDay ? [PARTITION_COLUMN] : []),
     StorageDescriptor: {
@@ -132,7 +133,12 @@ function viewTable(view: View, { database }: CatalogPlace): TableInput {
 
 /** The tables over the files, and the views that users query. */
 export function glueTables(tables: readonly Table[], place: CatalogPlace): TableInput[] {
-  const views = viewsOf(tables);
+  const smoke = storedViews(smokeTable())[0]!;
+  // Without its definition, the command line does not take it for one of the user's.
+  const views = [
+    ...viewsOf(tables),
+    { ...smoke, sources: smoke.sources.map((each) => ({ ...each, table: undefined })) },
+  ];
   return [...sourcesOf(views).map((each) => sourceTable(each, place)), ...views.map((each) => viewTable(each, place))];
 }
 

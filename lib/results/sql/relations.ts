@@ -107,7 +107,7 @@ const bigintAsText = (type: ColumnType): ColumnType =>
  * A line is in its JSON file, in Parquet, or for a while in both, and these views take one copy. The table's own also
  * keeps only each request's lowest write. A filter passes through a window only if its column is in PARTITION BY.
  */
-function storedViews(table: Table): View[] {
+export function storedViews(table: Table): View[] {
   const [lines, parquet] = [source(table, 'lines', table.name), source(table, 'parquet', table.name, [COPY_COLUMN])];
   const stored = [...storedColumns(table.columns), PARTITION_COLUMN];
   const names = stored.map(quotedColumn).join(', ');

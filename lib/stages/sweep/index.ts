@@ -35,7 +35,8 @@ export async function sweepCrawl(worker: Worker, id: string, turnEndsAt = Infini
   let visited: Visited | void;
   try {
     await prepareSpider(worker.project, crawl.spider);
-    visited = await visit(merged(openBatch(worker, crawl), { ports: scanningUntil(ports, turnEndsAt) }));
+    const batch = openBatch(worker, crawl);
+    visited = await visit(merged(batch, { ports: scanningUntil(batch.ports, turnEndsAt) }));
   } catch (error) {
     // Publishing a large crawl takes many calls, and should not wait for the schedule after each that fails.
     const { retryAt: asked = 0 } = crawl.sweeping;

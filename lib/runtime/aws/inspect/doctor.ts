@@ -20,6 +20,8 @@ export interface Finding {
   readonly check: string;
   readonly found: string;
   readonly mend?: string;
+  /** How long a step of the smoke test took. */
+  readonly seconds?: number;
 }
 
 type Found = Omit<Finding, 'check'>;
@@ -46,10 +48,13 @@ async function mappingsOf({ parts, config }: Checked) {
 async function* concurrency(stack: Checked): AsyncGenerator<Found> {
   const { AccountLimit } = await new LambdaClient(CLIENT_OPTIONS).send(new GetAccountSettingsCommand({}));
   const free = AccountLimit?.UnreservedConcurrentExecutions ?? AccountLimit?.ConcurrentExecutions ?? 0;
-  // The scheduled sweep takes one. Solo queues mostly work while their stage's own does not.
+  // The scheduled sweep takes one, unless it is queued. Solo queues mostly work while their stage's own does not.
   const needed = (await mappingsOf(stack))
     .filter(({ queue }) => !queue.endsWith('-solo'))
-    .reduce((sum, { mapping }) => sum + (mapping?.ScalingConfig?.MaximumConcurrency ?? 0), 1);
+    .reduce(
+      (sum, { mapping }) => sum + (mapping?.ScalingConfig?.MaximumConcurrency ?? 0),
+      stack.parts.isSweepQueued ? 0 : 1,
+    );
   yield {
     found: `The stack runs up to ${needed} workers, and the account has room for ${free}.`,
     mend:
@@ -163,11 +168,11 @@ export async function* views(stack: Checked): AsyncGenerator<Found> {
   const proof =
     read.size > 0
       ? `and read a row from ${read.size}.`
-      : 'but none gave a row, so the reading of files is untried. Run this again after a crawl.';
+      : 'but none gave a row, so the reading of files is untried. Add --smoke to try it.';
   yield* failures.length > 0 ? failures : [{ found: `Athena ran a query on each of the ${all.length}, ${proof}` }];
 }
 
-function viewRemedy(name: string, error: Error): string {
+export function viewRemedy(name: string, error: Error): string {
   if (/denied|not authorized|permission/i.test(`${error.name} ${error.message}`))
     return "Give your role the construct's grantQuery(). Under Lake Formation, grant it SELECT on the database too.";
   if (/bytes scanned/i.test(error.message)) return "Raise the construct's limit on the bytes that a query scans.";

@@ -21,6 +21,7 @@ import type { Hider, Sender } from '../queues.ts';
 import { thawSockets } from '../sockets.ts';
 import { Invocation, type LambdaContext } from './invocation.ts';
 import { secretReader } from './secrets.ts';
+import { smokeWorker } from './smoke.ts';
 
 const TINY_CRAWL = 20;
 /** Each page has a browser to itself there, and the default memory brings little more than one processor. */
@@ -84,6 +85,7 @@ export class Runtime {
       retentionMs,
       whileSettling: whileSignedIn,
       tinyCrawl: TINY_CRAWL,
+      forSmoke: smokeWorker,
     });
   }
 
