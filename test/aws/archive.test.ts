@@ -3,7 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ListMultipartUploadsCommand, S3Client } from '@aws-sdk/client-s3';
 import { expect, test } from 'vitest';
+import { sha1 } from '../../lib/base/hash.ts';
 import { hasSize } from '../../lib/ports/store.ts';
+import { readEntry } from '../../lib/state/entries.ts';
 import { largeFile, pdf } from '../download/files/samples.ts';
 import { answer } from '../download/http/client.ts';
 import { dragline } from '../support/cli.ts';
@@ -67,21 +69,34 @@ test('a large file streams through the fetch bundle, and a killed worker leaves 
   const file = largeFile(FILE_MB);
   const { origin, hits } = await serve({ '/': page('', '/big.bin'), '/big.bin': file.send });
   const stack = await sharedStack();
-  let [hasKilled, megabytes] = [false, 0];
-  const around: LambdaOptions['around'] = async ({ queue, sandbox }, invoke) => {
+  let [killedAt, megabytes, path, repeats] = [0, 0, '', 0];
+  const around: LambdaOptions['around'] = async ({ queue, messages, sandbox }, invoke) => {
     if (!queue.startsWith('requests')) return invoke();
     // The first POST to S3 begins the upload.
-    sandbox.killAfter = (action) => !hasKilled && (hasKilled = action === 'S3 POST');
+    sandbox.killAfter = (action, url) => {
+      if (killedAt || action !== 'S3 POST') return false;
+      [killedAt, path] = [Date.now(), /files\/[^?]+/.exec(url)![0]];
+      return true;
+    };
     const outcome = await invoke();
+    if (killedAt && outcome.response && messages.some(({ Body }) => Body!.includes('big.bin'))) repeats++;
     megabytes = Math.max(megabytes, sandbox.peakMegabytes());
     return outcome;
   };
   const lambda = await runFunctions(stack, { around });
   await stack.sendSeeds([{ url: `${origin}/`, args: { download: 'bin' }, crawl: 'large' }]);
+  // The dead worker's claim on the path holds the repeat back until its time limit. That wait is skipped.
+  await lambda.waitFor('the repeat', () => repeats > 0);
+  const key = { partition: `file/${sha1(path)}`, sort: 'copy' };
+  const held = (await readEntry<any>(stack.ports.ledger, key))!;
+  const { claim } = held.value;
+  expect(claim.at).toBeLessThanOrEqual(killedAt);
+  expect(claim.until).toBeLessThanOrEqual(killedAt + 210_000);
+  await stack.ports.ledger.put([{ ...held, value: { claim: { ...claim, until: Date.now() } }, if: [held.tag] }]);
   await lambda.finished('large');
   const row = (await visibleRows(stack.ports.store, 'dragline_files')).find(({ crawl_id }) => crawl_id === 'large');
   expect([row.sha256, await hasSize(stack.ports.store, row.path, file.bytes)]).toEqual([file.sha256(), true]);
-  expect([hasKilled, hits.filter((hit) => hit === '/big.bin').length]).toEqual([true, 2]);
+  expect(hits.filter((hit) => hit === '/big.bin')).toHaveLength(2);
   const { Uploads = [] } = await new S3Client({ forcePathStyle: true }).send(
     new ListMultipartUploadsCommand({ Bucket: stack.config.bucket }),
   );

@@ -1,4 +1,5 @@
 import { CreateDatabaseCommand, CreateTableCommand, GlueClient } from '@aws-sdk/client-glue';
+import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { PutSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { expect, onTestFinished, test } from 'vitest';
 import { mapLimited } from '../../lib/base/concurrency.ts';
@@ -18,6 +19,7 @@ import { dragline } from '../support/cli.ts';
 import { tempFolder } from '../support/folder.ts';
 import { type Handler, page, serve } from '../support/site.ts';
 import type { LambdaOptions } from './support/lambda.ts';
+import { nameOf } from './support/roles.ts';
 import { runFunctions, sharedStack } from './support/shared-stack.ts';
 import { select, trino } from './support/trino.ts';
 
@@ -188,15 +190,12 @@ test('a stack delivers to PostgreSQL, a webhook and S3, and catches up after an 
   onTestFinished(() => server.remove());
   const { url, sql } = await server.database();
   const { run, current } = await catalogueStack();
-  const { config, ports } = await sharedStack();
+  const Bucket = nameOf(await sharedStack(), 'AWS::S3::Bucket', 'Exports');
   await new SecretsManagerClient().send(new PutSecretValueCommand({ SecretId: 'database', SecretString: url }));
   const mirror = new Mirror((_, row) => inOrder([row])[0]!);
   const hook = await serveHook((body) => (mirror.take(body), 200));
-  const file = 'work/articles.jsonl';
-  const to = ['secret:DATABASE', hook.url, `s3://${config.bucket}/${config.prefix}${file}`].flatMap((each) => [
-    '--to',
-    each,
-  ]);
+  const Key = 'articles.jsonl';
+  const to = ['secret:DATABASE', hook.url, `s3://${Bucket}/${Key}`].flatMap((each) => ['--to', each]);
   const shop = await serveCatalogue('delivered');
   const crawl = () => run('crawl', 'catalogue', '-a', `start=${shop.url}`, ...to);
   expect(await run('crawl', 'catalogue', '--to', url)).toMatchObject({
@@ -220,10 +219,8 @@ test('a stack delivers to PostgreSQL, a webhook and S3, and catches up after an 
   expect(rows).toContain('delivered 0 "cheaper"');
   expect(inOrder(await sql('SELECT sku, price FROM articles'))).toEqual(rows);
   expect(mirror.rows).toEqual(rows);
-  const lines = Buffer.from((await ports.store.get(file))!)
-    .toString()
-    .trim()
-    .split('\n');
+  const { Body } = await new S3Client().send(new GetObjectCommand({ Bucket, Key }));
+  const lines = (await Body!.transformToString()).trim().split('\n');
   expect(inOrder(lines.map((line) => JSON.parse(line)))).toEqual(rows);
 });
 

@@ -1,11 +1,16 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { listKeys } from '../../lib/results/files/reading.ts';
 import { estimateCost } from '../../lib/results/tables/cost.ts';
+import { readCounters } from '../../lib/state/counters.ts';
 import { appTitles, memoryOf, readOrEmpty, send, serveReactApp } from '../support/apps.ts';
+import { dragline } from '../support/cli.ts';
 import { crawl } from '../support/crawl.ts';
+import { tempFolder } from '../support/folder.ts';
 import { serve } from '../support/site.ts';
 import { visibleRows } from '../support/stored.ts';
+import { athenaOver } from './support/athena.ts';
 import { codeFolder, deploy } from './support/deploy.ts';
 import { runFunctions } from './support/shared-stack.ts';
 
@@ -44,6 +49,14 @@ test("the render function's own Chromium gives the rows of a local crawl", async
       return outcome;
     },
   });
+  // A first deploy, in an account whose concurrency is 10.
+  const env = { AWS_ENDPOINT_URL_ATHENA: (await athenaOver(stack, ['dragline_smoke'])).endpoint };
+  const doctor = await dragline(tempFolder(), ['doctor', '--smoke', '--stack', stack.name], { env });
+  expect(doctor).toMatchObject({ code: 0, stdout: expect.stringMatching(/up to 10 workers[^]*ok +Smoke, render/) });
+  const smoked = /smoke-[\w-]+/.exec(doctor.stdout)![0];
+  await lambda.waitFor('its count', async () => (await readCounters(stack.ports.ledger, smoked))['smoke/render']);
+  for (const folder of ['results/', 'definitions/']) expect(await listKeys(stack.ports.store, folder)).toEqual([]);
+
   const rowsOf = (rows: any[]) => rows.map(({ url, status, title }) => `${title} ${status} ${url}`).sort();
   const deployed = async (name: string, settings: Record<string, string | number | boolean>) => {
     await stack.sendSeeds([{ url: `${origin}/page/0`, crawl: name, settings }]);
@@ -85,5 +98,7 @@ test("the render function's own Chromium gives the rows of a local crawl", async
   expect(notices.map(({ title }): string => title).sort()).toEqual(appTitles(10));
   expect(await stack.ports.store.get(notices.find(({ title }) => title === 'Page 7').screenshot)).toBeDefined();
   expect(club.hits.filter((hit) => /login|7/.test(hit))).toEqual(['/login', '/7']);
+  // Only the scheduled sweep compacts, and here it comes through the seeds queue.
+  await lambda.waitFor('Parquet', async () => (await listKeys(stack.ports.store, 'results/notices.parquet/')).length);
   expect(await lambda.deadLetters()).toBe(0);
 });

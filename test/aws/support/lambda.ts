@@ -6,15 +6,16 @@ import {
   GetQueueAttributesCommand,
   type Message,
   ReceiveMessageCommand,
+  SendMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { slices } from '../../../lib/base/collections.ts';
 import { CONFIG_VARIABLE } from '../../../lib/runtime/aws/config.ts';
 import { readCrawl } from '../../../lib/state/crawls.ts';
 import { codeFolder, type Deployment, propertiesOf } from './deploy.ts';
 import { ACCOUNT, REGION, useMoto } from './moto.ts';
 import { scratch, until } from './processes.ts';
+import { assume } from './roles.ts';
 import { type FunctionSpec, type Outcome, Sandbox } from './sandbox.ts';
 import { startWiretap } from './wiretap.ts';
 
@@ -68,11 +69,10 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
     const { Configuration: deployed } = await new LambdaClient().send(
       new GetFunctionCommand({ FunctionName: refs[id] }),
     );
-    const { Credentials: keys } = await new STSClient().send(
-      new AssumeRoleCommand({ RoleArn: deployed!.Role, RoleSessionName: 'function' }),
-    );
+    const keys = await assume(deployed!.Role!);
     const variables = deployed!.Environment!.Variables!;
     const spec: FunctionSpec = {
+      arn: deployed!.FunctionArn!,
       folder: codeFolder(assembly, id),
       timeoutMs: deployed!.Timeout! * 1000,
       env: {
@@ -85,18 +85,20 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
         AWS_EXECUTION_ENV: `AWS_Lambda_${deployed!.Runtime}`,
         _HANDLER: deployed!.Handler!,
         AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(deployed!.MemorySize),
+        AWS_LAMBDA_FUNCTION_NAME: deployed!.FunctionName!,
+        AWS_LAMBDA_FUNCTION_VERSION: '$LATEST',
+        AWS_LAMBDA_LOG_GROUP_NAME: id,
+        AWS_LAMBDA_LOG_STREAM_NAME: id,
         AWS_REGION: REGION,
         AWS_ENDPOINT_URL: tap.url,
         AWS_EC2_METADATA_DISABLED: 'true',
-        AWS_ACCESS_KEY_ID: keys!.AccessKeyId!,
-        AWS_SECRET_ACCESS_KEY: keys!.SecretAccessKey!,
-        AWS_SESSION_TOKEN: keys!.SessionToken!,
+        ...keys,
       },
     };
     const credentials = {
-      accessKeyId: keys!.AccessKeyId!,
-      secretAccessKey: keys!.SecretAccessKey!,
-      sessionToken: keys!.SessionToken,
+      accessKeyId: keys.AWS_ACCESS_KEY_ID,
+      secretAccessKey: keys.AWS_SECRET_ACCESS_KEY,
+      sessionToken: keys.AWS_SESSION_TOKEN,
     };
     // Lambda polls under the function's own role too.
     const sqs = new SQSClient({ endpoint: tap.url, useQueueUrlAsEndpoint: false, credentials });
@@ -181,11 +183,16 @@ export async function startLambda(deployment: Deployment, options: LambdaOptions
 
   async function keepSchedule() {
     const sandbox: Sandbox = mappings.find(({ queue }) => queue === 'seeds').newSandbox();
+    const [{ Input }] = propertiesOf(assembly, 'AWS::Events::Rule').find((rule) => rule.ScheduleExpression).Targets;
     for (let sweptAt = Date.now(); !isStopping; await sleep(100)) {
       const isIdle = !options.realTime && busy === 0 && Date.now() - Math.max(idleSince, sweptAt) > IDLE_MS;
       if (!isIdle && Date.now() - sweptAt < sweepMs) continue;
-      const { error } = await sandbox.invoke({ source: 'aws.events', 'detail-type': 'Scheduled Event', detail: {} });
-      if (error) errors.push(error);
+      // Only a rule whose target is the seeds queue has an input of its own.
+      if (Input) await admin.send(new SendMessageCommand({ QueueUrl: config.queues.seeds, MessageBody: Input }));
+      else {
+        const { error } = await sandbox.invoke({ source: 'aws.events', 'detail-type': 'Scheduled Event', detail: {} });
+        if (error) errors.push(error);
+      }
       sweptAt = Date.now();
     }
   }

@@ -1,8 +1,11 @@
 """Serves moto on a free loopback port, which it prints, mended where a crawler would trip over it."""
 
+import fnmatch
 import functools
 import io
+import json
 import logging
+import re
 import threading
 import warnings
 
@@ -12,17 +15,19 @@ from moto.awslambda import urls as lambda_urls
 from moto.awslambda.models import EventSourceMapping, LambdaBackend
 from moto.awslambda.responses import LambdaResponse
 from moto.cloudformation import parsing
+from moto.cloudformation.responses import CloudFormationResponse
 from moto.core import responses
 from moto.core.authorization import ActionAuthenticatorMixin
 from moto.dynamodb.responses import DynamoHandler
 from moto.events.models import Rule
 from moto.events.responses import EventsHandler
 from moto.glue.models import GlueBackend
-from moto.iam.access_control import IAMRequestBase, PermissionResult
+from moto.iam.access_control import IAMPolicyStatement, IAMRequestBase, PermissionResult
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from moto.s3.models import FakeBucket, FakeMultipart
 from moto.s3.responses import S3Response
 from moto.secretsmanager.responses import SecretsManagerResponse
+from moto.sns.responses import SNSResponse
 from moto.sqs.models import Queue, SQSBackend, sqs_backends
 from moto.ssm.responses import SimpleSystemManagerResponse
 from moto.sts.models import sts_backends
@@ -50,6 +55,10 @@ def application(environ, start_response):
         return Response()(environ, start_response)
     with turn:
         response = Response.from_app(moto, environ, buffered=True)
+    if response.status_code == 403 and ("HTTP_X_AMZ_TARGET" in environ or "/lambda/" in environ.get("HTTP_AUTHORIZATION", "")):
+        # moto refuses in XML, which the clients of these services cannot read.
+        message = re.search(r"<Message>(.*)</Message>|$", response.get_data(as_text=True))[1]
+        response = Response(json.dumps({"__type": "AccessDeniedException", "message": message}), 403)
     return response(environ, start_response)
 
 
@@ -155,12 +164,27 @@ def spare_schedules(original, rule, *args, **kwargs):
 
 
 @wraps(ActionAuthenticatorMixin, "_authenticate_and_authorize_action")
-def check_functions_only(original, handler, *args, **kwargs):
-    """IAM binds whoever has assumed a function's role, and not the tests, the CDK or Trino."""
+def check_bound_only(original, handler, *args, **kwargs):
+    """IAM binds whoever has assumed a role as roles.ts does, and not the tests, the CDK or Trino."""
     signature = handler.headers.get("Authorization", "")
     sessions = sts_backends[handler.current_account]["aws"].assumed_roles
-    if any(session.session_name == "function" and session.access_key_id in signature for session in sessions):
+    if any(session.session_name == "bound" and session.access_key_id in signature for session in sessions):
+        global call_in_hand
+        call_in_hand = handler
         original(handler, *args, **kwargs)
+
+
+@wraps(IAMPolicyStatement, "_check_conditions")
+def check_leading_keys(original, statement, values):
+    """moto knows only the conditions of trust policies."""
+    patterns = statement._statement.get("Condition", {}).get("ForAllValues:StringLike", {}).get("dynamodb:LeadingKeys")
+    if patterns is None:
+        return original(statement, values)
+    body = json.loads(call_in_hand.raw_body)
+    keys = [key["pk"] for table in body.get("RequestItems", {}).values() for key in table["Keys"]]
+    if not keys:
+        keys = [body["ExpressionAttributeValues"][re.search(r":\w+", body["KeyConditionExpression"])[0]]]
+    return all(any(fnmatch.fnmatchcase(key["S"], pattern) for pattern in patterns) for key in keys)
 
 
 settings.INITIAL_NO_AUTH_ACTION_COUNT = 0
@@ -214,10 +238,17 @@ def table_of(handler):
     return f"arn:aws:dynamodb:{handler.region}:{handler.current_account}:table/{name}"
 
 
+def stack_of(call):
+    stacks = call.cloudformation_backend.stacks.values()
+    return next((stack.stack_id for stack in stacks if stack.name == call._get_param("StackName")), "*")
+
+
 # moto does not work out which resource these services' calls are for.
 DynamoHandler._determine_resource = table_of
 LambdaResponse._determine_resource = lambda call: f"arn:aws:lambda:{call.region}:{call.current_account}:event-source-mapping:{call.path.split('/')[-1]}"
 EventsHandler._determine_resource = lambda call: f"arn:aws:events:{call.region}:{call.current_account}:event-bus/default"
+CloudFormationResponse._determine_resource = stack_of
+SNSResponse._determine_resource = lambda call: call._get_param("TopicArn") or "*"
 SecretsManagerResponse._determine_resource = lambda call: call._get_param("SecretId") or "*"
 SimpleSystemManagerResponse._determine_resource = lambda call: call._get_param("Name") or "*"
 

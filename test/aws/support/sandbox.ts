@@ -1,9 +1,11 @@
-import { type ChildProcess, fork } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { tool } from './processes.ts';
+import { type RuntimeApi, serveRuntimeApi } from './runtime-api.ts';
 
 export interface FunctionSpec {
+  readonly arn: string;
   readonly folder: string;
   readonly env: Record<string, string>;
   readonly timeoutMs: number;
@@ -18,12 +20,19 @@ export interface Outcome {
 }
 
 const MEMORY_CHECK_MS = 50;
+const LAMBDA_FLAGS = [
+  '--expose-gc',
+  '--max-http-header-size=81920',
+  '--no-experimental-require-module',
+  '--no-experimental-detect-module',
+];
 
-/** One instance of a function: a process that starts when first needed, and again after it dies. */
+/** One instance of a function: AWS's runtime interface client, started when first needed and again after it dies. */
 export class Sandbox {
   readonly #spec: FunctionSpec;
   readonly #onLine: (line: string) => void;
   #child: ChildProcess | undefined;
+  #api!: RuntimeApi;
   /** Asked about each call that AWS has applied. If it says yes, the process is killed before it hears the answer. */
   killAfter: ((action: string, path: string) => boolean) | undefined;
 
@@ -51,24 +60,32 @@ export class Sandbox {
     return false;
   }
 
-  #start(): ChildProcess {
-    const child = fork(join(import.meta.dirname, 'function-process.mjs'), {
-      cwd: this.#spec.folder,
-      env: this.#spec.env,
-      // As Lambda runs Node.
-      execArgv: ['--no-experimental-require-module', '--no-experimental-detect-module', ...this.#heapFlags],
-      silent: true,
+  async #start(): Promise<void> {
+    const { folder, env } = this.#spec;
+    const api = (this.#api = await serveRuntimeApi());
+    const client = tool('ric-4.0.2/node_modules/aws-lambda-ric/index.mjs');
+    // It waits for events in native code, and would outlive a test run that was killed.
+    const child = spawn(
+      'setpriv',
+      ['--pdeathsig=KILL', process.execPath, ...LAMBDA_FLAGS, ...this.#heapFlags, client],
+      {
+        cwd: folder,
+        env: { ...env, AWS_LAMBDA_RUNTIME_API: api.address, LAMBDA_TASK_ROOT: folder },
+        stdio: ['ignore', 'pipe', 'pipe'],
+      },
+    );
+    this.#child = child;
+    for (const input of [child.stdout, child.stderr]) createInterface({ input }).on('line', this.#onLine);
+    child.on('exit', () => {
+      api.close();
+      if (this.#child === child) this.#child = undefined;
     });
-    for (const input of [child.stdout!, child.stderr!]) createInterface({ input }).on('line', this.#onLine);
-    // A send to a process that is dying fails, and its exit tells of that.
-    child.on('error', () => {});
-    child.on('exit', () => this.#child === child && (this.#child = undefined));
-    return child;
   }
 
-  invoke(event: object): Promise<Outcome> {
-    const child = (this.#child ??= this.#start());
-    const { timeoutMs } = this.#spec;
+  async invoke(event: object): Promise<Outcome> {
+    if (!this.#child) await this.#start();
+    const [child, api] = [this.#child!, this.#api];
+    const { timeoutMs, arn } = this.#spec;
     return new Promise((resolve) => {
       const timer = setTimeout(() => this.kill(), timeoutMs);
       const watch = setInterval(() => this.#isWithinMemory(), MEMORY_CHECK_MS);
@@ -76,10 +93,13 @@ export class Sandbox {
       const settle = (outcome: Outcome) => {
         clearTimeout(timer);
         clearInterval(watch);
-        child.off('exit', onExit).off('message', settle);
+        child.off('exit', onExit);
+        api.news.off('outcome', settle);
         resolve(this.#isWithinMemory() ? outcome : { died: true });
       };
-      child.on('exit', onExit).on('message', settle).send({ event, timeoutMs });
+      child.on('exit', onExit);
+      api.news.on('outcome', settle);
+      void api.send(event, arn, Date.now() + timeoutMs);
     });
   }
 

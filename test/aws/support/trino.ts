@@ -27,6 +27,9 @@ function launch(moto: string, port: number) {
       'http-server.log.enabled': false,
       'discovery.uri': `http://127.0.0.1:${port}`,
       'query.max-memory-per-node': '400MB',
+      // By default it keeps the plan and figures of every query of the last 15 minutes in its heap.
+      'query.min-expire-age': '1m',
+      'query.max-history': 10,
     }),
     'node.properties': properties({
       'node.environment': 'test',
