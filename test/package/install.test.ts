@@ -20,6 +20,8 @@ const env = {
     ),
   ),
   npm_config_prefer_offline: 'true',
+  // npm chooses versions that support this Node, and would only warn if there were none.
+  npm_config_engine_strict: 'true',
   // Or npx would install a stranger's package if ours were missing.
   npm_config_yes: 'false',
   AWS_ACCESS_KEY_ID: 'test',
@@ -121,6 +123,11 @@ test('installed from a tarball, it is light, crawls, serves MCP, and makes a pro
   expect(onDisk).toBeLessThan(200 * 2 ** 20);
   await expectToCrawl(folder, (origin) => `${origin}/`, 'SELECT title AS t FROM pages ORDER BY 1');
   await expectToServeAssistants(folder);
+  const s3 = await serve(() => send('text/plain', 'http://127.0.0.1/'));
+  const seeded = sh(folder, 'npx --no -- dragline seed s3://lists/urls --crawl listed', {
+    AWS_ENDPOINT_URL: s3.origin,
+  });
+  expect(await seeded).toBe('listed\n');
   await sh(folder, 'npx --no dragline init shop-watch');
   await expectWorkingProject(join(folder, 'shop-watch'), 'ShopWatch');
 });
