@@ -66,7 +66,7 @@ interface State {
 const SAVE_EVERY_MS = 5000;
 /** About what a value takes in memory besides its text. */
 const VALUE_BYTES = 100;
-/** What waits on a pile is in memory once, where a step has several copies of its lines. */
+/** A crawl of this many steps stays in memory. A larger one spills each, as a spill makes several copies of its lines. */
 const STEPS_HELD = 4;
 
 export const draftPrefix = (crawl: string): string => `${workPrefix(crawl)}edition/`;
@@ -148,7 +148,7 @@ export class Draft {
 
   async spillIfFull(): Promise<void> {
     const { state } = this;
-    if (state.heldBytes < STEPS_HELD * state.sortBytes) return;
+    if (state.heldBytes < (this.hasFiles ? 1 : STEPS_HELD) * state.sortBytes) return;
     [state.heldBytes, this.hasFiles] = [0, true];
     const key = (): string => draftPrefix(this.crawl.id) + this.nextName();
     await allFinished(state.shelves.map(({ pile }) => spill(this.editor.ports.store, pile, key())));
