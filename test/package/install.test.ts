@@ -123,7 +123,7 @@ test('installed from a tarball, it is light, crawls, serves MCP, and makes a pro
   expect(onDisk).toBeLessThan(200 * 2 ** 20);
   await expectToCrawl(folder, (origin) => `${origin}/`, 'SELECT title AS t FROM pages ORDER BY 1');
   await expectToServeAssistants(folder);
-  const s3 = await serve(() => send('text/plain', 'http://127.0.0.1/'));
+  const s3 = await serve(() => send('text/plain', 'http://127.0.0.1/', { 'content-range': 'bytes 0-16/17' }, 206));
   const seeded = sh(folder, 'npx --no -- dragline seed s3://lists/urls --crawl listed', {
     AWS_ENDPOINT_URL: s3.origin,
   });
