@@ -51,7 +51,7 @@ export async function chunkSteps(store: Store, from: View, to: View, size?: numb
   };
   const deltas = (url: string, before?: StoredDocument, after?: StoredDocument): Delta[] => {
     const version = (chunk?: { id: string }) =>
-      chunk && { id: chunk.id, source: JSON.stringify(url), text: toRaw(JSON.stringify(chunk)) };
+      chunk && { id: chunk.id, source: JSON.stringify(url), text: toRaw(JSON.stringify(chunk).slice(1)) };
     return chunkChanges(before, after, size).map(({ old, now }) => ({ old: version(old), now: version(now) }));
   };
   const table = chunkTable();

@@ -21,7 +21,7 @@ export interface Version {
   readonly id: string;
   /** Its page's URL, as JSON. */
   readonly source: string;
-  /** Its stored fields, as raw JSON. */
+  /** Its stored fields, as raw JSON without the first brace. */
   readonly text: string;
 }
 
@@ -98,15 +98,13 @@ export function rowReader(store: Store, edition: View, table: string, side: 0 | 
 function versions(rows: readonly Row[]): Version[] {
   const counts = new Map<string, number>();
   return rows.map((row) => {
-    if (isKeyed(row)) return { id: row.id, source: row.source, text: textOf(row) };
+    if (isKeyed(row)) return { id: row.id, source: row.source, text: fieldsText(row.line) };
     const id = sha1(row.id, signature(fieldsOf(row.line))).slice(0, 20);
     const count = counts.get(id) ?? 0;
     counts.set(id, count + 1);
-    return { id: count > 0 ? `${id}-${count}` : id, source: row.source, text: textOf(row) };
+    return { id: count > 0 ? `${id}-${count}` : id, source: row.source, text: fieldsText(row.line) };
   });
 }
-
-const textOf = ({ line }: Row): string => `{${fieldsText(line)}`;
 
 function deltasOf(old: readonly Row[], now: readonly Row[]): Delta[] {
   if (old.length === 0) return versions(now).map((version) => ({ now: version }));

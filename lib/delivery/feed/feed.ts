@@ -4,12 +4,12 @@ import { DocumentRow, isModeTable } from '../../model/document.ts';
 import type { Store } from '../../ports/store.ts';
 import { changedFields } from '../../results/edition/changes.ts';
 import type { Sites } from '../../results/edition/cursors.ts';
-import { parseRaw } from '../../results/files/json-line.ts';
+import { parseFields } from '../../results/edition/rows.ts';
 import { itemTables, readDeclaredTables } from '../../results/tables/catalog.ts';
 import { chunkTable } from '../../results/tables/chunks.ts';
 import { mergeTables } from '../../results/tables/merge.ts';
 import { shortName, type Table, tablesOf } from '../../results/tables/tables.ts';
-import { decodeFields, type Fields } from '../../results/tables/values.ts';
+import { decodeFields } from '../../results/tables/values.ts';
 import type { Spider } from '../../spider/spider.ts';
 import { chunkSteps } from './chunks.ts';
 import { type Delta, rowSteps, type Step, type View } from './difference.ts';
@@ -51,13 +51,13 @@ export async function feedOf(store: Store, spider: Spider, target: Target, to: V
 export function changesOf(table: Table, deltas: readonly Delta[]): Change[] {
   return deltas.map(({ old, now }) => {
     const { source, text } = (now ?? old)!;
-    const stored = parseRaw(text) as Fields;
+    const stored = parseFields(text);
     return {
       change: old && now ? 'changed' : now ? 'added' : 'removed',
       table: table.name,
       page: JSON.parse(source) as string | null,
       row: decodeFields(table.columns, stored),
-      ...(old && now && { fields: changedFields(table, parseRaw(old.text) as Fields, stored) }),
+      ...(old && now && { fields: changedFields(table, parseFields(old.text), stored) }),
     };
   });
 }

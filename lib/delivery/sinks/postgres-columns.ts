@@ -1,6 +1,7 @@
 import { UsageError } from '../../base/errors.ts';
 import { jsonText } from '../../results/export/text.ts';
-import { parseRaw, toRaw } from '../../results/files/json-line.ts';
+import { parseFields } from '../../results/edition/rows.ts';
+import { toRaw } from '../../results/files/json-line.ts';
 import { type Column, type ColumnType, freeName, ownColumn, sqlName } from '../../results/tables/columns.ts';
 import type { Table } from '../../results/tables/tables.ts';
 import { decodeFields, type Fields } from '../../results/tables/values.ts';
@@ -106,23 +107,20 @@ export function copyLines(table: Table, spider: string): (deltas: readonly Delta
   const fields = table.columns.map(
     (column) => `(?:"${sqlName(column)}":(?:${PLAIN[column.type.kind] ?? '(?!)()'}|null),?)?`,
   );
-  const plain = new RegExp(`^\\{${fields.join('')}\\}$`);
-  const cellsOf = (text: string): string => {
-    const found = text.length < MAX_PLAIN_LENGTH && plain.exec(text);
-    let cells = '';
-    if (found) for (let at = 1; at < found.length; at++) cells += `${found[at] ?? '\\N'}\t`;
-    else {
-      const stored = parseRaw(text) as Fields;
-      cells = toRaw(columns.map((column) => `${column.cell(stored)}\t`).join(''));
-    }
-    return cells;
-  };
+  const plain = new RegExp(`^${fields.join('')}\\}$`);
   return (deltas) => {
-    let text = '';
+    const pieces: string[] = [];
     for (const { old, now } of deltas) {
-      if (old && old.id !== now?.id) text += `${nulls}${old.id}\t\\N\n`;
-      if (now) text += cellsOf(now.text) + now.id + own;
+      if (old && old.id !== now?.id) pieces.push(nulls, old.id, '\t\\N\n');
+      if (!now) continue;
+      const found = now.text.length < MAX_PLAIN_LENGTH && plain.exec(now.text);
+      if (found) for (let at = 1; at < found.length; at++) pieces.push(found[at] ?? '\\N', '\t');
+      else {
+        const stored = parseFields(now.text);
+        pieces.push(toRaw(columns.map((column) => column.cell(stored)).join('\t')), '\t');
+      }
+      pieces.push(now.id, own);
     }
-    return Buffer.from(text, 'latin1');
+    return Buffer.from(pieces.join(''), 'latin1');
   };
 }

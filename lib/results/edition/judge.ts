@@ -2,7 +2,7 @@ import { counted, formatCount } from '../../base/counted.ts';
 import type { Plan } from '../../model/crawl.ts';
 import { isFilled } from '../tables/values.ts';
 import type { Verdict } from './pages.ts';
-import { differ, fieldsOf, fieldsText, isKeyed, type Row, type RowsOutcome } from './rows.ts';
+import { differ, fieldsText, isKeyed, parseFields, type Row, type RowsOutcome } from './rows.ts';
 
 /** Under this many rows, chance explains too much. */
 export const ENOUGH_ROWS = 10;
@@ -70,7 +70,7 @@ export function weigher(evidence: Evidence, fields: readonly string[]) {
     for (let at = 0; at < rows.length && figures.sampled < SAMPLE_ROWS; at++, figures.sampled++) {
       const text = fieldsText(rows[at]!.line);
       if (text !== last.text) {
-        const values = fieldsOf(rows[at]!.line);
+        const values = parseFields(text);
         const has = (name: string): boolean => Object.hasOwn(values, name) && isFilled(values[name]);
         last = { text, empty: fields.filter((field) => !has(field.toLowerCase())) };
       }

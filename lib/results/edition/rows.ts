@@ -1,7 +1,7 @@
 import { groupBy } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
 import { signature } from '../../base/json.ts';
-import { asciiJson, parseRaw } from '../files/json-line.ts';
+import { asciiJson } from '../files/json-line.ts';
 import type { Fields } from '../tables/values.ts';
 import { ID_DIGITS } from './parts/edition.ts';
 import { LAST_MISS, type Missing, type Verdict } from './pages.ts';
@@ -68,7 +68,8 @@ export function fieldsText(line: string): string {
   return line.slice(WHOLE_HEAD.lastIndex);
 }
 
-export const fieldsOf = (line: string): Fields => parseRaw(`{${fieldsText(line)}`) as Fields;
+export const parseFields = (text: string): Fields => JSON.parse(Buffer.from(`{${text}`, 'latin1').toString()) as Fields;
+export const fieldsOf = (line: string): Fields => parseFields(fieldsText(line));
 export const firstsOf = ({ line }: Row): string[] => HEAD.exec(line)![6]?.split(',') ?? [];
 const valuesOf = ({ line }: Row): string => signature(fieldsOf(line));
 

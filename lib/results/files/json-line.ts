@@ -11,4 +11,3 @@ export const asciiJson = (value: unknown): string => JSON.stringify(value).repla
 
 /** Raw text has a character for each byte of its UTF-8. Lines that are only passed on stay so, and are never decoded. */
 export const toRaw = (text: string): string => Buffer.from(text).toString('latin1');
-export const parseRaw = (raw: string): unknown => JSON.parse(Buffer.from(raw, 'latin1').toString());
