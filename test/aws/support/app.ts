@@ -13,7 +13,9 @@ const secrets = Object.entries<string>(secretArns).map(([id, arn]) => [
   id,
   arn.startsWith('arn:aws:ssm:')
     ? StringParameter.fromSecureStringParameterAttributes(stack, id, { parameterName: arn.split(':parameter')[1]! })
-    : Secret.fromSecretCompleteArn(stack, id, arn),
+    : arn.startsWith('arn:')
+      ? Secret.fromSecretCompleteArn(stack, id, arn)
+      : Secret.fromSecretNameV2(stack, id, arn),
 ]);
 // The stack that most tests share also has what a user would put around the construct.
 const alarmTopic = name === 'Shared' ? new Topic(stack, 'Alarms') : undefined;

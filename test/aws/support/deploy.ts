@@ -89,7 +89,7 @@ async function createGlueTables(assembly: Assembly, refs: Record<string, string>
   }
 }
 
-/** Runs `cdk deploy` on a stack with one `Crawler`. `secrets` takes ARNs, and `root` is the checkout whose code it is. */
+/** Runs `cdk deploy` on a stack with one `Crawler`. `secrets` takes ARNs or names, and `root` is the checkout whose code it is. */
 export async function deploy(name: string, props: Props, root = ROOT) {
   await bootstrap();
   // moto gives a change set no outputs.

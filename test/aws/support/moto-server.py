@@ -190,6 +190,8 @@ def check_leading_keys(original, statement, values):
 settings.INITIAL_NO_AUTH_ACTION_COUNT = 0
 # Its check of signatures fails on an S3 key with "=" in it.
 IAMRequestBase.check_signature = lambda request: None
+# It takes a policy's "?" for a regular expression's, and the grant of a secret by name has six.
+IAMPolicyStatement._match = staticmethod(lambda pattern, text: re.match(fnmatch.translate(pattern), text))
 
 # The IAM action of each call that has none of its own name. Our transactions hold only puts.
 IAM_ACTIONS = {
@@ -243,13 +245,19 @@ def stack_of(call):
     return next((stack.stack_id for stack in stacks if stack.name == call._get_param("StackName")), "*")
 
 
+def secret_of(call):
+    """IAM judges a secret by its whole ARN, however the call names it."""
+    name = call._get_param("SecretId") or "*"
+    return call.backend.secrets[name].arn if name in call.backend.secrets else name
+
+
 # moto does not work out which resource these services' calls are for.
 DynamoHandler._determine_resource = table_of
 LambdaResponse._determine_resource = lambda call: f"arn:aws:lambda:{call.region}:{call.current_account}:event-source-mapping:{call.path.split('/')[-1]}"
 EventsHandler._determine_resource = lambda call: f"arn:aws:events:{call.region}:{call.current_account}:event-bus/default"
 CloudFormationResponse._determine_resource = stack_of
 SNSResponse._determine_resource = lambda call: call._get_param("TopicArn") or "*"
-SecretsManagerResponse._determine_resource = lambda call: call._get_param("SecretId") or "*"
+SecretsManagerResponse._determine_resource = secret_of
 SimpleSystemManagerResponse._determine_resource = lambda call: call._get_param("Name") or "*"
 
 logging.disable(logging.WARNING)

@@ -14,15 +14,13 @@ export const sharedStack = once(async () => {
   await useMoto();
   // It starts beside the deploy. The first query reports a failure.
   if (!process.env.NO_EARLY_TRINO) useTrino().catch(() => {});
-  const { ARN } = await new SecretsManagerClient().send(
-    new CreateSecretCommand({ Name: 'key', SecretString: SECRETS.KEY }),
-  );
+  await new SecretsManagerClient().send(new CreateSecretCommand({ Name: 'key', SecretString: SECRETS.KEY }));
   await new SSMClient().send(new PutParameterCommand({ Name: '/token', Value: SECRETS.TOKEN, Type: 'SecureString' }));
   // The test of delivery gives it its value.
   const database = await new SecretsManagerClient().send(
     new CreateSecretCommand({ Name: 'database', SecretString: '-' }),
   );
-  const secrets = { DATABASE: database.ARN!, KEY: ARN!, TOKEN: `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/token` };
+  const secrets = { DATABASE: database.ARN!, KEY: 'key', TOKEN: `arn:aws:ssm:${REGION}:${ACCOUNT}:parameter/token` };
   return deploy('Shared', { spiders: 'test/aws/spiders/shared', secrets });
 });
 
