@@ -79,13 +79,14 @@ export function rangesOf(old: Shelf, now: Shelf): Range[] {
 
 /** Reads a table's shown rows, a range at a time. It keeps the last part, which may hold the next range too. */
 export function rowReader(store: Store, edition: View, table: string, side: 0 | 1): (range: Range) => Promise<Row[]> {
-  let last = { part: '', entries: [] as string[] };
+  let last = { part: '', entries: Promise.resolve<string[]>([]) };
   return async ({ from, to, parts }) => {
     const part = parts[side];
-    if (part !== last.part) last = { part, entries: await readEntries(store, edition.spider, table, part) };
-    if (part && last.entries.length === 0) throw new LostEdition(edition.name);
+    if (part !== last.part) last = { part, entries: readEntries(store, edition.spider, table, part, true) };
+    const entries = await last.entries;
+    if (part && entries.length === 0) throw new LostEdition(edition.name);
     const rows: Row[] = [];
-    for (const entry of last.entries) {
+    for (const entry of entries) {
       const slot = slotOf(entry);
       const row = slot >= from && slot < to ? rowIn(entry) : undefined;
       if (row?.isShown && (edition.pages?.has(row.page) ?? true)) rows.push(row);

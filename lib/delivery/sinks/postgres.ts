@@ -19,6 +19,9 @@ const OWN_COLUMNS = ['dragline_id text COLLATE "C"', 'dragline_spider text COLLA
 /** Makers of tables take turns under this advisory lock, as two spiders may share one. */
 const MAKING = 'SELECT pg_advisory_xact_lock(1685217639)';
 
+/** Their files are read and unzipped meanwhile, on other threads. */
+const STEPS_AHEAD = 4;
+
 interface RunRecord {
   /** The last run that was merged, and each table's file then, which a DROP or a TRUNCATE changes. */
   readonly taken?: string;
@@ -178,8 +181,12 @@ export class PostgresSink implements Sink {
     const linesOf = copyLines(table, sending.spider);
     let count = 0;
     async function* texts(): AsyncGenerator<Buffer> {
-      do yield linesOf(await steps[count]!.read());
-      while (steps[++count]?.table === table && !sending.isOutOfTime());
+      const ahead: Promise<Buffer>[] = [];
+      do {
+        for (const step of steps.slice(count + ahead.length, count + STEPS_AHEAD))
+          if (step.table === table) ahead[ahead.push(step.read().then(linesOf)) - 1]!.catch(() => {});
+        yield await ahead.shift()!;
+      } while (steps[++count]?.table === table && !sending.isOutOfTime());
     }
     const columns = postgresColumns(table).map(({ name }) => quoted(name));
     await pipeline(texts(), this.#client.query(copyStreams.from(`COPY ${to} (${columns.join()}, ${ID}) FROM STDIN`)));

@@ -1,5 +1,6 @@
 import { pipeline } from 'node:stream';
-import { createGunzip, gunzipSync } from 'node:zlib';
+import { promisify } from 'node:util';
+import { createGunzip, gunzip, gunzipSync } from 'node:zlib';
 import { slices } from '../../base/collections.ts';
 import { allFinished } from '../../base/concurrency.ts';
 import { UsageError } from '../../base/errors.ts';
@@ -40,8 +41,11 @@ async function* partsOf(store: Store, key: string, first: Uint8Array): AsyncGene
 const sizeOf = (zipped: Uint8Array): number =>
   zipped.length < 4 ? 0 : Buffer.from(zipped.subarray(-4)).readUInt32LE();
 
-export const unzip = (bytes: Uint8Array): Buffer =>
-  gunzipSync(bytes, { chunkSize: Math.min(sizeOf(bytes), 4 * PAGE_BYTES) + 64 });
+/** `mayOffload` uses another thread, which is worth its cost only for a large file and a caller that reads ahead. */
+export function unzip(bytes: Uint8Array, mayOffload = false): Buffer | Promise<Buffer> {
+  const chunkSize = Math.min(sizeOf(bytes), 4 * PAGE_BYTES) + 64;
+  return (mayOffload && chunkSize > PAGE_BYTES / 4 ? promisify(gunzip) : gunzipSync)(bytes, { chunkSize });
+}
 
 async function* unzipped(store: Store, key: string, first: Uint8Array): AsyncGenerator<Buffer> {
   try {

@@ -63,10 +63,10 @@ export function filesOf({ spider, name, shelves }: Edition): string[] {
 }
 
 /** A file that is not there counts as empty: that is how a user gets rid of a table, or of a damaged file. */
-async function readText(store: Store, key: string, encoding?: BufferEncoding): Promise<string> {
+async function readText(store: Store, key: string, encoding?: BufferEncoding, mayOffload?: boolean): Promise<string> {
   const bytes = await store.get(key);
   try {
-    return bytes ? unzip(bytes).toString(encoding) : '';
+    return bytes ? (await unzip(bytes, mayOffload)).toString(encoding) : '';
   } catch (error) {
     throw new DamagedFiles([{ key, why: toError(error).message }]);
   }
@@ -84,8 +84,14 @@ export const lineStart = (part: string): string => `{"dragline_version":"${part}
 export const encodingOf = (table: string): 'utf8' | 'latin1' => (table ? 'latin1' : 'utf8');
 
 /** They are in the order of their slots. */
-export async function readEntries(store: Store, spider: string, table: string, part: string): Promise<string[]> {
-  const text = part && (await readText(store, partKey(spider, table, part), encodingOf(table)));
+export async function readEntries(
+  store: Store,
+  spider: string,
+  table: string,
+  part: string,
+  mayOffload?: boolean,
+): Promise<string[]> {
+  const text = part && (await readText(store, partKey(spider, table, part), encodingOf(table), mayOffload));
   const { length } = lineStart(part);
   const entries: string[] = [];
   for (let at = 0, end; (end = text.indexOf('\n', at)) > 0; at = end + 1) entries.push(text.slice(at + length, end));
