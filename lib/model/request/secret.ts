@@ -35,7 +35,8 @@ export async function secretValue(
 ): Promise<string> {
   const value = await throughPort(source.secret(name));
   if (value !== undefined) return value;
-  const remedy = "Locally, set the environment variable of that name; deployed, add it to the stack's secrets.";
+  const remedy =
+    "Locally, set the environment variable of that name; deployed, add it to the stack's secrets, and see that it exists in AWS and may be read.";
   throw new RequestError('missing secret', `There is no secret ${name}. ${remedy}`);
 }
 

@@ -6,6 +6,7 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { UsageError } from '../../../lib/base/errors.ts';
 import { FORMATS } from '../../../lib/model/formats.ts';
+import { secretValue } from '../../../lib/model/request/secret.ts';
 import { systemClock } from '../../../lib/ports/clock.ts';
 import { publishFinish } from '../../../lib/runtime/aws/lambda/events.ts';
 import { Invocation } from '../../../lib/runtime/aws/lambda/invocation.ts';
@@ -171,18 +172,29 @@ test('an event that EventBridge did not take is an error', async () => {
 });
 
 test('a secret is read once, and again after a failure or some minutes', async () => {
-  const calls = await fakeAws({ __type: 'AccessDeniedException' }, { SecretString: 'old' }, { SecretString: 'new' });
+  const calls = await fakeAws({ __type: 'DecryptionFailure' }, { SecretString: 'old' }, { SecretString: 'new' });
   let now = 0;
   const secret = secretReader(
     { name: 'shop', secrets: { KEY: 'arn:aws:secretsmanager:eu-west-1:1:secret:key' } },
     { ...clock, now: () => now },
   );
   expect(await secret('constructor')).toBeUndefined();
-  await expect(secret('KEY')).rejects.toMatchObject({ name: 'AccessDeniedException' });
+  await expect(secret('KEY')).rejects.toMatchObject({ name: 'DecryptionFailure' });
   expect(await Promise.all([secret('KEY'), secret('KEY')])).toEqual(['old', 'old']);
   now += 3_600_000;
   expect(await secret('KEY')).toBe('new');
   expect(calls).toHaveLength(3);
+});
+
+test.each([
+  ['ResourceNotFoundException', 'arn:aws:secretsmanager:eu-west-1:1:secret:key'],
+  ['AccessDeniedException', 'arn:aws:secretsmanager:eu-west-1:1:secret:key'],
+  ['ParameterNotFound', 'arn:aws:ssm:eu-west-1:1:parameter/key'],
+])('%s fails the request that needs a secret, and not its batch, until the secret is made', async (__type, KEY) => {
+  await fakeAws({ __type }, { SecretString: 'made', Parameter: { Value: 'made' } });
+  const ports = { secret: secretReader({ name: 'shop', secrets: { KEY } }, clock) };
+  await expect(secretValue(ports, 'KEY')).rejects.toMatchObject({ name: 'RequestError', reason: 'missing secret' });
+  expect(await secretValue(ports, 'KEY')).toBe('made');
 });
 
 test("usage rides on a stage's counters, and is shared among the batch's crawls", async () => {

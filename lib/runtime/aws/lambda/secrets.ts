@@ -5,6 +5,9 @@ import { secretListName, type StackConfig } from '../config.ts';
 /** How long a rotated secret's old value may still be used. */
 const SECRET_LIFE_MS = 300_000;
 
+/** Waiting mends none of these. A secret that is granted by name and was never made can be refused as well as not found. */
+const IS_MISSING = /^(?:ResourceNotFound|ParameterNotFound|AccessDenied)/;
+
 type Read = (id: string) => Promise<string | undefined>;
 
 const readParameter: Read = async (name) => (await import('./secret-stores.ts')).readParameter(name);
@@ -28,6 +31,9 @@ export function secretReader(
     let ids = secrets;
     for (let list = 0; list < secretLists && !Object.hasOwn(ids, name); list++)
       ids = JSON.parse((await remembered(secretListName(crawler, list), readParameter))!) as typeof secrets;
-    return Object.hasOwn(ids, name) ? remembered(ids[name]!, readSecret) : undefined;
+    if (!Object.hasOwn(ids, name)) return undefined;
+    return remembered(ids[name]!, readSecret).catch((error: Error) =>
+      IS_MISSING.test(error.name) ? undefined : Promise.reject(error),
+    );
   };
 }
