@@ -176,6 +176,7 @@ test("the manual's recipe keeps a pgvector table true, and embeds only what chan
   expect(summary).toMatch(/Delivered to index\.[^]* 3 items/);
   expect(await crawl()).toEqual([]);
   expect(summary).toMatch(/Items unchanged +3 /);
+  expect((await dragline(folder, ['export', '--chunks'])).stderr).toMatch(/no page had changed.*add --current/);
   pages['/a'] = page('A', section('one') + section('two', 'Edited.') + section('three'));
   delete pages['/b'];
   pages['/'] = pages['/']!.replace('<title>Home', '<title>Start');

@@ -101,6 +101,10 @@ export default defineCommand({
           `There are no current rows, as neither crawl ${crawl.id} nor one like it has been published. For its own rows, leave out --current.`,
         );
       const snapshot = values.current ? current : undefined;
+      const isPartial = !snapshot && Boolean(crawl.finish?.stats.items_unchanged);
+      const forWhole = 'For the whole site, add --current.';
+      if (chunks && isPartial && !crawl.finish!.stats.items)
+        throw new UsageError(`Crawl ${crawl.id} stored nothing, as no page had changed. ${forWhole}`);
       const [table, chosen] = await choose(results, crawl, snapshot, values.table);
       const rows = chunks
         ? chunkResults(table ? chosen : (snapshot ?? (await countedResults(results, crawl))), size)
@@ -120,7 +124,7 @@ export default defineCommand({
       else if (isUnpublished(crawl)) note(`Crawl ${crawl.id} failed. ${UNPUBLISHED}`, 'yellow');
       else if (snapshot && crawl.changes === null)
         note(`Crawl ${crawl.id} ${UNTRACKED}, so its rows are not among them.`, 'yellow');
-      else if (!snapshot && outputs.length > 0 && crawl.finish?.stats.items_unchanged && table?.name !== 'requests')
-        note(`Crawl ${crawl.id} stored only the pages that had changed. For the whole site, add --current.`, 'yellow');
+      else if (isPartial && outputs.length > 0 && table?.name !== 'requests')
+        note(`Crawl ${crawl.id} stored only the pages that had changed. ${forWhole}`, 'yellow');
     }),
 });
