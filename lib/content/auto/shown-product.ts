@@ -32,6 +32,7 @@ const SIGN =
 const MONEY =
   /\p{Sc}|\b(?:EUR|USD|GBP|CHF|CAD|AUD|PLN|SEK)|(?<!\p{L})(?:zł|kč|kr|ft|lei|tl|руб|р\.|грн|тг|лв|rs|rp)(?!\p{L})|[円元원]/iu;
 const CARD = /^(?:li|article) |card|tile|item|product/i;
+const SURE_CARD = /^(?:li|article) |card|tile/i;
 const LEADS_AWAY = /^(?!#|javascript:)./;
 /** Further from the title than so many characters, a text is seldom about the product. */
 export const NEAR = 1500;
@@ -41,7 +42,7 @@ const [MAX_LENGTH, MAX_NODES] = [45, 24];
 const named = ({ attributes }: Node): string =>
   `${attributes.class ?? ''} ${attributes.id ?? ''} ${attributes['data-testid'] ?? ''}`;
 
-/** Whether an element shows another page's product: it is a small item, whose heading, or picture and name, lead there. */
+/** Whether an element shows another page's product: it is a small item, whose heading, first words, or picture and name, lead there. */
 function isCard(page: Page, element: Node): boolean {
   if (element.last - element.order > 150 || page.length(element) > 400 || !isCalled(element, CARD)) return false;
   const links = element.elements.filter(
@@ -51,7 +52,9 @@ function isCard(page: Page, element: Node): boolean {
     headingLevel(link.parent!.name) > 0 || headingLevel(link.firstChild?.name ?? '') > 0;
   const isTwice = (link: Node, at: number) =>
     page.length(link) > 0 && link.attributes.href === links[at - 1]?.attributes.href;
-  return links.some((link, at) => isHeading(link) || isTwice(link, at));
+  const leads = (link: Node) =>
+    page.length(link) > 0 && page.offset(link) === page.offset(element) && isCalled(element, SURE_CARD);
+  return links.some((link, at) => isHeading(link) || isTwice(link, at) || leads(link));
 }
 
 /** By row, 1 within what shows other products or is no part of the product's own description. */
@@ -194,9 +197,16 @@ const SOLD_OUT =
 const IN_STOCK =
   /^(?:\w+: )?(?:only \d+ left )?in stock|auf lager|sofort lieferbar|en stock|em estoque|disponibilità immediata|op voorraad|skladem|i lager|^(?:есть )?в наличии|在庫あり/i;
 
+const STOCK =
+  /^(?:(?:in )?stock|availab(?:le|ility)|(?:auf )?lager(?:bestand)?|bestand|verfügbar|voorraad|existencias|disponibles?|остаток)(?!\p{L})/iu;
+const NONE_LEFT =
+  /^(?:\p{L}+: )?0 (?:\p{L}+\.? )?(?:in stock|left|available|auf lager|verfügbar|en stock|op voorraad|disponibles)/iu;
+
 /** What the short text nearest to the title says of the stock. */
 export function shownStock(shown: Shown): boolean | undefined {
   const { page, elsewhere } = shown;
+  const count = labelled(shown, STOCK);
+  if (count && count.gap < NEAR && /^0(?![\d.,])/.test(count.value)) return false;
   let best: { inStock: boolean; gap: number } | undefined;
   for (const element of page.elements) {
     if (page.pieces(element) !== 1 || page.length(element) > 50 || elsewhere[element.order]) continue;
@@ -205,7 +215,8 @@ export function shownStock(shown: Shown): boolean | undefined {
     const text = page.text(element);
     // One size may be sold out while the others are not.
     const isOut =
-      SOLD_OUT.test(text) && !above(element, 3).some((at) => isCalled(at, /^label|swatch|variant|(?<!-)size|option/i));
+      (SOLD_OUT.test(text) || NONE_LEFT.test(text)) &&
+      !above(element, 3).some((at) => isCalled(at, /^label|swatch|variant|(?<!-)size|option/i));
     if (isOut || (IN_STOCK.test(text) && !SOLD_OUT.test(text))) best = { inStock: !isOut, gap };
   }
   return best?.inStock;

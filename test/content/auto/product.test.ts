@@ -111,3 +111,18 @@ test.each([2, 6])('a listing of %i products is not about one', (count) => {
 test('an article that names a sum is not about a product', () => {
   expect(product(`${H1}<p>It once cost <b>€24.50</b>, which was a lot.</p>`)).toBeNull();
 });
+
+test.each([
+  ['<p>Lager: 0 Stück</p>', false],
+  ['<table><tr><th>In stock<td>0</table>', false],
+  ['<p>0 items in stock</p>', false],
+  ['<p>Stock: 10</p>', true],
+  ['<p>20 in stock</p>', true],
+])('a count tells whether it is in stock: %s', (html, inStock) => {
+  expect(product(`${H1}<p class="price">24,50 €</p>${html}${BUY}`)).toMatchObject({ inStock });
+});
+
+test.each(['li', 'div class="card"'])("a listing's last page, with one %s, is no product", (tag) => {
+  const card = `<${tag}><a href="/lamp/ash">Ash lamp</a> <span class="price">€24.50</span>${BUY}</${tag.split(' ')[0]}>`;
+  expect(product(`<h1>Lamps</h1><ul>${card}</ul>`, 'https://shop.example/lamps?page=3')).toBeNull();
+});
