@@ -1,6 +1,5 @@
 import { groupBy } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
-import { signature } from '../../base/json.ts';
 import type { Store } from '../../ports/store.ts';
 import {
   type Edition,
@@ -10,7 +9,7 @@ import {
   slotOf,
   SLOTS,
 } from '../../results/edition/parts/edition.ts';
-import { difference, fieldsOf, fieldsText, isKeyed, type Row, rowIn } from '../../results/edition/rows.ts';
+import { difference, fieldsText, isKeyed, type Row, rowIn, valuesOf } from '../../results/edition/rows.ts';
 import type { Table } from '../../results/tables/tables.ts';
 
 // Two editions share the parts that no crawl between them touched, so their difference is found in the rest. It is the
@@ -100,7 +99,7 @@ function versions(rows: readonly Row[]): Version[] {
   const counts = new Map<string, number>();
   return rows.map((row) => {
     if (isKeyed(row)) return { id: row.id, source: row.source, text: fieldsText(row.line) };
-    const id = sha1(row.id, signature(fieldsOf(row.line))).slice(0, 20);
+    const id = sha1(row.id, valuesOf(row)).slice(0, 20);
     const count = counts.get(id) ?? 0;
     counts.set(id, count + 1);
     return { id: count > 0 ? `${id}-${count}` : id, source: row.source, text: fieldsText(row.line) };

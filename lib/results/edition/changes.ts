@@ -7,6 +7,7 @@ import { type Column, freeName, ownColumn, sqlName } from '../tables/columns.ts'
 import { shortName, type Table } from '../tables/tables.ts';
 import { decodeFields, type Fields } from '../tables/values.ts';
 import type { CrawlResults } from '../tables/visible-rows.ts';
+import { comparable } from './rows.ts';
 
 export interface Change {
   readonly change: 'added' | 'changed' | 'removed';
@@ -22,7 +23,9 @@ export interface Change {
 export function changedFields({ columns }: Table, old: Fields, now: Fields): NonNullable<Change['fields']> {
   const own = (fields: Fields, name: string): unknown => (Object.hasOwn(fields, name) ? fields[name] : null);
   const [before, after] = [decodeFields(columns, old), decodeFields(columns, now)];
-  const differing = columns.filter((c) => signature(own(old, sqlName(c))) !== signature(own(now, sqlName(c))));
+  const differing = columns.filter(
+    (c) => signature(comparable(own(old, sqlName(c)))) !== signature(comparable(own(now, sqlName(c)))),
+  );
   return Object.fromEntries(differing.map(({ name }) => [name, { old: own(before, name), new: own(after, name) }]));
 }
 

@@ -71,7 +71,20 @@ export function fieldsText(line: string): string {
 export const parseFields = (text: string): Fields => JSON.parse(Buffer.from(`{${text}`, 'latin1').toString()) as Fields;
 export const fieldsOf = (line: string): Fields => parseFields(fieldsText(line));
 export const firstsOf = ({ line }: Row): string[] => HEAD.exec(line)![6]?.split(',') ?? [];
-const valuesOf = ({ line }: Row): string => signature(fieldsOf(line));
+
+/** A JSON field is stored as text, in which the order of an object's keys is no part of its value. */
+export function comparable(stored: unknown): unknown {
+  if (typeof stored !== 'string' || !/^\[*\{"/.test(stored)) return stored;
+  try {
+    const value = JSON.parse(stored) as unknown;
+    return JSON.stringify(value) === stored ? [value] : stored;
+  } catch {
+    return stored;
+  }
+}
+
+export const valuesOf = ({ line }: Pick<Row, 'line'>): string =>
+  signature(Object.fromEntries(Object.entries(fieldsOf(line)).map(([name, value]) => [name, comparable(value)])));
 
 /** On a large page only equal rows share an id, as all of them together would not fit in memory. */
 export function idOf(line: string, page: string, key: readonly string[], isLarge: boolean): string {
@@ -79,7 +92,7 @@ export function idOf(line: string, page: string, key: readonly string[], isLarge
   const fields = fieldsOf(line);
   const values = key.map((name) => (Object.hasOwn(fields, name) ? fields[name] : null));
   if (values.some((value) => value !== null)) return sha1(signature(values)).slice(0, ID_DIGITS) + KEYED;
-  return isLarge ? sha1(page, signature(fields)).slice(0, ID_DIGITS) : page;
+  return isLarge ? sha1(page, valuesOf({ line })).slice(0, ID_DIGITS) : page;
 }
 
 export const isKeyed = ({ id }: Row): boolean => id.endsWith(KEYED);

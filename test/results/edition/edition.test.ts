@@ -439,3 +439,15 @@ test.each<[string, Record<string, Page>, object]>([
     expect(await current()).toEqual(['a1', 'twin1']);
   }
 });
+
+test("the order of a JSON field's keys is no change", async () => {
+  const Good = defineItem('goods', { ...fields, facts: z.record(z.string(), z.number()) }, { key: 'sku' });
+  const page = (facts: object) => ({ goods: [{ ...good('a'), facts }] });
+  const pages = { '/': page({ width: 1, height: 2 }) };
+  const { again } = shop(pages, { Good: Good as any });
+  await again();
+  pages['/'] = page({ height: 2, width: 1 });
+  expect(await again()).toEqual([0, 0, 0]);
+  pages['/'] = page({ height: 1, width: 2 });
+  expect(await again()).toEqual([0, 1, 0]);
+});
