@@ -94,6 +94,7 @@ async function send(follower: Follower, sink: Sink): Promise<'done' | 'lost' | '
   const feed = await feedOf(store, spider, target, await viewOf(store, to, run.sites), run.sites);
   return sink.send({
     spider: spider.name,
+    sender: cursor.sender!,
     run,
     taken,
     tables: feed.tables,
@@ -107,7 +108,8 @@ async function send(follower: Follower, sink: Sink): Promise<'done' | 'lost' | '
 export async function follow(follower: Follower, sink: Sink): Promise<boolean> {
   const { worker, spider, target } = follower;
   const place = sha1(JSON.stringify([sink.place, target.table, target.chunks]));
-  if (follower.cursor.place !== place) await save(follower, { place, taken: undefined, sending: undefined });
+  if (follower.cursor.place !== place)
+    await save(follower, { place, sender: uniqueToken(worker.ports.clock), taken: undefined, sending: undefined });
   for (;;) {
     if (!follower.cursor.sending) await beginRun(follower);
     const run: Run = follower.cursor.sending!;

@@ -189,6 +189,22 @@ test("two spiders share a table with the user's own rows, and only what changed 
   expect(await versions()).toEqual(before);
 });
 
+test('a trial in another folder does not cut the table down to its own rows', async () => {
+  const { url, sql } = await server.database();
+  const options = { destinations: [toPostgres({ url })] };
+  const [nightly, trial] = [shop(options), shop(options)];
+  const goods = (count: number) => Array.from({ length: count }, (_, n) => ({ sku: `s${n}` }));
+  const count = async () => (await sql('SELECT FROM "order"')).length;
+  await nightly(goods(40));
+  const problem = await trial(goods(5));
+  expect([problem, await count()]).toEqual([expect.stringContaining('remove 35 of the 40 rows'), 40]);
+  expect([await nightly(goods(41)), await count()]).toEqual(['', 41]);
+  // A job that keeps no folder is a new sender each night.
+  expect([await shop(options)(goods(38)), await count()]).toEqual(['', 38]);
+  await sql(/DELETE FROM .*'/.exec(problem)![0]);
+  expect([await trial(goods(5)), await count()]).toEqual(['', 5]);
+});
+
 test("a first fill casts to the user's own column as later merges will", async () => {
   const { url, sql } = await server.database();
   await sql('CREATE TABLE "order" (price integer)');

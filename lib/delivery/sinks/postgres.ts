@@ -21,10 +21,13 @@ const MAKING = 'SELECT pg_advisory_xact_lock(1685217639)';
 
 /** Their files are read and unzipped meanwhile, on other threads. */
 const STEPS_AHEAD = 4;
+/** Of another sender's rows, to remove. It is what would hold a crawl by default. */
+const TOO_MANY = { rows: 10, share: 1 / 3 };
 
 interface RunRecord {
-  /** The last run that was merged, and each table's file then, which a DROP or a TRUNCATE changes. */
+  /** The last run that was merged, its sender, and each table's file then, which a DROP or a TRUNCATE changes. */
   readonly taken?: string;
+  readonly sender?: string;
   readonly files?: Readonly<Record<string, string>>;
   /** The run in hand, and how many of its steps are staged. */
   readonly staging?: string;
@@ -193,7 +196,7 @@ export class PostgresSink implements Sink {
     return count;
   }
 
-  async #merge(table: Table, { spider, taken }: Sending): Promise<void> {
+  async #merge(table: Table, { spider, sender, taken }: Sending): Promise<void> {
     const [name, staging] = [quoted(table.name), this.#staging(table)];
     const columns = postgresColumns(table).map((column) => ({ ...column, name: quoted(column.name) }));
     const each = (text: (column: { name: string; type: string }) => string): string => columns.map(text).join(', ');
@@ -201,13 +204,26 @@ export class PostgresSink implements Sink {
     const staged = `SELECT FROM ${staging} s WHERE s.dragline_id = t.dragline_id`;
     // A run that holds every row removes whatever else the spider once put there.
     const isGone = taken ? `EXISTS (${staged} AND s.dragline_spider IS NULL)` : `NOT EXISTS (${staged})`;
-    await this.#query(`DELETE FROM ${name} t WHERE t.dragline_spider = $1 AND ${isGone}`, spider);
+    const { rowCount } = await this.#client.query(`DELETE FROM ${name} t WHERE t.dragline_spider = $1 AND ${isGone}`, [
+      spider,
+    ]);
+    if (rowCount && (this.#record.sender ?? sender) !== sender) await this.#assertFew(rowCount, table, spider);
     await this.#query(
       `INSERT INTO ${name} AS t (${each((c) => c.name)}, ${ID}) SELECT * FROM ${staging} WHERE dragline_spider IS NOT NULL
        ON CONFLICT (${ID}) DO UPDATE SET ${each((c) => `${c.name} = excluded.${c.name}`)}
        WHERE ROW(${each((c) => `t.${c.name}`)})::text <> ROW(${each((c) => `excluded.${c.name}`)})::text`,
     );
     await this.#query(`DROP TABLE ${staging}`);
+  }
+
+  /** No guard has compared this sender's rows with another's. It may be a trial, or a crawl of another site. */
+  async #assertFew(removed: number, { name }: Table, spider: string): Promise<void> {
+    const rows = `FROM ${quoted(name)} WHERE dragline_spider = ${pg.escapeLiteral(spider)}`;
+    const all = removed + Number((await this.#query<{ count: string }>(`SELECT count(*) ${rows}`))[0]!.count);
+    if (removed < TOO_MANY.rows || removed <= TOO_MANY.share * all) return;
+    throw new Error(
+      `It would remove ${removed} of the ${all} rows that another folder or stack put in ${name}. To replace them, run this SQL and deliver again: DELETE ${rows}`,
+    );
   }
 
   /** The staged rows of a table that is new become that table, and are not written twice. */
@@ -234,7 +250,7 @@ export class PostgresSink implements Sink {
     }
     if (sending.taken && Object.entries(this.#record.files!).some(([name, file]) => (files.get(name) ?? file) !== file))
       throw new Error('A table was dropped or emptied during the delivery. The next one fills it again.');
-    return { taken: sending.run.token, files: Object.fromEntries(files) };
+    return { taken: sending.run.token, sender: sending.sender, files: Object.fromEntries(files) };
   }
 
   async close(): Promise<void> {

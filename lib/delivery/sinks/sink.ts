@@ -8,6 +8,7 @@ import type { Table } from '../../results/tables/tables.ts';
 /** A run, as a destination is told of it. */
 export interface Sending {
   readonly spider: string;
+  readonly sender: string;
   readonly run: Run;
   /** The run that it builds on. Without one, it holds every row. */
   readonly taken?: Run;

@@ -27,6 +27,8 @@ export interface Cursor {
   readonly name: string;
   /** A digest of where it is and what it follows. With another, it starts from nothing. */
   readonly place?: string;
+  /** Tells its runs from those that another folder or stack sends to the same place. */
+  readonly sender?: string;
   /** If set, it gets the rows of these alone. */
   readonly sites?: Sites;
   /** The last run that it took whole. */
