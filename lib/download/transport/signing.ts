@@ -8,6 +8,8 @@ import type { WorkerPorts } from '../../ports/ports.ts';
 import { revealSecret } from './secrets.ts';
 import type { Transport } from './transport.ts';
 
+// `Signature-Agent` is a string. Cloudflare's page "Web Bot Auth" says that it refuses the dictionary of later drafts.
+
 export const DIRECTORY_PATH = '/.well-known/http-message-signatures-directory';
 /** Long enough for a slow connection and a clock that is off, and short enough to make a copied signature useless. */
 const REQUEST_LIFE_SECS = 300;
