@@ -3,7 +3,7 @@ import { signature } from '../base/json.ts';
 import type { Target } from '../model/destinations.ts';
 import { uniqueToken } from '../ports/clock.ts';
 import type { Ports } from '../ports/ports.ts';
-import { type Cursor, cursorKey, deleteUnneeded, type Run } from '../results/edition/cursors.ts';
+import { type Cursor, cursorKey, deleteUnneeded, editionsOf, type Run } from '../results/edition/cursors.ts';
 import { readHead } from '../results/edition/head.ts';
 import { type Edition, filesOf, readEdition } from '../results/edition/parts/edition.ts';
 import type { Spider } from '../spider/spider.ts';
@@ -35,9 +35,8 @@ export async function save(follower: Follower, change: Partial<Cursor>): Promise
   });
   if (!isHeld && next.lease) throw new Error('It was forgotten, or taken over by another worker, during the delivery.');
   follower.cursor = next;
-  const kept = [next.taken?.edition, next.sending?.edition];
-  for (const run of [cursor.taken, cursor.sending])
-    if (run && !kept.includes(run.edition)) await release(worker.ports, spider.name, run.edition);
+  for (const edition of editionsOf(cursor))
+    if (!editionsOf(next).includes(edition)) await release(worker.ports, spider.name, edition);
 }
 
 /** Deletes the files that were kept only for a cursor that has now left this edition. */
@@ -104,12 +103,18 @@ async function send(follower: Follower, sink: Sink): Promise<'done' | 'lost' | '
   });
 }
 
+function moveTo(follower: Follower, place: string): Promise<void> {
+  const { place: last, sender, taken, sending, former } = follower.cursor;
+  const fresh = { place, sender: uniqueToken(follower.worker.ports.clock), taken: undefined, sending: undefined };
+  if (former?.place === place) return save(follower, { ...fresh, ...former, former: undefined });
+  return save(follower, { ...fresh, former: former ?? (taken && { place: last, sender, taken, sending }) });
+}
+
 /** Brings a destination to the latest edition. False if time ran out first. */
 export async function follow(follower: Follower, sink: Sink): Promise<boolean> {
   const { worker, spider, target } = follower;
   const place = sha1(JSON.stringify([sink.place, target.table, target.chunks]));
-  if (follower.cursor.place !== place)
-    await save(follower, { place, sender: uniqueToken(worker.ports.clock), taken: undefined, sending: undefined });
+  if (follower.cursor.place !== place) await moveTo(follower, place);
   for (;;) {
     if (!follower.cursor.sending) await beginRun(follower);
     const run: Run = follower.cursor.sending!;
@@ -121,7 +126,11 @@ export async function follow(follower: Follower, sink: Sink): Promise<boolean> {
     });
     if (outcome === 'later') return false;
     // One that takes no first fill would start again from the edition before, which may be the one that is lost.
-    await save(follower, { taken: outcome === 'done' || follower.skipsFill ? run : undefined, sending: undefined });
+    await save(follower, {
+      taken: outcome === 'done' || follower.skipsFill ? run : undefined,
+      sending: undefined,
+      former: undefined,
+    });
     const hasAll = signature(run.sites ?? null) === signature(follower.cursor.sites ?? null);
     if (outcome === 'done' && hasAll && run.edition === (await latest())) return true;
   }

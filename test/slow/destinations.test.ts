@@ -374,6 +374,17 @@ test('a webhook gets signed batches of bounded size, and a repeat after the wait
   }
 });
 
+test('a day with a mistyped address loses no change', async () => {
+  const mirror = new Mirror((_, { sku }) => sku);
+  const [right, wrong] = [await serveHook((body) => (mirror.take(body), 200)), await serveHook(() => 404)];
+  const day = shop({});
+  const to = ({ url }: { url: string }) => ({ destinations: [toWebhook({ name: 'prices', url })] });
+  await day([{ sku: 'a' }, { sku: 'b' }], Good, to(right));
+  for (const sku of ['c', 'd', 'e']) expect(await day([{ sku: 'a' }, { sku }], Good, to(wrong))).toContain('HTTP 404');
+  expect(await day([{ sku: 'a' }, { sku: 'e' }], Good, to(right))).toBe('');
+  expect(mirror.rows).toEqual(['a', 'e']);
+});
+
 test('a long Retry-After is obeyed by later crawls, and a redirect is no success', async () => {
   const busy = await serveHook((_, response) => void response.writeHead(503, { 'retry-after': '3600' }).end());
   const moved = await serveHook((_, response) => void response.writeHead(302, { location: '/' }).end());

@@ -4,7 +4,7 @@ import { suggest } from '../../base/suggest.ts';
 import { release } from '../../delivery/follow.ts';
 import { targetNamed } from '../../model/destinations.ts';
 import { uniqueToken } from '../../ports/clock.ts';
-import { cursorKey, listCursors } from '../../results/edition/cursors.ts';
+import { cursorKey, editionsOf, listCursors } from '../../results/edition/cursors.ts';
 import { readHead } from '../../results/edition/head.ts';
 import { listCrawls } from '../../state/crawls.ts';
 import { bookDelivery, DELIVERIES, isSameBooking, listBookings } from '../../delivery/bookings.ts';
@@ -68,7 +68,7 @@ async function forget({ ports }: Backend, spider: string, name: string): Promise
     await ledger.put([{ ...entry, tag: uniqueToken(ports.clock), value: { ...entry.value, to, dueAt: 0 } }]);
   }
   await ledger.delete([cursorKey(spider, name)]);
-  for (const run of [cursor.taken, cursor.sending]) if (run) await release(ports, spider, run.edition);
+  for (const edition of editionsOf(cursor)) await release(ports, spider, edition);
   note(`Forgot ${name}. If it is delivered to again, it starts from nothing.`);
 }
 

@@ -35,6 +35,8 @@ export interface Cursor {
   readonly taken?: Run;
   /** It is finished before the next, as a half-sent change that was later undone would otherwise stay. */
   readonly sending?: Run;
+  /** Its last place, until it has taken a run at this one, so that a mistyped address loses no change. */
+  readonly former?: Pick<Cursor, 'place' | 'sender' | 'taken' | 'sending'>;
   /** The crawl or command for which it was last tried to the end. */
   readonly triedFor?: string;
   readonly failure?: { readonly message: string; readonly since: number; readonly notBefore?: number };
@@ -42,6 +44,10 @@ export interface Cursor {
   readonly isAlerted?: boolean;
   readonly lease?: { readonly token: string; readonly until: number };
 }
+
+/** The editions whose files it needs. */
+export const editionsOf = ({ taken, sending, former }: Cursor): string[] =>
+  [taken, sending, former?.taken, former?.sending].flatMap((run) => run?.edition ?? []);
 
 const partitionOf = (spider: string): string => `cursors/${spider}`;
 export const cursorKey = (spider: string, name: string): Key => ({ partition: partitionOf(spider), sort: sha1(name) });
@@ -54,7 +60,7 @@ export async function listCursors(ledger: Ledger, spider: string): Promise<Curso
 /** Deletes those of these files of editions that no destination still needs. */
 export async function deleteUnneeded({ ledger, store }: Ports, spider: string, keys: readonly string[]): Promise<void> {
   if (keys.length === 0) return;
-  const names = (await listCursors(ledger, spider)).flatMap(({ taken, sending }) => [taken?.edition, sending?.edition]);
+  const names = (await listCursors(ledger, spider)).flatMap(editionsOf);
   const unneeded = new Set(keys);
   for (const name of new Set(names)) {
     // A destination cannot go on from a damaged edition, which must not keep crawls from being published.
