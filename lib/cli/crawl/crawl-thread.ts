@@ -64,7 +64,7 @@ async function crawl(order: CrawlOrder): Promise<void> {
     log: logOf(seed.crawl),
     threads: parseThreads(typed, seed.crawl, report),
     async onStart(worker, started, threads) {
-      tuneEngine();
+      tuneEngine(ports.queues);
       pool = threads;
       await rememberSpiderFile(ports.ledger, started.id, file);
       const hangMs = createCrawlContext(worker, started).settings.callbackTimeout * 1000 + HANG_MARGIN_MS;

@@ -1,28 +1,31 @@
 import { constants, PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import type { LocalQueues } from '../../runtime/local/queues.ts';
 
 /** What the heap may grow by between two full collections, if that is more than is alive. */
 const ROOM_BYTES = 48 * 1024 * 1024;
 
 /** V8 would let it grow to four times what is alive. Twice costs little more, unless the heap is small. */
-function boundHeap(): void {
-  const percent = Math.max(100, Math.round((100 * ROOM_BYTES) / getHeapStatistics().used_heap_size));
-  setFlagsFromString(`--heap-growing-percent=${percent}`);
+function boundHeap(mayBeSmall: boolean): void {
+  const percent = mayBeSmall ? Math.round((100 * ROOM_BYTES) / getHeapStatistics().used_heap_size) : 0;
+  setFlagsFromString(`--heap-growing-percent=${Math.max(100, percent)}`);
 }
 
 /**
  * V8 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is up to a fifth
  * of its CPU time. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
  */
-export function tuneEngine(): void {
+export function tuneEngine(queues: LocalQueues): void {
   const [tuned, usual] = process.versions.v8.startsWith('11.')
     ? ['--interrupt-budget=800000', '--interrupt-budget=67584']
     : ['--invocation-count-for-turbofan=20000', '--invocation-count-for-turbofan=3000'];
   new PerformanceObserver((list) => {
     const kinds = list.getEntries().map((entry) => (entry as { detail?: { kind: number } }).detail?.kind);
-    if (kinds.includes(constants.NODE_PERFORMANCE_GC_MAJOR)) boundHeap();
+    if (kinds.includes(constants.NODE_PERFORMANCE_GC_MAJOR)) boundHeap(queues.largePages === 0);
   }).observe({ entryTypes: ['gc'] });
-  setFlagsFromString(tuned);
+  // One such page can fill the heap before the observer has a turn.
+  queues.onLargePage = () => boundHeap(false);
+  setFlagsFromString(`${tuned} --heap-growing-percent=100`);
   // Our own compiled code is kept on exit, and serves only the flags that it is saved with.
   process.prependOnceListener('exit', () => setFlagsFromString(`${usual} --heap-growing-percent=0`));
 }

@@ -7,6 +7,7 @@ import type { Disk } from './disk.ts';
 
 /** A batch's pages are decoded and parsed side by side. Past this, they outlive the collector's young generation. */
 const BATCH_BYTES = 512 * 1024;
+const LARGE_PAGE_BYTES = 2 * 1024 * 1024;
 
 /** Chunks are for the parse stage. They wait apart, so that the runner can open one only when it needs more requests. */
 export type LocalQueueName = QueueName | 'chunks';
@@ -30,6 +31,8 @@ export class LocalQueues implements Queues {
   /** The pages that wait or are being parsed, and their weight. */
   unparsed = 0;
   pageBytes = 0;
+  largePages = 0;
+  onLargePage: (() => void) | undefined;
   /** The weight of the items that this process has queued. */
   itemBytes = 0;
   /** Redirects whose targets have yet to be queued. */
@@ -75,10 +78,13 @@ export class LocalQueues implements Queues {
   #keep(message: Message, { length: weight }: Uint8Array): Promise<void> {
     this.unparsed++;
     this.pageBytes += weight;
+    const isLarge = weight >= LARGE_PAGE_BYTES;
+    if (isLarge && ++this.largePages === 1) this.onLargePage?.();
     return new Promise((resolve) => {
       const acknowledge = (): void => {
         this.unparsed--;
         this.pageBytes -= weight;
+        if (isLarge) this.largePages--;
         resolve();
       };
       this.#pages.push({ message, weight, acknowledge });
