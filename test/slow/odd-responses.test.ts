@@ -49,7 +49,8 @@ test.skipIf(!CHROMIUM)('whatever Chromium shows as a whole page is read the same
   const differing: string[][] = [];
   let whole = 0;
   for (const [n, { page, traits }] of cases.entries()) {
-    if (shown[n] !== page) continue;
+    // Chromium shows an exception only if it has begun to before the connection ends, which is a race.
+    if (shown[n] !== page && !EXCEPTIONS.includes(cases[n]!)) continue;
     whole++;
     const read = await get(`${origin}/${n}`).catch(() => undefined);
     if (read?.text !== page) differing.push(traits);
