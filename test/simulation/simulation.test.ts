@@ -22,6 +22,9 @@ test.each([273, 702])('logins whose first page answered 429 or 500 are not taken
   expect(simulate(seed)).resolves.toMatchObject({ bugs: [] }),
 );
 
+test('a page that one batch downloads twice at once has its record (seed 5591)', () =>
+  expect(simulate(5591)).resolves.toMatchObject({ bugs: [] }));
+
 test('a seed replays exactly', async () => {
   const trace = async () => {
     const { calls, faultsMet, events, clock } = await simulate(7);

@@ -72,7 +72,7 @@ export function randomOutage(random: () => number, place: () => Place) {
   const kind = OUTAGE_KINDS[Math.floor(random() * OUTAGE_KINDS.length)]!;
   const lastsMs = random() * 240_000;
   let [spared, from] = [Math.floor(random() * 3), Infinity];
-  return async (request: Request, crawl: string): Promise<Response | undefined> => {
+  return async (request: Request, crawl: string, onDown: () => void): Promise<Response | undefined> => {
     const { origin, pathname } = new URL(request.url);
     const now = place().clock.now();
     if (origin !== 'http://a.test' || pathname === '/robots.txt' || now >= from + lastsMs) return undefined;
@@ -81,6 +81,7 @@ export function randomOutage(random: () => number, place: () => Place) {
     if (!answered?.value.isPage) return undefined;
     if (spared-- > 0) return undefined;
     from = Math.min(from, now);
+    onDown();
     await place().wait(kind === 'hanging' ? 60_000 : 5);
     if (typeof kind === 'number') return new Response(request, { status: kind });
     throw new RequestError('connection error', 'The host is down.', { retryable: true });
@@ -127,7 +128,9 @@ export function spiderOf(
     login: club?.login,
     async downloader(request, { crawlId }) {
       if (kindOf(request.url) === 'kills-fetch') return place().exit();
-      return (await outage?.(request, crawlId)) ?? web(crawlId)(request);
+      // An outage stands for a flaky page's one failure. Together they could use up its tries, which is no breach.
+      const spend = () => void (kindOf(request.url) === 'flaky' && hits.set(request.url, 1));
+      return (await outage?.(request, crawlId, spend)) ?? web(crawlId)(request);
     },
     callbacks: {
       async *parse(response) {

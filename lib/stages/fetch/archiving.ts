@@ -2,14 +2,8 @@ import { addAliases, type Alias } from '../../download/archive/aliases.ts';
 import { addToArchive, type Exchange, Recorder } from '../../download/archive/recorder.ts';
 import type { Attempt } from '../../download/middleware/attempt.ts';
 import type { RecordPlace } from '../../model/archive.ts';
-import {
-  type ByteRange,
-  inlineBytes,
-  type ItemsMessage,
-  type Message,
-  type ResponseMessage,
-  withPageBody,
-} from '../../model/messages.ts';
+import type { Report } from '../../model/jobs.ts';
+import { type ByteRange, inlineBytes, type ResponseMessage, withPageBody } from '../../model/messages.ts';
 import { sealSecrets } from '../../model/request/secret.ts';
 import type { Outgoing, Queues } from '../../ports/queues.ts';
 import { filesOf } from '../../spider/response/response.ts';
@@ -29,20 +23,24 @@ interface Pending {
 
 /** Where an outcome's record went, and the page in it if that is the outcome's own. */
 interface Placed {
-  readonly outcome: ResponseMessage;
   readonly record: RecordPlace;
   readonly unzipped?: ByteRange;
 }
 
-function naming(message: ResponseMessage | ItemsMessage, { outcome, record, unzipped }: Placed): Message {
-  const { key, ...range } = record;
-  const named = { ...message, report: { ...message.report, record } };
-  const isLarge = message === outcome && unzipped && range.length > MAX_QUEUED_RECORD_BYTES;
-  return isLarge ? withPageBody(named, { key, range, unzipped }) : named;
-}
+/** It goes with copies of a report, as in a chain it is the page's items that are sent. A job may be in a batch twice. */
+const PLACED = Symbol('placed');
+type PlacedReport = Report & { [PLACED]?: Placed };
 
-/** Tells one download from another. In a chain it is the page's items that are sent, and not its outcome. */
-const downloadOf = ({ job, report }: ResponseMessage | ItemsMessage): string => `${job.id} ${report.at}`;
+function naming(outgoing: Outgoing): Outgoing {
+  const { message } = outgoing;
+  if (!('report' in message && PLACED in message.report)) return outgoing;
+  const { [PLACED]: placed, ...report } = message.report as PlacedReport;
+  const { record, unzipped } = placed!;
+  const { key, ...range } = record;
+  const named = { ...message, report: { ...report, record } };
+  const isLarge = inlineBytes(message) && unzipped && range.length > MAX_QUEUED_RECORD_BYTES;
+  return { ...outgoing, message: isLarge ? withPageBody(named, { key, range, unzipped }) : named };
+}
 
 /**
  * Archives a batch's exchanges. All that are waiting are written as one, before any message is sent, so a row never
@@ -52,7 +50,6 @@ export class Archiving {
   /** The batch, with queues that wait for the archive. */
   readonly batch: BatchContext;
   readonly #recorder: Recorder;
-  readonly #placed = new Map<string, Placed>();
   #pending: Pending[] = [];
   #written = Promise.resolve();
 
@@ -61,16 +58,7 @@ export class Archiving {
     const queues: Queues = Object.create(ports.queues) as Queues;
     queues.send = async (queue, outgoing) => {
       await this.flush();
-      await ports.queues.send(
-        queue,
-        outgoing.map((one) => {
-          const { message } = one;
-          const placed = 'report' in message && this.#placed.get(downloadOf(message));
-          if (!placed) return one;
-          this.#placed.delete(downloadOf(message));
-          return { ...one, message: naming(message, placed) };
-        }),
-      );
+      await ports.queues.send(queue, outgoing.map(naming));
     };
     this.batch = { ...batch, ports: { ...ports, queues } };
     this.#recorder = batch.once(recorderOf);
@@ -94,6 +82,7 @@ export class Archiving {
     const main = all.find(({ response }) => response.body === body) ?? all.findLast((one) => one.attempt === attempt);
     if (main && main.response.status < 300) main.file ??= message?.page?.file;
     const exchanges = main ? [...all.filter((one) => one !== main), main] : all;
+    if (main && message) Object.assign(message.report, { [PLACED]: {} });
     if (all.length > 0) this.#pending.push({ exchanges, message: main && message });
     return result;
   }
@@ -124,7 +113,7 @@ export class Archiving {
       if (alias) aliases.push([alias, message.job.id]);
       const isSameBody = inlineBytes(message) === exchanges.at(-1)!.response.body;
       const record = { key, offset: end - length, length };
-      this.#placed.set(downloadOf(message), { outcome: message, record, unzipped: isSameBody ? body : undefined });
+      Object.assign((message.report as PlacedReport)[PLACED]!, { record, unzipped: isSameBody ? body : undefined });
     }
     await addAliases(ports, crawl.id, aliases);
     spiderTally.inc('archive/bytes', end - offset);
