@@ -129,7 +129,7 @@ export function spiderOf(
     async downloader(request, { crawlId }) {
       if (kindOf(request.url) === 'kills-fetch') return place().exit();
       // An outage stands for a flaky page's one failure. Together they could use up its tries, which is no breach.
-      const spend = () => void (kindOf(request.url) === 'flaky' && hits.set(request.url, 1));
+      const spend = () => kindOf(request.url) === 'flaky' && hits.set(request.url, 1);
       return (await outage?.(request, crawlId, spend)) ?? web(crawlId)(request);
     },
     callbacks: {
