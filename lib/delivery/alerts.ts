@@ -30,7 +30,7 @@ export async function alert({ ports }: Worker, spider: Spider, lines: readonly s
   const hooks = (spider.alerts ?? []).filter((each) => typeof each === 'string' || each instanceof Secret);
   const sent = await Promise.allSettled([
     ...hooks.map(async (hook) => post(ports.clock, parseAddress('webhook', (await secrets.read(hook)).trim()), body)),
-    ports.alert?.(`Dragline: ${spider.name}`, text) ?? Promise.resolve(),
+    ports.outlets?.alert?.(`Dragline: ${spider.name}`, text) ?? Promise.resolve(),
   ]);
   return sent.flatMap((each) => (each.status === 'rejected' ? [secrets.hide(toError(each.reason).message)] : []));
 }

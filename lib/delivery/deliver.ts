@@ -105,13 +105,13 @@ async function deliverTo(
   skipsFill: boolean,
   site: Sites | undefined,
 ): Promise<Cursor | undefined> {
-  const { ports, whileAlone } = worker;
+  const { ports } = worker;
   const { spider, id, isOutOfTime } = order;
   const { name } = target;
   const now = ports.clock.now();
   const lease = {
     token: uniqueToken(ports.clock),
-    until: whileAlone ? 0 : now + ports.remainingMs() + LEASE_MARGIN_MS,
+    until: ports.outlets?.whileAlone ? 0 : now + ports.remainingMs() + LEASE_MARGIN_MS,
   };
   // Each crawl that names it adds its own site. A command adds none, unless the destination is new.
   const sitesAfter = (old?: Sites): Sites | undefined => site && (order.plan ? { ...old, ...site } : (old ?? site));
@@ -153,7 +153,8 @@ async function addressOf(ports: WorkerPorts, target: Target): Promise<string | u
  * if any has to go on later.
  */
 export async function deliver(worker: Worker, order: Order): Promise<string[] | undefined> {
-  const { ports, whileAlone = (_, work) => work() } = worker;
+  const { ports } = worker;
+  const { whileAlone = (_, work) => work() } = ports.outlets!;
   const { spider } = order;
   const { latest } = await readHead(ports, spider.name);
   if (!latest?.edition) return [];

@@ -15,7 +15,6 @@ import { listCrawls, readCrawl, updateCrawl } from '../state/crawls.ts';
 import { listAll, readEntry } from '../state/entries.ts';
 import { workPrefix } from '../state/partitions.ts';
 import { isOutOfTime } from '../state/scan.ts';
-import { batchBytes } from '../worker/memory.ts';
 import type { Worker } from '../worker/worker.ts';
 import { type History, readOldLatest, toEdition } from './current-rows.ts';
 import type { Step } from './index.ts';
@@ -73,9 +72,8 @@ async function publishEarly(worker: Worker, editor: Editor, crawl: Crawl & { tru
 }
 
 export const step: Step = async function* (worker) {
-  const { ports } = worker;
+  const { ports, sortBytes } = worker;
   const { ledger, store } = ports;
-  const sortBytes = worker.sortBytes ?? batchBytes(worker) / 2;
   const editor: Editor = { ports, sortBytes, isOutOfTime: () => isOutOfTime(ports) };
   const crawls = await listCrawls(ledger);
   const histories = await readHistories(worker);

@@ -16,6 +16,8 @@ export interface Outgoing {
 export interface Queues {
   /** Delays are rounded up to a multiple of this. */
   readonly delayStepMs: number;
+  /** Set where items wait for a batch: the most requests of a crawl whose items do not. A slow crawl's wait longer. */
+  readonly tinyCrawl?: number;
   /**
    * Takes any number of messages of any size. It ends once they are safe, which an adapter may achieve by running
    * their stage. If it throws, some may have been sent.

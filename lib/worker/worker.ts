@@ -29,12 +29,6 @@ export interface WorkerOptions {
   readonly privateHosts: readonly string[] | 'seeded';
   /** Runs `work`, which stores results or settles rows, so that no sweep can finish the crawl meanwhile. */
   readonly whileSettling: (batch: BatchContext, work: () => Promise<void>) => Promise<void>;
-  /** Where workers can tell who is alive: runs `work` while no other does under that name. It stands in for a lease. */
-  readonly whileAlone?: <T>(name: string, work: () => Promise<T>) => Promise<T>;
-  /** Its state is thrown away, as a test's is, so it must neither deliver nor alert. */
-  readonly isTrial?: boolean;
-  /** Set where items wait for a batch: the most requests of a crawl whose items do not. A slow crawl's wait longer. */
-  readonly tinyCrawl?: number;
   /** On a stack, gives the worker that stands in for this one in a crawl of `dragline doctor --smoke`. */
   readonly forSmoke?: (worker: Worker, crawl: string) => Worker;
   /** Longer than any stage can run beside the sweep. */
@@ -44,8 +38,6 @@ export interface WorkerOptions {
   readonly frontier: Frontier;
   /** The memory that the process may use, from which its budgets of bytes follow. */
   readonly memoryMb?: number;
-  /** How much of a crawl's lines is held at once, to find its changes. By default it follows from `memoryMb`. */
-  readonly sortBytes?: number;
   /** What renders pages: this worker's browser, or a stage that has one. With neither, a page to render fails. */
   readonly browser?: Browser | 'render stage';
   /** Stands in for the network in tests, for robots.txt too. */
@@ -59,12 +51,21 @@ export interface Worker extends WorkerOptions {
   readonly ports: WorkerPorts;
   readonly cache: Cache<unknown>;
   readonly bodies: BodyBudget;
+  /** How much of a crawl's lines is held at once, to find its changes. */
+  readonly sortBytes: number;
 }
 
 const CACHED_CRAWLS = 20;
 
 export function createWorker(ports: WorkerPorts, options: WorkerOptions): Worker {
-  return { ...options, ports, cache: new Cache(CACHED_CRAWLS), bodies: new BodyBudget(2 * batchBytes(options)) };
+  const bytes = batchBytes(options);
+  return {
+    ...options,
+    ports,
+    cache: new Cache(CACHED_CRAWLS),
+    bodies: new BodyBudget(2 * bytes),
+    sortBytes: bytes / 2,
+  };
 }
 
 /** What came of each of a project's `unloaded` spiders: it gives the spider, or throws what kept it from loading. */

@@ -53,7 +53,7 @@ export interface CloudOptions {
   readonly latencyMs?: number;
   readonly sweepMs?: number;
   readonly compactionTurnMs?: number;
-  readonly worker?: Partial<WorkerOptions>;
+  readonly worker?: Partial<Worker>;
   /** The depth from which a fetch worker follows a chain of links itself. */
   readonly chainDepth?: number;
   /** The size up to which a crawl's items do not wait for a batch. */
@@ -91,7 +91,7 @@ export class Cloud {
   readonly alarms = { pass: [] as (() => void)[], finish: [] as (() => void)[] };
   readonly sabotage: NonNullable<CloudOptions['sabotage']>;
   faults: Faults;
-  workerOptions: WorkerOptions;
+  workerOptions: WorkerOptions & Partial<Worker>;
   /** The worker whose code is running. */
   current: Lambda | undefined;
   onCall: (name: string, lambda: Lambda, batch: readonly any[]) => void = () => {};
@@ -118,7 +118,6 @@ export class Cloud {
       ),
       privateHosts: [],
       whileSettling: whileSignedIn,
-      tinyCrawl: options.tinyCrawl ?? 0,
       graceMs: visibilityMs,
       stallMs: repair ? 5 * visibilityMs : Infinity,
       ...options.worker,
@@ -126,6 +125,7 @@ export class Cloud {
     this.sabotage = options.sabotage ?? ((ports) => ports);
     this.queues = {
       delayStepMs: 1000,
+      tinyCrawl: options.tinyCrawl ?? 0,
       send: async (queue, messages) => {
         for (const { message, delayMs = 0 } of messages) {
           if (this.meets('lose') && this.mayMislay(message)) continue;

@@ -77,7 +77,10 @@ test('a stack makes good an outage by itself, even of a half-sent change that wa
   const { cloud, crawl } = stack({
     site: (path) => (path === '/' ? pages : []),
     spider: { destinations: [search, (batch) => steady.take(batch)] },
-    sabotage: (ports): WorkerPorts => ({ ...ports, alert: async (_, text) => void alerts.push(text) }),
+    sabotage: (ports): WorkerPorts => ({
+      ...ports,
+      outlets: { ...ports.outlets!, alert: async (_, text) => void alerts.push(text) },
+    }),
   });
   const editionFiles = () => [...cloud.store.files.keys()].filter((key) => /editions\/walk\/.*\.json\.gz/.test(key));
   expect(await crawl()).toMatchObject({ status: 'succeeded' });

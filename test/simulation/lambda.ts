@@ -29,7 +29,8 @@ export class Lambda {
         if (!this.isDead) act();
       });
     this.clock = { now, random, after };
-    this.worker = createWorker(cloud.sabotage(this.#ports()), cloud.workerOptions);
+    const worker = createWorker(cloud.sabotage(this.#ports()), cloud.workerOptions);
+    this.worker = { ...worker, sortBytes: cloud.workerOptions.sortBytes ?? worker.sortBytes };
   }
 
   kill() {
@@ -123,6 +124,7 @@ export class Lambda {
       },
       queues: {
         delayStepMs: cloud.queues.delayStepMs,
+        tinyCrawl: cloud.queues.tinyCrawl,
         send: (queue, messages) =>
           this.#call(
             'queues.send',
@@ -140,6 +142,7 @@ export class Lambda {
         list: (prefix) => store.list(prefix),
         delete: (keys) => this.#call('store.delete', keys, (part) => store.delete(part)),
       },
+      outlets: { putObject: () => Promise.reject(new Error('The simulation has no other bucket.')) },
       publish: (event) => single('publish', async () => cloud.publish(event)),
       log: (level, message) => void cloud.logs.push(`${level}: ${message}`),
       secret: async () => undefined,

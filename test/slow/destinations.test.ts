@@ -151,7 +151,8 @@ test('a first fill goes on over many turns, and a day with 100 changes then writ
   await day(rows);
   const spider = defineSpider({ name: 'shop', items: [Good], destinations, callbacks: {} });
   // As on a stack.
-  const worker = { ...folderWorker(ports, { spiders: [spider] }, () => {}), whileAlone: undefined };
+  const local = folderWorker(ports, { spiders: [spider] }, () => {});
+  const worker = { ...local, ports: { ...local.ports, outlets: { ...local.ports.outlets!, whileAlone: undefined } } };
   let turns = 1;
   while (!(await deliver(worker, { spider, to: [], id: 'fill', isOutOfTime: () => true }))) turns++;
   expect(turns).toBeGreaterThan(2);

@@ -39,7 +39,7 @@ export function fileSink({ ports, privateHosts }: Worker, path: string): Sink {
       const folder = await mkdtemp(join(tmpdir(), 'dragline-'));
       try {
         await write(join(folder, 'rows'));
-        await ports.putObject!(output.path, createReadStream(join(folder, 'rows')));
+        await ports.outlets!.putObject(output.path, createReadStream(join(folder, 'rows')));
         return 'done';
       } finally {
         await rm(folder, { recursive: true, force: true });

@@ -15,6 +15,6 @@ export async function openSink(worker: Worker, spider: string, target: Target, s
   return new PostgresSink(
     url,
     `${spider} ${target.chunks ? '(chunks)' : (target.table ?? '*')}`,
-    worker.whileAlone !== undefined,
+    worker.ports.outlets?.whileAlone !== undefined,
   );
 }

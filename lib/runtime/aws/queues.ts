@@ -91,6 +91,7 @@ export function sqsQueues(
 ): Queues {
   return {
     delayStepMs: 1000,
+    tinyCrawl: 20,
     async send(queue, messages) {
       const bodies = messages.map(async ({ message, delayMs }) => ({ text: await toBody(store, message), delayMs }));
       await send(urls[queue], await allFinished(bodies));

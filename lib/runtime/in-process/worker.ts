@@ -6,7 +6,7 @@ export const toStderr: WorkerPorts['log'] = (level, message) => void process.std
 
 /** With every stage in one process, an idle moment proves that nothing is in flight: finish and repair need not wait. */
 export function localWorker(
-  ports: Ports,
+  ports: Ports & Pick<WorkerPorts, 'outlets'>,
   project: Project,
   log: WorkerPorts['log'],
   options?: Partial<WorkerOptions>,
@@ -27,7 +27,6 @@ export function localWorker(
       graceMs: 0,
       stallMs: 0,
       whileSettling: (_, work) => work(),
-      isTrial: true,
       ...options,
     },
   );

@@ -5,7 +5,7 @@ import { installedBrowser } from '../../download/browser/chromium/installed.ts';
 import { localFrontier } from '../../frontier/local/index.ts';
 import { isUpToDate, migrate } from '../../migrations/index.ts';
 import type { Crawl } from '../../model/crawl.ts';
-import type { WorkerPorts } from '../../ports/ports.ts';
+import type { Outlets, WorkerPorts } from '../../ports/ports.ts';
 import { assertUnusedId, checkTables } from '../../results/tables/catalog.ts';
 import { tablesOf } from '../../results/tables/tables.ts';
 import { acceptSeed } from '../../stages/seed/index.ts';
@@ -47,11 +47,11 @@ export function folderWorker(
   log: WorkerPorts['log'],
   options?: Partial<WorkerOptions>,
 ): Worker {
-  const putObject: WorkerPorts['putObject'] = async (url, chunks) =>
-    (await import('../aws/objects.ts')).putObject(url, chunks);
-  const own = { ...ports, putObject };
-  const whileAlone: WorkerOptions['whileAlone'] = (name, work) => whileLocked(ports.disk, name, work);
-  return localWorker(own, project, log, { whileAlone, isTrial: ports.isTemporary, ...options });
+  const outlets: Outlets = {
+    putObject: async (url, chunks) => (await import('../aws/objects.ts')).putObject(url, chunks),
+    whileAlone: (name, work) => whileLocked(ports.disk, name, work),
+  };
+  return localWorker(ports.isTemporary ? ports : { ...ports, outlets }, project, log, options);
 }
 
 /** Migrates a folder, or waits for the process that is doing so. What a kill leaves is taken up by the next opening. */

@@ -37,7 +37,7 @@ function holdMs(batch: BatchContext): number | undefined {
 /** Sends pages' items to the pipeline stage. Where its batches are paid for, it chooses how soon they arrive. */
 export async function sendItems(batch: BatchContext, messages: readonly ItemsMessage[]): Promise<void> {
   const { queues, ledger } = batch.ports;
-  const { tinyCrawl } = batch.worker;
+  const { tinyCrawl } = queues;
   const outgoing = messages.map((message) => ({ message }));
   if (tinyCrawl === undefined || messages.length === 0) return queues.send('items', outgoing);
   const progress = batch.once(progressOf);

@@ -30,10 +30,11 @@ export const loadDelivery = () => (loaded ??= import('../../delivery/deliver.ts'
 export async function deliverCrawl(batch: BatchContext, crawl: Crawl): Promise<Crawl | undefined> {
   const { worker, ports, spider, settings } = batch;
   const hasAny = settings.deliverTo.length + (spider.destinations?.length ?? 0) + (spider.alerts?.length ?? 0) > 0;
-  if (!hasAny || !crawl.changes || crawl.hasDelivered || worker.isTrial) return crawl;
+  if (!hasAny || !crawl.changes || crawl.hasDelivered || !ports.outlets) return crawl;
+  const { whileAlone } = ports.outlets;
   const { deliver } = await loadDelivery();
   const to: string[] = [];
-  for (const text of settings.deliverTo) if (worker.whileAlone || (await isAllowed(ports.ledger, text))) to.push(text);
+  for (const text of settings.deliverTo) if (whileAlone || (await isAllowed(ports.ledger, text))) to.push(text);
   const problems = await deliver(worker, {
     spider,
     to,
@@ -43,8 +44,8 @@ export async function deliverCrawl(batch: BatchContext, crawl: Crawl): Promise<C
   });
   if (!problems) return undefined;
   // Locally, the command prints them.
-  for (const problem of worker.whileAlone ? [] : problems) ports.log('ERROR', problem, { crawl: crawl.id });
-  if (problems.length > 0 && !worker.whileAlone)
+  for (const problem of whileAlone ? [] : problems) ports.log('ERROR', problem, { crawl: crawl.id });
+  if (problems.length > 0 && !whileAlone)
     await bookDelivery(ports, {
       spider: spider.name,
       to,
@@ -65,7 +66,7 @@ export async function deliverCrawl(batch: BatchContext, crawl: Crawl): Promise<C
 
 /** A failed delivery has an alert of its own. */
 export async function alertOfFinish({ worker, ports, spider }: BatchContext, crawl: Crawl): Promise<void> {
-  if (worker.isTrial || !(spider.alerts?.length || ports.alert)) return;
+  if (!ports.outlets || !(spider.alerts?.length || ports.outlets.alert)) return;
   const problems = crawl.finish!.problems.filter((problem) => !problem.startsWith(DELIVERY_FAILED));
   await (await loadDelivery()).alertOfCrawl(worker, spider, crawl, problems);
 }

@@ -7,7 +7,6 @@ import { applyNotes } from '../../state/incremental.ts';
 import { isOutOfTime } from '../../state/scan.ts';
 import { removeUnsettledFiles } from '../../state/unsettled-files.ts';
 import type { BatchContext } from '../../worker/context.ts';
-import { batchBytes } from '../../worker/memory.ts';
 
 async function planOf(batch: BatchContext): Promise<Plan> {
   const { ports, worker, crawl, spider, settings } = batch;
@@ -36,7 +35,7 @@ export async function conclude(batch: BatchContext): Promise<Crawl | undefined> 
   const editor = {
     ports,
     leaseMs: worker.graceMs,
-    sortBytes: worker.sortBytes ?? batchBytes(worker) / 2,
+    sortBytes: worker.sortBytes,
     isShaky: since !== undefined && since < until! - worker.graceMs,
     isOutOfTime: () => isOutOfTime(ports),
   };

@@ -23,7 +23,6 @@ import { Invocation, type LambdaContext } from './invocation.ts';
 import { secretReader } from './secrets.ts';
 import { smokeWorker } from './smoke.ts';
 
-const TINY_CRAWL = 20;
 /** Each page has a browser to itself there, and the default memory brings little more than one processor. */
 const RENDER_CONCURRENCY = 2;
 
@@ -56,10 +55,12 @@ export class Runtime {
       log: (level, message, fields) => this.#current.log(level, message, fields),
       remainingMs: () => this.#current.context.getRemainingTimeInMillis(),
       secret: secretReader(config, ports.clock),
-      putObject: async (url, chunks) => (await import('../objects.ts')).putObject(url, chunks),
-      alert: topic
-        ? async (subject, text) => (await import('./alerts.ts')).publishAlert(topic, subject, text)
-        : undefined,
+      outlets: {
+        putObject: async (url, chunks) => (await import('../objects.ts')).putObject(url, chunks),
+        alert: topic
+          ? async (subject, text) => (await import('./alerts.ts')).publishAlert(topic, subject, text)
+          : undefined,
+      },
       publish: async (event) => {
         const { publishFinish } = await import('./events.ts');
         await publishFinish(config.name, event);
@@ -84,7 +85,6 @@ export class Runtime {
       stallMs,
       retentionMs,
       whileSettling: whileSignedIn,
-      tinyCrawl: TINY_CRAWL,
       forSmoke: smokeWorker,
     });
   }

@@ -65,8 +65,12 @@ export function smokeWorker(worker: Worker, crawl: string): Worker {
   return {
     ...worker,
     project: { spiders: [{ ...smokeSpider(worker), name: SMOKE_SPIDER }] },
-    ports: { ...worker.ports, store: keptApart(worker.ports.store, crawl), publish: async () => {} },
+    ports: {
+      ...worker.ports,
+      store: keptApart(worker.ports.store, crawl),
+      publish: async () => {},
+      outlets: undefined,
+    },
     defaults: { ...worker.defaults, closespiderPagecount: 0 },
-    isTrial: true,
   };
 }
