@@ -11,13 +11,13 @@ const typeOf = (object: ParsedObject): string =>
 /** The things that a page describes under an `@id`, to put in the place of references to them. */
 export class References {
   readonly #described = new Map<string, ParsedObject[]>();
-  readonly #resolve: (id: string) => string;
+  readonly #resolve: ((href: string) => string | undefined) | undefined;
   readonly #within = new Set<string>();
   #left = MAX_COPIED;
 
   /** `objects` are all the page's, at any depth. */
   constructor(objects: readonly ParsedObject[], resolve?: (href: string) => string | undefined) {
-    this.#resolve = (id) => resolve?.(id) ?? id;
+    this.#resolve = resolve;
     for (const object of objects) {
       const id = this.#idOf(object);
       if (id === undefined || Object.keys(object).every((key) => key.startsWith('@'))) continue;
@@ -27,7 +27,7 @@ export class References {
   }
 
   #idOf({ '@id': id }: ParsedObject): string | undefined {
-    return typeof id === 'string' && id !== '' ? this.#resolve(id) : undefined;
+    return typeof id === 'string' && id !== '' ? (this.#resolve?.(id) ?? id) : undefined;
   }
 
   /** The thing that an object only points at. Pages reuse ids, so one that fits things of two types names neither. */

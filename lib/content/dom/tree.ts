@@ -6,7 +6,7 @@ import { type NodeKind, NodeTable, NONE, StartTag } from './node-table.ts';
 /** A parsed document. */
 export class Tree {
   readonly isXml: boolean;
-  /** Replaced when nodes are dropped, so what is worked out from it may be kept under it. */
+  /** Replaced when nodes are dropped. */
   table = new NodeTable();
   /** The rows of the elements, by local name. */
   readonly rowsByName = new Map<string, number[]>();
@@ -21,6 +21,7 @@ export class Tree {
   /** Whether it only holds what was dropped from another. */
   isDropped = false;
   #nodes: (Node | undefined)[] = [];
+  #kept: Map<unknown, unknown> | undefined;
 
   constructor(isXml: boolean) {
     this.isXml = isXml;
@@ -51,6 +52,13 @@ export class Tree {
     return this.#nodes[row] ?? new Node(this, kind, row, name);
   }
 
+  /** What `compute` gives, kept until nodes are dropped. A WeakMap would hold the page until a full collection. */
+  kept<T>(compute: (tree: Tree) => T): T {
+    const kept = (this.#kept ??= new Map());
+    if (!kept.has(compute)) kept.set(compute, compute(this));
+    return kept.get(compute) as T;
+  }
+
   /** Moves the marked rows to a new tree. Nodes keep their identity, so selections that were made earlier stay right. */
   split(isGone: Uint8Array): void {
     const { table: whole, formEnds } = this;
@@ -63,6 +71,7 @@ export class Tree {
     for (const tree of [dropped, this]) {
       const { table, rows } = whole.select((row) => (isGone[row] === 1) === (tree === dropped));
       tree.table = table;
+      tree.#kept = undefined;
       tree.#nodes = [];
       tree.#nodes.length = table.size;
       nodes.forEach((node, row) => {

@@ -87,6 +87,24 @@ export function authorOf(declared: Declared, near: readonly Box[]): string | und
   return name && /^\p{Lu}\S+ \p{Lu}/u.test(name) && name.split(' ').length < 7 ? name : undefined;
 }
 
+/** Not within its caller: V8 keeps all that a nested generator function can see until a full collection. */
+function* shownDates(near: readonly Box[], url: string): Generator<string | undefined> {
+  const times = near.filter((box) => box.name === 'time' || namesOf(box).includes('datePublished'));
+  const isChange = (box: Box): number => Number(CHANGED.test(namesOf(box)) && !/publish/i.test(namesOf(box)));
+  for (const { node } of times.sort((a, b) => isChange(a) - isChange(b)))
+    yield* [node.attributes.datetime, node.attributes.content, lineOf(node)];
+  // A date in a sentence is not the page's, so a line counts only if it is named as a date or is little else.
+  const isDateLine = (box: Box, at: number): boolean =>
+    box.length >= 6 &&
+    box.digits >= LEAST_DIGITS &&
+    ((at < 40 && box.length < 40 && box.prose === 0 && !isNumbering(box.node.text)) || DATE_NAME.test(namesOf(box))) &&
+    !showsCode(box);
+  const lines = near.filter(isDateLine);
+  // Wrappers repeat their text.
+  for (const [at, box] of lines.entries()) if (box.hash !== lines[at - 1]?.hash) yield lineOf(box.node);
+  yield /\/((?:19|20)\d\d[/-]\d\d[/-]\d\d)\b/.exec(url)?.[1];
+}
+
 export function publishedOf(
   declared: Declared,
   near: readonly Box[],
@@ -100,25 +118,8 @@ export function publishedOf(
     }
     return undefined;
   };
-  function* shown(): Generator<string | undefined> {
-    const times = near.filter((box) => box.name === 'time' || namesOf(box).includes('datePublished'));
-    const isChange = (box: Box): number => Number(CHANGED.test(namesOf(box)) && !/publish/i.test(namesOf(box)));
-    for (const { node } of times.sort((a, b) => isChange(a) - isChange(b)))
-      yield* [node.attributes.datetime, node.attributes.content, lineOf(node)];
-    // A date in a sentence is not the page's, so a line counts only if it is named as a date or is little else.
-    const isDateLine = (box: Box, at: number): boolean =>
-      box.length >= 6 &&
-      box.digits >= LEAST_DIGITS &&
-      ((at < 40 && box.length < 40 && box.prose === 0 && !isNumbering(box.node.text)) ||
-        DATE_NAME.test(namesOf(box))) &&
-      !showsCode(box);
-    const lines = near.filter(isDateLine);
-    // Wrappers repeat their text.
-    for (const [at, box] of lines.entries()) if (box.hash !== lines[at - 1]?.hash) yield lineOf(box.node);
-    yield /\/((?:19|20)\d\d[/-]\d\d[/-]\d\d)\b/.exec(url)?.[1];
-  }
   return (
     first([...declared.property('datePublished'), ...declared.meta(DATE_TAGS), ...declared.property('dateCreated')]) ??
-    first(shown())
+    first(shownDates(near, url))
   );
 }

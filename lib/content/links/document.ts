@@ -41,7 +41,8 @@ export class Document {
     if (this.#root) return this.#root;
     const bytes = this.syntax === 'html' ? undecoded(this.#body, this.encoding) : undefined;
     this.#root = bytes ? parseUndecoded(...bytes) : Selection.parse(this.text, this.syntax);
-    nodesOf(this.#root)[0]!.tree.resolve = (href) => this.resolve(href);
+    // V8 puts a function literal that is assigned to a property in the old generation, where it would keep the page alive.
+    nodesOf(this.#root)[0]!.tree.resolve = this.resolve.bind(this);
     return this.#root;
   }
 

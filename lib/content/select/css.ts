@@ -12,9 +12,8 @@ import {
 } from '../dom/axes.ts';
 import { badQuery } from '../dom/bad-query.ts';
 import { localName } from '../dom/markup.ts';
-import { memoized, perObject } from '../dom/memo.ts';
+import { memoized } from '../dom/memo.ts';
 import { prefixOf } from '../dom/namespaces.ts';
-import type { NodeTable } from '../dom/node-table.ts';
 import { type Node, uriForPrefix } from '../dom/tree.ts';
 import nthCheck from 'nth-check';
 
@@ -30,16 +29,20 @@ function nearestElement(from: Node, link: 'next' | 'previous'): Node | undefined
   return node;
 }
 
-/** These caches are kept under a tree's table, which is replaced when nodes are dropped. */
-const childListsOf = perObject((_table: NodeTable) => perObject((node: Node) => node.children));
-const childrenOf = (node: Node): Node[] => childListsOf(node.tree.table)(node);
+const childLists = (): Map<Node, Node[]> => new Map();
+
+function childrenOf(node: Node): Node[] {
+  const lists = node.tree.kept(childLists);
+  if (!lists.has(node)) lists.set(node, node.children);
+  return lists.get(node)!;
+}
 
 /** `:nth-child` and its kin. css-select would count again for each element, which is quadratic in a long table. */
 function nth(ofType: boolean, fromEnd: boolean): (element: Node, formula?: string | null) => boolean {
   const checkFor = memoized(nthCheck);
-  const indexesOf = perObject((_table: NodeTable) => new Map<Node, number>());
+  const newIndexes = (): Map<Node, number> => new Map();
   return (element, formula) => {
-    const indexes = indexesOf(element.tree.table);
+    const indexes = element.tree.kept(newIndexes);
     if (!indexes.has(element)) {
       const counts = new Map<string, number>();
       const siblings = element.parent!.children.filter((node) => node.kind === 'element');

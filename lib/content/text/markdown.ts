@@ -1,4 +1,3 @@
-import { perObject } from '../dom/memo.ts';
 import type { Node, Tree } from '../dom/tree.ts';
 import { codeLanguage, isCodeBlock, isLineNumbers } from './code.ts';
 import { DELIMITED, delimited, type Formula, formulaOf, written } from './formulas.ts';
@@ -78,9 +77,8 @@ function isBoxTitle(heading: Node): boolean {
 }
 
 /** Whether a script of the page would typeset the TeX in its text. */
-const typesets = perObject((tree: Tree) => ({
-  isSo: tree.elementsNamed('script').some(({ attributes }) => /mathjax|katex/i.test(attributes.src ?? '')),
-}));
+const typesets = (tree: Tree): boolean =>
+  tree.elementsNamed('script').some(({ attributes }) => /mathjax|katex/i.test(attributes.src ?? ''));
 
 function brokenLines(paragraph: string): string[] {
   const lines = paragraph.split('\n').flatMap((line) => escapeLineStart(line.trim()) || []);
@@ -115,7 +113,7 @@ class MarkdownWriter implements Visitor {
 
   constructor(nodes: readonly Node[], skip: Skip, resolve: Resolve | undefined, layout: Layout) {
     this.#layout = layout;
-    this.#isTypeset = nodes.some(({ kind, tree }) => kind === 'element' && typesets(tree).isSo);
+    this.#isTypeset = nodes.some(({ kind, tree }) => kind === 'element' && tree.kept(typesets));
     this.#notes = new Notes(nodes, skip);
     this.#skip = skip;
     this.#resolve = resolve;

@@ -1,4 +1,3 @@
-import { perObject } from '../dom/memo.ts';
 import type { Node, Tree } from '../dom/tree.ts';
 import type { NoteMark } from './stand-ins.ts';
 import type { Skip } from './walk.ts';
@@ -7,10 +6,10 @@ import type { Skip } from './walk.ts';
 const MAX_NOTE_NODES = 300;
 const MAX_NOTE_DEPTH = 50;
 
-const blocksById = perObject((tree: Tree) => {
+function blocksById(tree: Tree): Map<string | undefined, Node> {
   const blocks = ['li', 'aside', 'div', 'p'].flatMap((name) => tree.elementsNamed(name));
   return new Map(blocks.map((block) => [block.attributes.id, block]));
-});
+}
 
 /** Pairs the marks in a text with the notes that will be written after them, and gives each pair a label of its own. */
 export class Notes {
@@ -26,8 +25,8 @@ export class Notes {
 
   /** Undefined if the note is not part of what is written. */
   labelFor(mark: Node, { label, href }: NoteMark): string | undefined {
-    const note = href.startsWith('#') ? blocksById(mark.tree).get(href.slice(1)) : undefined;
-    if (note?.tree !== mark.tree) return undefined;
+    const note = href.startsWith('#') ? mark.tree.kept(blocksById).get(href.slice(1)) : undefined;
+    if (!note) return undefined;
     if (!this.labels.has(note) && note.order > mark.last && this.#isWritten(note)) {
       const free = this.#taken.has(label) ? `${label}-${this.#taken.size}` : label;
       this.#taken.add(free);

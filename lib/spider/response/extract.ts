@@ -28,7 +28,7 @@ export function formatIn({ url, headers, body }: Download): Format | undefined {
 
 function parseAt(page: Document, html: string, isAsInBrowser = false): Selection {
   const root = Selection.parse(html, isAsInBrowser ? 'html5' : 'html');
-  nodesOf(root)[0]!.tree.resolve = (href) => page.resolve(href);
+  nodesOf(root)[0]!.tree.resolve = page.resolve.bind(page);
   return root;
 }
 
