@@ -16,11 +16,14 @@ export function slices<T>(values: readonly T[], size: number): T[][] {
 /** A cache of at most twice `size` entries. Those not read for longest go first, a generation at a time. */
 export class Cache<V> {
   readonly #size: number;
+  readonly #copies: boolean;
   #young = new Map<string, V>();
   #old = new Map<string, V>();
 
-  constructor(size: number) {
+  /** Keys are copied, unless they are ids and so never cut from a page. */
+  constructor(size: number, keys: 'text' | 'ids' = 'text') {
     this.#size = size;
+    this.#copies = keys === 'text';
   }
 
   get(key: string): V | undefined {
@@ -31,11 +34,14 @@ export class Cache<V> {
 
   set(key: string, value: V): void {
     if (this.#young.size >= this.#size) [this.#old, this.#young] = [this.#young, new Map()];
-    this.#young.set(detached(key), value);
+    this.#young.set(this.#copies ? detached(key) : key, value);
   }
 }
 
-/** A copy. V8 makes a substring a view of the whole, so text cut from a page would keep the page in memory. */
+/**
+ * A copy. V8 makes a substring of 13 characters or more a view of the whole, so text cut from a page would keep the page
+ * in memory. A join gives a string of its own, which is also compared several times as fast as a view.
+ */
 export function detached(text: string): string {
-  return ` ${text}`.slice(1);
+  return text.length < 13 ? text : [text[0], text.slice(1)].join('');
 }

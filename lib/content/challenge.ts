@@ -24,14 +24,17 @@ const TITLE = new RegExp(
   `<title[^>]{0,100}>\\s*(?:${TITLES.join('|')})[\\s.!?]*(?:\xe2\x80\xa6|&hellip;)?</title`,
   'i',
 );
-/** What only such a page holds. The scripts that the same services add to ordinary pages are no sign. */
+/**
+ * What only such a page holds. The scripts that the same services add to ordinary pages are no sign. Every page is
+ * searched, so each mark has a part with a rare first letter, which is found several times as fast.
+ */
 const MARKS = [
-  '_cf_chl_opt',
-  'Incapsula incident ID',
-  '.captcha-delivery.com/c',
-  'id="px-captcha"',
-  '/errors/validateCaptcha',
-];
+  ['_cf_chl_opt', '_cf_chl_opt'],
+  ['Incapsula', 'Incapsula incident ID'],
+  ['-delivery', '.captcha-delivery.com/c'],
+  ['x-captcha', 'id="px-captcha"'],
+  ['Captcha', '/errors/validateCaptcha'],
+] as const;
 
 /** Such pages are short or say at once what they are, so no more is read of any page. */
 const HEAD_BYTES = 4096;
@@ -45,6 +48,6 @@ export function isChallenge(headers: Readonly<Record<string, string>>, body: Uin
   if (!(headers['content-type'] ?? 'html').includes('html')) return false;
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
   const head = bytes.toString('latin1', 0, HEAD_BYTES);
-  if (!TITLE.test(head) && !MARKS.some((mark) => head.includes(mark))) return false;
+  if (!TITLE.test(head) && !MARKS.some(([part, mark]) => head.includes(part) && head.includes(mark))) return false;
   return bytes.toString('latin1').split(/<a\s/i, MAX_LINKS + 2).length <= MAX_LINKS + 1;
 }

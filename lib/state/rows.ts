@@ -1,9 +1,10 @@
+import { groupBy } from '../base/collections.ts';
 import type { Crawl } from '../model/crawl.ts';
 import type { Job, Report } from '../model/jobs.ts';
 import type { Condition, Entry, Key, Ledger, Write } from '../ports/ledger.ts';
 import type { Ports, WorkerPorts } from '../ports/ports.ts';
 import { listPages } from './entries.ts';
-import { shardPartition, shardPartitions } from './partitions.ts';
+import { shardPartition, shardPartitions, SHARDS } from './partitions.ts';
 import { expiryOf } from './retention.ts';
 import { scan, type Scan } from './scan.ts';
 
@@ -30,8 +31,12 @@ export function isSettled(row: Row | undefined): boolean {
   return row !== undefined && !UNSETTLED.includes(row.state);
 }
 
+/** The last crawl's partitions. A row is reached six times, and a name that is put together anew is slow to compare. */
+let last = { crawl: '', partitions: [] as string[] };
+
 function rowKey(crawl: string, id: string): Key {
-  return { partition: shardPartition(crawl, 'rows', id), sort: id };
+  if (crawl !== last.crawl) last = { crawl, partitions: shardPartitions(crawl, 'rows') };
+  return { partition: last.partitions[SHARDS.indexOf(id[0]!)] ?? shardPartition(crawl, 'rows', id), sort: id };
 }
 
 function toRow(entry: Entry<RowValue>): Row {
@@ -40,8 +45,8 @@ function toRow(entry: Entry<RowValue>): Row {
 
 export function rowWrite(crawl: Crawl, { state, ...value }: Row, condition: Condition): Write<RowValue> {
   const expiresAt = UNSETTLED.includes(state) ? undefined : expiryOf(crawl);
-  const { id } = value.job;
-  return { partition: shardPartition(crawl.id, 'rows', id), sort: id, tag: state, value, expiresAt, if: condition };
+  const { partition, sort } = rowKey(crawl.id, value.job.id);
+  return { partition, sort, tag: state, value, expiresAt, if: condition };
 }
 
 /** The rows that exist, by id. They may be stale, so a missing one may only be new. */
@@ -120,18 +125,16 @@ export async function inState<M extends { readonly job: Job }>(
   states: readonly RowState[],
   messages: readonly M[],
 ): Promise<M[]> {
-  const rows = await ports.ledger.get<RowValue>(
-    Array.from(new Set(messages.map(({ job }) => job.id)), (id) => rowKey(crawl.id, id)),
-  );
-  const byId = new Map(rows.map((row) => [row?.sort, row]));
-  const wanted = new Map<string, M>();
-  for (const message of messages) {
+  const firsts =
+    messages.length > 1 ? Array.from(groupBy(messages, ({ job }) => job.id).values(), ([first]) => first!) : messages;
+  const rows = await ports.ledger.get<RowValue>(firsts.map(({ job }) => rowKey(crawl.id, job.id)));
+  const wanted: M[] = [];
+  firsts.forEach((message, index) => {
     const { job } = message;
-    const row = byId.get(job.id);
-    if (wanted.has(job.id) || !states.includes((row?.tag ?? 'open') as RowState)) continue;
+    if (!states.includes((rows[index]?.tag ?? 'open') as RowState)) return;
     // Rows are written whole from the job, and a late message must not wind back the count of repairs.
-    const repairs = row?.value.job.repairs ?? 0;
-    wanted.set(job.id, repairs > (job.repairs ?? 0) ? { ...message, job: { ...job, repairs } } : message);
-  }
-  return [...wanted.values()];
+    const repairs = rows[index]?.value.job.repairs ?? 0;
+    wanted.push(repairs > (job.repairs ?? 0) ? { ...message, job: { ...job, repairs } } : message);
+  });
+  return wanted;
 }

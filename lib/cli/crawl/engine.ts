@@ -25,7 +25,10 @@ export function tuneEngine(queues: LocalQueues): void {
   }).observe({ entryTypes: ['gc'] });
   // One such page can fill the heap before the observer has a turn.
   queues.onLargePage = () => boundHeap(false);
-  setFlagsFromString(`${tuned} --heap-growing-percent=100`);
+  // Little outlives the young generation, so helper threads would cost more than they collect.
+  setFlagsFromString(`${tuned} --heap-growing-percent=100 --no-parallel-scavenge`);
   // Our own compiled code is kept on exit, and serves only the flags that it is saved with.
-  process.prependOnceListener('exit', () => setFlagsFromString(`${usual} --heap-growing-percent=0`));
+  process.prependOnceListener('exit', () =>
+    setFlagsFromString(`${usual} --heap-growing-percent=0 --parallel-scavenge`),
+  );
 }

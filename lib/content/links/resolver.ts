@@ -1,4 +1,5 @@
 import { Cache } from '../../base/collections.ts';
+import { parsedUrl } from '../../model/request/parsed-url.ts';
 import { resolveUrl } from '../../model/web/url.ts';
 
 const CACHED_FOLDERS = 8;
@@ -13,7 +14,7 @@ const folders = new Cache<Cache<string>>(CACHED_FOLDERS);
 
 /** A function from a link on one page to its absolute URL, or to undefined if it is no URL. */
 export function resolverFor(base: string, encoding: string): (href: string) => string | undefined {
-  const path = URL.parse(base)?.href.split(/[?#]/, 1)[0] ?? '';
+  const path = parsedUrl(base)?.href.split(/[?#]/, 1)[0] ?? '';
   if (!isHttp(path)) return (href) => resolveUrl(href, base, encoding)?.href;
   const folder = path.slice(0, path.lastIndexOf('/'));
   const resolved = folders.get(folder) ?? new Cache<string>(CACHED_LINKS);

@@ -17,7 +17,9 @@ export function headerOf({ headers }: Request, name: string): Headers[string] | 
 /** Adds a header unless the request has its own. */
 export function withDefaultHeader(request: Request, name: string, value: string): Request {
   if (headerOf(request, name.toLowerCase()) !== undefined) return request;
-  return merged(request, { headers: merged(request.headers, { [name]: value }) });
+  const headers = merged(request.headers, {}) as Record<string, Headers[string]>;
+  headers[name] = value;
+  return merged(request, { headers });
 }
 
 export function withoutHeaders(request: Request, isDropped: (name: string) => boolean): Request {

@@ -86,9 +86,11 @@ const KEEPS_ASCII = /^(?:utf-8|windows-|iso-8859-|koi8-|ibm866|macintosh|x-mac-|
 export function undecoded(body: Uint8Array, encoding: string): [string, (part: string) => string] | undefined {
   if (!KEEPS_ASCII.test(encoding)) return undefined;
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
-  const decoder = new TextDecoder(encoding, { ignoreBOM: true });
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
   const decode = (part: string): string =>
-    /[\x80-\xff]/.test(part) ? decoder.decode(Buffer.from(part, 'latin1')) : part;
+    /[\x80-\xff]/.test(part)
+      ? (decoder ??= new TextDecoder(encoding, { ignoreBOM: true })).decode(Buffer.from(part, 'latin1'))
+      : part;
   return [bytes.toString('latin1', getBOMEncoding(body) ? 3 : 0), decode];
 }
 

@@ -25,7 +25,7 @@ export function localLedger(disk: Disk): Ledger {
   /** Every batch reads its crawl, which is long and seldom changes. */
   let lastCrawl: { text: string; entry: Entry } | undefined;
   /** By id. Only this process changes a row of the crawl that it runs, though another may add one. */
-  const rows = new Cache<Entry | undefined>(CACHED_ROWS);
+  const rows = new Cache<Entry | undefined>(CACHED_ROWS, 'ids');
   const keep = (entry: Entry, { length }: string): void => {
     if (isRowPartition(entry.partition))
       rows.set(entry.sort, length < MAX_CACHED_LENGTH && disk.isOwn(entry) ? entry : undefined);

@@ -21,8 +21,9 @@ const CHARGE_WHEN_KILLED: Record<QueueName, number> = {
 
 type InHand = [queue: QueueName, ids: string[]][];
 
+/** The note is written for each turn of the runner, and the start of an id tells those in hand apart. */
 function idOf(message: Message): string {
-  return 'job' in message ? message.job.id : message.host;
+  return 'job' in message ? message.job.id.slice(0, 12) : message.host;
 }
 
 /**

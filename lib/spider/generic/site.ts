@@ -5,6 +5,7 @@ import { isHttp, siteOf, upToFragment, withoutFragment } from '../../content/lin
 import { lookAt } from '../../content/shell.ts';
 import { defineItem } from '../../model/item.ts';
 import { IgnoreRequest } from '../../model/request/errors.ts';
+import { urlOf } from '../../model/request/parsed-url.ts';
 import type { Request } from '../../model/request/request.ts';
 import { markupOf, mayBeHtml } from '../../model/web/sniff.ts';
 import { type DownloaderMiddleware, OURS, type SpiderMiddleware } from '../middleware.ts';
@@ -22,9 +23,12 @@ const PageRow = defineItem('pages', { url: z.string(), status: z.int(), title: z
 
 const isFile = looksLikeFile(SURE_EXTENSIONS);
 
-function reasonToDrop(url: string, home: string | undefined, skipsFiles: boolean): string | undefined {
-  if (!isHttp(url)) return 'not http';
-  if (siteOf(url) !== home) return 'offsite';
+/** `home` is the page's origin and a slash, with which most links begin. */
+function reasonToDrop(url: string, home: string, skipsFiles: boolean): string | undefined {
+  if (!url.startsWith(home)) {
+    if (!isHttp(url)) return 'not http';
+    if (siteOf(url) !== siteOf(home)) return 'offsite';
+  }
   return skipsFiles && isFile(url) ? 'file extension' : undefined;
 }
 
@@ -42,9 +46,10 @@ const MAX_SHELL_LINKS = 8;
 const MAX_SHELL_BYTES = 200_000;
 const PROSE = /<p>[^<]{150}/;
 
-function isShell({ body, text }: Response): boolean {
-  const look =
-    body.length < MAX_SHELL_BYTES && text.includes('<script') && !PROSE.test(text) ? lookAt(text) : undefined;
+function isShell(response: Response): boolean {
+  const { buffer, byteOffset, length } = response.body;
+  if (length >= MAX_SHELL_BYTES || !Buffer.from(buffer, byteOffset, length).includes('<script')) return false;
+  const look = PROSE.test(response.text) ? undefined : lookAt(response.text);
   return look !== undefined && look.hasScripts && look.isBlank;
 }
 
@@ -111,7 +116,7 @@ export const site = defineSpider({
       if (!response.rendered && hrefs.length <= MAX_SHELL_LINKS && isShell(response)) this.stats.inc('shells');
       if (this.args.sitemap || this.args.list) return;
       // A seed is as it was typed, and links are normalised.
-      const home = siteOf(new URL(response.url).href);
+      const home = `${urlOf(response.url).origin}/`;
       const routeOf = routeReader(response);
       for (const href of new Set(
         hrefs.map(routeOf ? (href) => (routeOf(href) ? href : upToFragment(href)) : upToFragment),

@@ -3,21 +3,36 @@ import { sha1 } from '../../base/hash.ts';
 import { urlLoginsOf } from '../../download/middleware/url-logins.ts';
 import type { Job, PageJob, Report } from '../../model/jobs.ts';
 import type { Request } from '../../model/request/request.ts';
+import { routeOf } from '../../model/web/rendered.ts';
 import { updateCrawl } from '../../state/crawls.ts';
 import { decide } from '../../state/families.ts';
 import { claimRows, readRows, type Row } from '../../state/rows.ts';
 import { sendJobs } from '../../state/send.ts';
-import type { BatchContext } from '../../worker/context.ts';
-import { sessionIdRemoverOf } from './children.ts';
+import type { BatchContext, CrawlContext } from '../../worker/context.ts';
+import { knownPrints, sessionIdRemoverOf } from './children.ts';
 import { storeChunks } from './chunks.ts';
 import { recall } from './incremental.ts';
-import { seenLinksOf } from './seen-links.ts';
 
 const REMEMBERED_CLAIMS = 25_000;
 
 /** The owner of each id that this worker has lately seen claimed. A claim is for good, so this cannot go stale. */
 function knownOwners(): Cache<string> {
-  return new Cache(REMEMBERED_CLAIMS);
+  return new Cache(REMEMBERED_CLAIMS, 'ids');
+}
+
+/** Tells, by its URL and before a job is made of it, a link that another page has claimed. Most links are such. */
+export function claimedLinksOf(ctx: CrawlContext): (link: Request, parent: string) => boolean {
+  const [prints, owners] = [ctx.once(knownPrints), ctx.once(knownOwners)];
+  // These need the job of every link.
+  if (ctx.settings.recordLinks || ctx.settings.dupefilterDebug) return () => false;
+  return (link, parent) => {
+    const print = prints.get(link.url);
+    // A page that is parsed again must still send the requests that it has claimed.
+    if (print === undefined || (owners.get(print) ?? parent) === parent) return false;
+    for (const key in link) if (key !== 'url' && key !== 'callback' && key !== 'followRules') return false;
+    // In a browser, a fragment may name another page.
+    return !routeOf(link.url);
+  };
 }
 
 function isStart(job: Job | undefined): boolean {
@@ -147,7 +162,6 @@ export async function schedule(batch: BatchContext, jobs: readonly Job[]): Promi
     ...rescued.map(({ replaces }) => replaces),
   ]);
   for (const { job } of rows.values()) known.set(unsure.has(job.id) ? `?${job.id}` : job.id, job.owner);
-  batch.once(seenLinksOf).note(jobs, known);
   await enqueue(
     batch,
     toSend,

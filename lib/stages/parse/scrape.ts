@@ -23,7 +23,7 @@ import { childMaker, redirectChild } from './children.ts';
 import { downloadAgain, obey } from './control.ts';
 import { compareWithRemembered, policyOf } from './incremental.ts';
 import type { ItemParts } from './item-parts.ts';
-import { seenLinksOf } from './seen-links.ts';
+import { claimedLinksOf } from './schedule.ts';
 import { judgeLinks } from './traps.ts';
 
 function scrapeOf({ spider, context }: CrawlContext): Scrape {
@@ -52,13 +52,13 @@ function sortOutput(
   const toJob = childMaker(batch, job, page?.url ?? job.request.url, response && referrerPolicies(response));
   const children: PageJob[] = [];
   // A page that is remembered keeps all its requests, as another page may no longer give them next time.
-  const seen = policyOf(batch, job.request) ? undefined : batch.once(seenLinksOf);
+  const isClaimed = policyOf(batch, job.request) ? undefined : batch.once(claimedLinksOf);
   let [failure, duplicates] = [undefined as Error | undefined, 0];
   for (const value of output) {
     try {
       if (value instanceof Error) failure ??= value;
       else if (isItem(value)) parts.add(value);
-      else if (value && seen?.isClaimed(value, job.id) && !routingError(batch.spider, value)) duplicates++;
+      else if (value && isClaimed?.(value, job.id) && !routingError(batch.spider, value)) duplicates++;
       else if (value !== undefined && value !== null) {
         // It may be a copy that the spider has changed, or the request that an errback was shown.
         const request = packCarried(value);
