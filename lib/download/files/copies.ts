@@ -75,7 +75,9 @@ export function copiesOf({ ports }: CrawlContext): <T>(path: string, act: (held:
           if (own.copy) await write({ claim: own.claim });
         },
         async keep(copy) {
-          await write({ copy });
+          // Under another tag: if this is applied and reported as failed, letting go of the claim must not undo it.
+          await throughPort(ledger.put([{ ...key, tag: `${tag}-kept`, value: { copy } }]));
+          own = { copy };
         },
       });
     } finally {
