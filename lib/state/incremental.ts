@@ -4,9 +4,9 @@ import { allFinished } from '../base/concurrency.ts';
 import type { Crawl } from '../model/crawl.ts';
 import type { PageToRemember } from '../model/jobs.ts';
 import { canonicalUrl } from '../model/request/fingerprint.ts';
-import { uniqueToken } from '../ports/clock.ts';
 import type { Key, Ledger } from '../ports/ledger.ts';
-import type { Ports, WorkerPorts } from '../ports/ports.ts';
+import type { WorkerPorts } from '../ports/ports.ts';
+import type { Store } from '../ports/store.ts';
 import { listPages } from './entries.ts';
 import { SHARDS, workPrefix } from './partitions.ts';
 import { isOutOfTime } from './scan.ts';
@@ -65,8 +65,18 @@ export type Note = PageToRemember | string;
 const notesPrefix = (crawl: string): string => `${workPrefix(crawl)}notes/`;
 
 /** Keeps notes with their crawl, as only a published crawl may change what is remembered. */
-export async function saveNotes({ store, clock }: Ports, crawl: string, notes: readonly Note[]): Promise<void> {
-  if (notes.length > 0) await store.put(notesPrefix(crawl) + uniqueToken(clock), Buffer.from(JSON.stringify(notes)));
+export async function saveNotes(store: Store, crawl: string, batch: string, notes: readonly Note[]): Promise<void> {
+  if (notes.length > 0) await store.put(notesPrefix(crawl) + batch, Buffer.from(JSON.stringify(notes)));
+}
+
+const readNotes = async (store: Store, key: string): Promise<Note[]> =>
+  JSON.parse(new TextDecoder().decode(await store.get(key)) || '[]') as Note[];
+
+/** Takes back what a batch noted to remember of these pages. */
+export async function dropNotes(store: Store, crawl: string, batch: string, ids: ReadonlySet<unknown>): Promise<void> {
+  const notes = await readNotes(store, notesPrefix(crawl) + batch);
+  const kept = notes.filter((note) => typeof note === 'string' || !ids.has(note.id));
+  if (kept.length < notes.length) await store.put(notesPrefix(crawl) + batch, Buffer.from(JSON.stringify(kept)));
 }
 
 /**
@@ -78,7 +88,7 @@ export async function applyNotes(ports: WorkerPorts, { id, spider, retryOf = [] 
   for (const crawl of [id, ...retryOf].reverse()) {
     for await (const key of store.list(notesPrefix(crawl))) {
       // Two retries of one crawl may be published at once.
-      const notes = JSON.parse(new TextDecoder().decode(await store.get(key)) || '[]') as Note[];
+      const notes = await readNotes(store, key);
       const pages = new Map(notes.filter((note) => typeof note !== 'string').map((page) => [page.id, page]));
       await forgetPages(
         ledger,

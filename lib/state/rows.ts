@@ -22,6 +22,8 @@ export interface Row {
   /** Once settled: the number of items stored, by table, and of those that were invalid. */
   readonly tables?: Readonly<Record<string, number>>;
   readonly invalid?: number;
+  /** The `write_id` of the lines that these numbers count. */
+  readonly write?: string;
 }
 type RowValue = Omit<Row, 'state'>;
 
@@ -49,9 +51,17 @@ export function rowWrite(crawl: Crawl, { state, ...value }: Row, condition: Cond
   return { partition, sort, tag: state, value, expiresAt, if: condition };
 }
 
-/** The rows that exist, by id. They may be stale, so a missing one may only be new. */
-export async function readRows(ledger: Ledger, crawl: string, ids: Iterable<string>): Promise<Map<string, Row>> {
-  const entries = await ledger.get<RowValue>(Array.from(new Set(ids), (id) => rowKey(crawl, id)));
+/** The rows that exist, by id. Unless `consistent`, they may be stale, so a missing one may only be new. */
+export async function readRows(
+  ledger: Ledger,
+  crawl: string,
+  ids: Iterable<string>,
+  options?: { consistent?: boolean },
+): Promise<Map<string, Row>> {
+  const entries = await ledger.get<RowValue>(
+    Array.from(new Set(ids), (id) => rowKey(crawl, id)),
+    options,
+  );
   const rows = new Map<string, Row>();
   for (const entry of entries) if (entry) rows.set(entry.sort, toRow(entry));
   return rows;

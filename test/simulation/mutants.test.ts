@@ -56,7 +56,7 @@ test('it catches a page whose rows are not all of one write', async () => {
     },
   }));
   // Either the table or the current rows show it first.
-  expect(breach).toMatch(/No row twice|The current rows of/);
+  expect(breach).toMatch(/No row twice|The current rows of|the write that settled/);
 });
 
 test.each([

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { gunzipSync } from 'node:zlib';
 import { groupBy } from '../../lib/base/collections.ts';
 import type { Crawl } from '../../lib/model/crawl.ts';
 import { currentRows } from '../support/stored.ts';
@@ -46,8 +47,20 @@ export function watch(place: Place, onCrawl: (crawl: Crawl, before?: Crawl) => v
     }
     onCrawl(crawl, earlier);
   };
-  place.store.onPut = (key) =>
-    demand(![...finished].some((id) => /^results\/\w+\//.test(key) && key.includes(id)), 'Rows came after the finish.');
+  const put = place.store.put.bind(place.store);
+  place.store.put = async (key, ...rest) => {
+    const isLate = /^results\/\w+\//.test(key) && [...finished].some((id) => key.includes(id));
+    const linesNow = () =>
+      place.store.files.has(key) ? gunzipSync(place.store.files.get(key)!).toString().split('\n') : [];
+    const before = new Set(isLate ? linesNow() : []);
+    await put(key, ...rest);
+    // A file may be written again without the lines of a write that did not settle its row.
+    if (isLate)
+      demand(
+        linesNow().every((line) => before.has(line)),
+        'Rows came after the finish.',
+      );
+  };
   place.onPublish = ({ crawl }) => demand(finished.has(crawl), 'An unfinished crawl was announced.');
 }
 
@@ -107,10 +120,11 @@ export async function checkResults(
   const facts = groupBy(await place.rows('facts', crawl.id), ({ request_id }) => request_id);
   const [tags, heldBack] = [new Set<string>(), new Set<string>()];
   for (const { url, request_id, outcome, reason } of requests) {
-    // Of a request that was both fetched and swept away by the stop, either may be what `requests` shows.
-    if ((crawl.stopping && reason === crawl.stopping) || isFile(url)) continue;
-    const page = site.get(url) ?? LEAF;
     const stored = facts.get(request_id) ?? [];
+    const isSwept = crawl.stopping && reason === crawl.stopping;
+    if (isSwept) assert.deepEqual(stored, [], 'A request that the stop swept away has no rows.');
+    if (isSwept || isFile(url)) continue;
+    const page = site.get(url) ?? LEAF;
     if (mayRemember && ['unchanged', 'remembered'].includes(reason)) {
       assert(page.kind !== 'changing' && !OUTCOMES[page.kind], `Only a sound page that is the same is unchanged.`);
       assert.deepEqual(stored, [], 'An unchanged page stores nothing.');
@@ -133,9 +147,25 @@ export async function checkResults(
   // Either an unchanged page has kept its key, or another has stored it. `checkCurrent` finds it once either way.
   for (const tag of heldBack) tags[storedTags.includes(tag) ? 'add' : 'delete'](tag);
   assert.deepEqual(storedTags, [...(crawl.stopping ? new Set(storedTags) : tags)].sort(), 'One item a key.');
-  assert.equal(crawl.finish!.stats.scheduled, requests.length);
-  const others = tags.size + (await place.rows('checksums', crawl.id)).length;
-  if (!crawl.stopping) assert.equal(crawl.finish!.stats.items, [...facts.values()].flat().length + others);
+  const ended = (wanted: string) => requests.filter(({ outcome }) => outcome === wanted).length;
+  const items =
+    [...facts.values()].flat().length + storedTags.length + (await place.rows('checksums', crawl.id)).length;
+  const { stats } = crawl.finish!;
+  assert.deepEqual(
+    [stats.scheduled, stats.done, stats.failed, stats.skipped, stats.items, stats.items],
+    [
+      requests.length,
+      ended('done'),
+      ended('failed'),
+      ended('skipped'),
+      items,
+      requests.reduce((sum, row) => sum + row.items, 0),
+    ],
+    'The final counts are those of the tables.',
+  );
+  const settledBy = new Map(rowsOf(place, crawl.id).map(({ sort, value }) => [sort, value.write]));
+  for (const { request_id, write_id } of [...requests, ...[...facts.values()].flat()])
+    assert.equal(write_id, settledBy.get(request_id), 'The tables show the write that settled the row.');
 }
 
 /** After a crawl that was published and not stopped, each page that it reached has its current rows, once. */

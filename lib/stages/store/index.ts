@@ -3,11 +3,11 @@ import { describeError, toError, UsageError } from '../../base/errors.ts';
 import type { ItemsMessage } from '../../model/messages.ts';
 import { methodOf } from '../../model/request/encode-body.ts';
 import { uniqueToken } from '../../ports/clock.ts';
+import { whileNoted } from '../../results/files/unsettled.ts';
 import { type Provenance, RowFiles, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
 import { FileRow, RequestRow } from '../../results/tables/tables.ts';
 import { type Pipeline, pipelinesIn } from '../../spider/pipeline.ts';
 import { inState, moveRows, type Row, UNSETTLED } from '../../state/rows.ts';
-import { whileNoted } from '../../state/unsettled-files.ts';
 import { CallState, itemsOwner } from '../../worker/call-state.ts';
 import { type BatchContext, callState, withCallbackTimeout } from '../../worker/context.ts';
 import type { Stage } from '../shared/deliver.ts';
@@ -31,8 +31,15 @@ function begin(batch: BatchContext, message: ItemsMessage): Processed {
   return { message, from: provenance(batch, message), tables: new Map(), invalid: 0, steps: message.note && [] };
 }
 
-function settledRow({ message: { job, report }, tables, invalid }: Processed): Row {
-  return { state: report.outcome, job, report, tables: Object.fromEntries(tables), invalid: invalid || undefined };
+function settledRow({ message: { job, report }, from, tables, invalid }: Processed): Row {
+  return {
+    state: report.outcome,
+    job,
+    report,
+    tables: Object.fromEntries(tables),
+    invalid: invalid || undefined,
+    write: from.writeId,
+  };
 }
 
 function requestRow({ message: { job, report }, from, tables }: Processed): StoredRow {
@@ -71,7 +78,7 @@ async function fileRows(batch: BatchContext, { message: { job, files }, from }: 
 }
 
 /**
- * Files first: a crash before the rows settle writes them again, which the view hides. The other order would lose them,
+ * Files first: a crash before the rows settle writes them again, and the finish removes the first. The other order would lose them,
  * and a page remembered before its files were written would be lost to later crawls too.
  */
 async function store(batch: BatchContext, processed: readonly Processed[], harvest: Harvest): Promise<void> {
@@ -86,14 +93,15 @@ async function store(batch: BatchContext, processed: readonly Processed[], harve
     await harvest.files.write(ports);
     // After the items, so that `requests` never tells of items that a crash kept from being written.
     await requests.write(ports);
+    const rows = processed.map(settledRow);
+    await remember(
+      batch,
+      name,
+      processed.map((one, index) => [one, rows[index]!]),
+    );
+    await harvest.coverage.save();
+    return (await moveRows(ports.ledger, crawl, UNSETTLED, rows)).length === rows.length;
   });
-  const rows = processed.map(settledRow);
-  await remember(
-    batch,
-    processed.map((one, index) => [one, rows[index]!]),
-  );
-  await harvest.coverage.save();
-  await moveRows(ports.ledger, crawl, UNSETTLED, rows);
   await harvest.close();
   batch.tally.inc('settled', processed.length);
   await account(batch, 'pipeline');

@@ -26,6 +26,7 @@ function isOutdated({ report, tables = {} }: Row): boolean {
 /** Notes what to remember of these stored pages. One with an invalid item is left to be tried again. */
 export async function remember(
   { ports, crawl }: BatchContext,
+  name: string,
   pages: readonly (readonly [Processed, Row])[],
 ): Promise<void> {
   const notes: Note[] = [];
@@ -38,5 +39,5 @@ export async function remember(
       notes.push({ ...note, pipelineSteps: packed, memory: { ...note.memory, tables, pipelineSteps: digest } });
     } else if (trace?.memory && job.kind === 'page' && job.known && isOutdated(row)) notes.push(trace.memory);
   }
-  await saveNotes(ports, crawl.id, notes);
+  await saveNotes(ports.store, crawl.id, name, notes);
 }

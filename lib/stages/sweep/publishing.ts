@@ -2,10 +2,10 @@ import type { Crawl, Plan } from '../../model/crawl.ts';
 import { itemTypes } from '../../model/document.ts';
 import { publish } from '../../results/edition/publish.ts';
 import { scopeOf, withRetried } from '../../results/edition/scope.ts';
+import { removeUnsettled } from '../../results/files/unsettled.ts';
 import { bookCompaction } from '../../state/compactions.ts';
 import { applyNotes } from '../../state/incremental.ts';
 import { isOutOfTime } from '../../state/scan.ts';
-import { removeUnsettledFiles } from '../../state/unsettled-files.ts';
 import type { BatchContext } from '../../worker/context.ts';
 
 async function planOf(batch: BatchContext): Promise<Plan> {
@@ -39,7 +39,7 @@ export async function conclude(batch: BatchContext): Promise<Crawl | undefined> 
     isShaky: since !== undefined && since < until! - worker.graceMs,
     isOutOfTime: () => isOutOfTime(ports),
   };
-  if (crawl.changes === undefined) await removeUnsettledFiles(ports, crawl.id);
+  if (crawl.changes === undefined && !(await removeUnsettled(ports, crawl.id))) return undefined;
   const concluded = await publish(editor, crawl, crawl.plan ?? (await planOf(batch)));
   if (!concluded) return undefined;
   // Memory only spares work, so it may follow the edition: a page that it wrongly calls unchanged names its true rows.

@@ -276,11 +276,11 @@ test("notes are applied a file at a time when time is short, a retried crawl's f
     const pages = await readRemembered(ports.ledger, 'shop', ['a', 'b', 'c']);
     return [turns, ...Array.from(pages, ([id, { memory }]) => id + memory.at)];
   };
-  await saveNotes(ports, 'first', [note('a', 1), note('b', 1), note('c', 1)]);
-  await saveNotes(ports, 'retry', [note('a', 2), 'b']);
+  await saveNotes(ports.store, 'first', 'batch', [note('a', 1), note('b', 1), note('c', 1)]);
+  await saveNotes(ports.store, 'retry', 'batch', [note('a', 2), 'b']);
   expect(await apply('retry', 'first')).toEqual([3, 'a2', 'c1']);
   expect(await apply('late', 'first')).toEqual([1, 'a2', 'c1']);
   // A crawl that was overtaken is published last, but its fetch was the earlier.
-  await saveNotes(ports, 'overtaken', [note('a', 1), note('c', 3)]);
+  await saveNotes(ports.store, 'overtaken', 'batch', [note('a', 1), note('c', 3)]);
   expect(await apply('overtaken')).toEqual([2, 'a2', 'c3']);
 });

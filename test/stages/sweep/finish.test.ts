@@ -5,6 +5,7 @@ import { type Cloud, HOUR, MINUTE } from '../../simulation/cloud.ts';
 import { InjectedError } from '../../simulation/faults.ts';
 import { Lambda } from '../../simulation/lambda.ts';
 import { HOME, stack } from '../../simulation/stack.ts';
+import { currentRows, rawRows } from '../../support/stored.ts';
 
 const fan = (width: number) => (path: string) => (path === '/' ? Array.from({ length: width }, (_, n) => `/${n}`) : []);
 /** So that nothing but the hint can explain a quick finish. */
@@ -46,6 +47,39 @@ test('a batch that meets an error comes back in seconds, with growing waits, and
   expect(await paths()).toHaveLength(31);
   expect(rowFiles(cloud).length).toBeLessThan(5);
 });
+
+test.each([true, false])(
+  'of two attempts at a page that end differently, the counts and the tables tell of the same (first fails: %s)',
+  async (failsFirst) => {
+    let hits = 0;
+    const { cloud, crawl, paths } = stack({
+      site: (path) =>
+        path === '/' ? ['/a', '/b'] : path === '/a' && hits++ === Number(!failsFirst) ? { status: 403 } : [],
+      spider: { remember: 'revalidate', settings: { maxFailedShare: 1 } },
+      mappings: { items: { batchSize: 100, concurrency: 1, windowMs: 5000 } },
+      repair: true,
+    });
+    // The first attempt's files are written, its row never settles, and its message is then lost.
+    const put = cloud.ledger.put.bind(cloud.ledger);
+    cloud.ledger.put = async (writes) => {
+      const isLost = ({ tag, value }: any) => hits < 2 && tag !== 'open' && value?.job?.request?.url === `${HOME}a`;
+      const results = await put(writes.filter((write) => !isLost(write)));
+      return writes.map((write) => (isLost(write) ? { written: false } : results.shift()!));
+    };
+    const { stats } = await crawl();
+    const requests = await rawRows(cloud.store, 'requests');
+    expect([hits, stats.failed, stats.items]).toEqual(failsFirst ? [2, 0, 3] : [2, 1, 2]);
+    expect(requests.map(({ outcome }): string => outcome).sort()).toEqual([
+      'done',
+      'done',
+      failsFirst ? 'done' : 'failed',
+    ]);
+    expect(await paths()).toEqual(failsFirst ? ['/', '/a', '/b'] : ['/', '/b']);
+    // A page is not remembered for rows that were taken out.
+    expect((await crawl()).stats.items).toBe(Number(!failsFirst));
+    expect(await currentRows(cloud.store, 'visits')).toHaveLength(3);
+  },
+);
 
 test('a resume does not wait for the schedule', async () => {
   const { cloud } = stack({ site: fan(450), ...NO_SCHEDULE });
