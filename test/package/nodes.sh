@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the HTTP tests and the package's tests on the oldest Node that is supported, on Lambda's and on the newest.
+# Runs the tests of HTTP and of the code cache, and the package's tests on the oldest Node that is supported, on Lambda's and on the newest.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -12,7 +12,7 @@ for name in node20 node node26; do
   (
     PATH="$DRAGLINE_TOOLS/$name/bin:$PATH"
     node --version
-    node node_modules/vitest/vitest.mjs run test/download/http/ test/download/transport/
+    node node_modules/vitest/vitest.mjs run test/download/http/ test/download/transport/ test/project/packed.test.ts
     npm run test:package
   )
 done

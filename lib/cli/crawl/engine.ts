@@ -12,13 +12,14 @@ function boundHeap(mayBeSmall: boolean): void {
 }
 
 /**
- * V8 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is up to a fifth
+ * Node 20 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is up to a fifth
  * of its CPU time. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
  */
 export function tuneEngine(queues: LocalQueues): void {
+  // Later versions wait longer by themselves, each by a figure of its own that could not be put back.
   const [tuned, usual] = process.versions.v8.startsWith('11.')
     ? ['--interrupt-budget=800000', '--interrupt-budget=67584']
-    : ['--invocation-count-for-turbofan=20000', '--invocation-count-for-turbofan=3000'];
+    : ['', ''];
   new PerformanceObserver((list) => {
     const kinds = list.getEntries().map((entry) => (entry as { detail?: { kind: number } }).detail?.kind);
     if (kinds.includes(constants.NODE_PERFORMANCE_GC_MAJOR)) boundHeap(queues.largePages === 0);
