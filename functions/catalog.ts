@@ -5,7 +5,7 @@ import { within, systemClock } from '../lib/ports/clock.ts';
 import { glueTables, savedQueries } from '../lib/results/sql/glue.ts';
 import type { Table } from '../lib/results/tables/tables.ts';
 import { reconcileQueries, reconcileTables } from '../lib/runtime/aws/catalog/reconcile.ts';
-import { CLIENT_OPTIONS } from '../lib/runtime/aws/client.ts';
+import { CLIENT_OPTIONS, thawSockets } from '../lib/runtime/aws/client.ts';
 import type { LambdaContext } from '../lib/runtime/aws/lambda/invocation.ts';
 
 /** CloudFormation's call. EventBridge's, at the end of an update, has none of these. */
@@ -26,6 +26,7 @@ export function createHandler(
 ): (event: CatalogEvent, context: LambdaContext) => Promise<void> {
   const reconcile = async (): Promise<void> => {
     const [database, location] = [process.env.DATABASE!, process.env.LOCATION!];
+    thawSockets(Infinity);
     const options = { ...CLIENT_OPTIONS, maxAttempts: 10 };
     await reconcileTables(new GlueClient(options), database, glueTables(tables, { database, location }));
     await reconcileQueries(new AthenaClient(options), database, savedQueries(tables));

@@ -35,7 +35,7 @@ async function open(): Promise<Subject> {
       ],
     }),
   );
-  const { ports } = openAwsPorts({ queues, table: name, bucket: name, prefix: 'crawler/' } as StackConfig);
+  const ports = openAwsPorts({ queues, table: name, bucket: name, prefix: 'crawler/' } as StackConfig);
   return {
     ports,
     async take(_crawl, queue) {

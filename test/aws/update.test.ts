@@ -56,7 +56,7 @@ test.each([1, 2])(
     await old.stop();
     expect((await readCounters(ledger, 'in-flight')).items).toBeLessThan(SIZE);
 
-    const after = { ...(await redeploy(before, props)), ports: openAwsPorts(before.config).ports };
+    const after = { ...(await redeploy(before, props)), ports: openAwsPorts(before.config) };
     const stateful = ({ assembly }: typeof before) =>
       Object.entries(assembly.resources).flatMap(([id, { Type, Properties }]) =>
         REPLACING[Type] ? [[id, Type, REPLACING[Type].map((name) => Properties[name])]] : [],

@@ -5,7 +5,7 @@ import { followCrawl } from '../../lib/cli/crawl/follow.ts';
 import { openStack } from '../../lib/runtime/aws/stack.ts';
 import { localWorker } from '../../lib/runtime/in-process/worker.ts';
 import { crawlLocally } from '../../lib/runtime/local/crawl.ts';
-import { controlStage } from '../../lib/stages/seed/index.ts';
+import { takeSeed } from '../../lib/stages/seed/index.ts';
 import type { SeedBody } from '../../lib/stages/seed/seed-body.ts';
 import { sweepCrawl } from '../../lib/stages/sweep/index.ts';
 import { addCounters } from '../../lib/state/counters.ts';
@@ -22,10 +22,8 @@ function fakeStack({ works = false } = {}) {
   const sent: SeedBody[] = [];
   async function sendSeeds(bodies: readonly SeedBody[]) {
     sent.push(...bodies);
-    await controlStage(
-      localWorker(ports, project, log),
-      bodies.map((body) => ({ id: randomUUID(), body: JSON.stringify(body) })),
-    );
+    const worker = localWorker(ports, project, log);
+    for (const body of bodies) await takeSeed(worker, { id: randomUUID(), body: JSON.stringify(body) });
     for (const { id } of works ? await listActive(ports.ledger) : [])
       await crawlLocally(ports, { project, log, seed: { crawl: id } });
   }

@@ -10,10 +10,9 @@ import { SWEEP_MARK } from '../../lib/runtime/aws/config.ts';
 import type { Spider } from '../../lib/spider/spider.ts';
 import { fetchStage } from '../../lib/stages/fetch/index.ts';
 import { parseStage } from '../../lib/stages/parse/index.ts';
-import { controlStage } from '../../lib/stages/seed/index.ts';
+import { takeSeed } from '../../lib/stages/seed/index.ts';
 import type { SeedBody } from '../../lib/stages/seed/seed-body.ts';
-import type { Stage, Undelivered } from '../../lib/stages/shared/deliver.ts';
-import { deliverOrPutBack } from '../../lib/stages/shared/put-back.ts';
+import { deliver, type Stage, type Undelivered } from '../../lib/stages/shared/deliver.ts';
 import { pipelineStage } from '../../lib/stages/store/index.ts';
 import { compactDue } from '../../lib/stages/sweep/compaction.ts';
 import { deliverDue } from '../../lib/stages/sweep/delivery.ts';
@@ -165,7 +164,7 @@ export class Cloud {
       for (const queue of [name, `${name}-solo`] as QueueName[]) {
         connect(queue, queue === name ? mapping : { batchSize: 1, concurrency: 2 }, (worker, batch) => {
           const deliveries = batch.map(({ id, receives, body }) => ({ id, receives, message: decodeMessage(body) }));
-          return deliverOrPutBack(worker, stage, queue, deliveries, ({ error }) => {
+          return deliver(worker, stage, queue, deliveries, ({ error }) => {
             if (!isInjected(error)) this.bugs.push(error);
           });
         });
@@ -173,10 +172,9 @@ export class Cloud {
     }
     connect('seeds', { batchSize: 2, concurrency: 3 }, async (worker, batch) => {
       const asks = batch.filter(({ body }) => body.startsWith(SWEEP_MARK));
-      const undelivered = await controlStage(
-        worker,
-        batch.filter((message) => !asks.includes(message)),
-      );
+      const undelivered: Undelivered[] = [];
+      for (const seed of batch.filter((message) => !asks.includes(message)))
+        await takeSeed(worker, seed).catch((error) => undelivered.push({ ids: [seed.id], error }));
       const crawls = new Set(asks.map(({ body }) => body.slice(SWEEP_MARK.length)));
       const work = [...(crawls.delete(DELIVERIES) ? [deliverDue(worker)] : []), sweepCrawls(worker, [...crawls])];
       await allFinished<unknown>(work).catch((error) => isInjected(error) || this.bugs.push(error));

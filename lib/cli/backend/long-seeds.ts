@@ -29,7 +29,7 @@ export async function seedListOnStack(backend: StackBackend, order: SeedOrder, s
 async function open(source: string): Promise<AsyncIterable<Uint8Array>> {
   if (!isS3Url(source)) return createReadStream(source);
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-  const { openS3Object } = await import('../../runtime/aws/seed-lists.ts');
+  const { openS3Object } = await import('../../runtime/aws/objects.ts');
   const { chunks } = await openS3Object(source).catch((cause: Error) => {
     throw cause instanceof UsageError ? cause : new UsageError(`${source} cannot be read. ${cause.message}`, { cause });
   });

@@ -2,7 +2,6 @@ import { createReadStream, createWriteStream, existsSync, mkdirSync, mkdtempSync
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { AthenaClient } from '@aws-sdk/client-athena';
 import { UsageError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
 import { suggest } from '../../base/suggest.ts';
@@ -16,17 +15,11 @@ import { readCrawlTables, readDeclaredTables, readTables } from '../../results/t
 import { withRecordColumns } from '../../results/tables/records.ts';
 import { aliasesOf, type Table, tablesOf } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
-import { CLIENT_OPTIONS } from '../../runtime/aws/client.ts';
 import { readCrawl } from '../../state/crawls.ts';
 import type { OutputValues } from '../input/options.ts';
 import { note, write } from '../output/terminal.ts';
 import { STATE_FOLDER } from './backend.ts';
 import { canWrite, type Results, type StoredCrawl } from './open-results.ts';
-
-async function openAthena(): Promise<{ client: AthenaClient } & typeof import('../../runtime/aws/athena.ts')> {
-  const { AthenaClient } = await import('@aws-sdk/client-athena');
-  return { client: new AthenaClient(CLIENT_OPTIONS), ...(await import('../../runtime/aws/athena.ts')) };
-}
 
 /** A definition is kept twice, so a damaged one is named and gone without. */
 const forDefinitions = ({ store }: Results): Reading => ({ store, onDamage: ({ message }) => note(message, 'yellow') });
@@ -34,8 +27,8 @@ const forDefinitions = ({ store }: Results): Reading => ({ store, onDamage: ({ m
 /** Every table that a query can name. */
 export async function listTables(results: Results): Promise<Table[]> {
   if (!results.config) return readTables(forDefinitions(results));
-  const { client, readStackTables } = await openAthena();
-  return readStackTables(client, results.config);
+  const { openAthena, readStackTables } = await import('../../runtime/aws/athena.ts');
+  return readStackTables(openAthena(), results.config);
 }
 
 /** Each item table, with every column that it has had. Unlike `listTables`, it asks nothing of Athena. */
@@ -55,8 +48,8 @@ export async function runQuery(
     const { queryLocally } = await import('../../runtime/local/query.ts');
     return queryLocally({ ...results, folder: STATE_FOLDER, tables: await listTables(results) }, sql, isConfined);
   }
-  const { client, queryAthena } = await openAthena();
-  return queryAthena(client, results.config, sql, signal);
+  const { openAthena, queryAthena } = await import('../../runtime/aws/athena.ts');
+  return queryAthena(openAthena(), results.config, sql, signal);
 }
 
 /** For a crawl with no record of its own: its spider's tables, or failing that those in which it has files. */

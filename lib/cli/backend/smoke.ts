@@ -1,12 +1,10 @@
-import { AthenaClient } from '@aws-sdk/client-athena';
 import { toError } from '../../base/errors.ts';
 import { type Crawl, SMOKE_SPIDER } from '../../model/crawl.ts';
 import { sleep } from '../../ports/clock.ts';
 import { compactTable, removeCopied } from '../../results/compaction/compact.ts';
 import { dayOf, listFiles } from '../../results/files/names.ts';
 import { smokeTable } from '../../results/tables/smoke.ts';
-import { queryAthena } from '../../runtime/aws/athena.ts';
-import { CLIENT_OPTIONS } from '../../runtime/aws/client.ts';
+import { openAthena, queryAthena } from '../../runtime/aws/athena.ts';
 import { type Finding, viewRemedy } from '../../runtime/aws/inspect/doctor.ts';
 import { newCrawlId } from '../../stages/seed/seeding.ts';
 import { readCounters } from '../../state/counters.ts';
@@ -46,7 +44,7 @@ export async function* smoke(backend: StackBackend): AsyncGenerator<Finding> {
       WHERE crawl_day = '${dayOf(crawl!.startedAt)}' AND crawl_id = '${id}' AND price = 1.5
       AND since = TIMESTAMP '2001-09-09 01:46:40.001' AND all_match(links, link -> link."order" < 2 AND link.href LIKE '/%')`;
     const rows: string[] = [];
-    for await (const page of (await queryAthena(new AthenaClient(CLIENT_OPTIONS), config, sql)).pages)
+    for await (const page of (await queryAthena(openAthena(), config, sql)).pages)
       rows.push(...page.map((row) => JSON.stringify(row)));
     const [found, wanted] = [rows.sort().join(), `["Café",2],["Plain",0],["${renders ? 'Rendered' : 'Scripted'}",0]`];
     if (found !== wanted) throw new Error(`Athena gave ${found || 'no row'} in place of ${wanted}.`);

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import {
-  type AthenaClient,
+  AthenaClient,
   type ColumnInfo,
   GetQueryExecutionCommand,
   GetQueryResultsCommand,
@@ -10,11 +10,13 @@ import {
   type QueryExecution,
   StartQueryExecutionCommand,
   StopQueryExecutionCommand,
+  type TableMetadata,
 } from '@aws-sdk/client-athena';
 import { UsageError } from '../../base/errors.ts';
 import { DEFINITION_PARAMETER } from '../../results/sql/glue.ts';
 import { floatValue, integerValue, jsonValue, type QueryResult, type Value } from '../../results/sql/query-result.ts';
 import type { Table } from '../../results/tables/tables.ts';
+import { CLIENT_OPTIONS } from './client.ts';
 import type { StackConfig } from './config.ts';
 
 type Place = Pick<StackConfig, 'database' | 'workGroup'>;
@@ -22,6 +24,8 @@ type Place = Pick<StackConfig, 'database' | 'workGroup'>;
 const CATALOG = 'AwsDataCatalog';
 const FIRST_POLL_MS = 100;
 const MAX_POLL_MS = 2000;
+
+export const openAthena = (): AthenaClient => new AthenaClient(CLIENT_OPTIONS);
 
 interface Execution {
   readonly id: string;
@@ -138,15 +142,16 @@ export async function queryAthena(
   return { columns, types, pages: pagesOf(client, second), bytesScanned: first.bytesScanned + second.bytesScanned };
 }
 
-/** The tables as they were last deployed. */
-export async function readStackTables(client: AthenaClient, { database, workGroup }: Place): Promise<Table[]> {
-  const tables: Table[] = [];
+export async function listTables(client: AthenaClient, { database, workGroup }: Place): Promise<TableMetadata[]> {
+  const tables: TableMetadata[] = [];
   const input = { CatalogName: CATALOG, DatabaseName: database, WorkGroup: workGroup };
-  for await (const { TableMetadataList = [] } of paginateListTableMetadata({ client }, input)) {
-    for (const { Parameters } of TableMetadataList) {
-      const definition = Parameters?.[DEFINITION_PARAMETER];
-      if (definition) tables.push(JSON.parse(definition) as Table);
-    }
-  }
+  for await (const { TableMetadataList = [] } of paginateListTableMetadata({ client }, input))
+    tables.push(...TableMetadataList);
   return tables;
+}
+
+/** The tables as they were last deployed. */
+export async function readStackTables(client: AthenaClient, place: Place): Promise<Table[]> {
+  const definitions = (await listTables(client, place)).map(({ Parameters }) => Parameters?.[DEFINITION_PARAMETER]);
+  return definitions.flatMap((definition) => (definition ? (JSON.parse(definition) as Table) : []));
 }

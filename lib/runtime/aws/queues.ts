@@ -6,12 +6,13 @@ import {
 } from '@aws-sdk/client-sqs';
 import { slices } from '../../base/collections.ts';
 import { allFinished, Semaphore } from '../../base/concurrency.ts';
+import { UsageError } from '../../base/errors.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { MAX_DELAY_MS, type Queues } from '../../ports/queues.ts';
 import type { Store } from '../../ports/store.ts';
 import { CALLS_AT_ONCE, untilAllDone } from './client.ts';
 import { type StackConfig, SWEEP_MARK } from './config.ts';
-import { toBody } from './message-body.ts';
+import { escapeForSqs, toBody } from './message-body.ts';
 import { type Meter, sqsRequests } from './meter.ts';
 
 /** The limit of one message, and also of one batch. */
@@ -23,8 +24,13 @@ interface Body {
   readonly delayMs?: number;
 }
 
-/** Sends any number of bodies, each of at most `MAX_SQS_BYTES`, to a queue's URL. */
-export type Sender = (url: string, bodies: readonly Body[]) => Promise<void>;
+/** The port, and what only a stack's handlers and the command line ask of SQS. */
+export interface SqsQueues extends Queues {
+  /** Sends each body to the seeds queue as one message. If one is too large, none is sent. */
+  sendSeeds(bodies: readonly Body[]): Promise<void>;
+  /** Sets when messages in hand come again, if not deleted first. If that fails, they come at their queue's timeout. */
+  hide(queue: keyof StackConfig['queues'], messages: readonly { receipt: string; forMs: number }[]): Promise<void>;
+}
 
 function pack(bodies: readonly Body[]): Body[][] {
   const batches: Body[][] = [];
@@ -41,7 +47,13 @@ function pack(bodies: readonly Body[]): Body[][] {
   return batches;
 }
 
-export function sqsSender(client: SQSClient, clock: Clock, meter: Meter): Sender {
+export function sqsQueues(
+  client: SQSClient,
+  urls: StackConfig['queues'],
+  store: Store,
+  clock: Clock,
+  meter: Meter,
+): SqsQueues {
   const calls = new Semaphore(CALLS_AT_ONCE);
 
   async function sendBatch(QueueUrl: string, batch: readonly Body[]): Promise<Body[]> {
@@ -58,37 +70,10 @@ export function sqsSender(client: SQSClient, clock: Clock, meter: Meter): Sender
     return Failed.map(({ Id }) => batch[Number(Id)]!);
   }
 
-  return async (url, bodies) => {
+  async function send(url: string, bodies: readonly Body[]): Promise<void> {
     await allFinished(pack(bodies).map((batch) => untilAllDone(clock, 'SQS', batch, (left) => sendBatch(url, left))));
-  };
-}
+  }
 
-/** Sets when messages that are in hand come again, if they are not deleted first. */
-export type Hider = (url: string, messages: readonly { receipt: string; forMs: number }[]) => Promise<void>;
-
-/** A failure is passed over: the messages then come again at their queue's own timeout. */
-export function sqsHider(client: SQSClient, meter: Meter): Hider {
-  return async (QueueUrl, messages) => {
-    const calls = slices(messages, MAX_BATCH).map((slice) => {
-      meter.add('sqs_requests');
-      const Entries = slice.map(({ receipt, forMs }, index) => ({
-        Id: String(index),
-        ReceiptHandle: receipt,
-        VisibilityTimeout: Math.ceil(forMs / 1000),
-      }));
-      return client.send(new ChangeMessageVisibilityBatchCommand({ QueueUrl, Entries }));
-    });
-    await Promise.allSettled(calls);
-  };
-}
-
-export function sqsQueues(
-  client: SQSClient,
-  send: Sender,
-  urls: StackConfig['queues'],
-  store: Store,
-  meter: Meter,
-): Queues {
   return {
     delayStepMs: 1000,
     tinyCrawl: 20,
@@ -98,6 +83,26 @@ export function sqsQueues(
     },
 
     sweepSoon: (crawl, delayMs) => send(urls.seeds, [{ text: SWEEP_MARK + crawl, delayMs }]),
+
+    async sendSeeds(bodies) {
+      const seeds = bodies.map(({ text, delayMs }) => ({ text: escapeForSqs(text), delayMs }));
+      if (seeds.some(({ text }) => Buffer.byteLength(text) > MAX_SQS_BYTES))
+        throw new UsageError('A seed is over the 1 MiB that a message can hold. Send fewer URLs in each.');
+      await send(urls.seeds, seeds);
+    },
+
+    async hide(queue, messages) {
+      const changes = slices(messages, MAX_BATCH).map((slice) => {
+        meter.add('sqs_requests');
+        const Entries = slice.map(({ receipt, forMs }, index) => ({
+          Id: String(index),
+          ReceiptHandle: receipt,
+          VisibilityTimeout: Math.ceil(forMs / 1000),
+        }));
+        return client.send(new ChangeMessageVisibilityBatchCommand({ QueueUrl: urls[queue], Entries }));
+      });
+      await Promise.allSettled(changes);
+    },
 
     async backlogged() {
       const { seeds: _, ...stageUrls } = urls;

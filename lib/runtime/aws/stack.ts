@@ -5,9 +5,7 @@ import type { Ports } from '../../ports/ports.ts';
 import type { SeedBody } from '../../stages/seed/seed-body.ts';
 import { CLIENT_OPTIONS } from './client.ts';
 import { CONFIG_OUTPUT, parseConfig, PARTS_OUTPUT, type StackConfig, type StackParts } from './config.ts';
-import { escapeForSqs } from './message-body.ts';
 import { openAwsPorts } from './ports.ts';
-import { MAX_SQS_BYTES } from './queues.ts';
 
 /** A deployed crawler, as the command line sees it. */
 export interface Stack {
@@ -64,17 +62,12 @@ export async function openStack(name: string): Promise<Stack> {
   // Its workers would refuse what this version sends and writes.
   if (config.format < FORMAT)
     throw new UsageError(`Stack ${name} is of an earlier version of Dragline. Run "cdk deploy" to update it.`);
-  const { ports, send } = openAwsPorts(config);
+  const ports = openAwsPorts(config);
   return {
     ports,
     config,
     region,
     parts: JSON.parse(parts!) as StackParts,
-    async sendSeeds(bodies) {
-      const seeds = bodies.map((body) => ({ text: escapeForSqs(JSON.stringify(body)) }));
-      if (seeds.some(({ text }) => Buffer.byteLength(text) > MAX_SQS_BYTES))
-        throw new UsageError('A seed is over the 1 MiB that a message can hold. Send fewer URLs in each.');
-      await send(config.queues.seeds, seeds);
-    },
+    sendSeeds: (bodies) => ports.queues.sendSeeds(bodies.map((body) => ({ text: JSON.stringify(body) }))),
   };
 }

@@ -12,7 +12,7 @@ import type { Store } from '../../ports/store.ts';
 import { CALLS_AT_ONCE } from './client.ts';
 import type { StackConfig } from './config.ts';
 import type { Meter } from './meter.ts';
-import { openS3Object } from './seed-lists.ts';
+import { openS3Object } from './objects.ts';
 import { upload } from './upload.ts';
 
 const MAX_DELETES = 1000;

@@ -6,7 +6,6 @@ import { writeSeedAnswer } from '../../state/seed-answers.ts';
 import { assertCanRender } from '../../worker/browser.ts';
 import { createCrawlContext } from '../../worker/context.ts';
 import { prepareSpider, type Worker } from '../../worker/worker.ts';
-import type { Undelivered } from '../shared/deliver.ts';
 import { keepRejections } from './rejections.ts';
 import { type ParsedSeed, parseSeedBody, senderIdOf } from './seed-body.ts';
 import { type Seed, seedCrawl } from './seeding.ts';
@@ -77,18 +76,11 @@ export async function acceptSeed(
   }
 }
 
-/** Handles a batch from the seeds queue, one at a time as they mostly change the same crawl. A bad seed is kept, not retried. */
-export async function controlStage(worker: Worker, deliveries: readonly SeedDelivery[]): Promise<Undelivered[]> {
-  const undelivered: Undelivered[] = [];
-  for (const delivery of deliveries) {
-    try {
-      const { crawl, rejections } = await acceptSeed(worker, delivery);
-      await keepRejections(worker.ports, delivery.id, rejections, (text) => worker.ports.log('WARNING', text));
-      const id = senderIdOf(delivery.body);
-      if (id !== undefined) await writeSeedAnswer(worker.ports, id, { crawl, problem: rejections[0]?.reason });
-    } catch (error) {
-      undelivered.push({ ids: [delivery.id], error });
-    }
-  }
-  return undelivered;
+/** Handles a message from the seeds queue. A bad seed is kept, and does not throw. */
+export async function takeSeed(worker: Worker, delivery: SeedDelivery): Promise<void> {
+  const { ports } = worker;
+  const { crawl, rejections } = await acceptSeed(worker, delivery);
+  await keepRejections(ports, delivery.id, rejections, (text) => ports.log('WARNING', text));
+  const id = senderIdOf(delivery.body);
+  if (id !== undefined) await writeSeedAnswer(ports, id, { crawl, problem: rejections[0]?.reason });
 }

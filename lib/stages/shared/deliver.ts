@@ -35,10 +35,12 @@ export interface Undelivered {
 const LAST_SOLO_RECEIVE = 3;
 /** With the wait doubling up to SQS's longest delay, an outage of 45 minutes fails nothing. */
 const MAX_SETBACKS = 12;
+/** A minute of tries. An error that lasts longer may be one message's doing, so they are then tried alone. */
+const SETBACKS_TOGETHER = 6;
 const FIRST_SETBACK_MS = 1000;
 
 /** A copy of a message that met an error, to come after a wait that doubles each time. */
-export function setBack(message: Message): Outgoing {
+function setBack(message: Message): Outgoing {
   const { setbacks = 0 } = message;
   return { message: { ...message, setbacks: setbacks + 1 }, delayMs: FIRST_SETBACK_MS * 2 ** setbacks };
 }
@@ -93,12 +95,27 @@ async function deliverAlone<M extends Message>(worker: Worker, stage: Stage<M>, 
   }
 }
 
-/** Hands a batch from `queue` to its stage, and gives the deliveries that must not be acknowledged. */
+/** The worker has outlived the error, so copies of the batch come back in seconds, under no suspicion of having killed it. */
+async function putBack({ ports }: Worker, stage: Stage, deliveries: readonly Delivery[]): Promise<void> {
+  const queueOf = ({ receives, message: { setbacks = 0 } }: Delivery): QueueName =>
+    receives > (stage.batchTries ?? 1) || setbacks >= SETBACKS_TOGETHER ? `${stage.queue}-solo` : stage.queue;
+  for (const [queue, some] of groupBy(deliveries, queueOf))
+    await ports.queues.send(
+      queue as QueueName,
+      some.map(({ message }) => setBack(message)),
+    );
+}
+
+/**
+ * Hands a batch from `queue` to its stage, and gives the deliveries that must not be acknowledged. A queue that hides a
+ * failed message for minutes, and counts its receives, gives `onPutBack`: what throws is then put back if it can be.
+ */
 export async function deliver<M extends Message>(
   worker: Worker,
   stage: Stage<M>,
   queue: QueueName,
   deliveries: readonly Delivery[],
+  onPutBack?: (failure: Undelivered) => void,
 ): Promise<Undelivered[]> {
   const solo = queue !== stage.queue;
   const undelivered: Undelivered[] = [];
@@ -115,8 +132,11 @@ export async function deliver<M extends Message>(
       (solo
         ? deliverAlone(worker, stage, group[0]!)
         : batchOf(worker, group[0]!.message).then((batch) => batch && deliverBatch(batch, stage, group))
-      ).catch((error: unknown) => {
-        undelivered.push({ ids: group.map(({ id }) => id), error });
+      ).catch(async (error: unknown) => {
+        const failure = { ids: group.map(({ id }) => id), error };
+        const leave = (): void => void undelivered.push(failure);
+        if (solo || !onPutBack) leave();
+        else await putBack(worker, stage, group).then(() => onPutBack(failure), leave);
       }),
     ),
   );

@@ -14,7 +14,7 @@ import { secretReader } from '../../../lib/runtime/aws/lambda/secrets.ts';
 import { dynamoLedger } from '../../../lib/runtime/aws/ledger.ts';
 import { toBody } from '../../../lib/runtime/aws/message-body.ts';
 import { Meter } from '../../../lib/runtime/aws/meter.ts';
-import { MAX_SQS_BYTES, sqsSender } from '../../../lib/runtime/aws/queues.ts';
+import { MAX_SQS_BYTES, sqsQueues } from '../../../lib/runtime/aws/queues.ts';
 import { openStack } from '../../../lib/runtime/aws/stack.ts';
 import { s3Store } from '../../../lib/runtime/aws/store.ts';
 import { crawlPartition } from '../../../lib/state/partitions.ts';
@@ -55,14 +55,13 @@ async function fakeAws(...replies: (object | string)[]) {
 
 describe('sending to SQS', () => {
   const send = (texts: string[], meter = new Meter()) =>
-    sqsSender(
+    sqsQueues(
       new SQSClient({ useQueueUrlAsEndpoint: false }),
+      { seeds: 'http://127.0.0.1/queue' } as any,
+      undefined!,
       clock,
       meter,
-    )(
-      'http://127.0.0.1/queue',
-      texts.map((text) => ({ text })),
-    );
+    ).sendSeeds(texts.map((text) => ({ text })));
   const bodiesOf = (call: any) => call.Entries.map(({ MessageBody }: any) => MessageBody);
 
   test('packs by count and by UTF-8 bytes, and counts each started 64 KB', async () => {

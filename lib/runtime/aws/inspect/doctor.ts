@@ -1,4 +1,3 @@
-import { AthenaClient, paginateListTableMetadata, type TableMetadata } from '@aws-sdk/client-athena';
 import { GetAccountSettingsCommand, LambdaClient, ListEventSourceMappingsCommand } from '@aws-sdk/client-lambda';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { mapLimited } from '../../../base/concurrency.ts';
@@ -10,9 +9,8 @@ import { quoteName } from '../../../results/sql/dialects.ts';
 import { PARTITION_COLUMN } from '../../../results/tables/columns.ts';
 import { crawlKey, listActive } from '../../../state/crawls.ts';
 import type { Crawl } from '../../../model/crawl.ts';
-import { queryAthena } from '../athena.ts';
+import { listTables, openAthena, queryAthena } from '../athena.ts';
 import { CLIENT_OPTIONS } from '../client.ts';
-import type { StackParts } from '../config.ts';
 import type { Stack } from '../stack.ts';
 
 /** What one check found. With `mend`, it is a problem. */
@@ -25,7 +23,7 @@ export interface Finding {
 }
 
 type Found = Omit<Finding, 'check'>;
-type Checked = Stack & { readonly name: string; readonly parts: StackParts };
+type Checked = Stack & { readonly name: string };
 
 /** Under the smallest default quota of Athena's active queries. */
 const QUERIES_AT_ONCE = 5;
@@ -131,18 +129,14 @@ async function daysWithFiles(store: Store, table: string): Promise<string[]> {
   return [...days];
 }
 
-async function givesRow(client: AthenaClient, { config }: Checked, sql: string): Promise<boolean> {
-  for await (const rows of (await queryAthena(client, config, sql)).pages) if (rows.length > 0) return true;
+async function givesRow({ config }: Checked, sql: string): Promise<boolean> {
+  for await (const rows of (await queryAthena(openAthena(), config, sql)).pages) if (rows.length > 0) return true;
   return false;
 }
 
 export async function* views(stack: Checked): AsyncGenerator<Found> {
   const { config, ports } = stack;
-  const client = new AthenaClient(CLIENT_OPTIONS);
-  const input = { CatalogName: 'AwsDataCatalog', DatabaseName: config.database, WorkGroup: config.workGroup };
-  const all: TableMetadata[] = [];
-  for await (const { TableMetadataList = [] } of paginateListTableMetadata({ client }, input))
-    all.push(...TableMetadataList.filter(({ TableType }) => TableType === 'VIRTUAL_VIEW'));
+  const all = (await listTables(openAthena(), config)).filter(({ TableType }) => TableType === 'VIRTUAL_VIEW');
   if (all.length === 0)
     return yield {
       found: `The database ${config.database} has no views.`,
@@ -159,7 +153,7 @@ export async function* views(stack: Checked): AsyncGenerator<Found> {
       : [''];
     try {
       for (const filter of filters)
-        if (await givesRow(client, stack, `SELECT * FROM ${quoteName(name)}${filter} LIMIT 1`)) read.add(name);
+        if (await givesRow(stack, `SELECT * FROM ${quoteName(name)}${filter} LIMIT 1`)) read.add(name);
     } catch (thrown) {
       const error = toError(thrown);
       failures.push({ found: `${name} cannot be queried. ${error.message}`, mend: viewRemedy(name, error) });

@@ -1,32 +1,20 @@
 import { describeError, toError } from '../../../base/errors.ts';
-import type { QueueName } from '../../../model/messages.ts';
+import type { QueueName, StageQueue } from '../../../model/messages.ts';
 import { MAX_DELAY_MS } from '../../../ports/queues.ts';
-import type { Stage, Undelivered } from '../../../stages/shared/deliver.ts';
-import { deliverOrPutBack } from '../../../stages/shared/put-back.ts';
+import { deliver, type Stage, type Undelivered } from '../../../stages/shared/deliver.ts';
 import type { Browser } from '../../../worker/browser.ts';
 import type { Project } from '../../../worker/worker.ts';
+import { thawSockets } from '../client.ts';
 import { sqsRequests } from '../meter.ts';
-import type { Invocation, LambdaContext } from './invocation.ts';
-import { inPortions } from './portions.ts';
-import { Runtime } from './runtime.ts';
-
-export interface SqsRecord {
-  readonly messageId: string;
-  readonly receiptHandle: string;
-  readonly body: string;
-  readonly eventSourceARN: string;
-  readonly attributes: { readonly ApproximateReceiveCount: string };
-}
-
-export interface BatchResponse {
-  readonly batchItemFailures: readonly { readonly itemIdentifier: string }[];
-}
+import { Invocation, type LambdaContext } from './invocation.ts';
+import { inPortions, type SqsRecord } from './portions.ts';
+import { openRuntime, type Runtime } from './runtime.ts';
 
 /** A Lambda handler. An event with no records is the schedule's. */
 export type Handler = (
   event: { readonly Records?: readonly SqsRecord[] },
   context: LambdaContext,
-) => Promise<BatchResponse>;
+) => Promise<{ readonly batchItemFailures: readonly { readonly itemIdentifier: string }[] }>;
 
 /** The most messages that one of the pollers' receives or deletes takes. */
 const POLL_SIZE = 10;
@@ -44,61 +32,70 @@ function report(invocation: Invocation, { ids, error }: Undelivered): void {
   invocation.log('ERROR', `These messages will be delivered again. ${describeError(toError(error))}`, fields);
 }
 
-/** Leaves these messages on their queue, to come again without waiting out its timeout. */
-export async function respond(
-  { config, hide }: Runtime,
-  invocation: Invocation,
-  queue: QueueName | 'seeds',
-  records: readonly SqsRecord[],
-  undelivered: readonly Undelivered[],
-): Promise<BatchResponse> {
-  for (const failure of undelivered) report(invocation, failure);
-  const ids = new Set(undelivered.flatMap(({ ids }) => ids));
-  // On a solo queue a receive counts as a death, so they must not be used up within one short outage.
-  const hurried = queue.endsWith('-solo') ? [] : records.filter(({ messageId }) => ids.has(messageId));
-  await hide(
-    config.queues[queue],
-    hurried.map((record) => ({ receipt: record.receiptHandle, forMs: backoffMs(record) })),
-  );
-  return { batchItemFailures: Array.from(ids, (itemIdentifier) => ({ itemIdentifier })) };
-}
-
 /** The least that Lambda's pollers can have spent on receiving and deleting these. */
-export function meterPolling({ meter }: Runtime, records: readonly SqsRecord[]): void {
+function pollingOf(records: readonly SqsRecord[]): number {
   const calls = Math.ceil(records.length / POLL_SIZE);
   const bytes = records.reduce((sum, { body }) => sum + body.length, 0);
-  meter.add('sqs_requests', Math.max(calls, sqsRequests(bytes)) + calls);
+  return calls && Math.max(calls, sqsRequests(bytes)) + calls;
 }
 
-/** The handler for a stage's queue and its solo queue. */
-export function stageHandler(stage: Stage, project: Project, browser?: Browser): Handler {
-  let made: Runtime | undefined;
+/** One invocation's work. */
+export interface Work extends Runtime {
+  readonly invocation: Invocation;
+  readonly queue: QueueName | 'seeds';
+  readonly records: readonly SqsRecord[];
+}
+
+/**
+ * A function that reads the queue `own` and its solo queue. `take` gives the messages that are to stay there.
+ * Work that overruns is left for Lambda to kill. Were it abandoned by an early return, it would thaw in a later
+ * invocation, and could write after the finish had stopped waiting for it.
+ */
+export function queueHandler(
+  { name, queue: own }: { readonly name: string; readonly queue: StageQueue | 'seeds' },
+  project: Project,
+  browser: Browser | undefined,
+  take: (work: Work) => Promise<readonly Undelivered[]>,
+): Handler {
+  let [made, endedAt] = [undefined as Runtime | undefined, Date.now()];
+  let invocation: Invocation;
   return async ({ Records: records = [] }, context) => {
-    const runtime = (made ??= new Runtime(stage.name, project, browser));
-    const solo = `${stage.queue}-solo` as const;
+    const runtime = (made ??= openRuntime(name, project, () => invocation, browser));
+    const { config, ledger, meter, queues } = runtime;
+    thawSockets(Date.now() - endedAt);
+    invocation = new Invocation(name, config.name, ledger, meter, context);
+    meter.add('sqs_requests', pollingOf(records));
     // A queue's ARN and its URL both end in its name.
     const source = records[0]?.eventSourceARN.split(':').at(-1);
-    const queue = runtime.config.queues[solo].endsWith(`/${source}`) ? solo : stage.queue;
-    return runtime.invoke(context, { queue, messages: records.length }, async (invocation) => {
-      meterPolling(runtime, records);
+    const isSolo = own !== 'seeds' && config.queues[`${own}-solo`].endsWith(`/${source}`);
+    const queue = isSolo ? (`${own}-solo` as const) : own;
+    const hide = (some: readonly SqsRecord[], forMs: (record: SqsRecord) => number): Promise<void> =>
+      queues.hide(
+        queue,
+        some.map((record) => ({ receipt: record.receiptHandle, forMs: forMs(record) })),
+      );
+    try {
       // A solo queue hides messages for long, so that throttling is not taken for a death. This one was not throttled.
-      if (queue === solo) {
-        const forMs = context.getRemainingTimeInMillis() + DELETING_MS;
-        await runtime.hide(
-          runtime.config.queues[solo],
-          records.map(({ receiptHandle: receipt }) => ({ receipt, forMs })),
-        );
-      }
-      const received = records.map(({ messageId: id, body, attributes }) => ({
-        id,
-        body,
-        receives: Number(attributes.ApproximateReceiveCount),
-      }));
-      const left = await inPortions(runtime.worker, received, (deliveries) => {
-        invocation.worksFor(deliveries.map(({ message }) => message.crawl));
-        return deliverOrPutBack(runtime.worker, stage, queue, deliveries, (failure) => report(invocation, failure));
-      });
-      return respond(runtime, invocation, queue, records, left);
-    });
+      if (isSolo) await hide(records, () => context.getRemainingTimeInMillis() + DELETING_MS);
+      const left = await take({ ...runtime, invocation, queue, records });
+      for (const failure of left) report(invocation, failure);
+      const ids = new Set(left.flatMap(({ ids }) => ids));
+      const staying = records.filter(({ messageId }) => ids.has(messageId));
+      // On a solo queue a receive counts as a death, so they must not be used up within one short outage.
+      if (!isSolo) await hide(staying, backoffMs);
+      return { batchItemFailures: staying.map(({ messageId }) => ({ itemIdentifier: messageId })) };
+    } finally {
+      await invocation.end(records.length > 0 ? { queue, messages: records.length } : { sweep: true });
+      endedAt = Date.now();
+    }
   };
+}
+
+export function stageHandler(stage: Stage, project: Project, browser?: Browser): Handler {
+  return queueHandler(stage, project, browser, ({ worker, invocation, queue, records }) =>
+    inPortions(worker, records, (deliveries) => {
+      invocation.worksFor(deliveries.map(({ message }) => message.crawl));
+      return deliver(worker, stage, queue as QueueName, deliveries, (failure) => report(invocation, failure));
+    }),
+  );
 }

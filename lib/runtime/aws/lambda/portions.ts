@@ -7,10 +7,12 @@ import { type Content, contentOf, fromContent } from '../message-body.ts';
 
 const MAX_READS_AHEAD = 16;
 
-export interface Received {
-  readonly id: string;
-  readonly receives: number;
+export interface SqsRecord {
+  readonly messageId: string;
+  readonly receiptHandle: string;
   readonly body: string;
+  readonly eventSourceARN: string;
+  readonly attributes: { readonly ApproximateReceiveCount: string };
 }
 
 /**
@@ -19,7 +21,7 @@ export interface Received {
  */
 export async function inPortions(
   worker: Worker,
-  received: readonly Received[],
+  received: readonly SqsRecord[],
   handle: (deliveries: readonly Delivery[]) => Promise<readonly Undelivered[]>,
 ): Promise<Undelivered[]> {
   const limit = batchBytes(worker);
@@ -27,7 +29,7 @@ export async function inPortions(
   const reads: Promise<Content>[] = [];
   let portion: Delivery[] = [];
   let [bytes, largest] = [0, 0];
-  for (const [index, { id, receives }] of received.entries()) {
+  for (const [index, { messageId: id, attributes }] of received.entries()) {
     const ahead = index === 0 ? 1 : Math.min(MAX_READS_AHEAD, Math.ceil(limit / largest));
     for (const { body } of received.slice(index + reads.length, index + ahead)) {
       reads.push(contentOf(worker.ports.store, body));
@@ -37,7 +39,7 @@ export async function inPortions(
     try {
       const { message, jsonLength } = fromContent(await reads.shift()!);
       const weight = weightOf(message, jsonLength);
-      portion.push({ id, receives, message });
+      portion.push({ id, receives: Number(attributes.ApproximateReceiveCount), message });
       [bytes, largest] = [bytes + weight, Math.max(largest, weight)];
     } catch (error) {
       undelivered.push({ ids: [id], error });

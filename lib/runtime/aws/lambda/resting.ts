@@ -1,19 +1,17 @@
 import { GetEventSourceMappingCommand, LambdaClient, UpdateEventSourceMappingCommand } from '@aws-sdk/client-lambda';
 import { allFinished } from '../../../base/concurrency.ts';
+import { CLIENT_OPTIONS } from '../client.ts';
 import { RESTING_VARIABLE } from '../config.ts';
-import { LASTING_CLIENT_OPTIONS } from '../sockets.ts';
 
 /** A mapping that was switched on stays on for this long, so that a busy stack's are not switched with every crawl. */
 const AWAKE_MS = 3_600_000;
-
-let lambda: LambdaClient | undefined;
 
 /**
  * Lambda's polls of an empty queue are most of an idle stack's bill. So the mappings of queues that only a crash fills
  * are off while no crawl is open. The sweep has them on again well before a dead worker's batch comes back.
  */
 export async function restMappings(isIdle: boolean): Promise<void> {
-  const client = (lambda ??= new LambdaClient(LASTING_CLIENT_OPTIONS));
+  const client = new LambdaClient(CLIENT_OPTIONS);
   const ids = process.env[RESTING_VARIABLE]?.split(',') ?? [];
   await allFinished(
     ids.map(async (UUID) => {

@@ -4,16 +4,14 @@ import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { CLIENT_OPTIONS } from '../client.ts';
 
 export async function readParameter(Name: string, region?: string): Promise<string | undefined> {
-  const client = new SSMClient({ ...CLIENT_OPTIONS, region });
   const command = new GetParameterCommand({ Name, WithDecryption: true });
-  return (await client.send(command).finally(() => client.destroy())).Parameter?.Value;
+  return (await new SSMClient({ ...CLIENT_OPTIONS, region }).send(command)).Parameter?.Value;
 }
 
 /** `id` is an ARN, or the name of a secret in this account and Region. */
 export async function readSecret(id: string): Promise<string | undefined> {
   const [, , service, region] = id.split(':');
   if (service === 'ssm') return readParameter(id, region);
-  const client = new SecretsManagerClient({ ...CLIENT_OPTIONS, region });
   const command = new GetSecretValueCommand({ SecretId: id });
-  return (await client.send(command).finally(() => client.destroy())).SecretString;
+  return (await new SecretsManagerClient({ ...CLIENT_OPTIONS, region }).send(command)).SecretString;
 }
