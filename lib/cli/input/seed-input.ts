@@ -1,8 +1,6 @@
 import { createReadStream, existsSync, statSync } from 'node:fs';
 import { UsageError } from '../../base/errors.ts';
-import { decodeBody } from '../../model/web/text.ts';
-import { maskLogins } from '../../model/web/url.ts';
-import { isS3Url, unzipped } from '../../stages/seed/long-list.ts';
+import { checked, decoded, isS3Url } from '../../stages/seed/long-list.ts';
 import { readUrlList, type UrlList } from '../../stages/seed/url-list.ts';
 import { checkUrl } from './target.ts';
 
@@ -10,22 +8,15 @@ const STDIN = '-';
 /** Some three million URLs. */
 const MAX_LIST_MB = 200;
 const MAX_SHORT_MB = 50;
-/** What the decoder puts for bytes that are not UTF-8. A URL with one would be requested, and not found. */
-const UNREADABLE = '\ufffd';
 
 async function readText(name: string, source: AsyncIterable<Buffer>): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of unzipped(name, source)) {
-    if ((size += chunk.length) > MAX_LIST_MB * 2 ** 20)
+  let text = '';
+  for await (const more of decoded(name, source)) {
+    if ((text += more).length > MAX_LIST_MB * 2 ** 20)
       throw new UsageError(
         `${name} is over ${MAX_LIST_MB} MB. Give it as a file, whose name ends in .gz if it is gzipped.`,
       );
-    chunks.push(chunk);
   }
-  // A guessed encoding would make wrong URLs in silence.
-  const { text } = decodeBody(Buffer.concat(chunks), 'text/plain; charset=utf-8');
-  if (text.includes('\0')) throw new UsageError(`${name} is not UTF-8 text. Save it as plain text or as "CSV UTF-8".`);
   return text;
 }
 
@@ -42,12 +33,7 @@ async function readSource(source: string): Promise<UrlList> {
     return { urls: [checkUrl(source)], rejections: [] };
   }
   const name = source === STDIN ? 'The input' : source;
-  const list = readUrlList(await readText(name, source === STDIN ? process.stdin : createReadStream(source)));
-  const garbled = list.urls.find((url) => url.includes(UNREADABLE));
-  if (garbled)
-    throw new UsageError(`${name} is not UTF-8, so ${maskLogins(garbled)} cannot be read. Save it as UTF-8.`);
-  const rejections = list.rejections.map((bad) => ({ ...bad, reason: `${name}, line ${bad.line}: ${bad.reason}` }));
-  return { ...list, rejections };
+  return checked(name, readUrlList(await readText(name, source === STDIN ? process.stdin : createReadStream(source))));
 }
 
 /** The distinct URLs of these arguments: URLs, files that list them, or stdin. A bad line spares the rest of its list. */

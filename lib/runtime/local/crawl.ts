@@ -1,6 +1,5 @@
 import { UsageError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
-import type { JsonObject } from '../../base/json.ts';
 import { installedBrowser } from '../../download/browser/chromium/installed.ts';
 import { localFrontier } from '../../frontier/local/index.ts';
 import { isUpToDate, migrate } from '../../migrations/index.ts';
@@ -10,7 +9,7 @@ import { assertUnusedId, checkTables } from '../../results/tables/catalog.ts';
 import { tablesOf } from '../../results/tables/tables.ts';
 import { acceptSeed } from '../../stages/seed/index.ts';
 import type { SeedBody } from '../../stages/seed/seed-body.ts';
-import { assertSameArgs } from '../../stages/seed/seeding.ts';
+import { assertSameCrawl } from '../../stages/seed/seeding.ts';
 import { recordTables } from '../../stages/store/remember.ts';
 import { dueCompactions } from '../../state/compactions.ts';
 import { crawlKey, readCrawl, resumeCrawl, updateCrawl } from '../../state/crawls.ts';
@@ -68,12 +67,7 @@ export function migrateLocally(ports: LocalPorts, notice: string): Promise<void>
 async function begin(worker: Worker, seed: LocalCrawl['seed']): Promise<Crawl> {
   const { ports } = worker;
   const existing = await readCrawl(ports.ledger, seed.crawl);
-  if (existing && seed.spider !== undefined && seed.spider !== existing.spider) {
-    throw new UsageError(
-      `Crawl ${seed.crawl} belongs to spider ${existing.spider}, not ${seed.spider}. Use another crawl id.`,
-    );
-  }
-  if (existing) assertSameArgs(seed.crawl, existing.args, seed.args as JsonObject);
+  if (existing) assertSameCrawl(existing, seed);
   if (!existing || seed.url !== undefined || seed.urls) {
     // The same command gives the same id, so running it again adds nothing.
     const id = sha1(JSON.stringify([seed.url, seed.urls]));

@@ -7,7 +7,7 @@ import { urlLoginsOf } from '../../download/middleware/url-logins.ts';
 import { EVERY_PAGE } from '../../model/archive.ts';
 import type { PageJob, Report, SeedJob, SeedUrl } from '../../model/jobs.ts';
 import { CloseSpider, RequestError } from '../../model/request/errors.ts';
-import { assertRequest, type Request } from '../../model/request/request.ts';
+import { assertRequest } from '../../model/request/request.ts';
 import { urlProblem } from '../../model/web/url.ts';
 import { newCall, withDeadline } from '../../spider/call.ts';
 import type { SpiderContext } from '../../spider/context.ts';
@@ -95,27 +95,12 @@ async function readList(
   return { outcome: 'done' };
 }
 
-function* seededRequests({ spider, context }: BatchContext, urls: readonly SeedUrl[]): Generator<Request> {
+async function* requestsOf(batch: BatchContext, urls: readonly SeedUrl[] | undefined, call: SpiderContext) {
+  if (batch.fault) throw batch.fault;
+  if (!urls) return yield* startRequests(batch.spider, call);
   for (const { url, meta } of urls) {
-    const request = startRequest(spider, url, context);
+    const request = startRequest(batch.spider, url, batch.context);
     yield meta ? { ...request, meta: { ...request.meta, ...meta } } : request;
-  }
-}
-
-/** It never throws: an error of the spider's is yielded. */
-async function* requestsOf(
-  batch: BatchContext,
-  urls: readonly SeedUrl[] | undefined,
-  call: SpiderContext,
-): AsyncGenerator<Request | Error, undefined> {
-  try {
-    if (batch.fault) throw batch.fault;
-    for await (const request of urls ? seededRequests(batch, urls) : startRequests(batch.spider, call)) {
-      assertRequest(request);
-      yield request;
-    }
-  } catch (error) {
-    yield toError(error);
   }
 }
 
@@ -143,8 +128,8 @@ async function readRequests(
   const fill = async (round: PageJob[], size: number): Promise<void> => {
     for (const end = taken + size; taken < end && !isOver; taken++) {
       const { value: request, done } = await source.next();
-      if (request instanceof CloseSpider) failure = request;
-      if (done || request instanceof Error) return void ([failure, isOver] = [failure ?? request, true]);
+      if (done) return void (isOver = true);
+      assertRequest(request);
       seen.update(request.url);
       const isNew = taken >= from.taken;
       // The id of a request with `dontFilter` depends on those before it.
@@ -170,7 +155,7 @@ async function readRequests(
       : withDeadline(ports.clock, call, () => fill(round, size), limitMs, tooLong);
     await CallState.settled(
       state,
-      filled.catch((error: unknown) => void ([failure, isOver] = [error, true])),
+      filled.catch((error: unknown) => void ([failure, isOver] = [toError(error), true])),
     );
     return [...round];
   };
@@ -205,7 +190,7 @@ async function readRequests(
     }
   } finally {
     // Not awaited: a generator that hangs would never answer.
-    void source.return(undefined);
+    source.return(undefined).catch(() => {});
   }
   if (failure instanceof CloseSpider) await closeSpider(batch, failure);
   return faultSoFar() ?? { outcome: 'done', start: digest().slice(0, 12) };

@@ -1,8 +1,8 @@
-import { pipeline, Readable } from 'node:stream';
+import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { UsageError } from '../../base/errors.ts';
 import { maskLogins } from '../../model/web/url.ts';
-import { leadOf, readUrlList, type UrlList } from './url-list.ts';
+import { type Layout, layoutOf, readUrlList, type UrlList } from './url-list.ts';
 
 /** Some 8,000 URLs, which one worker turns into requests in well under a second. */
 const PART_LENGTH = 512 * 1024;
@@ -25,11 +25,19 @@ async function peek(source: AsyncIterable<Uint8Array>): Promise<[mark: string, a
   return [head.toString('hex', 0, 2), all()];
 }
 
-/** The content, unzipped if it is gzip, whatever the file's name says. */
-export async function* unzipped(name: string, source: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  const [mark, all] = await peek(source);
+/** A list's text. It is unzipped if it is gzip, whatever its name says. A guessed encoding would make wrong URLs in silence. */
+export async function* decoded(name: string, source: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   try {
-    yield* mark === '1f8b' ? pipeline(Readable.from(all), createGunzip({ chunkSize: PART_LENGTH }), () => {}) : all;
+    let [mark, all] = await peek(source);
+    if (mark === '1f8b') [mark, all] = await peek(pipeline(all, createGunzip({ chunkSize: PART_LENGTH }), () => {}));
+    const decoder = new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark]);
+    for await (const chunk of all) {
+      const text = decoder.decode(chunk, { stream: true });
+      if (text.includes('\0'))
+        throw new UsageError(`${name} is not UTF-8 text. Save it as plain text or as "CSV UTF-8".`);
+      yield text;
+    }
+    yield decoder.decode();
   } catch (cause) {
     if (!(cause as NodeJS.ErrnoException).code?.startsWith('Z_')) throw cause;
     throw new UsageError(`${name} is damaged or cut short: ${(cause as Error).message}.`, { cause });
@@ -58,23 +66,19 @@ function endOfPart(name: string, text: string): number {
 
 /** The text in parts whose ends depend on the text alone, and not on the chunks in which it came. */
 async function* textParts(name: string, source: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-  const [mark, all] = await peek(unzipped(name, source));
-  const decoder = new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark]);
   let text = '';
-  for await (const chunk of all) {
-    const more = decoder.decode(chunk, { stream: true });
-    if (more.includes('\0'))
-      throw new UsageError(`${name} is not UTF-8 text. Save it as plain text or as "CSV UTF-8".`);
+  for await (const more of decoded(name, source)) {
     for (text += more; text.length > 2 * PART_LENGTH;) {
       const end = endOfPart(name, text);
       yield text.slice(0, end);
       text = text.slice(end);
     }
   }
-  yield text + decoder.decode();
+  yield text;
 }
 
-function checked(name: string, { urls, rejections }: UrlList, linesBefore: number): UrlList {
+/** Refuses a list with a URL that was not UTF-8, and names the line of each rejection. */
+export function checked(name: string, { urls, rejections }: UrlList, linesBefore = 0): UrlList {
   const garbled = urls.find((url) => url.includes(UNREADABLE));
   if (garbled)
     throw new UsageError(`${name} is not UTF-8, so ${maskLogins(garbled)} cannot be read. Save it as UTF-8.`);
@@ -92,13 +96,11 @@ function checked(name: string, { urls, rejections }: UrlList, linesBefore: numbe
  * which goes on from an earlier run pays little for the parts that it passes over.
  */
 export async function* listParts(name: string, source: AsyncIterable<Uint8Array>): AsyncGenerator<() => UrlList> {
-  const linesIn = (text: string): number => count(text, /\r\n?|\n/g);
-  let [lead, linesBefore] = [undefined as string | undefined, 0];
+  let [layout, linesBefore] = [undefined as Layout | undefined, 0];
   for await (const part of textParts(name, source)) {
-    // Each part is read under the list's header, which says where its URLs are.
-    const [text, offset] = [(lead ?? '') + part, linesBefore - linesIn(lead ?? '')];
-    yield () => checked(name, readUrlList(text), offset);
-    lead ??= leadOf(part);
-    linesBefore += linesIn(part);
+    const [earlier, offset] = [layout, linesBefore];
+    yield () => checked(name, readUrlList(part, earlier), offset);
+    layout ??= layoutOf(part);
+    linesBefore += count(part, /\r\n?|\n/g);
   }
 }

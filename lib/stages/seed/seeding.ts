@@ -53,32 +53,23 @@ export function newCrawlId(clock: Clock, spider: string): string {
   return `${spider}-${time}-${uniqueToken(clock).slice(-4)}`;
 }
 
-/** Whoever joins or continues a crawl may repeat or leave out its arguments, and not change them. */
-export function assertSameArgs(id: string, args: JsonObject = {}, given: JsonObject = {}): void {
-  if (Object.entries(given).some(([name, value]) => !isDeepStrictEqual(args[name], value)))
-    throw new UsageError(
-      `Crawl ${id} was started with other arguments: ${maskLogins(JSON.stringify(args))}. Use another crawl id.`,
-    );
+/** Whoever joins or continues a crawl may repeat or leave out its spider and its arguments, and not change them. */
+export function assertSameCrawl({ id, spider, args }: Crawl, given: Partial<Pick<Seed, 'spider' | 'args'>>): void {
+  if ((given.spider ?? spider) !== spider) refuse(id, `belongs to spider ${spider}, not ${given.spider}`);
+  if (Object.entries(given.args ?? {}).some(([name, value]) => !isDeepStrictEqual(args[name], value)))
+    refuse(id, `was started with other arguments: ${maskLogins(JSON.stringify(args))}`);
 }
 
-async function namedCrawl({ ledger }: Ports, id: string, seed: Seed): Promise<Entry<Crawl> | undefined> {
-  const entry = await readEntry<Crawl>(ledger, crawlKey(id));
-  if (entry && entry.value.spider !== seed.spider) {
-    throw new UsageError(
-      `Crawl ${id} belongs to spider ${entry.value.spider}, not ${seed.spider}. Use another crawl id.`,
-    );
-  }
-  if (entry?.value.finish || entry?.value.stopping) {
-    throw new UsageError(
-      `Crawl ${id} has ${entry.value.finish ? 'finished' : 'been stopped'} and takes no more seeds. Use another crawl id.`,
-    );
-  }
-  const { args, retryOf } = entry?.value ?? seed;
-  assertSameArgs(id, args, seed.args);
-  if (seed.retryOf && seed.retryOf[0] !== retryOf?.[0]) {
-    throw new UsageError(`Crawl ${id} exists, and is no retry of ${seed.retryOf[0]}. Use another crawl id.`);
-  }
-  return entry;
+function refuse(crawl: string, why: string): never {
+  throw new UsageError(`Crawl ${crawl} ${why}. Use another crawl id.`);
+}
+
+/** For a seed that names this crawl. */
+function assertTakes(crawl: Crawl, seed: Seed): void {
+  const { id, finish, stopping, retryOf } = crawl;
+  if (finish || stopping) refuse(id, `has ${finish ? 'finished' : 'been stopped'} and takes no more seeds`);
+  assertSameCrawl(crawl, seed);
+  if (seed.retryOf && seed.retryOf[0] !== retryOf?.[0]) refuse(id, `exists, and is no retry of ${seed.retryOf[0]}`);
 }
 
 /** Whether a seed that names no crawl joins this one, or with `overlap: false` gives way to it. */
@@ -123,11 +114,6 @@ export async function seedJob(
   return { kind: 'seed', id, owner: id, urls: key };
 }
 
-async function enteredJob({ ledger }: Ports, crawl: string, seed: Seed): Promise<SeedJob | undefined> {
-  const id = sha1('seed', seed.id);
-  return (await readRows(ledger, crawl, [id])).get(id)?.job as SeedJob | undefined;
-}
-
 /** One transaction: the receipt, the seed's row, and the crawl's epoch, provided that the crawl has not changed. */
 async function enter(
   ports: Ports,
@@ -139,7 +125,22 @@ async function enter(
   // Read before the look for an open crawl: of two seeds that both find none, only one may start one.
   const starter = { partition: 'starters', sort: seed.spider };
   const lastStart = await readEntry(ledger, starter);
-  const found = seed.crawl === undefined ? await openCrawl(ports, seed) : await namedCrawl(ports, seed.crawl, seed);
+  const found = await (seed.crawl === undefined
+    ? openCrawl(ports, seed)
+    : readEntry<Crawl>(ledger, crawlKey(seed.crawl)));
+  const tag = uniqueToken(clock);
+  const commit = async (value: Receipt, ...writes: Write[]): Promise<Receipt | undefined> => {
+    const receipt: Write = { ...receiptKey, tag, value, if: 'absent', expiresAt: clock.now() + RECEIPT_LIFE_MS };
+    return (await ledger.transact([receipt, ...writes])) ? value : undefined;
+  };
+  if (found) {
+    // The same seed may be in the crawl under another receipt: one that named the crawl, or one that has expired.
+    const id = sha1('seed', seed.id);
+    const job = (await readRows(ledger, found.value.id, [id])).get(id)?.job as SeedJob | undefined;
+    // A finished crawl takes no seed, but one that it already has is no mistake.
+    if (!job && seed.crawl !== undefined) assertTakes(found.value, seed);
+    if (job || seed.overlap === false) return commit({ crawl: found.value.id, job });
+  }
   const crawl: Crawl = found?.value ?? {
     format: FORMATS.entry,
     id: seed.crawl ?? newCrawlId(clock, seed.spider),
@@ -156,26 +157,10 @@ async function enter(
     assertSmall(crawl);
     check(crawl);
   }
-  const tag = uniqueToken(clock);
-  const receiptWrite = (value: Receipt): Write => ({
-    ...receiptKey,
-    tag,
-    value,
-    if: 'absent',
-    expiresAt: clock.now() + RECEIPT_LIFE_MS,
-  });
-  // The same seed may be in the crawl under another receipt: one that named the crawl, or one that has expired.
-  const entered = found && (await enteredJob(ports, crawl.id, seed));
-  if (entered || (found && seed.overlap === false)) {
-    const receipt: Receipt = { crawl: crawl.id, job: entered };
-    return (await ledger.transact([receiptWrite(receipt)])) ? receipt : undefined;
-  }
   const job = await seedJob(ports, crawl.id, seed);
-  const receipt: Receipt = { crawl: crawl.id, job };
   const seeds =
     crawl.seeds === undefined ? undefined : withSeed(crawl.seeds, seed.list ? [{ url: seed.list.url }] : seed.urls);
   const writes: Write[] = [
-    receiptWrite(receipt),
     rowWrite(crawl, { state: 'open', job }, 'absent'),
     {
       ...crawlKey(crawl.id),
@@ -188,7 +173,7 @@ async function enter(
     writes.push({ ...activeKey(crawl.id), tag, value: crawl.spider });
     writes.push({ ...starter, tag, value: crawl.id, if: lastStart ? [lastStart.tag] : 'absent' });
   }
-  return (await ledger.transact(writes)) ? receipt : undefined;
+  return commit({ crawl: crawl.id, job }, ...writes);
 }
 
 /**
@@ -203,10 +188,7 @@ export async function seedCrawl(
   const key = { partition: `receipt/${sha1(seed.spider, seed.crawl ?? '', seed.id)}`, sort: 'receipt' };
   const { crawl, job } = await untilWon<Receipt>(ports, 'the crawl', async () => {
     const receipt = await readEntry<Receipt>(ports.ledger, key);
-    if (receipt) return receipt.value;
-    // A finished crawl takes no seed, but one that it already has is no mistake.
-    const job = seed.crawl === undefined ? undefined : await enteredJob(ports, crawlKey(seed.crawl).sort, seed);
-    return job ? { crawl: seed.crawl!, job } : enter(ports, seed, key, check);
+    return receipt?.value ?? enter(ports, seed, key, check);
   });
   // A crash before this send leaves the seed undeleted, and its next delivery comes here by the receipt.
   if (job && !isSettled((await readRows(ports.ledger, crawl, [job.id])).get(job.id))) {

@@ -100,47 +100,52 @@ function urlColumn(headings: readonly string[], rows: readonly string[][]): numb
   throw new UsageError(`There are URLs in several columns (${names.join(', ')}). Head the one to crawl "url".`);
 }
 
-/**
- * Reads URLs a line, or a column of them, as people type and export them. Empty rows and comments are passed over, and
- * so are a header and any title above it. Any other line that is no URL is rejected alone.
- */
-export function readUrlList(text: string): UrlList {
-  const { lines, numbers } = linesOf(text);
+const isHeading = (cell: string): boolean => URL_HEADING.test(cell.trim().replace(/^"|"$|:$/g, ''));
+
+/** What the beginning of a list says of the rest. */
+export interface Layout {
+  /** Set if it is a table. */
+  readonly delimiter?: string;
+  readonly headings: readonly string[];
+  /** The lines of its title and header. */
+  readonly skipped: number;
+}
+
+/** Undefined if no line has a URL. */
+function findLayout(lines: readonly string[]): Layout | undefined {
   const start = lines.findIndex((line) => HAS_URL.test(line) || BARE_HOST.test(line.trim()));
-  const isHeading = (cell: string): boolean => URL_HEADING.test(cell.trim().replace(/^"|"$|:$/g, ''));
-  if (start < 0) {
-    const lastCells = lines.at(-1)?.split(/[,;|\t]/) ?? [];
-    return checkUrls(lastCells.some(isHeading) ? [] : lines, numbers);
-  }
+  if (start < 0) return undefined;
   const header = lines[start - 1];
   const delimiter = delimiterOf(header, lines.slice(start));
   const headings = header === undefined ? [] : delimiter ? rowsOf([header], delimiter)[0]! : [header.trim()];
   const isHeader = headings.length > 1 || isHeading(headings[0] ?? '');
-  const skipped = isHeader ? start : 0;
-  const body = lines.slice(skipped);
-  if (delimiter === undefined)
-    return checkUrls(
-      body.map((line) => bare(line).replace(/^"(.*)"$/, '$1')),
-      numbers.slice(skipped),
-    );
-  const rows = rowsOf(body, delimiter);
-  const column = urlColumn(isHeader ? headings : [], rows);
-  return checkUrls(
-    rows.map((cells) => cells[column] || cells.join(delimiter)),
-    numbers.slice(skipped),
-  );
+  return isHeader ? { delimiter, headings, skipped: start } : { delimiter, headings: [], skipped: 0 };
 }
 
-/** The title and header that stand above a list's first URL, if it has them. */
-export function leadOf(text: string): string {
-  const lines = text.split(/\r\n?|\n/);
-  const start = lines.findIndex(
-    (line) => !NOTHING.test(line.trim()) && (HAS_URL.test(line) || BARE_HOST.test(line.trim())),
-  );
-  if (start <= 0) return '';
-  const lead = `${lines.slice(0, start).join('\n')}\n`;
-  // Lines that are only bad would be rejected again with every part.
-  return readUrlList(lead + lines[start]!.replaceAll('"', '')).rejections.some(({ line = 0 }) => line <= start)
-    ? ''
-    : lead;
+export const layoutOf = (text: string): Layout | undefined => findLayout(linesOf(text).lines);
+
+/**
+ * Reads URLs a line, or a column of them, as people type and export them. Empty rows and comments are passed over, and
+ * so are a header and any title above it. Any other line that is no URL is rejected alone. A later part of a list is
+ * read by the layout of its beginning.
+ */
+export function readUrlList(text: string, earlier?: Layout): UrlList {
+  const { lines, numbers } = linesOf(text);
+  const layout = earlier ? { ...earlier, skipped: 0 } : findLayout(lines);
+  if (!layout)
+    return checkUrls(
+      lines
+        .at(-1)
+        ?.split(/[,;|\t]/)
+        .some(isHeading)
+        ? []
+        : lines,
+      numbers,
+    );
+  const { delimiter, headings, skipped } = layout;
+  const body = lines.slice(skipped);
+  const rows = delimiter ? rowsOf(body, delimiter) : body.map((line) => [bare(line).replace(/^"(.*)"$/, '$1')]);
+  const column = urlColumn(headings, rows);
+  const urls = rows.map((cells) => cells[column] || cells.join(delimiter));
+  return checkUrls(urls, numbers.slice(skipped));
 }

@@ -45,6 +45,14 @@ test('a bad line is named by its number in the whole list', async () => {
   ]);
 });
 
+test('every part is read by the header of the list, even one that begins with a bad row', async () => {
+  const rows = URLS.map((url) => `${HOME}logo,${url}`);
+  const [{ urls }] = await read(Buffer.from(['logo,url', ...rows].join('\n')));
+  const parts = await read(Buffer.from(['logo,url', ...rows.toSpliced(urls.length, 0, 'none,none')].join('\n')));
+  expect(parts.flatMap(({ urls }) => urls).join() === URLS.join()).toBe(true);
+  expect(parts[1]!.rejections).toMatchObject([{ body: 'none' }]);
+});
+
 test.each([
   [gzipSync(URLS.join('\n')).subarray(0, 5000), 'damaged or cut short'],
   [Buffer.from('PK\x03\x04\0\0'), 'not UTF-8 text'],
