@@ -24,7 +24,7 @@ async function* findings(name: string, withSmoke = false): AsyncGenerator<Findin
 export default defineCommand({
   summary: 'Check a deployed stack, and say what to mend',
   description:
-    'It checks credentials, the region, the concurrency quota, the mappings from queues to functions, dead letters and the sweep, ' +
+    'It checks credentials, the region, the concurrency quota, the mappings from queues to functions, dead letters, secrets and the sweep, ' +
     'and runs one small Athena query on each view. It changes none of your data. The exit code is 1 if there is a problem.',
   options: {
     stack: { type: 'string', value: 'NAME', help: 'The stack to check.' },

@@ -8,6 +8,7 @@ import { UsageError } from '../../../lib/base/errors.ts';
 import { FORMATS } from '../../../lib/model/formats.ts';
 import { secretValue } from '../../../lib/model/request/secret.ts';
 import { systemClock } from '../../../lib/ports/clock.ts';
+import { secrets } from '../../../lib/runtime/aws/inspect/doctor.ts';
 import { publishFinish } from '../../../lib/runtime/aws/lambda/events.ts';
 import { Invocation } from '../../../lib/runtime/aws/lambda/invocation.ts';
 import { secretReader } from '../../../lib/runtime/aws/lambda/secrets.ts';
@@ -194,6 +195,24 @@ test.each([
   const ports = { secret: secretReader({ name: 'shop', secrets: { KEY } }, clock) };
   await expect(secretValue(ports, 'KEY')).rejects.toMatchObject({ name: 'RequestError', reason: 'missing secret' });
   expect(await secretValue(ports, 'KEY')).toBe('made');
+});
+
+test("doctor names a secret that was never made, and not one that only the caller's role is refused", async () => {
+  const list = JSON.stringify({ MADE: 'made', LOST: 'lost', PRIVATE: 'private', BYTES: 'bytes' });
+  await fakeAws(
+    { Parameter: { Value: list } },
+    { SecretString: 'hunter2' },
+    { __type: 'ResourceNotFoundException' },
+    { __type: 'AccessDeniedException' },
+    { SecretBinary: 'AA==' },
+  );
+  const found = [];
+  for await (const each of secrets({ config: { name: 'shop', secrets: {}, secretLists: 1 } } as any)) found.push(each);
+  expect(found).toEqual([
+    { found: 'The secret LOST cannot be read: ResourceNotFoundException.', mend: expect.stringContaining('in lost,') },
+    { found: 'The secret BYTES cannot be read: it is not text.', mend: expect.any(String) },
+    { found: "Your role can read 1 of the stack's 4 secrets." },
+  ]);
 });
 
 test("usage rides on a stage's counters, and is shared among the batch's crawls", async () => {

@@ -11,6 +11,8 @@ import { crawlKey, listActive } from '../../../state/crawls.ts';
 import type { Crawl } from '../../../model/crawl.ts';
 import { listTables, openAthena, queryAthena } from '../athena.ts';
 import { CLIENT_OPTIONS } from '../client.ts';
+import { secretListName } from '../config.ts';
+import { readParameter, readSecret } from '../lambda/secret-stores.ts';
 import type { Stack } from '../stack.ts';
 
 /** What one check found. With `mend`, it is a problem. */
@@ -101,6 +103,24 @@ async function* deadLetters({ parts }: Checked): AsyncGenerator<Found> {
   if (isClear) yield { found: 'There are none.' };
 }
 
+/** They are read with the caller's rights, which are not the functions'. So a refusal proves nothing, and is no problem. */
+export async function* secrets({ config }: Checked): AsyncGenerator<Found> {
+  const ids = { ...config.secrets };
+  for (let list = 0; list < (config.secretLists ?? 0); list++)
+    Object.assign(ids, JSON.parse((await readParameter(secretListName(config.name, list)))!));
+  let read = 0;
+  for (const [name, id] of Object.entries(ids)) {
+    const value = await readSecret(id).catch(toError);
+    if (typeof value === 'string') read++;
+    else if (!value?.name.startsWith('AccessDenied'))
+      yield {
+        found: `The secret ${name} cannot be read: ${value?.name ?? 'it is not text'}.`,
+        mend: `Store its text in ${id}, or correct the construct's "secrets".`,
+      };
+  }
+  yield { found: `Your role can read ${read} of the stack's ${counted(Object.keys(ids).length, 'secret')}.` };
+}
+
 async function* sweep({ ports: { ledger, clock }, parts }: Checked): AsyncGenerator<Found> {
   const open = await ledger.get<Crawl>((await listActive(ledger)).map(({ id }) => crawlKey(id)));
   const stuck = open.flatMap((entry) => {
@@ -179,6 +199,7 @@ const CHECKS = {
   Concurrency: concurrency,
   Mappings: mappings,
   'Dead letters': deadLetters,
+  Secrets: secrets,
   Sweep: sweep,
   Views: views,
 };
