@@ -32,3 +32,6 @@ test('a seed replays exactly', async () => {
   };
   expect(await trace()).toEqual(await trace());
 });
+
+test('a page is not taken to log out when another worker has used up a short session (seed 2185)', () =>
+  expect(simulate(2185)).resolves.toMatchObject({ bugs: [] }));

@@ -31,6 +31,8 @@ const MAX_PEEKED_HOPS = 5;
 /** How long a request goes by the session that it read, unless this worker has seen one turned away since. */
 const TRUSTED_MS = 100;
 
+/** A link that logs out takes this many requests, with the login page. More may use up a short session by themselves. */
+const REQUESTS_TO_LOG_OUT = 2;
 /** A session's entry has to stay small. */
 const MAX_EXITS = 100;
 
@@ -148,7 +150,7 @@ export function login(
   }
 
   /** A request may wait seconds at the gate with its cookies chosen, so its session is looked at again as it leaves. */
-  function sender(jar: string, session: Session): Attempt['atSend'] {
+  function sender(jar: string, session: Session): NonNullable<Attempt['atSend']> {
     const chosenAt = clock.now();
     return async (request, { isPatient }) => {
       const isInDoubt = !isPatient && (clock.now() - chosenAt > TRUSTED_MS || turnedAwayAt >= chosenAt);
@@ -169,38 +171,30 @@ export function login(
     }
   }
 
-  /** By jar. The request that logs in is made again before any other, so that only it can have ended the new session. */
-  const trials = new Map<string, Promise<void>>();
-
   return async (request, next, context, attempt) => {
     const { cookiejar: jar = '' } = request;
     if (jar === false) return next(request);
-    let endTrial: (() => void) | undefined;
-    const beginTrial = (): void => {
-      if (trials.has(jar)) return;
-      const trial = new Promise<void>((resolve) => {
-        endTrial = () => {
-          endTrial = undefined;
-          trials.delete(jar);
-          resolve();
-        };
-      });
-      trials.set(jar, trial);
-    };
+    // The request that logs in is made again before any other on any worker, so that only it can have ended the new session.
+    let endTrial: (() => Promise<unknown>) | undefined;
     const settled = async (known?: Session): Promise<Session> => {
-      if (endTrial || !trials.has(jar)) return sessions.settled(jar, known);
-      while (trials.has(jar)) await trials.get(jar);
-      return sessions.settled(jar, await sessions.read(jar));
+      await endTrial?.();
+      endTrial = undefined;
+      return sessions.settled(jar, known);
     };
     try {
-      let session = await settled();
+      let session = await sessions.settled(jar);
 
       for (let replays = 0, ownLogins = 0; ; replays++) {
         let result: Awaited<ReturnType<typeof next>> | undefined;
+        let sent = 0;
         while (!result) {
           if (session.exits?.includes(exitOf(request.url)) && context.depth > 0) throw new IgnoreRequest(LOGS_OUT);
           attempt.login = session.login;
-          attempt.atSend = sender(jar, session);
+          const send = sender(jar, session);
+          attempt.atSend = (...args) => {
+            sent++;
+            return send(...args);
+          };
           try {
             result = await next(request);
           } catch (error) {
@@ -223,44 +217,46 @@ export function login(
           return accepted;
         }
         turnedAwayAt = clock.now();
-        if (ownLogins === MAX_UNPROVEN || replays === MAX_REPLAYS) {
+        const current = { ...(await sessions.read(jar)), ...(replays > 0 && { hasFailed: true }) };
+        const isCurrent = current.id === session.id;
+        const isSuspect = settings.skipActionLinks && endTrial && current.witness !== undefined && context.depth > 0;
+        // A page that this user may not see is turned away too, but leaves the session alive.
+        const hasEnded = isCurrent && isSuspect && (await isAlive(jar, current, context, attempt)) === false;
+        // One more login is worth it if the last was seen to work.
+        if (ownLogins >= MAX_UNPROVEN + (hasEnded && current.unproven === 0 ? 1 : 0) || replays === MAX_REPLAYS) {
           throw new RequestError(
             'login failed',
             session.error ?? 'The page is still logged out after logIn. Check the credentials, and isLoggedOut.',
           );
         }
-        const current = { ...(await sessions.read(jar)), ...(replays > 0 && { hasFailed: true }) };
-        if (current.id === session.id && (endTrial || !trials.has(jar))) {
-          refuseWhileResting(current, context.retries);
-          const isSuspect =
-            settings.skipActionLinks && ownLogins > 0 && current.witness !== undefined && context.depth > 0;
-          // A page that this user may not see is turned away too, but leaves the session alive.
-          const hasEnded = isSuspect && (await isAlive(jar, current, context, attempt)) === false;
-          beginTrial();
-          const renewal = await sessions.renew(jar, current, sha1(request.url), (id) => logIn(jar, id, attempt));
-          session = renewal.session;
-          if (renewal.isOwn) {
-            ownLogins++;
-            // This replay tells whether the login worked, so it must not be parked.
-            attempt.isPatient = true;
-          } else endTrial?.();
-          // If the new session is no good either, the fault is the login's.
-          if (hasEnded && (await isAlive(jar, session, context, attempt))) {
-            const exit = exitOf(request.url);
-            await sessions.update(jar, session.id, ({ exits = [] }) => ({
-              unproven: 0,
-              exits: [...exits, exit].slice(-MAX_EXITS),
-            }));
-            throw new IgnoreRequest(LOGS_OUT);
-          }
-        } else {
-          endTrial?.();
-          session = await settled(current);
-        }
         attempt.refreshCache = true;
+        if (!isCurrent) {
+          session = await settled(current);
+          continue;
+        }
+        refuseWhileResting(current, context.retries);
+        const endLastTrial = endTrial;
+        ({ session, release: endTrial } = await sessions.renew(jar, current, sha1(request.url), (id) =>
+          logIn(jar, id, attempt),
+        ));
+        await endLastTrial?.();
+        if (endTrial) {
+          ownLogins++;
+          // This replay tells whether the login worked, so it must not be parked.
+          attempt.isPatient = true;
+        }
+        // If the new session is no good either, the fault is the login's.
+        if (hasEnded && (await isAlive(jar, session, context, attempt))) {
+          const isExit = sent <= REQUESTS_TO_LOG_OUT || ownLogins > MAX_UNPROVEN;
+          await sessions.update(jar, session.id, ({ exits = [] }) => ({
+            unproven: 0,
+            exits: isExit ? [...exits, exitOf(request.url)].slice(-MAX_EXITS) : exits,
+          }));
+          if (isExit) throw new IgnoreRequest(LOGS_OUT);
+        }
       }
     } finally {
-      endTrial?.();
+      await endTrial?.();
     }
   };
 }

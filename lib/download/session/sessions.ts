@@ -15,7 +15,7 @@ export interface Session {
   readonly id: string;
   /** The last login that ran to its end. Its copy of the jar is the one in use. */
   readonly login?: string;
-  /** Epoch milliseconds until which a worker is logging in. It runs out if that worker dies. */
+  /** Epoch milliseconds until which a worker is logging in, or trying its new session. It runs out if that worker dies. */
   readonly leaseUntil: number;
   /** Logins in a row after which no request that was turned away has got in, and when the last ended. */
   readonly unproven: number;
@@ -100,18 +100,19 @@ export class Sessions {
   /**
    * Replaces the session `expired` by running `logIn`, unless another request has got there first.
    * `logIn` gives its headers, or the reason if it failed. If it throws it was only interrupted, and does not count.
+   * If the login was this call's, nobody else gets its session until `release` is called.
    */
   async renew(
     jar: string,
     expired: Session,
     cause: string,
     logIn: (id: string) => Promise<LoginOutcome>,
-  ): Promise<{ session: Session; isOwn: boolean }> {
+  ): Promise<{ session: Session; release?: () => Promise<unknown> }> {
     const { clock } = this.#ports;
     const id = uniqueToken(clock);
     const lease = (): Partial<Session> => ({ leaseUntil: clock.now() + LEASE_MS });
     let session = await this.update(jar, expired.id, () => ({ id, hasFailed: expired.hasFailed, ...lease() }));
-    if (session.id !== id) return { session: await this.settled(jar, session), isOwn: false };
+    if (session.id !== id) return { session: await this.settled(jar, session) };
 
     let extending: Promise<unknown> | undefined;
     let cancel = clock.after(LEASE_MS / 3, function extend() {
@@ -121,15 +122,19 @@ export class Sessions {
     });
     const extendLease = (): Promise<Session> =>
       this.update(jar, id, ({ leaseUntil }) => (leaseUntil > 0 ? lease() : undefined));
-    let outcome: Partial<Session> = {};
-    try {
-      const { error, headers } = await logIn(id);
-      outcome = { login: id, cause, error, headers, unproven: session.unproven + 1, endedAt: clock.now() };
-    } finally {
+    const release = async (): Promise<Session> => {
       cancel();
       await extending;
-      session = await this.update(jar, id, () => ({ ...outcome, leaseUntil: 0 }));
+      return this.update(jar, id, ({ leaseUntil }) => (leaseUntil > 0 ? { leaseUntil: 0 } : undefined));
+    };
+    try {
+      const { error, headers } = await logIn(id);
+      const outcome = { login: id, cause, error, headers, unproven: session.unproven + 1, endedAt: clock.now() };
+      session = await this.update(jar, id, () => outcome);
+      return { session: session.id === id ? session : await this.settled(jar, session), release };
+    } catch (error) {
+      await release();
+      throw error;
     }
-    return { session: await this.settled(jar, session), isOwn: true };
   }
 }
