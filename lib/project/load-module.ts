@@ -28,6 +28,9 @@ export function compileModules(paths: readonly string[]): Compiled {
   return compiled;
 }
 
+const NEVER_SETTLES =
+  'A top-level await in it, or in a file that it imports, waits for a promise that nothing will settle.';
+
 const folders = new Set<string>();
 
 function remove(some: Iterable<string>): void {
@@ -87,7 +90,15 @@ export class Copy {
   /** Runs one of the files that were asked for, and gives its default export. Throws a `UsageError` if it has a fault. */
   async import(path: string): Promise<unknown> {
     const load = this.#require('./_import.cjs') as (url: string) => Promise<Entry>;
-    return load(pathToFileURL(this.#entryOf(path)).href).then(defaultOf, (error) => this.#fail(path, error));
+    const { href } = pathToFileURL(this.#entryOf(path));
+    return new Promise<Entry>((resolve, reject) => {
+      // Node would exit without a word. The further turn of its loop lets it tell of the next such file too.
+      const onIdle = (): unknown => setImmediate(reject, new UsageError(NEVER_SETTLES));
+      process.once('beforeExit', onIdle);
+      load(href)
+        .then(resolve, reject)
+        .finally(() => process.off('beforeExit', onIdle));
+    }).then(defaultOf, (error) => this.#fail(path, error));
   }
 
   /** The same at once, for a file that does not await at its top level. */

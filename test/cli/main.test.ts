@@ -4,7 +4,9 @@ import { expect, test } from 'vitest';
 import { defineCommand, readArguments } from '../../lib/cli/input/command.ts';
 import { commandNames, loadCommand } from '../../lib/cli/main.ts';
 import { explain } from '../../lib/cli/output/explain.ts';
-import { run } from './run.ts';
+import { dragline } from '../support/cli.ts';
+import { tempFolder } from '../support/folder.ts';
+import { run, spiderSource } from './run.ts';
 
 const manual = readFileSync(new URL('../../docs/command-line.md', import.meta.url), 'utf8');
 
@@ -95,4 +97,21 @@ test("AWS's refusal is a sentence", () => {
   expect(explain(error)).toBe(
     'A call to AWS failed (AccessDeniedException: no dynamodb:Query). Use credentials that are allowed this.',
   );
+});
+
+test('a top-level await that never settles is named as the fault of its file', async () => {
+  const stuck = `await new Promise(() => {});\n${spiderSource('')}`;
+  const folder = tempFolder({
+    'spiders/a.ts': stuck,
+    'spiders/b.ts': `import './a.ts';`,
+    'spiders/c.ts': spiderSource(''),
+  });
+  const fault = (name: string) => `spiders/${name}.ts could not be loaded. A top-level await`;
+  const [listed, crawled] = [await dragline(folder, ['list']), await dragline(folder, ['crawl', 'spiders/a.ts'])];
+  expect(listed).toEqual({
+    code: 1,
+    stdout: 'books\n',
+    stderr: expect.stringMatching(`${fault('a')}.*\n${fault('b')}`),
+  });
+  expect(crawled).toMatchObject({ code: 2, stderr: expect.stringContaining(fault('a')) });
 });
