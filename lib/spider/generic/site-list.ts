@@ -6,6 +6,7 @@ import { nodesOf } from '../../content/select/selection.ts';
 import { RecordRow } from '../../model/document.ts';
 import { createRequest } from '../../model/request/request.ts';
 import { sessionIdRemover } from '../../model/web/session-ids.ts';
+import { withoutTracking } from '../../model/web/tracking.ts';
 import type { SpiderContext } from '../context.ts';
 import type { Output } from '../middleware.ts';
 import type { Response } from '../response/response.ts';
@@ -16,12 +17,6 @@ function listingAt(url: string): string {
 }
 
 const textOf = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
-
-/** A link less what only says who is looking, or how they came, as that differs from day to day. */
-function cleaned(link: string, withoutSessionId: (url: string) => string): string {
-  const bare = withoutSessionId(link).replace(/(?<=[?&])utm_\w+=[^&#]*/g, '');
-  return bare === link ? link : bare.replace(/(?<=[?&])&+/g, '').replace(/[?&]+(?=#|$)/, '');
-}
 
 /** A page hands on the ids of this many records, each as a hash of the id and one of the record. */
 const EARLIER_RECORDS = 1000;
@@ -62,7 +57,8 @@ function identify(links: readonly (string | null)[], filled: readonly Record<str
 /** A row for each record of the page, and a request for the next page. */
 export function* readListing(response: Response, { log, settings }: SpiderContext): Generator<Output> {
   const { meta, url } = response;
-  const listing = textOf(meta.listing) ?? listingAt(url);
+  const withoutSessionId = sessionIdRemover(settings.dupefilterSessionParams);
+  const listing = textOf(meta.listing) ?? listingAt(withoutTracking(url, withoutSessionId));
   // Later pages are searched for the first page's list, so that a last page with one record or none gives no other list.
   const read = (like?: string) => contentTools().readList(nodesOf(response.selector)[0]!, like);
   const next = response.nextPage();
@@ -73,13 +69,12 @@ export function* readListing(response: Response, { log, settings }: SpiderContex
     return log.warning(
       `No list was found at ${url}.${response.rendered ? '' : ' If a script fills it, add --render.'}`,
     );
-  const withoutSessionId = sessionIdRemover(settings.dupefilterSessionParams);
-  const links = records.map((record) => record.url && cleaned(record.url, withoutSessionId));
+  const links = records.map((record) => record.url && withoutTracking(record.url, withoutSessionId));
   const { ids, earlier } = identify(links, filled, textOf(meta.earlier));
   const repeats = earlier === meta.earlier ? Number(meta.repeats) + 1 : 0;
   for (const [at, id] of repeats > 0 ? [] : ids.entries())
     yield RecordRow({ listing, id, url: links[at]!, fields: filled[at]! });
 
   if (next !== null && repeats < MOST_REPEATS && siteOf(next) === siteOf(new URL(url).href))
-    yield createRequest(next, 'parse', { meta: { listing, shape, earlier, repeats } });
+    yield createRequest(withoutTracking(next), 'parse', { meta: { listing, shape, earlier, repeats } });
 }

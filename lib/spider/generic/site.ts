@@ -8,6 +8,7 @@ import { IgnoreRequest } from '../../model/request/errors.ts';
 import { urlOf } from '../../model/request/parsed-url.ts';
 import type { Request } from '../../model/request/request.ts';
 import { markupOf, mayBeHtml } from '../../model/web/sniff.ts';
+import { withoutTracking } from '../../model/web/tracking.ts';
 import { type DownloaderMiddleware, OURS, type SpiderMiddleware } from '../middleware.ts';
 import { dropRequests } from '../middleware/drop-requests.ts';
 import { documentOf, gatheringOf, type Response } from '../response/response.ts';
@@ -121,7 +122,8 @@ export const site = defineSpider({
       for (const href of new Set(
         hrefs.map(routeOf ? (href) => (routeOf(href) ? href : upToFragment(href)) : upToFragment),
       )) {
-        const url = withoutFragment(page.resolve(href) ?? '');
+        const link = withoutFragment(page.resolve(href) ?? '');
+        const url = this.args.products ? withoutTracking(link) : link;
         if (isCollected(this, url)) continue;
         const reason = url
           ? reasonToDrop(url, home, this.args.skipFiles && !(this.settings.content && hasDocumentName(url)))

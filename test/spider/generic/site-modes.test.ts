@@ -139,3 +139,29 @@ test('a listing ends although each page past the last repeats it, and offers ano
     n < 40 ? table(`A B ${Math.min(n, 2)}`, `C D ${Math.min(n, 2)}`) : table('X Y 0', 'Y Z 0');
   expect(await listed((n) => (n > 40 ? undefined : pageAt(n)))()).toMatchObject({ added: 4 });
 });
+
+test.for(['list', 'products'])('with %s, tracking parameters make no change', async (mode) => {
+  let day = 0;
+  const pages = shop();
+  const tracked = (_: string, link: string) =>
+    `href="${link}${link.includes('?') ? '&' : '?'}${['gclid', 'fbclid', 'msclkid', 'mc_cid', 'ref_src', '_ga', '_pos', '_sid'].map((name) => `${name}=${day}`).join('&')}"`;
+  const { cloud, crawl } = stack({
+    site(path, { url }) {
+      const page = new URL(url).searchParams.get('page');
+      const canonical = `<link rel="canonical" href="${path}">`;
+      const body = `${pages(page ? `/?page=${page}` : path)}${path.includes('lamp') ? canonical : ''}`;
+      return { body: body.replace(/href="(.*?)"/g, tracked), headers: { 'content-type': 'text/html' } };
+    },
+    spider: { ...site, startUrls: [] } as never,
+    worker: { defaultSpider: 'site' },
+  });
+  await crawl({ url: HOME, args: { [mode]: true } });
+  const rows = await cloud.rows(mode === 'list' ? 'dragline_records' : 'dragline_products');
+  expect(rows.map(({ url }): string => url)).toContain(`${HOME}lamp/12`);
+  day++;
+  expect((await crawl({ url: HOME, args: { [mode]: true } })).changes).toMatchObject({
+    added: 0,
+    changed: 0,
+    removed: 0,
+  });
+});
