@@ -130,3 +130,36 @@ test('the build stamps the code that reads pages, for what is remembered to go b
   const [, digest] = /'([\da-f]{40})'/.exec(readFileSync('dist/lib/base/readers-digest.js', 'utf8'))!;
   expect(readFileSync('dist/packed/code.js', 'latin1')).toContain(digest);
 });
+
+test('a page that two spellings of its URL give is exported and delivered once', async () => {
+  const texts: Record<string, string> = {
+    '/guide/index.html': 'Guide',
+    '/guide/': 'Guide',
+    '/other/': 'Guide',
+    '/faq/index.php': 'Answers',
+    '/faq/': 'Questions',
+    '/alone/index.html': 'Alone',
+  };
+  const links = Object.keys(texts).map((path) => `<a href="${path}">Link</a>`);
+  const { origin } = await serve((path) =>
+    path === '/' ? links.join('') : texts[path] && `<main><p>${texts[path]}</main>`,
+  );
+  const folder = tempFolder({
+    'dragline.config.ts': `import { appendFileSync } from 'node:fs';
+      import { toFunction } from 'dragline';
+      const keep = ({ changes }) => appendFileSync('sent', JSON.stringify(changes.map(({ row }) => row)));
+      export default { destinations: [toFunction({ name: 'index', chunks: true }, keep)] };`,
+  });
+  const run = async (...args: string[]) => {
+    const { code, stdout, stderr } = await dragline(folder, args);
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+  const pathsIn = (text: string) =>
+    Array.from(text.matchAll(/"url":"http:[^"]*?\d(\/[^"]+)"/g), ([, path]) => path!).sort();
+  const distinct = Object.keys(texts).slice(1).sort();
+  expect(pathsIn(await run('crawl', `${origin}/`, '--content', '-o', '-'))).toEqual(distinct);
+  expect(pathsIn(await run('export', '--chunks', '--markdown', 'out'))).toEqual(distinct);
+  expect(readdirSync(join(folder, 'out/guide'))).toEqual(['index.md']);
+  expect(pathsIn(readFileSync(join(folder, 'sent'), 'utf8'))).toEqual(distinct);
+});

@@ -12,6 +12,7 @@ import { listFiles } from '../../results/files/names.ts';
 import type { Reading } from '../../results/files/reading.ts';
 import type { QueryResult } from '../../results/sql/query-result.ts';
 import { readCrawlTables, readDeclaredTables, readTables } from '../../results/tables/catalog.ts';
+import { withoutCopies } from '../../results/tables/copies.ts';
 import { withRecordColumns } from '../../results/tables/records.ts';
 import { aliasesOf, type Table, tablesOf } from '../../results/tables/tables.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
@@ -86,7 +87,8 @@ export async function forExport(results: Results, all: CrawlResults, crawl: Stor
   const table =
     MODE_TABLES.find(({ name }) => name !== DocumentRow.table && asked.some((declared) => declared.table === name)) ??
     all.tables.find(({ name }) => isModeTable(name));
-  return table ? { ...all, tables: [table] } : all;
+  if (!table) return all;
+  return table.name === DocumentRow.table ? withoutCopies({ ...all, tables: [table] }) : { ...all, tables: [table] };
 }
 
 export async function exportedResults(results: Results, crawl: StoredCrawl): Promise<CrawlResults> {

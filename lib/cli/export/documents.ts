@@ -5,6 +5,7 @@ import { DocumentRow, type StoredDocument } from '../../model/document.ts';
 import { writeMarkdown } from '../../results/export/markdown.ts';
 import { OwnFiles } from '../../results/export/own-files.ts';
 import { chunksOf, chunkTable } from '../../results/tables/chunks.ts';
+import { withoutCopies } from '../../results/tables/copies.ts';
 import { type CrawlResults, visibleRows } from '../../results/tables/visible-rows.ts';
 import { isUnpublished } from '../output/summary.ts';
 import { note } from '../output/terminal.ts';
@@ -14,7 +15,8 @@ import type { StoredCrawl } from '../backend/open-results.ts';
 /** A reader of the crawl's documents. It throws if there are none. */
 function documentsOf(results: CrawlResults): () => AsyncIterable<StoredDocument[]> {
   const table = results.tables.find(({ name }) => name === DocumentRow.table);
-  if (table) return () => visibleRows(results, table) as AsyncIterable<StoredDocument[]>;
+  const distinct = withoutCopies(results);
+  if (table) return () => visibleRows(distinct, table) as AsyncIterable<StoredDocument[]>;
   throw new UsageError(`Crawl ${results.crawl.id} has no documents. To store them, use: dragline crawl URL --content`);
 }
 
