@@ -44,6 +44,8 @@ export interface PageVisit {
   forbids(url: string): boolean;
   /** Whether a page that goes on to this URL by itself is to end there, as a redirect. */
   isRedirect(url: string, isLoaded: boolean): Promise<boolean>;
+  /** The values that its action has revealed so far. */
+  readonly secrets: readonly string[];
   /** Runs the request's action, if it names one. */
   readonly act?: (page: Page, signal: AbortSignal) => Promise<unknown>;
 }

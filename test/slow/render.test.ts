@@ -318,3 +318,19 @@ test('scrape() renders, and its process then ends by itself', async () => {
     [false, ''],
   ]);
 });
+
+test('a screenshot does not show a secret that its action typed', async () => {
+  const { origin } = await serve({
+    '/': `<p id=app style="width:600px">&nbsp;</p><input oninput="app.textContent = this.value"><textarea></textarea>`,
+  });
+  const picture = async (value: string) => {
+    process.env.RENDER_TEST_CODE = value;
+    const type = async (page: any, { reveal }: any) => {
+      for (const field of ['input', 'textarea']) await page.fill(field, await reveal(secret('RENDER_TEST_CODE')));
+    };
+    const { rows } = await render(origin, { '/': { action: 'type', screenshot: true } }, { actions: { type } });
+    return (await rows('dragline_files'))[0].sha256 as string;
+  };
+  const first = await picture('open sesame');
+  expect([first, await picture('swordfish 42')]).toEqual([expect.any(String), first]);
+});

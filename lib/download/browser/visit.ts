@@ -62,8 +62,10 @@ export function visitOf(
   const action = plan.action === undefined ? undefined : spider.actions?.[plan.action];
   if (plan.action !== undefined && !action)
     throw new RequestError('unknown action', `Spider ${spider.name} has no action "${plan.action}".`);
+  const secrets: string[] = [];
   return {
     ...given,
+    secrets,
     get timeoutMs() {
       return limitsOf({ ...request, downloadTimeout }, settings, ports).timeoutMs;
     },
@@ -77,7 +79,11 @@ export function visitOf(
       ((page, signal) =>
         action.call(until(signal, context), page, {
           request,
-          reveal: async ({ secret, prefix = '' }) => prefix + (await reveal(secret)),
+          async reveal({ secret, prefix = '' }) {
+            const value = await reveal(secret);
+            if (value) secrets.push(value);
+            return prefix + value;
+          },
         })),
   };
 }

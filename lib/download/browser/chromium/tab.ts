@@ -1,4 +1,4 @@
-import type { Browser as Chromium, BrowserContext, Page } from 'playwright-core';
+import type { Browser as Chromium, BrowserContext, Locator, Page } from 'playwright-core';
 import { toError } from '../../../base/errors.ts';
 import { tooLarge } from '../../../content/decompress.ts';
 import { isHttp } from '../../../content/links/resolver.ts';
@@ -18,6 +18,7 @@ import { Window } from './window.ts';
 const VIEWPORT = { width: 1280, height: 800 };
 /** A longer picture would take more memory than a page may. */
 const MAX_SCREENSHOT_HEIGHT = 16_384;
+const FIELDS = 'textarea, input:not([type=submit], [type=button], [type=checkbox], [type=radio])';
 const NO_WEBRTC = 'delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection; delete window.WebTransport;';
 
 /**
@@ -167,7 +168,13 @@ export class Tab {
   }
 }
 
-async function read(page: Page, { request, plan, context }: PageVisit, traffic: Traffic): Promise<Rendered> {
+/** Every field is covered, as one may show a secret in a form of its own, or only a part of it. */
+function placesOf(secrets: readonly string[], page: Page): Locator[] {
+  if (secrets.length === 0) return [];
+  return page.frames().flatMap((frame) => [frame.locator(FIELDS), ...secrets.map((secret) => frame.getByText(secret))]);
+}
+
+async function read(page: Page, { request, plan, context, secrets }: PageVisit, traffic: Traffic): Promise<Rendered> {
   const maxBytes = (request.downloadMaxsize ?? context.settings.downloadMaxsize) || Infinity;
   const html = await page.evaluate<string | null>(serialise(maxBytes));
   if (typeof html !== 'string') throw tooLarge(maxBytes);
@@ -175,7 +182,9 @@ async function read(page: Page, { request, plan, context }: PageVisit, traffic: 
   if (!isHttp(url))
     throw new RequestError('render error', `The page ended at ${url.slice(0, 100)}, which is not on the web.`);
   const clip = { x: 0, y: 0, width: VIEWPORT.width, height: MAX_SCREENSHOT_HEIGHT };
-  const screenshot = plan.screenshot ? await page.screenshot({ fullPage: true, clip }) : undefined;
+  const screenshot = plan.screenshot
+    ? await page.screenshot({ fullPage: true, clip, mask: placesOf(secrets, page) })
+    : undefined;
   const { document, captured, setback } = traffic;
   return { url, status: document.status, headers: document.headers, html, captured, screenshot, setback };
 }
