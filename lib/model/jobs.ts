@@ -82,6 +82,10 @@ export interface PageJob extends JobBase {
   readonly referrerPolicy?: ReferrerPolicy;
   /** What was taken out of the request's URL. */
   readonly login?: UrlLogin;
+  /** A request on the way here logged in or had credentials, so its cookies may be a session's. */
+  readonly isSignedIn?: true;
+  /** Under a spider's `skip`, the tables that the page before it listed rows of. */
+  readonly listed?: readonly string[];
   /** The start of the fingerprint of each request that redirected here. */
   readonly chain?: readonly string[];
   readonly trail?: Trail;

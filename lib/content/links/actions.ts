@@ -50,7 +50,8 @@ const ABOUT =
 /** These may also be where a program with accounts is installed. */
 const PROGRAM = /^(?:help|support|kb|wiki|blog|news|components)$/;
 const ACCOUNT = /^(?:(?:my)?accounts?|users?|members?|auth|admin|customer|session|newsletter)$/;
-const SCRIPT = /\.(?:php\d?|aspx?|ashx|jsp|jsf|do|action|cgi|pl|cfm)$/;
+const SCRIPT = /\.(?:php\d?|phtml|aspx?|as[hm]x|jspx?|jsf|faces|seam|mvc|do|action|f?cgi|pl|cfml?)$/;
+const PAGE = /\.[sx]?html?$/;
 
 function plain(text: string): string {
   return unescape(text)
@@ -59,14 +60,17 @@ function plain(text: string): string {
     .replace(/[\u0300-\u036f\s+_-]/g, '');
 }
 
-function endsInOrder(names: readonly string[], path = ''): boolean {
+function endsInOrder(names: readonly string[], path = '', hasSession = false): boolean {
   const last = names.at(-1) ?? '';
   // MediaWiki's `Special:UserLogout`, in any language. Other namespaces hold articles.
   if (/^(?:sp[ae][czs]\p{L}*|especial|служебная|特别|特殊|特別):/u.test(last)) return ORDER.test(last.split(':')[1]!);
-  const mayBeProgram = SCRIPT.test(path) || (ACCOUNT.test(names.at(-2) ?? '') && !/\.html?$/.test(last));
+  const mayBeProgram = SCRIPT.test(path) || (ACCOUNT.test(names.at(-2) ?? '') && !PAGE.test(last));
   if (names.some((name) => ABOUT.test(name) && !(mayBeProgram && PROGRAM.test(name)))) return false;
-  if (/\.html?$/.test(last))
-    return ORDER.test(last.replace(/\.html?$/, '')) && names.length > 1 && ACCOUNT.test(names.at(-2)!);
+  // `logout.html` may as well be a manual's page. Only a crawl that has a session has anything to lose by it.
+  if (PAGE.test(last))
+    return (
+      ORDER.test(last.replace(PAGE, '')) && ((hasSession && !names.includes('api')) || ACCOUNT.test(names.at(-2) ?? ''))
+    );
   if (/^(?:user)?sessions?$/.test(names.at(-2) ?? '') && /^(?:destroy|delete|end|kill)$/.test(last)) return true;
   // An id or a token may follow the order.
   return names.some(
@@ -79,7 +83,7 @@ function endsInOrder(names: readonly string[], path = ''): boolean {
   );
 }
 
-function judge(url: string): boolean {
+function judge(url: string, hasSession: boolean): boolean {
   const [, path = '', query] = /^[^/]*\/\/[^/?#]*([^?#]*)(?:\?([^#]*))?/.exec(url) ?? [];
   const names = path
     .split('/')
@@ -87,7 +91,7 @@ function judge(url: string): boolean {
     .map((name) => plain(name.split(';', 1)[0]!).replace(SCRIPT, ''));
   // With no product named, it is the page of prices.
   if (!query && names.at(-1) === 'buynow' && names.length === 1) return false;
-  if (endsInOrder(names, path)) return true;
+  if (endsInOrder(names, path, hasSession)) return true;
   if (!query) return false;
   const pairs = query.split(/[&;]/).map((pair) => pair.split('=', 2).map(plain) as [string, string?]);
   const verbs = pairs.flatMap(([name, value = '']) => (VERB_NAME.test(name) ? value.split(/[/.]/) : []));
@@ -110,19 +114,19 @@ function judge(url: string): boolean {
     isSigned &&
     [...orders, end].some(
       (order) =>
-        (CHANGE.test(order) && (verbs.includes(order) || order !== 'archive')) ||
-        ORDER.test(order.replace(/\.html?$/, '')),
+        (CHANGE.test(order) && (verbs.includes(order) || order !== 'archive')) || ORDER.test(order.replace(PAGE, '')),
     )
   );
 }
 
 /** Most of a page's links are those of the pages before it. */
-const judged = new Cache<boolean>(10_000);
+const [judgedAnonymous, judgedInSession] = [new Cache<boolean>(10_000), new Cache<boolean>(10_000)];
 
 /** Whether a URL logs out, unsubscribes, fills a cart, or has both a verb that changes something and a token. */
-export function isAction(url: string): boolean {
+export function isAction(url: string, hasSession = false): boolean {
+  const judged = hasSession ? judgedInSession : judgedAnonymous;
   let verdict = judged.get(url);
-  if (verdict === undefined) judged.set(url, (verdict = judge(url)));
+  if (verdict === undefined) judged.set(url, (verdict = judge(url, hasSession)));
   return verdict;
 }
 

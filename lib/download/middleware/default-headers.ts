@@ -18,11 +18,12 @@ const JSON_ACCEPT = 'application/json, text/javascript, */*; q=0.01';
 const CACHED_ORIGINS = 2000;
 
 /** The user has chosen to tell every site a default `Referer`. */
-const isForAll = ([name, value]: [string, string]): boolean => isHarmless(name, value) || /^referer$/i.test(name);
+const isForAll = ([name, value]: [string, unknown]): boolean => isHarmless(name, value) || /^referer$/i.test(name);
 
-export function hasDefaultCredentials({ defaultRequestHeaders }: ResolvedSettings): boolean {
-  return !Object.entries(defaultRequestHeaders).every(isForAll);
-}
+export const hasCredentials = (headers: object): boolean => !Object.entries(headers).every(isForAll);
+
+export const hasDefaultCredentials = (settings: ResolvedSettings): boolean =>
+  hasCredentials(settings.defaultRequestHeaders);
 
 /** Tests for the spider's own sites. Only a yes is cached, as a later seed may add a host. */
 function ownSites({ spider, context, settings, ports }: CrawlContext): (url: string) => Promise<boolean> {

@@ -5,6 +5,7 @@ import { withoutFragment } from '../../content/links/resolver.ts';
 /** Which of a page's links were gathered wholesale. The guards against actions and traps apply to those alone. */
 export class Gathering {
   skipsActions = true;
+  hasSession = false;
   /** The links that were left out because they act. */
   actions: Set<string> | undefined;
   readonly #gathered: string[] = [];
@@ -15,7 +16,7 @@ export class Gathering {
   admits(url: string, page: Document): boolean {
     if (this.skipsActions) {
       this.#notForGet ??= urlsNotForGet(page) ?? false;
-      if (isAction(url) || (this.#notForGet && this.#notForGet.has(withoutFragment(url)))) {
+      if (isAction(url, this.hasSession) || (this.#notForGet && this.#notForGet.has(withoutFragment(url)))) {
         (this.actions ??= new Set()).add(url);
         return false;
       }

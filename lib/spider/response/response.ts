@@ -244,7 +244,7 @@ export class Response<R extends Routes = Routes> {
   /** The absolute URL of the next page of the listing that this page shows, or null. */
   nextPage(): string | null {
     const next = contentTools().nextPage({ root: nodesOf(this.selector)[0]!, url: this.url });
-    return next !== null && isAction(next) ? null : next;
+    return next !== null && isAction(next, this.#gathering.hasSession) ? null : next;
   }
 
   /** The records of the page's main list or table, in order. */

@@ -1,5 +1,6 @@
 import { Cache } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
+import { hasCredentials, hasDefaultCredentials } from '../../download/middleware/default-headers.ts';
 import { requestAndLogin } from '../../download/middleware/url-logins.ts';
 import type { Job, PageJob } from '../../model/jobs.ts';
 import { hasBody } from '../../model/request/encode-body.ts';
@@ -60,6 +61,21 @@ export function fingerprintOf(batch: BatchContext, request: Request): string {
   return batch.once(fingerprinterOf)(request);
 }
 
+/** A form that was posted may be a login. A cookie that a site sets unasked is no sign, as most sites do that. */
+function isSignedIn({ isSignedIn: was, login, request }: PageJob): true | undefined {
+  const { auth, cookies, headers } = request;
+  return (was ?? login ?? auth ?? cookies) || (headers && hasCredentials(headers)) || hasBody(request)
+    ? true
+    : undefined;
+}
+
+const isAlwaysSignedIn = ({ spider, settings }: CrawlContext): boolean =>
+  spider.login !== undefined || hasDefaultCredentials(settings);
+
+/** Whether a page may be seen as a user who is logged in. */
+export const hasSession = (batch: BatchContext, job: PageJob): boolean =>
+  isSignedIn(job) ?? batch.once(isAlwaysSignedIn);
+
 /**
  * Turns one job's requests into jobs. An id is the request's fingerprint, or with `dontFilter` a hash of the parent,
  * the fingerprint and its occurrence, so that parsing the page again gives the same ids.
@@ -72,6 +88,7 @@ export function childMaker(
 ): (request: Request) => PageJob {
   const printOf = batch.once(fingerprinterOf);
   const depth = parent.kind === 'page' ? parent.depth + 1 : 0;
+  const isAfterLogin = parent.kind === 'page' ? isSignedIn(parent) : undefined;
   const occurrences = new Map<string, number>();
   return (given) => {
     const { request, login } = requestAndLogin(given);
@@ -91,6 +108,7 @@ export function childMaker(
       priority,
       referrerPolicy: policyFor?.(request.url),
       login,
+      isSignedIn: isAfterLogin,
     };
   };
 }
@@ -103,7 +121,7 @@ export function redirectChild(batch: BatchContext, parent: PageJob, target: Requ
   const chain = [...(parent.chain ?? []), fingerprintOf(batch, parent.request).slice(0, CHAIN_DIGITS)];
   const print = fingerprintOf(batch, request);
   const id = request.dontFilter || chain.includes(print.slice(0, CHAIN_DIGITS)) ? sha1(parent.id, print, 1) : print;
-  const { depth, referrer, referrerPolicy, trail } = parent;
+  const { depth, referrer, referrerPolicy, trail, listed } = parent;
   const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
   return {
     kind: 'page',
@@ -116,6 +134,8 @@ export function redirectChild(batch: BatchContext, parent: PageJob, target: Requ
     priority,
     referrerPolicy,
     login,
+    isSignedIn: isSignedIn(parent),
+    listed,
     trail,
   };
 }

@@ -13,7 +13,7 @@ import type { Response } from '../../spider/response/response.ts';
 import { digestOf as digest, packList, readRemembered, unpackList } from '../../state/incremental.ts';
 import { sendJobs } from '../../state/send.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
-import { childMaker, fingerprintOf } from './children.ts';
+import { childMaker, fingerprintOf, hasSession } from './children.ts';
 import { repeatSteps } from './repeat-steps.ts';
 import { creditFamily } from './traps.ts';
 
@@ -58,18 +58,42 @@ function codeDigests(ctx: CrawlContext): { code: string; output: string } {
 }
 
 /** Digests of all, besides the page, that decides what the page gives. */
-function basisOf(batch: BatchContext, { request, depth }: PageJob): Pick<RememberedPage, 'code' | 'output' | 'input'> {
+function basisOf(batch: BatchContext, job: PageJob): Pick<RememberedPage, 'code' | 'output' | 'input'> {
+  const { request, depth } = job;
   const { depthLimit, urllengthLimit, crawlspiderFollowLinks } = batch.settings;
   const reach = [depthLimit > 0 && depth >= depthLimit, urllengthLimit, crawlspiderFollowLinks, request.followRules];
-  const input = digest(JSON.stringify([batch.crawl.args, request.cbKwargs, request.meta, reach])).slice(0, 8);
+  const input = digest(
+    JSON.stringify([batch.crawl.args, request.cbKwargs, request.meta, reach, hasSession(batch, job)]),
+  ).slice(0, 8);
   return { ...batch.once(codeDigests), input };
+}
+
+/**
+ * Whether a page may gain rows although it leads nowhere: it had several, or is the last page of a listing. `skip` on a
+ * rule or request is the user's word that it is neither.
+ */
+function isListing({ request, listed }: PageJob, { tables }: RememberedPage): boolean {
+  if (request.remember !== undefined) return false;
+  const counts = Object.entries(tables);
+  return (
+    counts.some(([, rows]) => rows > 1) || (listed !== undefined && counts.every(([table]) => listed.includes(table)))
+  );
+}
+
+/** A page's children, told of the tables that it lists: those with several rows, or any if it leads only one way. */
+export function withListed(batch: BatchContext, { children, items, report }: Scraped): readonly PageJob[] {
+  if (children.length === 0 || policyOf(batch, { url: '' })?.mode !== 'skip') return children;
+  const counts = new Map(Object.entries(report.unchanged ?? {}));
+  for (const { table } of items) counts.set(table, (counts.get(table) ?? 0) + 1);
+  const listed = [...counts].filter(([, rows]) => rows > 1 || children.length === 1).map(([table]) => table);
+  return listed.length === 0 ? children : children.map((child) => ({ ...child, listed }));
 }
 
 /** The job with what can still be trusted of its page. */
 function withKnown(batch: BatchContext, job: PageJob, known: RememberedPage, { mode }: Policy, now: number): PageJob {
   const basis = basisOf(batch, job);
   const differs = (part: keyof typeof basis): boolean => known[part] !== basis[part];
-  const isSkipped = mode === 'skip' && !known.follows && hasItems(known);
+  const isSkipped = mode === 'skip' && !known.follows && hasItems(known) && !isListing(job, known);
   if (differs('code') || differs('output') || (differs('input') && !isSkipped)) {
     // The callback has to run. If it yields the same items, and they would become the same rows, they are still held back.
     const { at, tables, items, pipelineSteps } = known;

@@ -17,7 +17,7 @@ import { account } from '../shared/limits.ts';
 import { chunked } from './chunks.ts';
 import { expand } from './expand.ts';
 import { ItemParts } from './item-parts.ts';
-import { isAsRemembered, replay, traceOf } from './incremental.ts';
+import { isAsRemembered, replay, traceOf, withListed } from './incremental.ts';
 import { repeatSteps } from './repeat-steps.ts';
 import { schedule } from './schedule.ts';
 import { scrape } from './scrape.ts';
@@ -72,7 +72,7 @@ async function parseOne(batch: BatchContext, message: ParseMessage): Promise<Par
     ...scraped,
     files: storedFiles(message, scraped.files),
     trace: traceOf(batch, message.job, scraped),
-    children: await chunked(batch, scraped.children),
+    children: await chunked(batch, withListed(batch, scraped)),
   };
 }
 

@@ -16,10 +16,10 @@ import { routingError, runErrback } from '../../spider/invoke.ts';
 import type { Output } from '../../spider/middleware.ts';
 import { createScrape, type Scrape } from '../../spider/middleware/chain.ts';
 import { HttpError } from '../../spider/middleware/http-error.ts';
-import { filesOf, Response } from '../../spider/response/response.ts';
+import { filesOf, gatheringOf, Response } from '../../spider/response/response.ts';
 import { type BatchContext, type CrawlContext, withCallbackTimeout } from '../../worker/context.ts';
 import { reportOf } from '../shared/failures.ts';
-import { childMaker, redirectChild } from './children.ts';
+import { childMaker, hasSession, redirectChild } from './children.ts';
 import { downloadAgain, obey } from './control.ts';
 import { compareWithRemembered, policyOf } from './incremental.ts';
 import type { ItemParts } from './item-parts.ts';
@@ -115,6 +115,7 @@ async function scrapeOrThrow(
     request,
     merged(page, { body, status: report.status, depth: job.depth, parser: batch.spider.parser }),
   );
+  gatheringOf(response).hasSession = hasSession(batch, job);
   const steps: Step[] | undefined = policyOf(batch, job.request) && [];
   const output = await run(batch, message, (call) => batch.once(scrapeOf)(response, call, parts.drain), steps);
   const refusal = output.find((value) => value instanceof HttpError || value instanceof OutOfRetries);

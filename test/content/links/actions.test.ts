@@ -95,3 +95,39 @@ test.for<[string, string, boolean]>([
 ])('whether %s is another view', ([path, html, expected]) => {
   expect(isOtherView(new Document(`http://a.test${path}`, Buffer.from(html), 'utf-8', 'html'))).toBe(expected);
 });
+
+test('a page named like an order acts only in a session', () => {
+  const acting = urls(
+    '/logout.html /logout.htm /shop/sign-out.shtml /app/logoff.xhtml?a=1 /de/abmelden.html /unsubscribe.html',
+  );
+  expect(acting.filter((url) => !isAction(url, true) || isAction(url))).toEqual([]);
+  expect(urls('/signout.aspx /logout.phtml /logout.faces /Logout.mvc').filter((url) => !isAction(url))).toEqual([]);
+  const about = urls('/api/logout.html /docs/logout.html /help/sign-out.htm /how-to-logout.html');
+  expect(about.filter((url) => isAction(url, true))).toEqual([]);
+});
+
+const from = (more: object) => (url: string) => ({ startRequests: () => [{ url, callback: 'parse', ...more }] });
+
+test.for<[string, (url: string) => object, boolean]>([
+  ['only a cookie that the site set', from({}), true],
+  ['a login', (url) => ({ startUrls: [url], login: { isLoggedOut: () => false, async logIn() {} } }), false],
+  ['a default header', (url) => ({ startUrls: [url], settings: { defaultRequestHeaders: { Cookie: 's=1' } } }), false],
+  ['a password in its URL', (url) => ({ startUrls: [url.replace('//', '//ann:password@')] }), false],
+  ['cookies', from({ cookies: { s: '1' } }), false],
+  ['a header', from({ headers: { 'X-Api-Key': 'key' } }), false],
+  ['a form', from({ form: [['user', 'ann']] }), false],
+])('whether a crawl with %s follows logout.html', async ([, start, isFollowed]) => {
+  const { origin, hits } = await serve({
+    '/': (_, response) => response.writeHead(302, { location: '/home', 'set-cookie': 'id=1' }).end(),
+    '/home': page('', '/a'),
+    '/a': page('', '/logout.html', '/b'),
+  });
+  const spider = defineSpider({
+    name: 'member',
+    items: [],
+    ...start(`${origin}/`),
+    callbacks: { parse: (response) => response.followAll(response.css('a'), 'parse') },
+  });
+  await crawl(spider, { settings });
+  expect([hits.includes('/b'), hits.includes('/logout.html')]).toEqual([true, isFollowed]);
+});

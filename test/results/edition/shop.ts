@@ -170,8 +170,7 @@ export class Shop {
     if (products.length === 0) return { status: 404 };
     // A chain of listings would be cut by DEPTH_LIMIT, so there the first links to all.
     const next = this.listings(genre).slice(page, features.depth ? (page === 1 ? Infinity : 0) : page + 1);
-    // Its link to itself keeps `skip` from skipping the last listing.
-    const links = [listing(genre, page), ...(features.sitemap ? [] : products.flatMap(({ paths }) => paths))];
+    const links = features.sitemap ? [] : products.flatMap(({ paths }) => paths);
     if (breakage !== 'next') links.push(...next);
     if (page === 1 && features.depth) links.push('/short', '/long');
     if (page === 1 && features.rotten) links.push('/rotten');

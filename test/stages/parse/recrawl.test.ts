@@ -101,3 +101,33 @@ test("a sitemap's lastmod saves the request, unless it is a day that is not over
   Object.assign(pages, { '/map.xml': sitemap({ ...dates, old: '2029-06-02' }), '/old': [] });
   expect((await again()).sent).toEqual(['/map.xml', '/old']);
 });
+
+test.each([
+  ['its last page has one row', { '/': 'a b /2 /about', '/2': 'c', '/about': '' }],
+  ['each page has one row', { '/': 'a /2', '/2': 'b' }],
+  ['it has one page', { '/': '/2 /about', '/2': 'a b', '/about': '' }],
+])("a spider's skip sees a listing grow when %s", async (_, given) => {
+  const pages: Record<string, string> = given;
+  const callbacks: Spider['callbacks'] = {
+    *parse({ text, url }) {
+      for (const word of text.split(' ').filter(Boolean))
+        yield word.startsWith('/') ? this.request(new URL(word, url).href, 'parse') : Visit({ path: word });
+    },
+  };
+  const { again } = revalidating(pages, { remember: 'skip', callbacks });
+  await again();
+  expect(await again()).toEqual({ sent: [], stored: [] });
+  pages['/2'] += ' new';
+  expect((await again()).stored).toContain('new');
+});
+
+test("a request's own skip holds for a page with several rows", async () => {
+  const { again, hits } = revalidating(chain(), {
+    startUrls: undefined,
+    startRequests: () => [{ url: HOME, callback: 'parse', remember: 'skip' }],
+    callbacks: { parse: () => [Visit({ path: 'a' }), Visit({ path: 'b' })] },
+  });
+  await again();
+  await again();
+  expect(hits).toEqual([]);
+});
