@@ -3,7 +3,7 @@ import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, test } from 'vitest';
 import { type StackConfig, TABLE_ATTRIBUTES } from '../../lib/runtime/aws/config.ts';
-import { fromBody } from '../../lib/runtime/aws/message-body.ts';
+import { contentOf, fromContent } from '../../lib/runtime/aws/message-body.ts';
 import { openAwsPorts } from '../../lib/runtime/aws/ports.ts';
 import { portsContract, type Subject } from '../ports/contract.ts';
 import { useMoto } from './support/moto.ts';
@@ -42,7 +42,7 @@ async function open(): Promise<Subject> {
       const { Messages = [] } = await sqs.send(
         new ReceiveMessageCommand({ QueueUrl: queues[queue], MaxNumberOfMessages: 10 }),
       );
-      return Promise.all(Messages.map(({ Body }) => fromBody(ports.store, Body!)));
+      return Promise.all(Messages.map(async ({ Body }) => fromContent(await contentOf(ports.store, Body!)).message));
     },
   };
 }

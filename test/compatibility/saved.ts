@@ -5,7 +5,7 @@ import '../../lib/migrations/1-to-2.ts';
 import '../../lib/migrations/2-to-3.ts';
 import { migrate } from '../../lib/migrations/index.ts';
 import { toEntry } from '../../lib/runtime/aws/ledger-items.ts';
-import { fromBody } from '../../lib/runtime/aws/message-body.ts';
+import { contentOf, fromContent } from '../../lib/runtime/aws/message-body.ts';
 import type { Spider } from '../../lib/spider/spider.ts';
 import { Cloud, type CloudOptions, DAY } from '../simulation/cloud.ts';
 import { Lambda } from '../simulation/lambda.ts';
@@ -53,7 +53,7 @@ export async function savedStack(path: string, spider: Spider, options: Partial<
       await cloud.ledger.put(entries.filter(isActive));
       const types = new Set<string>();
       for (const { queue, visibleAt, body } of sqs) {
-        const message = await fromBody(cloud.store, body);
+        const { message } = fromContent(await contentOf(cloud.store, body));
         types.add(message.type);
         await cloud.queues.send(queue, [{ message, delayMs: visibleAt - now }]);
       }

@@ -58,7 +58,3 @@ export function fromContent(content: Content): { message: Message; jsonLength: n
   const message = decodeMessage(bytes.toString('utf8', 0, end));
   return { message: inlineBytes(message) ? withPageBody(message, bytes.subarray(end + 1)) : message, jsonLength: end };
 }
-
-export async function fromBody(store: Store, body: string): Promise<Message> {
-  return fromContent(await contentOf(store, body)).message;
-}

@@ -3,8 +3,6 @@ import type { Ledger } from '../../ports/ledger.ts';
 import { readCrawl } from '../../state/crawls.ts';
 import { isGone } from '../../state/retention.ts';
 import { writeSeedAnswer } from '../../state/seed-answers.ts';
-import { assertCanRender } from '../../worker/browser.ts';
-import { createCrawlContext } from '../../worker/context.ts';
 import { prepareSpider, type Worker } from '../../worker/worker.ts';
 import { keepRejections } from './rejections.ts';
 import { type ParsedSeed, parseSeedBody, senderIdOf } from './seed-body.ts';
@@ -51,7 +49,7 @@ async function completeSeed(
   const spider = earlier?.spider ?? given.spider ?? named?.spider ?? worker.defaultSpider ?? 'site';
   if (given.list && !store.openOutside) throw new UsageError('Only a stack takes a "list". Use "dragline seed" here.');
   const list = given.list && { ...given.list, version: (await store.openOutside!(given.list.url)).version };
-  return { ...given, ...inherited, list, id: given.id ?? messageId, spider, retentionMs: worker.retentionMs };
+  return { ...given, ...inherited, list, id: given.id ?? messageId, spider };
 }
 
 /** Takes in one seed. Gives the crawl that it joined or started, and whatever in it was rejected. */
@@ -64,12 +62,7 @@ export async function acceptSeed(
     if (!given) return { rejections };
     const seed = await completeSeed(worker, id, given);
     await prepareSpider(worker.project, seed.spider);
-    const { crawl, gaveWay } = await seedCrawl(worker.ports, seed, (crawl) =>
-      assertCanRender(createCrawlContext(worker, crawl)),
-    );
-    if (gaveWay)
-      worker.ports.log('WARNING', `Spider ${seed.spider} was not started: ${crawl} has not finished.`, { crawl });
-    return { crawl, rejections };
+    return { crawl: await seedCrawl(worker, seed), rejections };
   } catch (error) {
     if (error instanceof UsageError) return { rejections: [{ body, reason: error.message }] };
     throw error;

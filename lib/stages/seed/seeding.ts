@@ -15,6 +15,9 @@ import { workPrefix } from '../../state/partitions.ts';
 import { expiryFor } from '../../state/retention.ts';
 import { isSettled, readRows, rowWrite } from '../../state/rows.ts';
 import { sendJobs } from '../../state/send.ts';
+import { assertCanRender } from '../../worker/browser.ts';
+import { createCrawlContext } from '../../worker/context.ts';
+import type { Worker } from '../../worker/worker.ts';
 
 /** A checked request to start a crawl or add to one. */
 export interface Seed {
@@ -32,8 +35,6 @@ export interface Seed {
   readonly retryOf?: readonly string[];
   /** If false, it does nothing while the spider has an unfinished crawl with the same arguments. */
   readonly overlap?: boolean;
-  /** The least time for which a crawl that it starts keeps its working state once finished. */
-  readonly retentionMs?: number;
 }
 
 interface Receipt {
@@ -115,12 +116,8 @@ export async function seedJob(
 }
 
 /** One transaction: the receipt, the seed's row, and the crawl's epoch, provided that the crawl has not changed. */
-async function enter(
-  ports: Ports,
-  seed: Seed,
-  receiptKey: Key,
-  check: (crawl: Crawl) => void,
-): Promise<Receipt | undefined> {
+async function enter(worker: Worker, seed: Seed, receiptKey: Key): Promise<Receipt | undefined> {
+  const { ports, retentionMs } = worker;
   const { ledger, clock } = ports;
   // Read before the look for an open crawl: of two seeds that both find none, only one may start one.
   const starter = { partition: 'starters', sort: seed.spider };
@@ -149,13 +146,13 @@ async function enter(
     settings: seed.settings ?? {},
     retryOf: seed.retryOf,
     startedAt: clock.now(),
-    expiresAt: seed.retentionMs && expiryFor(clock.now(), clock.now(), seed.retentionMs),
+    expiresAt: retentionMs && expiryFor(clock.now(), clock.now(), retentionMs),
     epoch: 0,
     seeds: '',
   };
   if (!found) {
     assertSmall(crawl);
-    check(crawl);
+    assertCanRender(createCrawlContext(worker, crawl));
   }
   const job = await seedJob(ports, crawl.id, seed);
   const seeds =
@@ -176,23 +173,18 @@ async function enter(
   return commit({ crawl: crawl.id, job }, ...writes);
 }
 
-/**
- * Adds a seed to a crawl, new or open, and gives the crawl's id, and whether the seed gave way to it instead.
- * A repeated seed follows its receipt. `check` sees a new crawl before it is stored, and throws to refuse it.
- */
-export async function seedCrawl(
-  ports: Ports,
-  seed: Seed,
-  check: (crawl: Crawl) => void,
-): Promise<{ crawl: string; gaveWay: boolean }> {
+/** Adds a seed to a crawl, new or open, and gives the id of that crawl, or of the one that it gave way to. */
+export async function seedCrawl(worker: Worker, seed: Seed): Promise<string> {
+  const { ports } = worker;
   const key = { partition: `receipt/${sha1(seed.spider, seed.crawl ?? '', seed.id)}`, sort: 'receipt' };
   const { crawl, job } = await untilWon<Receipt>(ports, 'the crawl', async () => {
     const receipt = await readEntry<Receipt>(ports.ledger, key);
-    return receipt?.value ?? enter(ports, seed, key, check);
+    return receipt?.value ?? enter(worker, seed, key);
   });
   // A crash before this send leaves the seed undeleted, and its next delivery comes here by the receipt.
   if (job && !isSettled((await readRows(ports.ledger, crawl, [job.id])).get(job.id))) {
     await sendJobs(ports.queues, crawl, [job]);
   }
-  return { crawl, gaveWay: !job };
+  if (!job) ports.log('WARNING', `Spider ${seed.spider} was not started: ${crawl} has not finished.`, { crawl });
+  return crawl;
 }

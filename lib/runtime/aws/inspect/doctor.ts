@@ -149,14 +149,10 @@ async function daysWithFiles(store: Store, table: string): Promise<string[]> {
   return [...days];
 }
 
-async function givesRow({ config }: Checked, sql: string): Promise<boolean> {
-  for await (const rows of (await queryAthena(openAthena(), config, sql)).pages) if (rows.length > 0) return true;
-  return false;
-}
-
 export async function* views(stack: Checked): AsyncGenerator<Found> {
   const { config, ports } = stack;
-  const all = (await listTables(openAthena(), config)).filter(({ TableType }) => TableType === 'VIRTUAL_VIEW');
+  const client = openAthena();
+  const all = (await listTables(client, config)).filter(({ TableType }) => TableType === 'VIRTUAL_VIEW');
   if (all.length === 0)
     return yield {
       found: `The database ${config.database} has no views.`,
@@ -172,8 +168,10 @@ export async function* views(stack: Checked): AsyncGenerator<Found> {
       ? (days.length > 0 ? days : [crawled]).map((day) => ` WHERE ${column} = '${day}'`)
       : [''];
     try {
-      for (const filter of filters)
-        if (await givesRow(stack, `SELECT * FROM ${quoteName(name)}${filter} LIMIT 1`)) read.add(name);
+      for (const filter of filters) {
+        const { pages } = await queryAthena(client, config, `SELECT * FROM ${quoteName(name)}${filter} LIMIT 1`);
+        for await (const rows of pages) if (rows.length > 0) read.add(name);
+      }
     } catch (thrown) {
       const error = toError(thrown);
       failures.push({ found: `${name} cannot be queried. ${error.message}`, mend: viewRemedy(name, error) });
