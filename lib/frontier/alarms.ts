@@ -5,7 +5,7 @@ import { MAX_DELAY_MS } from '../ports/queues.ts';
 import { readEntry } from '../state/entries.ts';
 import { crawlPartition } from '../state/partitions.ts';
 import type { BatchContext, CrawlContext } from '../worker/context.ts';
-import { marked, roleOf, unmarked } from './roles.ts';
+import { marked, queueOf, unmarked } from './roles.ts';
 import { unpark } from './parking.ts';
 
 type Alarm = NonNullable<WakeMessage['alarm']>;
@@ -51,7 +51,7 @@ export function wakeAt(ctx: CrawlContext, host: string, at: number): Promise<voi
 
 /** Whether another wake-up, at most `withinMs` later, does this one's work. Workers that raced leave several. */
 async function isSuperseded(batch: BatchContext, host: string, alarm: Alarm, withinMs: number): Promise<boolean> {
-  const set = (await readEntry<Alarm>(batch.ports.ledger, alarmKey(batch.crawl.id, host, roleOf(batch).queue)))?.value;
+  const set = (await readEntry<Alarm>(batch.ports.ledger, alarmKey(batch.crawl.id, host, queueOf(batch))))?.value;
   return !!set && set.token !== alarm.token && set.at >= alarm.at && set.at < alarm.at + withinMs;
 }
 

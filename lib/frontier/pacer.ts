@@ -1,14 +1,27 @@
+import { toError } from '../base/errors.ts';
 import { isSafeToRepeat } from '../model/request/encode-body.ts';
-import { type PortError, throughPort } from '../model/request/errors.ts';
+import { PortError, throughPort } from '../model/request/errors.ts';
 import type { Response } from '../spider/response/response.ts';
 import type { CrawlContext } from '../worker/context.ts';
-import { type Passage, PATIENCE_MS, Wait } from '../worker/frontier.ts';
+import { type HostGate, type Passage, PATIENCE_MS, Wait } from '../worker/frontier.ts';
 import { countPause, freeAt, mergePace, type Pace, UNUSED } from './host-state.ts';
 import { type HostLimits, hostLimits } from './limits.ts';
 import { askedPauseMs, FREE_REFUSALS } from './retry-after.ts';
-import { roleOf } from './roles.ts';
-import { type Download, Slots } from './slots.ts';
-import { type Mark, type Marks, marksOf } from './waiting.ts';
+import { type Download, type Mark, type Slots, slotsOf } from './slots.ts';
+
+/** What stands between a pacer and the ledger: a local crawl's host, or a deployed batch's turn at one. */
+export interface Keeper {
+  /** What it must learn before a request is let in, if anything. */
+  prepare(): Promise<void> | undefined;
+  /** Whether one more request may wait in memory. */
+  readonly hasRoom: boolean;
+  /** Requests that would start after this are turned away, unless they are patient. */
+  readonly openUntil?: number;
+  /** Told when a request comes, ends or is turned away, when a pause begins, and when the lease no longer suits. */
+  onChange(): void;
+  /** Runs before the request that met a pause goes on. */
+  onPause?(): Promise<void>;
+}
 
 interface Waiter {
   readonly mark: Mark;
@@ -21,8 +34,9 @@ interface Waiter {
 const FIRST_PAUSE_MS = 500;
 const JITTER = 0.5;
 
-function workerSlots(ctx: CrawlContext): Slots {
-  return new Slots(ctx.settings[roleOf(ctx).slots], ctx.ports.clock);
+/** Leads each request to its host's pacer. */
+export function gateTo(pacerOf: (host: string) => Pacer): HostGate {
+  return { admit: (host) => pacerOf(host).admit(), pass: (host, passage) => pacerOf(host).pass(passage) };
 }
 
 /** Keeps one host's limits in memory. Where others may want the host, a lease tells it when the host is its own. */
@@ -35,8 +49,6 @@ export class Pacer {
   /** Downloads at once that the lease allows, and until when. Without any, requests wait. */
   slots = Infinity;
   heldUntil = Infinity;
-  /** Requests that would start after this are turned away, unless they are patient. */
-  openUntil = Infinity;
   /** False while other lanes may be held. A delay that is learnt meanwhile has to wait for the whole host. */
   isSole = true;
   /** What every request gets once the lease cannot be kept. */
@@ -47,31 +59,22 @@ export class Pacer {
   answers = 0;
   /** A moving average of the time that a download takes. */
   latencyMs = 0;
-  /** Told when a download ends, a request is turned away, or the lease no longer suits. */
-  onChange: (() => void) | undefined;
-  /** Runs before the request that met a pause goes on. */
-  onPause: (() => Promise<void>) | undefined;
   readonly #ctx: CrawlContext;
+  readonly #keeper: Keeper | undefined;
   readonly #limitsOf: (host: string) => HostLimits;
   readonly #workerSlots: Slots;
-  readonly #marks: Marks;
   #admitted = 0;
   #waiters: Waiter[] = [];
-  #hasUncountedPause = false;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(ctx: CrawlContext, host: string) {
+  /** With no keeper, any number of requests may wait. */
+  constructor(ctx: CrawlContext, host: string, keeper?: Keeper) {
     this.#ctx = ctx;
     this.host = host;
+    this.#keeper = keeper;
     this.#limitsOf = ctx.once(hostLimits);
     this.limits = this.#limitsOf(host);
-    this.#workerSlots = ctx.once(workerSlots);
-    this.#marks = marksOf(ctx.worker);
-  }
-
-  /** For each request, as the crawl keeps only so many hosts' limits, and robots.txt is told to those that it keeps. */
-  findLimits(): void {
-    this.limits = this.#limitsOf(this.host);
+    this.#workerSlots = ctx.once(slotsOf);
   }
 
   get hasUnsavedPause(): boolean {
@@ -104,33 +107,60 @@ export class Pacer {
     return this.#waiters.length;
   }
 
+  get isBusy(): boolean {
+    return this.active + this.waiting > 0;
+  }
+
   /** Requests that have yet to start, those among them that are still in middleware. */
   get queued(): number {
     return Math.max(this.waiting, this.#admitted - this.active);
   }
 
+  #prepare(): Promise<void> | undefined {
+    // The crawl keeps only so many hosts' limits, and robots.txt is told to those that it keeps.
+    this.limits = this.#limitsOf(this.host);
+    const preparing = this.#keeper?.prepare();
+    return preparing && throughPort(preparing);
+  }
+
   /** Counts a request as queued or active until the function returned is called. */
-  admit(): () => void {
+  async admit(): Promise<() => void> {
+    await this.#prepare();
+    if (this.#keeper?.hasRoom === false) throw new Wait(this.host, this.freeAt);
     this.#admitted++;
     return () => this.#admitted--;
   }
 
   /** Downloads when the limits allow. Throws `Wait` if that is too far off, or if the host asks for a pause. */
   pass(passage: Passage): Promise<Response> {
+    return this.#prepare()?.then(() => this.#enter(passage)) ?? this.#enter(passage);
+  }
+
+  #enter(passage: Passage): Promise<Response> {
     return new Promise((resolve, reject) => {
-      const waiter = { passage, resolve, reject, mark: { idleMs: 0 } };
-      this.#marks.begin('waiting', waiter.mark);
-      if (passage.patientUntil === undefined) this.#waiters.push(waiter);
-      else this.#waiters.unshift(waiter);
+      const isPatient = passage.patientUntil !== undefined;
+      if (!isPatient && !passage.isAdmitted && this.#keeper?.hasRoom === false) throw new Wait(this.host, this.freeAt);
+      const waiter = { passage, resolve, reject, mark: { idleMs: this.#workerSlots.idleMs } };
+      this.#workerSlots.waiting.add(waiter.mark);
+      if (isPatient) this.#waiters.unshift(waiter);
+      else this.#waiters.push(waiter);
+      this.#keeper?.onChange();
       this.advance();
     });
+  }
+
+  /** Turns every request away from now on. */
+  fail(cause: unknown): void {
+    this.failure ??= new PortError(toError(cause).message, { cause });
+    this.advance();
   }
 
   #canWait(patientUntil: number | undefined, now: number): boolean {
     if (this.failure) return false;
     const at = Math.max(now, this.freeAt);
+    if (patientUntil !== undefined) return at <= patientUntil;
     // A delay of just that length has its extra millisecond.
-    return patientUntil === undefined ? at <= now + PATIENCE_MS + 1 && at < this.openUntil : at <= patientUntil;
+    return at <= now + PATIENCE_MS + 1 && at < (this.#keeper?.openUntil ?? Infinity);
   }
 
   /** Starts what may start, and turns away what would wait too long. Call it after changing the pace or the lease. */
@@ -145,7 +175,7 @@ export class Pacer {
       if (this.#waiters.length === 0 || this.isStarting || now >= this.heldUntil) return;
       if (this.active >= Math.min(this.slots, this.limits.concurrency)) return;
       const { delayMs, freeAt: at } = this;
-      if (!this.isSole && delayMs > 0) return this.onChange?.();
+      if (!this.isSole && delayMs > 0) return this.#keeper?.onChange();
       if (at > now) {
         this.#cancelTimer = clock.after(at - now, () => this.advance());
         return;
@@ -153,7 +183,7 @@ export class Pacer {
       const waiter = this.#waiters.shift()!;
       this.isStarting = delayMs > 0;
       // A host's only request waits for the worker's slots and not for its host, so taking more requests would not help.
-      if (++this.active === 1) this.#marks.waiting.delete(waiter.mark);
+      if (++this.active === 1) this.#workerSlots.waiting.delete(waiter.mark);
       this.#workerSlots.take(this.host, (download) => void this.#download(waiter, download));
     }
   }
@@ -162,11 +192,11 @@ export class Pacer {
     const count = this.#waiters.length;
     this.#waiters = this.#waiters.filter((waiter) => {
       if (this.#canWait(waiter.passage.patientUntil, now)) return true;
-      this.#marks.waiting.delete(waiter.mark);
+      this.#workerSlots.waiting.delete(waiter.mark);
       waiter.reject(this.failure ?? new Wait(this.host, this.freeAt));
       return false;
     });
-    if (this.#waiters.length < count) this.onChange?.();
+    if (this.#waiters.length < count) this.#keeper?.onChange();
   }
 
   /** The delay counts from the send, not from the start: a slow handshake would shorten the gap that the server sees. */
@@ -184,8 +214,7 @@ export class Pacer {
   }
 
   async #download(waiter: Waiter, download: Download): Promise<void> {
-    const { ports, context } = this.#ctx;
-    const { passage } = waiter;
+    const passage = (download.passage = waiter.passage);
     const { startedAt } = download;
     let sentAt: number | undefined;
     const noteSend = (): number => (sentAt ??= this.#noteSend());
@@ -194,34 +223,27 @@ export class Pacer {
     // It may have stood long behind other hosts' downloads.
     const isHeld = this.slots > 0 && startedAt < this.heldUntil;
     const mayGo = isHeld && startedAt >= this.pace.pausedUntil && this.#canWait(passage.patientUntil, startedAt);
-    this.#marks.waiting.delete(waiter.mark);
-    this.#marks.begin('downloading', waiter.mark);
-    let response: Response | undefined;
-    let error: unknown;
+    this.#workerSlots.waiting.delete(waiter.mark);
     try {
-      const answer = await (mayGo ? passage.send(onSent) : Promise.reject(new Wait(this.host, this.freeAt)));
-      const now = ports.clock.now();
+      const response = await (mayGo ? passage.send(onSent) : Promise.reject(new Wait(this.host, this.freeAt)));
+      const now = this.#ctx.ports.clock.now();
       this.latencyMs += (now - startedAt - this.latencyMs) / Math.min(++this.answers, 8);
-      this.#autoThrottle(answer.status, now - noteSend());
-      this.#heedPause(answer, noteSend(), passage);
-      response = answer;
-    } catch (thrown) {
-      error = thrown;
+      this.#autoThrottle(response.status, now - noteSend());
+      const askedMs = askedPauseMs(response, now);
+      // Requests that were under way when a pause began tell nothing about what followed it.
+      const isNews = noteSend() >= this.pace.pausedUntil;
+      if (askedMs !== undefined) await this.#pause(askedMs, isNews, response.status, passage);
+      else if (isNews) this.pace.pauses = 0;
+      waiter.resolve(response);
+    } catch (error) {
+      waiter.reject(error);
     }
     if (mayGo) noteSend();
     else this.isStarting = false;
-    this.#marks.downloading.delete(waiter.mark);
     this.active--;
     this.#workerSlots.release(download);
     this.advance();
-    this.onChange?.();
-    if (this.#hasUncountedPause) {
-      this.#hasUncountedPause = false;
-      await countPause(ports.ledger, context.crawlId, this.host);
-    }
-    if (this.hasUnsavedPause && this.onPause) await throughPort(this.onPause()).catch(waiter.reject);
-    if (response) waiter.resolve(response);
-    else waiter.reject(error);
+    this.#keeper?.onChange();
   }
 
   /** Scrapy's rule: go half-way down to the delay that gives the target concurrency, or straight up to it. */
@@ -237,29 +259,23 @@ export class Pacer {
       context.log.info(`AutoThrottle: ${this.host} took ${latencyMs} ms; its delay is ${Math.round(this.delayMs)} ms.`);
   }
 
-  #heedPause(response: Response, sentAt: number, { refusals, request, isForLogin }: Passage): void {
+  async #pause(askedMs: number, isNews: boolean, status: number, passage: Passage): Promise<void> {
     const { ports, settings, context, worker, spiderTally } = this.#ctx;
     const { pace } = this;
-    const now = ports.clock.now();
-    const askedMs = askedPauseMs(response, now);
-    // Requests that were under way when a pause began tell nothing about what followed it.
-    const isNews = sentAt >= pace.pausedUntil;
-    if (askedMs === undefined) {
-      if (isNews) pace.pauses = 0;
-      return;
-    }
     if (isNews) pace.pauses++;
     const backOffMs = Math.min(FIRST_PAUSE_MS * 2 ** (pace.pauses - 1), worker.frontier.maxBackoffMs);
     const pauseMs = Math.min(askedMs || backOffMs, settings.retryAfterMax * 1000);
-    pace.pausedUntil = Math.max(pace.pausedUntil, now + Math.ceil(pauseMs) + 1);
+    pace.pausedUntil = Math.max(pace.pausedUntil, ports.clock.now() + Math.ceil(pauseMs) + 1);
+    this.#keeper?.onChange();
+    if (this.#keeper?.onPause) await throughPort(this.#keeper.onPause());
     if (isNews) {
       spiderTally.inc('host_pauses');
-      this.#hasUncountedPause = true;
-      context.log.warning(`${this.host} answered ${response.status}, so it is paused for ${pauseMs / 1000} s.`);
+      context.log.warning(`${this.host} answered ${status}, so it is paused for ${pauseMs / 1000} s.`);
+      await countPause(ports.ledger, context.crawlId, this.host);
     }
     // A 429 says that the request was not acted on. A gateway's 503 does not.
-    if (response.status !== 429 && !isForLogin && !isSafeToRepeat(request)) return;
+    if (status !== 429 && !passage.isForLogin && !isSafeToRepeat(passage.request)) return;
     const free = FREE_REFUSALS[askedMs > 0 ? 'timed' : 'untimed'];
-    if (refusals < free) throw new Wait(this.host, pace.pausedUntil, { status: response.status, free });
+    if (passage.refusals < free) throw new Wait(this.host, pace.pausedUntil, { refusal: { status, free } });
   }
 }

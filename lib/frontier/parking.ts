@@ -8,7 +8,7 @@ import type { Entry } from '../ports/ledger.ts';
 import { crawlPartition } from '../state/partitions.ts';
 import { clear, isOutOfTime, scan } from '../state/scan.ts';
 import type { BatchContext } from '../worker/context.ts';
-import { marked, roleOf, unmarked } from './roles.ts';
+import { marked, queueOf, unmarked } from './roles.ts';
 
 /** Requests that wait for one host. Its sort key is the host, a space, their rank, and a token that keeps entries in order. */
 export type Parked = Entry<readonly PageJob[]>;
@@ -66,14 +66,9 @@ export async function listParked(
   skipped?: ReadonlySet<string>,
 ): Promise<Parked[]> {
   const prefix = `${marked(batch, host)} `;
-  const found: Entry<Stored>[] = [];
-  for (let after = prefix, size = limit + (skipped?.size ?? 0); found.length < limit;) {
-    const page = await batch.ports.ledger.list<Stored>(partitionOf(batch), { after, limit: size });
-    const own = page.filter(({ sort }) => sort.startsWith(prefix));
-    found.push(...own.filter(({ sort }) => !skipped?.has(sort)));
-    if (own.length < size) break;
-    after = own.at(-1)!.sort;
-  }
+  const size = limit + (skipped?.size ?? 0);
+  const page = await batch.ports.ledger.list<Stored>(partitionOf(batch), { after: prefix, limit: size });
+  const found = page.filter(({ sort }) => sort.startsWith(prefix) && !skipped?.has(sort));
   return found.slice(0, limit).map(unpack);
 }
 
@@ -82,7 +77,7 @@ export async function unpark(
   batch: BatchContext,
   host: string,
   count: number,
-  queue: QueueName = roleOf(batch).queue,
+  queue: QueueName = queueOf(batch),
 ): Promise<boolean> {
   const { ledger, queues } = batch.ports;
   for (;;) {

@@ -1,4 +1,7 @@
 import type { Clock } from '../ports/clock.ts';
+import type { CrawlContext } from '../worker/context.ts';
+import type { Passage } from '../worker/frontier.ts';
+import { slotCount } from './roles.ts';
 
 /** A download that has taken this long is overdue. */
 export const OVERDUE_MS = 3000;
@@ -12,9 +15,17 @@ interface Share {
   readonly waiting: ((download: Download) => void)[];
 }
 
-export interface Download {
+/** It must not lead to the page. V8 frees the tables that a busy set has outgrown, and all that they held, only seldom. */
+export interface Mark {
+  /** How long the process had been idle when the request began to wait, or to download. */
+  readonly idleMs: number;
+}
+
+export interface Download extends Mark {
   readonly share: Share;
   readonly startedAt: number;
+  /** Only until it is released. */
+  passage: Passage | undefined;
 }
 
 /**
@@ -24,13 +35,16 @@ export interface Download {
  * therefore lent: to a host that has none, or to one that answers promptly.
  */
 export class Slots {
+  /** The requests that wait for their hosts, and the downloads, oldest first. */
+  readonly waiting = new Set<Mark>();
+  readonly running = new Set<Download>();
+  /** As `heldUp` last read it. The runner asks before it starts any request, and the reading is not cheap. */
+  idleMs = 0;
   readonly #limit: number;
   readonly #clock: Clock;
   readonly #shares = new Map<string, Share>();
   /** Those with a download that waits, the longest unserved first. */
   readonly #line = new Set<Share>();
-  /** The oldest first. */
-  readonly #running = new Set<Download>();
   #cancelTimer: (() => void) | undefined;
 
   constructor(limit: number, clock: Clock) {
@@ -42,7 +56,7 @@ export class Slots {
   take(host: string, start: (download: Download) => void): void {
     let share = this.#shares.get(host);
     if (!share) this.#shares.set(host, (share = { host, active: 0, isPrompt: false, waiting: [] }));
-    if (this.#running.size < this.#limit) return start(this.#start(share));
+    if (this.running.size < this.#limit) return start(this.#start(share));
     share.waiting.push(start);
     this.#line.add(share);
     this.#grant();
@@ -50,28 +64,29 @@ export class Slots {
 
   release(download: Download): void {
     const { share, startedAt } = download;
-    this.#running.delete(download);
+    this.running.delete(download);
+    download.passage = undefined;
     share.isPrompt = this.#clock.now() - startedAt < OVERDUE_MS;
     if (--share.active + share.waiting.length === 0) this.#shares.delete(share.host);
     this.#grant();
   }
 
   #start(share: Share): Download {
-    const download = { share, startedAt: this.#clock.now() };
-    this.#running.add(download);
+    const download = { share, startedAt: this.#clock.now(), idleMs: this.idleMs, passage: undefined };
+    this.running.add(download);
     share.active++;
     return download;
   }
 
   /** When fewer than `limit` of the downloads will be prompt ones, so that a slot can be lent. */
   #lendableAt(): number {
-    let older = this.#running.size - this.#limit;
-    for (const { startedAt } of this.#running) if (older-- === 0) return startedAt + OVERDUE_MS;
+    let older = this.running.size - this.#limit;
+    for (const { startedAt } of this.running) if (older-- === 0) return startedAt + OVERDUE_MS;
     return 0;
   }
 
   #next(): Share | undefined {
-    const isLoan = this.#running.size >= this.#limit;
+    const isLoan = this.running.size >= this.#limit;
     let next: Share | undefined;
     for (const share of this.#line) {
       if (share.active === 0) return share;
@@ -102,4 +117,8 @@ export class Slots {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
   }
+}
+
+export function slotsOf(ctx: CrawlContext): Slots {
+  return new Slots(slotCount(ctx), ctx.ports.clock);
 }

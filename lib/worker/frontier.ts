@@ -22,16 +22,17 @@ export class Wait extends Error {
   /** Epoch milliseconds before which another try is of no use. */
   readonly notBefore: number;
   /** Set if the request was sent and the host asked for a pause: its status, and how many such answers cost no retry. */
-  readonly refusal: { readonly status: number; readonly free: number } | undefined;
+  readonly refusal?: { readonly status: number; readonly free: number };
   /** Set if the request was sent and failed in an outage: one that may have begun, has begun, or was known before. */
-  readonly outage: 'suspected' | 'begun' | 'lasting' | undefined;
+  readonly outage?: 'suspected' | 'begun' | 'lasting';
+  /** Set if its download was broken off for taking long. */
+  readonly isSlow?: boolean;
 
-  constructor(host: string, notBefore = 0, refusal?: Wait['refusal'], outage?: Wait['outage']) {
+  constructor(host: string, notBefore = 0, setback?: Pick<Wait, 'refusal' | 'outage' | 'isSlow'>) {
     super(`It has to wait for ${host}.`);
     this.host = host;
     this.notBefore = notBefore;
-    this.refusal = refusal;
-    this.outage = outage;
+    Object.assign(this, setback);
   }
 }
 
@@ -72,25 +73,16 @@ export interface FetchWork {
   fetch(this: void, job: PageJob, gate: HostGate, isPatient?: boolean): Promise<Outgoing | Wait | undefined>;
 }
 
-/** The stage that a frontier downloads for. */
-export interface Role {
-  readonly name: 'fetch' | 'render';
-  readonly queue: 'requests' | 'renders';
-  /** Follows the names of the hosts and crawls that it keeps in the ledger, none of which holds a `#`. */
-  readonly mark: string;
-  /** The setting that says how many downloads a worker makes at once. */
-  readonly slots: 'concurrentRequests' | 'renderConcurrency';
-}
-
 /** Decides what may be downloaded now. Each runtime brings its own from `lib/frontier/`. */
 export interface Frontier {
-  readonly role: Role;
+  /** The stage that it downloads for. */
+  readonly stage: 'fetch' | 'render';
   /** The longest pause for a host that asks for one and names no time. */
   readonly maxBackoffMs: number;
   /** Whether workers and crawls share one download of each robots.txt. */
   readonly sharesRobots: boolean;
   /** Fetches what may go now, parked requests included, parks the rest, and sends the outcomes on. */
-  dispatch(batch: BatchContext, work: FetchWork): Promise<void>;
+  dispatch(batch: BatchContext, work: FetchWork): Promise<unknown>;
   /** Takes those of a crawl's new requests that are better not sent by a queue that keeps no order, and gives them. */
   lineUp?(batch: BatchContext, jobs: readonly PageJob[], isRanked: boolean): Promise<PageJob[]>;
 }

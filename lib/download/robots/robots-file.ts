@@ -139,7 +139,8 @@ export class RobotsFile {
         if (error instanceof Wait && !error.refusal) {
           if (current !== progress) await this.#save(current);
           const isElsewhere = error.host !== this.#host;
-          throw new Wait(this.#host, Math.max(error.notBefore, isElsewhere ? ports.clock.now() + PATIENCE_MS : 0));
+          const notBefore = Math.max(error.notBefore, isElsewhere ? ports.clock.now() + PATIENCE_MS : 0);
+          throw new Wait(this.#host, notBefore, { isSlow: error.isSlow });
         }
         // As when it is not in a cache that may not go to the network.
         if (error instanceof IgnoreRequest) return { text: '', until: ports.clock.now() + FAILED_MS };

@@ -51,7 +51,7 @@ export interface Robots {
 
 /** `isShared` says whether other crawls may use the files that this one downloads, and it theirs. */
 export function createRobots(ctx: CrawlContext, isShared: () => boolean): Robots {
-  const { settings, context, ports, worker } = ctx;
+  const { settings, context, ports } = ctx;
   const { clock } = ports;
   const known = new Cache<Known>(CACHED_ORIGINS);
   const pending = new Map<string, { since: number; answer: Promise<Known> }>();
@@ -80,7 +80,7 @@ export function createRobots(ctx: CrawlContext, isShared: () => boolean): Robots
     const tooLate = (): Wait => new Wait(hostOf(url), recheckAt(since, clock.now()));
     const leftMs = since + PATIENCE_MS - clock.now();
     if (leftMs <= 0) throw tooLate();
-    return within(clock, leftMs, tooLate, () => answer).finally(beginWaiting(worker));
+    return within(clock, leftMs, tooLate, () => answer).finally(beginWaiting(ctx));
   }
 
   const middleware: BuiltIn = (request, next, _context, attempt) => {

@@ -6,7 +6,7 @@ import type { BatchContext } from '../../worker/context.ts';
 import { PATIENCE_MS } from '../../worker/frontier.ts';
 import { RENEWAL_MS } from '../lease.ts';
 import type { Pacer } from '../pacer.ts';
-import { marked, roleOf } from '../roles.ts';
+import { marked, queueOf, slotCount } from '../roles.ts';
 
 /** The batch that waits out slow hosts' delays until a time, and the hosts that other batches have handed to it. */
 interface Gatherer {
@@ -63,10 +63,10 @@ export class Gathering {
    */
   async gather(pacers: readonly Pacer[]): Promise<readonly string[]> {
     if (pacers.length === 0) return [];
-    const { context, settings } = this.#batch;
+    const { context } = this.#batch;
     const [batch, until, crawl] = [this.#name, this.#endsAt, marked(this.#batch, context.crawlId)];
     const slotsEach = pacers.reduce((sum, { latencyMs, delayMs }) => sum + latencyMs / delayMs, 0) / pacers.length;
-    this.#most = Math.max(1, Math.min(MAX_HOSTS, Math.floor(settings[roleOf(this.#batch).slots] / slotsEach)));
+    this.#most = Math.max(1, Math.min(MAX_HOSTS, Math.floor(slotCount(this.#batch) / slotsEach)));
     const hosts = pacers.map(({ host }) => host);
     const room = Math.max(0, this.#most - hosts.length);
     const stands = (await this.#update((held, now) => {
@@ -106,7 +106,7 @@ export class Gathering {
       return { message: { type: 'wake', crawl: crawl.id, host: host!, others, gatherer } as const };
     });
     if (wakeUps.length === 0) return this.#sent;
-    return (this.#sent = this.#sent.then(() => ports.queues.send(roleOf(this.#batch).queue, wakeUps)));
+    return (this.#sent = this.#sent.then(() => ports.queues.send(queueOf(this.#batch), wakeUps)));
   }
 
   /** A gatherer with none to follow it gives up its place, or hosts would be handed to nobody. */

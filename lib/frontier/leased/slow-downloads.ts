@@ -1,12 +1,12 @@
 import type { PageJob } from '../../model/jobs.ts';
 import { isSafeToRepeat } from '../../model/request/encode-body.ts';
-import { throughPort } from '../../model/request/errors.ts';
+import { hostOf } from '../../model/web/host-name.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import type { Key } from '../../ports/ledger.ts';
-import type { Outgoing } from '../../ports/queues.ts';
 import { updateEntry } from '../../state/entries.ts';
 import type { BatchContext } from '../../worker/context.ts';
-import { type FetchWork, type HostGate, type Passage, Wait } from '../../worker/frontier.ts';
+import { Wait } from '../../worker/frontier.ts';
+import { type Download, slotsOf } from '../slots.ts';
 
 /** A download that has taken this long is slow. */
 const SLOW_MS = 10_000;
@@ -35,11 +35,13 @@ export class SlowDownloads {
   readonly #permits: number;
   #asked: Promise<boolean> | undefined;
   #askAgainAt = 0;
+  #stopWatching!: () => void;
 
   constructor(batch: BatchContext, workers: number) {
     this.#batch = batch;
     this.#id = uniqueToken(batch.ports.clock);
     this.#permits = Math.max(1, Math.floor(workers * (1 - KEPT_SHARE)));
+    this.#watch();
   }
 
   #change(change: (others: readonly Permit[], now: number) => readonly Permit[] | undefined) {
@@ -66,49 +68,36 @@ export class SlowDownloads {
     }));
   }
 
-  /** Fetches a job through the gate, and gives the job as it is to be parked, with the outcome. */
-  async fetch(
-    job: PageJob,
-    gate: HostGate,
-    fetch: FetchWork['fetch'],
-  ): Promise<[PageJob, Outgoing | Wait | undefined]> {
+  /** Why a job that was broken off cannot start again yet, if that is so. */
+  async obstacle({ request }: PageJob): Promise<Wait | undefined> {
+    return (await this.#hasPermit()) ? undefined : this.#later(hostOf(new URL(request.url)));
+  }
+
+  #later(host: string): Wait {
+    return new Wait(host, this.#batch.ports.clock.now() + ASK_AGAIN_MS, { isSlow: true });
+  }
+
+  /** Runs whenever a download may have become slow. */
+  #watch(): void {
     const { clock } = this.#batch.ports;
-    const later = (host: string): Wait => new Wait(host, clock.now() + ASK_AGAIN_MS);
-    const mayStart = async (host: string): Promise<void> => {
-      if (!(await throughPort(this.#hasPermit()))) throw later(host);
+    const now = clock.now();
+    const running = [...this.#batch.once(slotsOf).running];
+    const isSlow = ({ startedAt }: Download): boolean => startedAt + SLOW_MS <= now;
+    const nextAt = (running.find((download) => !isSlow(download))?.startedAt ?? now) + SLOW_MS;
+    this.#stopWatching = clock.after(nextAt - now, () => this.#watch());
+    // The steps of a login cannot start over.
+    const slow = running.filter((download) => isSlow(download) && !download.passage!.patientUntil);
+    const breakOff = (hasPermit: boolean): void => {
+      for (const { passage, share } of hasPermit ? [] : slow)
+        if (passage && isSafeToRepeat(passage.request)) passage.cancel(this.#later(share.host));
     };
-    const watched =
-      (host: string, { send, cancel, request }: Passage): Passage['send'] =>
-      (...args) => {
-        let isOver = false;
-        const breakOff = (hasPermit: boolean): void => {
-          if (hasPermit || isOver || !isSafeToRepeat(request)) return;
-          job = { ...job, isSlow: true };
-          cancel(later(host));
-        };
-        // If the ledger cannot be asked, the download goes on.
-        const stopTimer = clock.after(SLOW_MS, () => void this.#hasPermit().then(breakOff, () => {}));
-        return send(...args).finally(() => {
-          isOver = true;
-          stopTimer();
-        });
-      };
-    const result = await fetch(job, {
-      async admit(host, origin) {
-        if (job.isSlow) await mayStart(host);
-        return gate.admit(host, origin);
-      },
-      async pass(host, passage) {
-        if (job.isSlow) await mayStart(host);
-        // The steps of a login cannot start over.
-        return gate.pass(host, passage.patientUntil ? passage : { ...passage, send: watched(host, passage) });
-      },
-    });
-    return [job, result];
+    // If the ledger cannot be asked, the downloads go on.
+    if (slow.length > 0) this.#hasPermit().then(breakOff, () => {});
   }
 
   /** Gives the permit back. If that fails, it runs out. */
   async end(): Promise<void> {
+    this.#stopWatching();
     if (await this.#asked?.catch(() => true)) await this.#change((others) => others).catch(() => {});
   }
 }

@@ -1,15 +1,15 @@
 import { allFinished } from '../../base/concurrency.ts';
 import type { PageJob } from '../../model/jobs.ts';
+import { sleep } from '../../ports/clock.ts';
+import type { Outgoing } from '../../ports/queues.ts';
 import { inState } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
-import type { Outgoing } from '../../ports/queues.ts';
-import { PATIENCE_MS, type Wait } from '../../worker/frontier.ts';
+import { PATIENCE_MS, Wait } from '../../worker/frontier.ts';
 import { ALARM_STEP_MS, wakeAt } from '../alarms.ts';
-import type { Host } from '../gate.ts';
 import { Lease, RENEWAL_MS } from '../lease.ts';
-import type { Outbox } from '../outbox.ts';
-import { Pacer } from '../pacer.ts';
+import { type Keeper, Pacer } from '../pacer.ts';
 import { listParked, type Parked } from '../parking.ts';
+import type { Outbox } from './outbox.ts';
 
 /** What the turns of one batch share. */
 export interface Work {
@@ -18,12 +18,11 @@ export interface Work {
   readonly endsAt: number;
   /** A suspect must not take other requests with it. */
   readonly solo: boolean;
-  /** Gives the job as it is to be parked, and what came of it. */
-  fetch(this: void, job: PageJob): Promise<[PageJob, Outgoing | Wait | undefined]>;
+  fetch(this: void, job: PageJob): Promise<Outgoing | Wait | undefined>;
   /** Wakes a slow host together with the batch's others. */
   passOn(this: void, host: string): void;
-  /** Whether to keep a host, keep it briefly, leave it to the batch that gathers slow ones, or stop as the crawl has. */
-  review(this: void, turn: Turn): Promise<'keep' | 'briefly' | 'handed' | 'stop'>;
+  /** The batch lasts until this has ended, and fails if it does. */
+  begin(this: void, task: Promise<unknown>): void;
 }
 
 /** A host with a shorter delay than this is fast: its worker is not idle, and takes several entries ahead. */
@@ -36,50 +35,39 @@ const AGAIN_MS = 250;
  * One batch's turn at a host. While it holds the host it downloads the parked requests itself, as sending them round
  * the queue would leave the host idle between one batch and the next.
  */
-export class Turn extends Lease implements Host {
-  /** The requests for the host, the batch's own and parked ones, that have not ended. */
-  unfinished = 0;
+export class Turn implements Keeper {
+  readonly pacer: Pacer;
   readonly #batch: BatchContext;
   readonly #work: Work;
-  readonly #tasks: Promise<void>[] = [];
-  #first: Promise<void> | undefined;
+  readonly #lease: Lease;
   #endsAt: number;
-  /** It has used up the crawl's wake-up or its place in line, and so answers for the parked requests. */
-  #drains = false;
-  #isLeaving = false;
+  #firstLook: Promise<void> | undefined;
+  #isRunning = false;
+  #rouse: (() => void) | undefined;
+  #isWoken = false;
+  /** The requests for the host, the batch's own and parked ones, and the parked entries, that have not ended. */
+  #jobs = 0;
   #entries = 0;
+  #lookedAt = 0;
   #listAt = 0;
-  #reviewAt = 0;
   #recruitAt = 0;
   /** Parked requests wait for something other than the host's pace until then. */
   #notBefore = 0;
 
   constructor(batch: BatchContext, host: string, work: Work) {
-    super(batch, new Pacer(batch, host), Infinity);
     this.#batch = batch;
     this.#work = work;
     this.#endsAt = work.endsAt;
-    this.pacer.onChange = () => this.recheck();
+    this.pacer = new Pacer(batch, host, this);
+    this.#lease = new Lease(batch, this.pacer, !work.solo);
   }
 
-  prepare(): Promise<void> {
-    return (this.#first ??= this.ask());
+  get #now(): number {
+    return this.#batch.ports.clock.now();
   }
 
-  get hasRoom(): boolean {
-    const { queued, delayMs, freeAt } = this.pacer;
-    return this.isOpen && (queued > 0 ? delayMs : freeAt - this.now) <= PATIENCE_MS;
-  }
-
-  /** Takes the host's parked requests if it is free, or else stands in line for it. */
-  async wake(): Promise<void> {
-    const isFirst = !this.#first;
-    await this.prepare();
-    if (!isFirst && !this.isOpen) await this.ask();
-    if (this.isOpen) this.#drains = true;
-    // With nothing parked the chain of wake-ups ends here.
-    else if ((await listParked(this.#batch, this.pacer.host, 1)).length > 0) await this.queue();
-    this.recheck();
+  get isOpen(): boolean {
+    return this.#lease.isOpen;
   }
 
   /** Whether the worker mostly waits for this host, and would go on doing so. */
@@ -88,138 +76,194 @@ export class Turn extends Lease implements Host {
     return this.isOpen && pacer.delayMs >= FAST_MS && (pacer.isTaking || pacer.waiting > 0);
   }
 
-  /** A holder that answers for the parked requests looks for them as it leaves. */
-  override async queue(notBefore?: number): Promise<void> {
-    if (!this.#drains || !(this.isOpen || this.#isLeaving)) await super.queue(notBefore);
+  get hasRoom(): boolean {
+    const { queued, delayMs, freeAt } = this.pacer;
+    return this.isOpen && (queued > 0 ? delayMs : freeAt - this.#now) <= PATIENCE_MS;
   }
 
-  protected override async comeBack(at: number): Promise<void> {
-    const { delayMs, host } = this.pacer;
-    const isSoon = delayMs >= FAST_MS && delayMs <= PATIENCE_MS && at <= this.now + PATIENCE_MS - ALARM_STEP_MS;
-    return isSoon && this.#notBefore === 0 ? this.#work.passOn(host) : super.comeBack(at);
+  get openUntil(): number {
+    return this.isOpen ? this.#endsAt : 0;
   }
 
-  override async end(): Promise<void> {
-    await super.end().finally(() => allFinished(this.#tasks));
+  prepare(): Promise<void> | undefined {
+    this.onChange();
+    return this.#firstLook;
   }
 
-  protected override get endsAt(): number {
-    return this.#endsAt;
+  onChange(): void {
+    if (this.#isRunning) return this.#rouse?.();
+    this.#isRunning = true;
+    this.#work.begin(this.#run().catch((error: unknown) => this.#fail(error)));
   }
 
-  protected override get lookMs(): number {
-    return (this.isOpen ? this.lanes > 1 : this.pacer.waiting > 0) ? AGAIN_MS : RENEWAL_MS;
+  /** Takes the host's parked requests if it is free, or else stands in line for it. */
+  wake(): void {
+    if (this.isOpen) this.#lease.drains = true;
+    else this.#isWoken = true;
+    this.onChange();
   }
 
-  protected override get isBusy(): boolean {
-    return super.isBusy || this.#entries + (this.isOpen ? this.unfinished : 0) > 0;
+  /** For requests that have been parked. A holder that answers for them looks for them as it leaves. */
+  async queue(notBefore = 0): Promise<void> {
+    if (!this.#lease.drains) await this.#lease.queue(notBefore, this.#endsAt);
   }
 
-  protected override onAnswer(isOpen: boolean, isInLine: boolean): boolean {
-    this.pacer.openUntil = isOpen ? this.#endsAt : 0;
-    if (isOpen && !this.isOpen) this.#reviewAt = this.now + RENEWAL_MS;
-    return (this.#drains ||= isInLine && !this.#work.solo);
+  /** Starts no download after `at`. Its parked requests are then left alone until `notBefore`. */
+  endBy(at: number, notBefore = 0): void {
+    this.#endsAt = Math.min(this.#endsAt, at);
+    this.#notBefore = Math.max(this.#notBefore, notBefore);
+    this.pacer.advance();
+  }
+
+  /** Downloads one of the host's requests, and keeps the lease for it. Gives why it has to wait, if it does. */
+  async fetch(job: PageJob): Promise<Wait | undefined> {
+    this.#jobs++;
+    try {
+      const result = await this.#work.fetch(job);
+      if (result instanceof Wait) return (this.#work.outbox.park(job, result), result);
+      // A slow host with more in hand has no need of this page's links yet.
+      const canWait = this.pacer.delayMs >= FAST_MS && this.#jobs > 1 && !this.#batch.crawl.isRanked;
+      if (result) this.#work.outbox.send(result, canWait && result.message.type === 'response');
+      return undefined;
+    } finally {
+      this.#jobs--;
+      this.#rouse?.();
+    }
+  }
+
+  /** Whether it has a use for the host, or something in hand. */
+  get #isBusy(): boolean {
+    return this.pacer.isBusy || this.#entries + (this.isOpen ? this.#jobs : 0) > 0;
+  }
+
+  get #lookAt(): number {
+    const { pacer, isOpen } = this;
+    const hasNews = pacer.hasUnsavedPause || (isOpen ? !pacer.isSole && pacer.delayMs > 0 : this.#lease.drains);
+    if (hasNews || this.#isWoken || !this.#isBusy) return 0;
+    return this.#lookedAt + ((isOpen ? this.#lease.lanes > 1 : pacer.waiting > 0) ? AGAIN_MS : RENEWAL_MS);
   }
 
   get #takeAt(): number {
     const { pacer } = this;
     const ahead = pacer.delayMs < FAST_MS ? 3 * pacer.slots : 1;
-    const wantsMore = this.#drains && this.#notBefore === 0 && this.unfinished - pacer.active < ahead;
+    // Until a request is on the wire, the host's next start looks nearer than it is.
+    const unsent = this.#jobs - pacer.active + (pacer.isStarting ? 1 : 0);
+    const wantsMore = this.#lease.drains && this.#notBefore === 0 && unsent < ahead;
     return wantsMore && pacer.isTaking ? this.#listAt : Infinity;
   }
 
-  protected override get workAt(): number {
-    return Math.min(this.#takeAt, this.isOpen && this.isBusy ? this.#reviewAt : Infinity);
+  /** Takes, renews and gives up the lease as the pacer needs it, until nothing is left to do. */
+  async #run(): Promise<void> {
+    const { clock } = this.#batch.ports;
+    await (this.#firstLook ??= this.#look(true));
+    // The request that it is for comes to the pacer first.
+    await sleep(clock, 0);
+    while (!this.pacer.failure && (this.#isBusy || this.#isWoken || this.#lease.isListed || this.#lease.drains)) {
+      const [lookAt, takeAt, now] = [this.#lookAt, this.#takeAt, this.#now];
+      if (takeAt <= now && (lookAt > now || !this.#isBusy)) await this.#takeParked();
+      else if (lookAt <= now) await this.#look(this.#isWoken);
+      else {
+        let cancel!: () => void;
+        await new Promise<void>(
+          (rouse) => (cancel = clock.after(Math.min(lookAt, takeAt) - now, (this.#rouse = rouse))),
+        );
+        cancel();
+      }
+    }
+    this.#isRunning = false;
   }
 
-  protected override work(): Promise<void> {
-    return this.now >= this.#reviewAt ? this.#review() : this.#takeParked();
+  /** Turns every request away, and leaves the lease to expire. */
+  #fail(error: unknown): never {
+    this.#lease.close();
+    this.#lease.drains = false;
+    this.pacer.fail(error);
+    this.#rouse?.();
+    throw error;
   }
 
-  /** Ends the turn early if the crawl is not running, or if the worker should not be the one to wait for this host. */
-  async #review(): Promise<void> {
-    const { pacer } = this;
-    const verdict = await this.#work.review(this);
-    // The other batch looks within a renewal, and a wake-up before that would take the host first.
-    if (verdict === 'handed') this.#notBefore = Math.max(this.#notBefore, this.now + 2 * RENEWAL_MS);
-    if (verdict !== 'keep') this.#endsAt = Math.min(this.#endsAt, this.now + (verdict === 'briefly' ? RENEWAL_MS : 0));
-    this.#reviewAt = this.now + RENEWAL_MS;
-    pacer.openUntil = this.#endsAt;
-    pacer.advance();
+  /** `isAsked` makes it try for the host though no request waits at the pacer. */
+  async #look(isAsked: boolean): Promise<void> {
+    const [{ pacer }, lease, isWoken] = [this, this.#lease, this.#isWoken];
+    this.#isWoken = false;
+    await pacer.limits.refresh();
+    // Until a request is on the wire, the next holder could not know when its delay ends.
+    const isWanted =
+      isAsked || pacer.waiting > 0 || (lease.isOpen && pacer.isStarting) || (pacer.isTaking && this.#isBusy);
+    if (!isWanted) lease.close();
+    const backAt = lease.isOpen ? undefined : await this.#leave();
+    await this.#negotiate(isWanted, backAt);
+    if (!isWoken) return;
+    if (lease.isOpen) lease.drains = true;
+    // With nothing parked the chain of wake-ups ends here.
+    else if ((await listParked(this.#batch, pacer.host, 1)).length > 0) await this.queue();
   }
 
-  protected override async leave(): Promise<number | undefined> {
-    this.#isLeaving = true;
-    if (this.#tasks.length > 0) await this.#work.outbox.flush();
-    this.#isLeaving = false;
-    if (!this.#drains) return undefined;
-    this.#drains = false;
-    const held = new Set([...this.holds, ...this.heldElsewhere]);
+  async #negotiate(isWanted: boolean, backAt?: number): Promise<void> {
+    const at = await this.#lease.negotiate(isWanted ? this.#endsAt : undefined, backAt);
+    this.#lookedAt = this.#now;
+    if (at === undefined) return;
+    const { delayMs, host } = this.pacer;
+    const isSoon = delayMs >= FAST_MS && delayMs <= PATIENCE_MS && at <= this.#now + PATIENCE_MS - ALARM_STEP_MS;
+    if (isSoon && this.#notBefore === 0) this.#work.passOn(host);
+    else await wakeAt(this.#batch, host, at);
+  }
+
+  /** Hands on what it has. If its crawl is to join the line, it gives the time before which that is of no use. */
+  async #leave(): Promise<number | undefined> {
+    const lease = this.#lease;
+    if (lease.holds.size > 0) await this.#work.outbox.flush();
+    if (!lease.drains) return undefined;
+    lease.drains = false;
+    const held = new Set([...lease.holds, ...lease.heldElsewhere]);
     const parked = await listParked(this.#batch, this.pacer.host, held.size + 1);
     if (parked.length === 0) return undefined;
     // Whoever has them in hand may die.
-    return parked.every(({ sort }) => held.has(sort)) ? this.now + 2 * RENEWAL_MS : this.#notBefore;
+    return parked.every(({ sort }) => held.has(sort)) ? this.#now + 2 * RENEWAL_MS : this.#notBefore;
   }
 
   async #takeParked(): Promise<void> {
-    const batch = this.#batch;
-    const { pacer, lanes } = this;
+    const [{ pacer }, batch, lease] = [this, this.#batch, this.#lease];
     // What is taken ahead can no longer be overtaken by a higher priority, or go to another lane.
-    const most = lanes > 1 ? Math.min(Math.ceil(pacer.slots / 4), FAST_ENTRIES) : FAST_ENTRIES;
+    const most = lease.lanes > 1 ? Math.min(Math.ceil(pacer.slots / 4), FAST_ENTRIES) : FAST_ENTRIES;
     const wanted = pacer.delayMs < FAST_MS && !batch.crawl.isRanked ? most : 1;
-    let entries = await listParked(batch, pacer.host, wanted, new Set([...this.holds, ...this.heldElsewhere]));
-    if (entries.length < wanted) this.#listAt = this.now + AGAIN_MS;
-    if (entries.length === 0) return;
+    const listed = await listParked(batch, pacer.host, wanted, new Set([...lease.holds, ...lease.heldElsewhere]));
+    if (listed.length < wanted) this.#listAt = this.#now + AGAIN_MS;
+    if (listed.length === 0) return;
+    for (const { sort } of listed) lease.holds.add(sort);
     if (!pacer.isSole) {
-      const sorts = entries.map(({ sort }) => sort);
-      await this.negotiate(true, undefined, sorts);
-      entries = entries.filter(({ sort }) => !this.heldElsewhere.includes(sort));
-      if (this.hasFreeLane && sorts.length === wanted && this.now >= this.#recruitAt) {
-        this.#recruitAt = this.now + RENEWAL_MS;
+      await this.#negotiate(true);
+      if (lease.hasFreeLane && listed.length === wanted && this.#now >= this.#recruitAt) {
+        this.#recruitAt = this.#now + RENEWAL_MS;
         await wakeAt(batch, pacer.host, 0);
       }
     }
+    for (const sort of lease.heldElsewhere) lease.holds.delete(sort);
+    const entries = listed.filter(({ sort }) => lease.holds.has(sort));
     const messages = entries.flatMap((entry) => entry.value.map((job) => ({ job, entry })));
     const open = await inState(batch, ['open'], messages);
-    const first = this.#tasks.length;
+    const tasks: Promise<void>[] = [];
     for (const entry of entries) {
       const jobs = open.filter((message) => message.entry === entry).map(({ job }) => job);
       // A request that is parked twice is taken from its first entry. That may be one that another worker is about to
       // delete, as it has parked the request anew, so the later entry must stay until the request has ended.
       const isRepeat = open.some(({ job, entry: own }) => own !== entry && entry.value.some(({ id }) => id === job.id));
-      this.#start(entry, jobs, isRepeat ? this.#tasks.slice(first) : []);
+      tasks.push(this.#fetchEntry(entry, jobs, isRepeat ? tasks : []));
     }
+    for (const task of tasks) this.#work.begin(task.catch((error: unknown) => this.#fail(error)));
   }
 
-  /** Downloads one of the host's requests, and keeps the lease for it. */
-  async fetch(job: PageJob): Promise<Wait | undefined> {
-    this.unfinished++;
-    try {
-      const [parked, result] = await this.#work.fetch(job);
-      // A slow host with more in hand has no need of this page's links yet.
-      const canWait = this.pacer.delayMs >= FAST_MS && this.unfinished > 1 && !this.#batch.crawl.isRanked;
-      return this.#work.outbox.add(parked, result, canWait);
-    } finally {
-      this.unfinished--;
-      this.recheck();
-    }
-  }
-
-  #start(entry: Parked, jobs: readonly PageJob[], earlier: readonly Promise<void>[]): void {
+  async #fetchEntry(entry: Parked, jobs: readonly PageJob[], earlier: readonly Promise<void>[]): Promise<void> {
     const fetchOne = async (job: PageJob): Promise<void> => {
       const wait = await this.fetch(job);
       // Those behind it would wait for the same.
       if (wait && (wait.host !== this.pacer.host || wait.notBefore > this.pacer.freeAt))
         this.#notBefore = Math.max(this.#notBefore, wait.notBefore, 1);
     };
-    this.holds.add(entry.sort);
     this.#entries++;
-    const task = allFinished([...jobs.map(fetchOne), ...earlier]).then(() => {
-      this.#work.outbox.discard(entry, () => this.holds.delete(entry.sort));
-      this.#entries--;
-      this.recheck();
-    });
-    task.catch((error: unknown) => this.fail(error));
-    this.#tasks.push(task);
+    await allFinished([...jobs.map(fetchOne), ...earlier]);
+    this.#work.outbox.discard(entry, () => this.#lease.holds.delete(entry.sort));
+    this.#entries--;
+    this.onChange();
   }
 }

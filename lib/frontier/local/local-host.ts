@@ -1,10 +1,10 @@
+import { sleep } from '../../ports/clock.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
 import { PATIENCE_MS } from '../../worker/frontier.ts';
 import { wakeAt } from '../alarms.ts';
-import type { Host } from '../gate.ts';
 import { mergePace, readHost, updateHost } from '../host-state.ts';
 import { Lease } from '../lease.ts';
-import { Pacer } from '../pacer.ts';
+import { type Keeper, Pacer } from '../pacer.ts';
 import { listParked, unpark } from '../parking.ts';
 import { isCrowded } from '../waiting.ts';
 
@@ -14,23 +14,27 @@ const MAX_WAITING = 128;
 const ALARM_MS = { least: 50, most: 2000 };
 /** How long a crawl keeps a host for which another is waiting. */
 const TURN_MS = 1000;
+/** How often a process looks for other crawls, and at a host that it may share with them. */
+export const LOOK_MS = 100;
 
 /** What a crawl's hosts know of the other processes that use its folder. */
 export interface Folder {
   /** Whether other crawls are running. */
-  isShared(): boolean;
+  readonly isShared: boolean;
+  readonly isClosed: boolean;
   /** Until then, a process that left no word may have sent to any host. */
   readonly unknownUntil: Promise<number>;
 }
 
 /** A host of a crawl that runs in one process. It needs a lease only while other crawls run in the folder. */
-export class LocalHost implements Host {
+export class LocalHost implements Keeper {
   readonly pacer: Pacer;
   /** The highest priority among its parked requests, in a crawl that has priorities. */
   bestParked: number | undefined;
+  /** Set while it needs a lease. */
+  sharing: Promise<void> | undefined;
   readonly #ctx: CrawlContext;
   readonly #folder: Folder;
-  #lease: Lease | undefined;
   #refreshing: Promise<void> | undefined;
   /** Parked requests wait for something else until then, such as robots.txt. */
   #notBefore = 0;
@@ -38,9 +42,7 @@ export class LocalHost implements Host {
   constructor(ctx: CrawlContext, name: string, folder: Folder) {
     this.#ctx = ctx;
     this.#folder = folder;
-    this.pacer = new Pacer(ctx, name);
-    // A pause outlasts the process, so that running the command again does not break it.
-    this.pacer.onPause = () => this.savePace();
+    this.pacer = new Pacer(ctx, name, this);
   }
 
   prepare(): Promise<void> | undefined {
@@ -64,17 +66,33 @@ export class LocalHost implements Host {
     pacer.advance();
   }
 
-  keep(): void {
-    if (this.#folder.isShared()) (this.#lease ??= new Lease(this.#ctx, this.pacer, TURN_MS)).keep();
-    else if (this.#lease?.isKept === false) {
-      this.#lease = undefined;
-      Object.assign(this.pacer, { slots: Infinity, heldUntil: Infinity, isSole: true });
-    }
+  onChange(): void {
+    if (this.#folder.isShared && this.pacer.isBusy)
+      this.sharing ??= this.#share().catch((error: unknown) => this.pacer.fail(error));
   }
 
-  /** Gives up its lease, if it has one. */
-  end(): Promise<void> | undefined {
-    return this.#lease?.abandon();
+  /** Takes turns with the other crawls, until it has nothing at the host. */
+  async #share(): Promise<void> {
+    const { pacer } = this;
+    const { clock } = this.#ctx.ports;
+    const lease = new Lease(this.#ctx, pacer);
+    for (let endsAt = 0; !this.#folder.isClosed; await sleep(clock, LOOK_MS)) {
+      await pacer.limits.refresh();
+      if (!lease.isOpen) endsAt = clock.now() + TURN_MS;
+      // Until a request is on the wire, the next holder could not know when its delay ends.
+      const yields = lease.isAwaited && clock.now() >= endsAt && !pacer.isStarting;
+      await lease.negotiate((lease.isOpen ? pacer.isBusy && !yields : pacer.waiting > 0) ? endsAt : undefined);
+      if (lease.isListed || pacer.isBusy) continue;
+      Object.assign(pacer, { slots: Infinity, heldUntil: Infinity, isSole: true });
+      return (this.sharing = undefined);
+    }
+    // The process is about to end, and what waits at the pacer never starts.
+    await lease.negotiate(undefined, undefined, { active: 0, waiting: 0 });
+  }
+
+  /** A pause outlasts the process, so that running the command again does not break it. */
+  onPause(): Promise<void> {
+    return this.savePace();
   }
 
   async savePace(): Promise<void> {
@@ -91,13 +109,13 @@ export class LocalHost implements Host {
   /** How many more requests may wait in memory: those that would start soon. */
   get #room(): number {
     const { pacer } = this;
-    const { ports, settings, worker } = this.#ctx;
+    const { ports, settings } = this.#ctx;
     const leftMs = PATIENCE_MS - Math.max(0, pacer.freeAt - ports.clock.now());
     if (leftMs < 0) return 0;
     const inTime = Math.floor(leftMs / Math.max(pacer.delayMs, 0.001)) + 1;
     const wanted = Math.max(leftMs / Math.max(this.#intervalMs, 0.001), 2 * settings.concurrentRequests);
     // Hosts that hang must not fill the room that all hosts share.
-    const earned = isCrowded(worker) ? 2 + 2 * pacer.answers - pacer.active : Infinity;
+    const earned = isCrowded(this.#ctx) ? 2 + 2 * pacer.answers - pacer.active : Infinity;
     return Math.min(inTime, earned, Math.ceil(wanted), MAX_WAITING + 2 * settings.concurrentRequests) - pacer.queued;
   }
 

@@ -1,8 +1,10 @@
 import { Cache } from '../../base/collections.ts';
-import { throughPort } from '../../model/request/errors.ts';
+import { HOST_DOWN } from '../../model/jobs.ts';
+import { RequestError, throughPort } from '../../model/request/errors.ts';
 import { updateCrawl } from '../../state/crawls.ts';
 import { readEntry, updateEntry } from '../../state/entries.ts';
 import type { CrawlContext } from '../../worker/context.ts';
+import { recheckAt, Wait } from '../../worker/frontier.ts';
 import { type GoodUrl, goodUrlKey, type Outage, type Trouble, troubleKey } from './entries.ts';
 
 const CACHED_ORIGINS = 5000;
@@ -12,6 +14,7 @@ const REFRESH_MS = 1000;
 const WAIT_MS = { first: 1000, longest: 15_000, givenUp: 60_000 };
 /** Time for a worker to record how its probe went. */
 const PROBE_MARGIN_MS = 5000;
+const LEAST_RECHECK_MS = 250;
 
 /** What one worker knows of whether an origin is answering one crawl. Workers share it through the ledger. */
 export class Health {
@@ -48,6 +51,19 @@ export class Health {
         this.#staleAt = ports.clock.now() + REFRESH_MS;
       })
       .finally(() => (this.#refreshing = undefined)));
+  }
+
+  /** Why nothing may be sent now, if that is so. */
+  obstacle(host: string): Wait | RequestError | undefined {
+    if (!this.outage) return undefined;
+    const { probingSince, probeAt, since, cause, isGivenUp } = this.outage;
+    const now = this.#ctx.ports.clock.now();
+    if (probeAt <= now) return undefined;
+    if (probingSince !== undefined)
+      return new Wait(host, Math.max(recheckAt(probingSince, now), now + LEAST_RECHECK_MS));
+    if (!isGivenUp) return new Wait(host, probeAt);
+    const time = new Date(since).toISOString();
+    return new RequestError(HOST_DOWN, `${this.origin} has not answered since ${time} (${cause}).`);
   }
 
   /** Undefined if the origin has never answered this crawl. */

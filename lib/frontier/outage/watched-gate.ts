@@ -1,9 +1,9 @@
-import { HOST_DOWN, type PageJob } from '../../model/jobs.ts';
+import type { PageJob } from '../../model/jobs.ts';
 import { isSafeToRepeat } from '../../model/request/encode-body.ts';
-import { PortError, RequestError } from '../../model/request/errors.ts';
+import { PortError } from '../../model/request/errors.ts';
 import type { Response } from '../../spider/response/response.ts';
 import type { BatchContext } from '../../worker/context.ts';
-import { type HostGate, type Passage, recheckAt, Wait } from '../../worker/frontier.ts';
+import { type HostGate, type Passage, Wait } from '../../worker/frontier.ts';
 import type { GoodUrl } from './entries.ts';
 import { type Health, healthOf } from './health.ts';
 import { goodUrlOf, probeRequest, probeTimeout, troubleInError, troubleInStatus } from './probe.ts';
@@ -18,18 +18,16 @@ const GOOD_URL_EVERY = 3;
 const CHECK_PATIENCE_MS = 10_000;
 /** What a function must have left, beyond a probe's timeout, for the probe's failure to mean anything. */
 const SPARE_MS = 10_000;
-const LEAST_RECHECK_MS = 250;
 
 /** One use of the gate. */
 interface Try {
-  /** Absent if nothing was sent. */
-  sentAt?: number;
-  latencyMs?: number;
-  status?: number;
+  readonly sentAt: number;
+  readonly endedAt: number;
+  readonly status?: number;
   /** Set if it failed as it would in an outage. */
-  cause?: string;
-  response?: Response;
-  error?: unknown;
+  readonly cause?: string;
+  readonly response?: Response;
+  readonly error?: unknown;
 }
 
 /** Whether an outage may send it again. The others wait it out unsent, and only their own retries repeat them. */
@@ -60,108 +58,61 @@ export class WatchedGate implements HostGate {
     this.#job = job;
   }
 
-  admit(host: string, origin: string): Promise<() => void> {
+  async admit(host: string, origin: string): Promise<() => void> {
     const health = this.#batch.once(healthOf)(origin);
-    return health.outage || this.#needsNews(health) ? this.#admitIfUp(health, host) : this.#gate.admit(host, origin);
-  }
-
-  async #admitIfUp(health: Health, host: string): Promise<() => void> {
     if (this.#needsNews(health)) await health.refresh();
-    // A failure is left to `pass`, where the user's middleware can see it.
-    const obstacle = this.#obstacle(health, host);
+    const obstacle = health.obstacle(host);
     if (obstacle instanceof Wait) throw obstacle;
-    return obstacle ? () => {} : this.#gate.admit(host, health.origin);
+    // A failure is left to `pass`, where the user's middleware can see it.
+    return obstacle ? () => {} : this.#gate.admit(host, origin);
   }
 
   async pass(host: string, passage: Passage): Promise<Response> {
     const health = this.#batch.once(healthOf)(passage.origin);
-    for (;;) {
-      if (this.#needsNews(health)) await health.refresh();
-      const obstacle = this.#obstacle(health, host);
-      if (obstacle) throw obstacle;
-      if (health.outage) {
-        const response = await this.#probe(health, host, passage);
-        if (response) return response;
-        continue;
-      }
-      const tried = await this.#try(health, host, passage, (onSent) => {
-        // It may have stood in line since before the host was in doubt.
-        if (health.outage || (health.checking && health.failures >= SUSPICIOUS))
-          throw this.#obstacle(health, host) ?? new Wait(host);
-        return passage.send(onSent);
-      });
-      const noting =
-        tried.cause === undefined
-          ? this.#noteAnswer(health, passage, tried)
-          : this.#holdIfDown(health, host, passage, tried);
+    if (this.#needsNews(health)) await health.refresh();
+    if (health.outage) return (await this.#probe(health, host, passage)) ?? this.pass(host, passage);
+    const tried = await this.#try(health, host, passage, (onSent) => {
+      // It may have stood in line since before the host was in doubt.
+      if (health.outage || (health.checking && health.failures >= SUSPICIOUS))
+        throw health.obstacle(host) ?? new Wait(host);
+      return passage.send(onSent);
+    });
+    const { status, sentAt, endedAt } = tried;
+    if (tried.cause !== undefined) await this.#holdIfDown(health, host, passage, tried);
+    // Its robots.txt says little of whether a site works.
+    else if (status !== undefined && !passage.isForRobots) {
+      const noting = health.noteGood(goodUrlOf(passage.request, health.origin, status, endedAt - sentAt));
       if (noting) await noting;
-      return resultOf(tried);
     }
+    return resultOf(tried);
   }
 
   #needsNews(health: Health): boolean {
     return (this.#batch.crawl.hasOutages === true || health.outage !== undefined) && health.isStale;
   }
 
-  /** Why nothing may be sent now, if that is so. */
-  #obstacle({ outage, origin }: Health, host: string): Wait | RequestError | undefined {
-    const now = this.#batch.ports.clock.now();
-    if (!outage || outage.probeAt <= now) return undefined;
-    const { probingSince, probeAt, since, cause } = outage;
-    if (probingSince !== undefined)
-      return new Wait(host, Math.max(recheckAt(probingSince, now), now + LEAST_RECHECK_MS));
-    if (!outage.isGivenUp) return new Wait(host, probeAt);
-    return new RequestError(HOST_DOWN, `${origin} has not answered since ${new Date(since).toISOString()} (${cause}).`);
-  }
-
-  async #try(health: Health, host: string, passage: Passage, send: Passage['send']): Promise<Try> {
+  #try(health: Health, host: string, passage: Passage, send: Passage['send']): Promise<Try> {
     const { clock } = this.#batch.ports;
-    const tried: Try = {};
-    const watched: Passage['send'] = async (onSent) => {
-      const sentAt = clock.now();
-      try {
-        const response = await send(onSent);
-        tried.cause = troubleInStatus((tried.status = response.status));
-        return response;
-      } catch (error) {
-        tried.cause = troubleInError(error);
-        throw error;
-      } finally {
-        if (tried.status !== undefined || tried.cause !== undefined) this.#count(health, tried, sentAt);
-      }
-    };
-    try {
-      tried.response = await this.#gate.pass(host, { ...passage, send: watched });
-    } catch (error) {
+    let sentAt = 0;
+    const end = (response?: Response, error?: unknown): Try => {
       if (error instanceof PortError) throw error;
-      tried.error = error;
-    }
-    return tried;
-  }
-
-  #count(health: Health, tried: Try, sentAt: number): void {
-    const now = this.#batch.ports.clock.now();
-    tried.sentAt = sentAt;
-    tried.latencyMs = now - sentAt;
-    if (tried.cause === undefined) {
-      health.failures = 0;
-      health.answeredAt = Math.max(health.answeredAt, sentAt);
-      return;
-    }
-    // A rate limit refuses all that is under way at once. Only if it does so twice running is that suspicious.
-    if (tried.status !== 429) health.failures++;
-    else if (sentAt >= health.failedAt) health.failures += SUSPICIOUS / 2;
-    health.failedAt = now;
-  }
-
-  #noteAnswer(
-    health: Health,
-    { request, isForRobots }: Passage,
-    { status, latencyMs }: Try,
-  ): Promise<void> | undefined {
-    // Its robots.txt says little of whether a site works.
-    if (status === undefined || isForRobots) return undefined;
-    return health.noteGood(goodUrlOf(request, health.origin, status, latencyMs!));
+      const status = error instanceof Wait ? error.refusal?.status : response?.status;
+      const cause = status === undefined ? troubleInError(error) : troubleInStatus(status);
+      const endedAt = clock.now();
+      if (cause !== undefined) {
+        // A rate limit refuses all that is under way at once. Only if it does so twice running is that suspicious.
+        if (status !== 429) health.failures++;
+        else if (sentAt >= health.failedAt) health.failures += SUSPICIOUS / 2;
+        health.failedAt = endedAt;
+      } else if (status !== undefined) {
+        health.failures = 0;
+        health.answeredAt = Math.max(health.answeredAt, sentAt);
+      }
+      return { sentAt, endedAt, status, cause, response, error };
+    };
+    return this.#gate
+      .pass(host, { ...passage, send: (onSent) => ((sentAt = clock.now()), send(onSent)) })
+      .then(end, (error: unknown) => end(undefined, error));
   }
 
   /**
@@ -181,7 +132,7 @@ export class WatchedGate implements HostGate {
     if (!health.outage && isInDoubt) {
       // A test that began before this failure may have been answered before the outage did.
       await health.checking;
-      if (!health.outage && health.answeredAt < failed.sentAt! + failed.latencyMs!)
+      if (!health.outage && health.answeredAt < failed.endedAt)
         await (health.checking ??= this.#check(health, host, passage, failed).finally(() => {
           health.checking = undefined;
         }));
@@ -192,7 +143,7 @@ export class WatchedGate implements HostGate {
     // Where a host cannot be tested at once, each failure would raise a suspicion, so only the first holds the request.
     const isSure = outage.probes > 0;
     if (isSure ? outages >= FREE_OUTAGES : outages > 0 || passage.isForRobots || failed.error instanceof Wait) return;
-    throw new Wait(host, outage.probeAt, undefined, isSure ? 'begun' : 'suspected');
+    throw new Wait(host, outage.probeAt, { outage: isSure ? 'begun' : 'suspected' });
   }
 
   /** Asks for the good URL, and begins an outage if that fails or cannot be done now. */
@@ -204,11 +155,11 @@ export class WatchedGate implements HostGate {
     if (health.outage) return;
     const timeout = probeTimeout(passage.request, settings, good);
     const patienceMs = Math.min(CHECK_PATIENCE_MS, ports.remainingMs() - timeout * 1000 - SPARE_MS);
-    if (patienceMs < 0) return health.suspect(failed.sentAt!, failed.cause!);
+    if (patienceMs < 0) return health.suspect(failed.sentAt, failed.cause!);
     const patient = { ...passage, refusals: 0, patientUntil: ports.clock.now() + patienceMs };
     const { cause, error } = await this.#try(health, host, patient, (onSent) => this.#ask(good, passage, onSent));
     if (cause === undefined && !(error instanceof Wait)) return;
-    await health.suspect(failed.sentAt!, cause ?? failed.cause!, cause === undefined ? 0 : ports.clock.now() + 1000);
+    await health.suspect(failed.sentAt, cause ?? failed.cause!, cause === undefined ? 0 : ports.clock.now() + 1000);
     if (cause !== undefined) await health.probeFailed(cause, true);
   }
 
@@ -222,13 +173,15 @@ export class WatchedGate implements HostGate {
   async #probe(health: Health, host: string, passage: Passage): Promise<Response | undefined> {
     const { ports, settings } = this.#batch;
     const { request } = passage;
+    const before = health.obstacle(host);
+    if (before) throw before;
     const good = (await health.goodUrl())!;
     const downloadTimeout = probeTimeout(request, settings, good);
     let sent: 'good URL' | 'itself' | undefined;
     // The probe is claimed when the gate lets it go, which under a pause may be hours away.
     const tried = await this.#try(health, host, passage, async (onSent) => {
-      if (this.#obstacle(health, host) || !(await health.claimProbe(downloadTimeout * 1000)))
-        throw this.#obstacle(health, host) ?? new Wait(host);
+      if (health.obstacle(host) || !(await health.claimProbe(downloadTimeout * 1000)))
+        throw health.obstacle(host) ?? new Wait(host);
       const outage = health.outage!;
       const isDecisive = !outage.isGivenUp && ports.clock.now() >= health.deadlineOf(outage);
       const isSpared = passage.isForRobots || passage.isForLogin || !mayRepeat(passage);
@@ -244,9 +197,9 @@ export class WatchedGate implements HostGate {
       return sent === 'itself' ? resultOf(tried) : undefined;
     }
     await health.probeFailed(tried.cause, sent === 'good URL');
-    const obstacle = this.#obstacle(health, host) ?? new Wait(host);
+    const obstacle = health.obstacle(host) ?? new Wait(host);
     throw sent === 'itself' && obstacle instanceof Wait
-      ? new Wait(host, obstacle.notBefore, undefined, 'lasting')
+      ? new Wait(host, obstacle.notBefore, { outage: 'lasting' })
       : obstacle;
   }
 }

@@ -207,7 +207,7 @@ export class LocalRunner {
     if (crawl.paused || this.#ports.queues.pageBytes > 2 * this.#batchBytes) return 0;
     const { concurrentRequests, closespiderPagecount } = this.#settings;
     // Twice the concurrency, so that a freed slot has a request waiting, and a slow parse holds back downloads.
-    let most = 2 * concurrentRequests + heldUp(this.#worker);
+    let most = 2 * concurrentRequests + heldUp(this.#batch);
     most += Math.min(this.#ports.queues.unparsed, this.#threads?.reserve ?? 0);
     if (crawl.isRanked && !crawl.stopping) {
       if (this.#count.chunks > 0 || this.#ports.queues.isChunkNext(this.#id)) return 0;

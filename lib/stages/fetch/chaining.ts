@@ -1,4 +1,4 @@
-import { afterWait } from '../../frontier/outbox.ts';
+import { afterWait, sendOn } from '../../frontier/outcomes.ts';
 import type { PageJob } from '../../model/jobs.ts';
 import { inlineBytes, type ResponseMessage, withPageBody } from '../../model/messages.ts';
 import type { Ledger } from '../../ports/ledger.ts';
@@ -72,9 +72,7 @@ async function follow(
       const next = await fetch(message.job);
       const left =
         next instanceof Wait ? { message: { ...message, job: afterWait(message.job, next) } } : await parse(next);
-      if (!left) return;
-      const to = left.message.type === 'response' ? 'responses' : 'needsBrowser' in left.message ? 'renders' : queue;
-      await queues.send(to, [left]).finally(left.release);
+      if (left) await sendOn(batch, left);
     };
     const put: Ledger['put'] = async (writes) =>
       !isMarked && writes[0]?.tag === 'parsed' ? writes.map(() => ({ written: true })) : ledger.put(writes);

@@ -32,7 +32,7 @@ export const fetchStage: Stage<RequestMessage | WakeMessage> = {
         fetchOne(batch, job, gate, isPatient),
     });
     if (archiving) await archiving.flush();
-    await account(batch, batch.worker.frontier.role.name);
+    await account(batch, batch.worker.frontier.stage);
   },
 
   async abandon(batch, message, report) {

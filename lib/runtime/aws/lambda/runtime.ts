@@ -1,5 +1,4 @@
 import { leasedFrontier } from '../../../frontier/leased/index.ts';
-import { RENDER } from '../../../frontier/roles.ts';
 import type { Ledger } from '../../../ports/ledger.ts';
 import type { WorkerPorts } from '../../../ports/ports.ts';
 import { chaining } from '../../../stages/fetch/chaining.ts';
@@ -60,7 +59,7 @@ export function openRuntime(stage: string, project: Project, current: () => Invo
       current().count(status === 'failed' ? 'CrawlsFailed' : 'CrawlsSucceeded');
     },
   };
-  const frontier = stage === 'render' ? leasedFrontier(undefined, RENDER) : leasedFrontier(config.fetchWorkers);
+  const frontier = stage === 'render' ? leasedFrontier(undefined, stage) : leasedFrontier(config.fetchWorkers);
   const worker = createWorker(ports, {
     ...config,
     project,

@@ -1,36 +1,24 @@
-import { groupBy } from '../base/collections.ts';
-import type { PageJob } from '../model/jobs.ts';
-import type { QueueName } from '../model/messages.ts';
-import type { Key } from '../ports/ledger.ts';
-import type { Outgoing } from '../ports/queues.ts';
-import type { BatchContext } from '../worker/context.ts';
-import { Wait } from '../worker/frontier.ts';
-import { roleOf } from './roles.ts';
-import { park } from './parking.ts';
+import { groupBy } from '../../base/collections.ts';
+import type { PageJob } from '../../model/jobs.ts';
+import type { QueueName } from '../../model/messages.ts';
+import type { Key } from '../../ports/ledger.ts';
+import type { Outgoing } from '../../ports/queues.ts';
+import type { BatchContext } from '../../worker/context.ts';
+import type { Wait } from '../../worker/frontier.ts';
+import { afterWait, queueFor } from '../outcomes.ts';
+import { park } from '../parking.ts';
 
 /** SQS takes ten messages a call. */
 const FULL = 10;
 /** The longest that anything waits for others to share its call, if no host would stand idle meanwhile. */
 const UNHURRIED_MS = 10_000;
-
-export function afterWait(job: PageJob, { refusal, outage }: Wait): PageJob {
-  const { retries = 0, refusals = 0, outages = 0 } = job;
-  if (!outage) return refusal ? { ...job, refusals: refusals + 1 } : job;
-  // It may have spent its retries on the outage before that was known.
-  const refunded = outage === 'suspected' ? 0 : retries;
-  return {
-    ...job,
-    retries: retries - refunded,
-    refusals: refusals + refunded + 1,
-    outages: outage === 'lasting' ? outages : outages + 1,
-  };
-}
+/** The same, if one would. With the archive on, each send costs a put to S3 as well, which is twelve times the price. */
+const LINGER_MS = { plain: 250, archived: 2000 };
 
 /** Gathers what a fetch batch hands on, so that calls are shared but no page waits long for a slower one. */
 export class Outbox {
   readonly #batch: BatchContext;
   readonly #onParked: (host: string, notBefore: number) => Promise<void>;
-  readonly #lingerMs: number | undefined;
   #messages: { queue: QueueName; outgoing: Outgoing }[] = [];
   #waits: { job: PageJob; wait: Wait }[] = [];
   #discards: { key: Key; onDeleted: () => void }[] = [];
@@ -39,34 +27,21 @@ export class Outbox {
   /** Flushes run in order, and none after a failure: an entry must not go unless all before it was handed on. */
   #flushed = Promise.resolve();
 
-  /** `lingerMs` is the longest that a page waits for others to share its call. Without it, it waits for `flush`. */
-  constructor(batch: BatchContext, onParked: (host: string, notBefore: number) => Promise<void>, lingerMs?: number) {
-    this.#lingerMs = lingerMs;
+  constructor(batch: BatchContext, onParked: (host: string, notBefore: number) => Promise<void>) {
     this.#batch = batch;
     this.#onParked = onParked;
   }
 
-  #queueFor({ message }: Outgoing): QueueName {
-    if (message.type === 'response') return 'responses';
-    return 'needsBrowser' in message ? 'renders' : roleOf(this.#batch).queue;
-  }
-
-  send(outgoing: Outgoing, queue = this.#queueFor(outgoing), canWait = false): void {
+  send(outgoing: Outgoing, canWait = false, queue = queueFor(this.#batch, outgoing)): void {
     this.#messages.push({ queue, outgoing });
     const { release } = outgoing;
     if (release) this.flush().then(release, release);
     else this.#schedule(canWait);
   }
 
-  /** Parks a job that has to wait and gives the reason, or else sends its outcome. */
-  add(job: PageJob, result: Outgoing | Wait | undefined, canWait = false): Wait | undefined {
-    if (!(result instanceof Wait)) {
-      if (result) this.send(result, undefined, canWait && result.message.type === 'response');
-      return undefined;
-    }
-    this.#waits.push({ job: afterWait(job, result), wait: result });
+  park(job: PageJob, wait: Wait): void {
+    this.#waits.push({ job: afterWait(job, wait), wait });
     this.#schedule(false);
-    return result;
   }
 
   /** Deletes a parked entry once the outcomes of its requests are safe. */
@@ -79,9 +54,8 @@ export class Outbox {
   #schedule(canWait: boolean): void {
     const flush = (): void => void this.flush().catch(() => {});
     if (this.#messages.length >= FULL) return flush();
-    if (!this.#lingerMs) return;
     const { clock } = this.#batch.ports;
-    const waitMs = canWait ? UNHURRIED_MS : this.#lingerMs;
+    const waitMs = canWait ? UNHURRIED_MS : LINGER_MS[this.#batch.settings.archive ? 'archived' : 'plain'];
     if (clock.now() + waitMs >= this.#flushAt) return;
     this.#flushAt = clock.now() + waitMs;
     this.#cancelTimer?.();
