@@ -1,6 +1,7 @@
 import { sha1 } from '../base/hash.ts';
 import { type Attributes, words } from './dom/markup.ts';
 import { read } from './parser/reader.ts';
+import { setOf } from './text/traits.ts';
 
 /** What a page's HTML tells of whether its scripts have yet to fill it. */
 export interface Look {
@@ -16,8 +17,6 @@ export interface Look {
   readonly links: number;
   readonly title: string;
 }
-
-const setOf = (names: string): ReadonlySet<string> => new Set(words(names));
 
 const UNSEEN = setOf('script style noscript template title svg');
 const FURNITURE = setOf('nav header footer aside dialog');

@@ -16,6 +16,12 @@ function walkLinks(first: Node | undefined, link: 'parent' | 'next' | 'previous'
   for (let node = first; node && visit(node);) node = node[link];
 }
 
+export function nearestElement(from: Node, link: 'next' | 'previous'): Node | undefined {
+  let node = from[link];
+  while (node && node.kind !== 'element') node = node[link];
+  return node;
+}
+
 function walkRun({ tree }: Node, first: number, last: number, visit: Visit): void {
   for (let i = first; i <= last && visit(tree.node(i));) i++;
 }

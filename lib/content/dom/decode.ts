@@ -1,6 +1,6 @@
 // Turns parts of a document's source into the names, text and attributes that they stand for.
 import { decodeHTML, decodeHTMLAttribute } from 'entities/decode';
-import { listPlainAttributes } from './plain-tags.ts';
+import { plainNameEnd } from './plain-tags.ts';
 import { type Attributes, type Decode, newAttributes, NO_ATTRIBUTES, RAW_TEXT_ELEMENTS } from './markup.ts';
 
 /** Any other part of a source, whether that is text or bytes, stands for itself. */
@@ -32,15 +32,17 @@ export function nameAt(source: string, start: number, end: number): string {
 }
 
 /** V8 keeps one copy of each property name, and compares those by address. */
-const interned = (text: string): string => Object.keys({ [text]: true })[0]!;
+const interned = (text: string): string => Object.keys({ __proto__: null, [text]: true })[0]!;
+
+function attributeValue(written: string, decode?: Decode): string {
+  return MAY_BE_ENCODED.test(written) ? decodeHTMLAttribute(decode ? decode(written) : written) : written;
+}
 
 /** There are four offsets for each attribute: the start and end of its name, then of its value. */
-export function attributesAt(source: string, offsets: readonly number[], decode?: Decode): Attributes {
-  if (offsets.length === 0) return NO_ATTRIBUTES;
+export function attributesAt(source: string, offsets: readonly number[]): Attributes {
   const found = newAttributes();
   for (let i = 0; i < offsets.length; i += 4) {
-    let value = source.slice(offsets[i + 2], offsets[i + 3]);
-    if (MAY_BE_ENCODED.test(value)) value = decodeHTMLAttribute(decode ? decode(value) : value);
+    const value = attributeValue(source.slice(offsets[i + 2], offsets[i + 3]));
     found[nameAt(source, offsets[i]!, offsets[i + 1]!)] ??= value;
   }
   return found;
@@ -48,7 +50,25 @@ export function attributesAt(source: string, offsets: readonly number[], decode?
 
 /** The attributes of the plain HTML tag whose name ends here. */
 export function plainAttributes(source: string, nameEnd: number, decode?: Decode): Attributes {
-  return attributesAt(source, listPlainAttributes(source, nameEnd), decode);
+  if (source[nameEnd] === '>') return NO_ATTRIBUTES;
+  const found = newAttributes();
+  for (let at = nameEnd; ;) {
+    while (source.charCodeAt(at) <= 0x20) at++;
+    const start = at;
+    at = plainNameEnd(source, start);
+    if (at === start) return found;
+    const name = nameAt(source, start, at);
+    let value = '';
+    if (source[at] === '=') {
+      const quote = source[++at]!;
+      const isQuoted = quote === '"' || quote === "'";
+      const from = isQuoted ? at + 1 : at;
+      if (isQuoted) at = source.indexOf(quote, from);
+      else while (!' \t\n>'.includes(source[at]!)) at++;
+      value = attributeValue(source.slice(from, isQuoted ? at++ : at), decode);
+    }
+    found[name] ??= value;
+  }
 }
 
 export function decodeHtmlText(text: string, parentName: string): string {

@@ -28,7 +28,8 @@ export class StartTag {
 export const NONE = -1;
 
 const [TYPE, PARENT, PREVIOUS, LAST, START, END, WIDTH] = [0, 1, 2, 3, 4, 5, 6];
-const [FIRST_ROWS, MANY_ROWS] = [32, 100_000];
+/** V8 keeps an array of the first size on its own heap, where it costs far less. */
+const [FIRST_ROWS, LEAST_ROWS, MANY_ROWS] = [2, 32, 100_000];
 /** Most pages have fewer nodes. Room that is never used costs too, as it makes the collector run sooner. */
 const CHARACTERS_A_ROW = 40;
 const MAX_SHARED_TAGS = 5000;
@@ -122,10 +123,10 @@ export class NodeTable {
     const start = this.#cells[row * WIDTH + START]!;
     if (start < 0) return this.#given[~start] as string;
     const written = this.#source.slice(start, this.#cells[row * WIDTH + END]);
-    if (written === '\n' || !MAY_BE_ENCODED.test(written)) return written;
-    const text = this.textOf(written, this.parent(row));
+    if (written === '\n') return written;
+    const text = MAY_BE_ENCODED.test(written) ? this.textOf(written, this.parent(row)) : written;
     // Several walks read a text, but a huge page has too many to keep.
-    if (this.size < MANY_ROWS) this.give(row, text);
+    if (this.size < MANY_ROWS) this.#cells[row * WIDTH + START] = -this.#given.push(text);
     return text;
   }
 
@@ -189,7 +190,7 @@ export class NodeTable {
   }
 
   #grow(rows: number): void {
-    const cells = new Int32Array(this.#cells.length + rows * WIDTH);
+    const cells = new Int32Array(this.#cells.length + Math.max(rows, LEAST_ROWS) * WIDTH);
     cells.set(this.#cells);
     this.#cells = cells;
   }

@@ -10,7 +10,7 @@ export const ATTRIBUTE = `${SPACE}+[\\w:-]+(?:=(?:${VALUE}))?`;
 export const MAX_ATTRIBUTES = 64;
 const PLAIN_TAG = new RegExp(`<(?:/${NAME}|${NAME}(?:${ATTRIBUTE}){0,${MAX_ATTRIBUTES}}${SPACE}*/?)>`, 'iy');
 
-const [BLANK, DOUBLE_QUOTE, QUOTE, SLASH, EQUALS, GREATER] = [0x20, 0x22, 0x27, 0x2f, 0x3d, 0x3e];
+const [BLANK, SLASH, EQUALS, GREATER] = [0x20, 0x2f, 0x3d, 0x3e];
 
 /** The place after the plain tag that starts here, or 0 if none does. */
 export function plainTagEnd(source: string, start: number): number {
@@ -23,27 +23,5 @@ export function plainNameEnd(source: string, start: number): number {
   for (let at = start; ; at++) {
     const code = source.charCodeAt(at);
     if (code <= BLANK || code === GREATER || code === EQUALS || code === SLASH) return at;
-  }
-}
-
-/** Four offsets for each attribute that follows a plain tag's name: the start and end of its name, then of its value. */
-export function listPlainAttributes(source: string, nameEnd: number): number[] {
-  const offsets: number[] = [];
-  for (let at = nameEnd; ;) {
-    while (source.charCodeAt(at) <= BLANK) at++;
-    const start = at;
-    at = plainNameEnd(source, start);
-    if (at === start) return offsets;
-    offsets.push(start, at);
-    const quote = source.charCodeAt(at + 1);
-    if (source.charCodeAt(at) !== EQUALS) offsets.push(0, 0);
-    else if (quote === DOUBLE_QUOTE || quote === QUOTE) {
-      offsets.push(at + 2, (at = source.indexOf(quote === QUOTE ? "'" : '"', at + 2)));
-      at++;
-    } else {
-      offsets.push(++at);
-      while (!' \t\n>'.includes(source[at]!)) at++;
-      offsets.push(at);
-    }
   }
 }

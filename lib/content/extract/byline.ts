@@ -36,16 +36,17 @@ function nameIn(text: string): string | undefined {
   return isName ? name : undefined;
 }
 
+const isShort = (box: Box): boolean => box.length <= MAX_BYLINE && box.end - box.index < 40;
+
 /** The short elements around the start of the content, those after it first. */
 export function nearby(boxes: readonly Box[], start: Box, hasPosts: boolean): Box[] {
   const found: Box[] = [];
-  for (let at = start.index; at < Math.min(boxes.length, start.index + AFTER); at++) {
+  for (let at = start.index, end = Math.min(boxes.length, start.index + AFTER); at < end; at++) {
     const box = boxes[at]!;
     if (box.hints & COMMENTS && !hasPosts && at > start.index) at = box.end - 1;
-    else found.push(box);
+    else if (isShort(box)) found.push(box);
   }
-  const before = boxes.slice(Math.max(0, start.index - BEFORE), start.index);
-  return [...found, ...before].filter((box) => box.length <= MAX_BYLINE && box.end - box.index < 40);
+  return found.concat(boxes.slice(Math.max(0, start.index - BEFORE), start.index).filter(isShort));
 }
 
 function namesOf({ node: { attributes } }: Box): string {
@@ -68,10 +69,9 @@ export function authorOf(declared: Declared, near: readonly Box[]): string | und
     (box) => AUTHOR_NAME.test(namesOf(box)) || /\/authors?\//.test(box.node.attributes.href ?? ''),
   );
   // Of a byline's parts, the link or the one that is called a name holds the name alone.
-  const parts = shown.filter(
-    (box) => marked[0]?.holds(box) && (box.node.name === 'a' || /name|fn\b/i.test(namesOf(box))),
-  );
-  for (const box of [...parts.slice(0, 1), ...marked]) {
+  const part =
+    marked[0] && shown.find((box) => marked[0]!.holds(box) && (box.name === 'a' || /name|fn\b/i.test(namesOf(box))));
+  for (const box of part ? [part, ...marked] : marked) {
     const name = nameIn(lineOf(box.node));
     if (name) return name;
   }
@@ -87,8 +87,9 @@ export function authorOf(declared: Declared, near: readonly Box[]): string | und
   return name && /^\p{Lu}\S+ \p{Lu}/u.test(name) && name.split(' ').length < 7 ? name : undefined;
 }
 
-/** Not within its caller: V8 keeps all that a nested generator function can see until a full collection. */
-function* shownDates(near: readonly Box[], url: string): Generator<string | undefined> {
+/** The likeliest first. Were it nested in its caller, V8 would keep the page until a full collection. */
+function* possibleDates(declared: Declared, near: readonly Box[], url: string): Generator<string | undefined> {
+  yield* [...declared.property('datePublished'), ...declared.meta(DATE_TAGS), ...declared.property('dateCreated')];
   const times = near.filter((box) => box.name === 'time' || namesOf(box).includes('datePublished'));
   const isChange = (box: Box): number => Number(CHANGED.test(namesOf(box)) && !/publish/i.test(namesOf(box)));
   for (const { node } of times.sort((a, b) => isChange(a) - isChange(b)))
@@ -111,15 +112,9 @@ export function publishedOf(
   url: string,
   language?: string,
 ): string | undefined {
-  const first = (texts: Iterable<string | undefined>): string | undefined => {
-    for (const text of texts) {
-      const date = isoDate(text, language);
-      if (date) return date;
-    }
-    return undefined;
-  };
-  return (
-    first([...declared.property('datePublished'), ...declared.meta(DATE_TAGS), ...declared.property('dateCreated')]) ??
-    first(shownDates(near, url))
-  );
+  for (const text of possibleDates(declared, near, url)) {
+    const date = isoDate(text, language);
+    if (date) return date;
+  }
+  return undefined;
 }

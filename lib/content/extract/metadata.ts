@@ -41,6 +41,7 @@ export class Declared {
 
   /** For each subject that has it, a property as text. An object stands for its name. */
   property(name: string): string[] {
+    if (this.subjects.length === 0) return [];
     const textOf = (value: ParsedJson | undefined): string => {
       const text = isPlainObject(value) ? (value.name ?? this.#byId.get(value['@id'])?.name) : value;
       return typeof text === 'string' ? oneLine(decodeHTML(text)) : '';

@@ -19,6 +19,7 @@ export class Document {
   readonly syntax: Syntax;
   readonly #body: Uint8Array;
   #text: string | undefined;
+  #bytes: ReturnType<typeof undecoded>;
   #root: Selection | undefined;
   #outline: Outline | undefined;
   /** The table of nodes that the outline was made from, if any. Dropping a node replaces it. */
@@ -37,9 +38,13 @@ export class Document {
     return (this.#text ??= decodeAs(this.#body, this.encoding));
   }
 
+  get #undecoded(): ReturnType<typeof undecoded> {
+    return (this.#bytes ??= undecoded(this.#body, this.encoding));
+  }
+
   get root(): Selection {
     if (this.#root) return this.#root;
-    const bytes = this.syntax === 'html' ? undecoded(this.#body, this.encoding) : undefined;
+    const bytes = this.syntax === 'html' ? this.#undecoded : undefined;
     this.#root = bytes ? parseUndecoded(...bytes) : Selection.parse(this.text, this.syntax);
     // V8 puts a function literal that is assigned to a property in the old generation, where it would keep the page alive.
     nodesOf(this.#root)[0]!.tree.resolve = this.resolve.bind(this);
@@ -60,7 +65,7 @@ export class Document {
   skim(): Skim {
     if (this.#skim) return this.#skim;
     if (this.syntax === 'html' && !this.#outline) {
-      const [source, decode] = undecoded(this.#body, this.encoding) ?? [this.text];
+      const [source, decode] = this.#undecoded ?? [this.text];
       return (this.#skim = skim(source, decode));
     }
     const { title, base, anchors } = this.outline();

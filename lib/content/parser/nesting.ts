@@ -6,6 +6,7 @@ import {
   VOID_ELEMENTS,
   words,
 } from '../dom/markup.ts';
+import { holdsOnlyText } from './raw-text.ts';
 
 /** What the HTML rules say about a tag name. */
 interface Rules {
@@ -84,6 +85,7 @@ const RULES = new Map(
 interface Tag {
   readonly name: string;
   readonly rules: Rules;
+  readonly holdsOnlyText: boolean;
   /** Where the innermost open element of this name is on the stack, or -1. */
   innermost: number;
 }
@@ -96,6 +98,8 @@ const noAttributes = (): Attributes => NO_ATTRIBUTES;
  * Nothing searches the stack, so stray tags cost no more in a deep page than in a flat one.
  */
 export class Nesting {
+  /** The name of the innermost open element, or ''. */
+  current = '';
   readonly #handler: MarkupHandler;
   readonly #tags = new Map<string, Tag>();
   readonly #stack: Tag[] = [];
@@ -111,14 +115,8 @@ export class Nesting {
 
   constructor(handler: MarkupHandler) {
     this.#handler = handler;
-    this.#svg = this.#tag('svg');
-    this.#math = this.#tag('math');
-  }
-
-  /** The name of the innermost open element, or ''. */
-  get current(): string {
-    const stack = this.#stack;
-    return stack.length > 0 ? stack[stack.length - 1]!.name : '';
+    this.#svg = this.tag('svg');
+    this.#math = this.tag('math');
   }
 
   /** Whether this is SVG or MathML, where `title` and `style` are elements like any other. */
@@ -136,11 +134,10 @@ export class Nesting {
     return this.#stack.length === 1 || this.current === 'head';
   }
 
-  start(name: string, attributes: () => Attributes, selfClosing: boolean, start = 0, end = 0): void {
-    const tag = this.#tag(name);
+  start(tag: Tag, attributes: () => Attributes, selfClosing: boolean, start: number, end: number): void {
     if (!this.#prepareFor(tag)) return;
     this.#push(tag, attributes, start, end);
-    if ((selfClosing && name !== 'html') || tag.rules.isVoid) this.#closeFrom(tag.innermost);
+    if ((selfClosing && tag.name !== 'html') || tag.rules.isVoid) this.#closeFrom(tag.innermost);
   }
 
   end(name: string): void {
@@ -152,7 +149,7 @@ export class Nesting {
     }
     if (name === 'form') this.#handler.formEnd?.();
     if (name !== '' && name === this.current) return this.#closeFrom(this.#stack.length - 1);
-    if (name === 'br') return this.start(name, noAttributes, false);
+    if (name === 'br') return this.start(this.tag(name), noAttributes, false, 0, 0);
     const position = this.#innermost(HEADINGS.includes(name) ? HEADINGS : [name]);
     if (position < 0) return;
     if (this.#innermost(this.#stack[position]!.rules.stoppedBy) <= position) this.#closeFrom(position);
@@ -170,7 +167,7 @@ export class Nesting {
   }
 
   finish(): void {
-    if (this.#stack.length === 0) this.#push(this.#tag('html'));
+    if (this.#stack.length === 0) this.#push(this.tag('html'));
     this.#closeFrom(1);
     if (this.#trailing) this.#handler.text(this.#trailing);
     this.#closeFrom(0);
@@ -179,7 +176,7 @@ export class Nesting {
   /** Opens and closes what a start tag implies. Gives false if the tag is to be ignored. */
   #prepareFor({ name, rules }: Tag): boolean {
     if (name === 'html') return this.#stack.length === 0;
-    if (this.#stack.length === 0) this.#push(this.#tag('html'));
+    if (this.#stack.length === 0) this.#push(this.tag('html'));
     if (name === 'head') {
       if (this.#reached !== 'nothing') return false;
       this.#reached = 'head';
@@ -188,7 +185,7 @@ export class Nesting {
       this.#closeFrom(1);
       this.#reached = 'body';
     } else if (this.#reached === 'nothing' && HEAD_CONTENT.has(name)) {
-      this.#push(this.#tag('head'));
+      this.#push(this.tag('head'));
       this.#reached = 'head';
     } else if (this.#reached === 'head') {
       if (this.#isDirectlyInHead && !MAY_BE_IN_HEAD.has(name)) this.#enterBody();
@@ -199,8 +196,8 @@ export class Nesting {
 
   #implyEnds({ ends, within, endsCurrent, endsForeign }: Rules): void {
     if (endsForeign && this.isForeign) this.#closeFrom(this.#innermost(FOREIGN));
-    for (const name of ends) {
-      const position = this.#tags.get(name)?.innermost ?? -1;
+    for (let at = 0; at < ends.length; at++) {
+      const position = this.#tags.get(ends[at]!)?.innermost ?? -1;
       if (position >= 0 && position > this.#innermost(within)) this.#closeFrom(position);
     }
     if (endsCurrent.length > 0 && endsCurrent.includes(this.current)) this.#closeFrom(this.#stack.length - 1);
@@ -210,16 +207,16 @@ export class Nesting {
     this.#reached = 'body';
     if (this.#trailing) this.#handler.text(this.#trailing);
     this.#trailing = '';
-    if (this.#stack.length === 0) this.#push(this.#tag('html'));
+    if (this.#stack.length === 0) this.#push(this.tag('html'));
     if (this.#innermost(['body', 'frameset']) >= 0) return;
     this.#closeFrom(1);
-    this.#push(this.#tag('body'));
+    this.#push(this.tag('body'));
   }
 
-  #tag(name: string): Tag {
+  tag(name: string): Tag {
     let tag = this.#tags.get(name);
     if (!tag) {
-      tag = { name, rules: RULES.get(name) ?? NO_RULES, innermost: -1 };
+      tag = { name, rules: RULES.get(name) ?? NO_RULES, holdsOnlyText: holdsOnlyText(name), innermost: -1 };
       this.#tags.set(name, tag);
     }
     return tag;
@@ -235,15 +232,16 @@ export class Nesting {
     assertDepth(this.#stack.length + 1);
     this.#outer.push(tag.innermost);
     tag.innermost = this.#stack.push(tag) - 1;
-    this.#handler.open(tag.name, attributes, start, end);
+    this.#handler.open((this.current = tag.name), attributes, start, end);
   }
 
   #closeFrom(position: number): void {
-    const overdue = this.#overdue;
-    while (this.#stack.length > position || (overdue.size > 0 && overdue.has(this.#stack.length - 1))) {
-      const tag = this.#stack.pop()!;
-      if (overdue.size > 0) overdue.delete(this.#stack.length);
+    const stack = this.#stack;
+    while (stack.length > position || (this.#overdue.size > 0 && this.#overdue.has(stack.length - 1))) {
+      const tag = stack.pop()!;
+      if (this.#overdue.size > 0) this.#overdue.delete(stack.length);
       tag.innermost = this.#outer.pop()!;
+      this.current = stack.length > 0 ? stack[stack.length - 1]!.name : '';
       this.#handler.close(tag.name);
     }
   }

@@ -2,7 +2,7 @@ import { attributesAt, decodeHtmlText, nameAt, plainAttributes, standsAt } from 
 import { type Attributes, type Decode, type MarkupHandler, withLineFeeds } from '../dom/markup.ts';
 import { plainNameEnd, plainTagEnd } from '../dom/plain-tags.ts';
 import { Nesting } from './nesting.ts';
-import { holdsOnlyText, rawTextEnd } from './raw-text.ts';
+import { rawTextEnd } from './raw-text.ts';
 import { startsToken, tokenAt } from './tokens.ts';
 import { readXml } from './xml-reader.ts';
 
@@ -85,8 +85,9 @@ class Reader {
 
   /** Opens an element, and reads its content if that is only text. `nameEnd` is 0 unless the tag is plain. */
   #open(name: string, attributes: () => Attributes, isSelfClosing: boolean, nameEnd: number, end: number): number {
-    const isText = holdsOnlyText(name) && !isSelfClosing && !this.#nesting.isForeign;
-    this.#nesting.start(name, attributes, isSelfClosing, nameEnd, nameEnd && end);
+    const tag = this.#nesting.tag(name);
+    const isText = tag.holdsOnlyText && !isSelfClosing && !this.#nesting.isForeign;
+    this.#nesting.start(tag, attributes, isSelfClosing, nameEnd, nameEnd && end);
     if (!isText) return end;
     const textEnd = rawTextEnd(this.#source, name, end);
     if (textEnd > end) this.#text(end, textEnd);

@@ -8,9 +8,10 @@ import {
   firstOnAxis,
   inDocumentOrder,
   namedAttribute,
+  nearestElement,
   type Wanted,
 } from '../dom/axes.ts';
-import { badQuery } from '../dom/bad-query.ts';
+import { compiler } from '../dom/bad-query.ts';
 import { localName } from '../dom/markup.ts';
 import { memoized } from '../dom/memo.ts';
 import { prefixOf } from '../dom/namespaces.ts';
@@ -22,12 +23,6 @@ type Step = (nodes: readonly Node[]) => readonly Node[];
 
 const isElement = (node: Node): node is Node => node.kind === 'element';
 const isText = (node: Node): boolean => node.kind === 'text';
-
-function nearestElement(from: Node, link: 'next' | 'previous'): Node | undefined {
-  let node = from[link];
-  while (node && !isElement(node)) node = node[link];
-  return node;
-}
 
 const childLists = (): Map<Node, Node[]> => new Map();
 
@@ -206,24 +201,10 @@ function compileSelector(selector: readonly Selector[], isXml: boolean): Step[] 
   return pseudo ? [...steps, pseudoElement(pseudo, isXml)] : steps;
 }
 
-function compilerFor(isXml: boolean): (query: string) => Step[][] {
-  return memoized((query) => {
-    try {
-      const selectors = parse(query);
-      if (selectors.length === 0) throw new Error('it is empty');
-      return selectors.map((selector) => compileSelector(selector, isXml));
-    } catch (error) {
-      throw badQuery('CSS', query, error);
-    }
-  });
-}
-
-const compileForHtml = compilerFor(false);
-const compileForXml = compilerFor(true);
-
 /** A function from a node to the matches within it, in document order. */
-export function compileCss(query: string, isXml: boolean): (node: Node) => readonly Node[] {
-  const selectors = isXml ? compileForXml(query) : compileForHtml(query);
+export const compileCss = compiler('CSS', (query, isXml): ((node: Node) => readonly Node[]) => {
+  const selectors = parse(query).map((selector) => compileSelector(selector, isXml));
+  if (selectors.length === 0) throw new Error('it is empty');
   return (node) =>
     selectors.length === 1 ? run(selectors[0]!, node) : inDocumentOrder(selectors.flatMap((steps) => run(steps, node)));
-}
+});

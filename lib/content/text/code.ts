@@ -1,7 +1,8 @@
 // What a block of code is, and what a highlighter puts around it.
+import { nearestElement } from '../dom/axes.ts';
 import type { Node } from '../dom/tree.ts';
 import { LINE_NUMBERS, LISTING, NUMBERS } from './traits.ts';
-import { firstBelow, has, nextElement } from './walk.ts';
+import { firstBelow, has } from './walk.ts';
 
 const LINE = /(?:^|[\s_-])line(?:$|\s)/;
 
@@ -21,16 +22,16 @@ export function isCodeBlock(element: Node): boolean {
 /** Whether an element numbers the lines of a code block, and so is no part of the code. */
 export function isLineNumbers(element: Node, isInCode = false): boolean {
   const { name, attributes } = element;
-  const isBesideCode = (): boolean => firstBelow(nextElement(element) ?? element, 'pre') !== undefined;
   const isNamed = has(element, NUMBERS) || (isInCode && LINE_NUMBERS.test(attributes.style ?? ''));
   if (isNamed ? name === 'pre' || name === 'code' : name !== 'td' || !firstBelow(element, 'pre')) return false;
   const { table } = element.tree;
   for (let row = element.order; row <= element.last; row++) {
     if (table.type(row).kind === 'text' && /[^\d\s]/.test(table.value(row))) return false;
   }
-  if (!isNamed)
-    return nextElement(element) !== undefined && isBesideCode() && /^\s*1\s+(?:2\s|$)/.test(`${element.text} `);
-  return isInCode || isBesideCode() || /code|line/.test(nextElement(element)?.attributes.class ?? '');
+  const next = nearestElement(element, 'next');
+  const isBesideCode = firstBelow(next ?? element, 'pre') !== undefined;
+  if (!isNamed) return next !== undefined && isBesideCode && /^\s*1\s+(?:2\s|$)/.test(`${element.text} `);
+  return isInCode || isBesideCode || /code|line/.test(next?.attributes.class ?? '');
 }
 
 const LANGUAGE_CLASS =
@@ -49,9 +50,10 @@ export function codeLanguage(pre: Node): string {
   for (const place of places) {
     if (!place) continue;
     const { 'data-language': language, 'data-lang': lang, class: names = '' } = place.attributes;
-    const classes = Array.from(names.matchAll(LANGUAGE_CLASS), ([, name]) => name);
-    if (place.name === 'figure') classes.push(/^highlight (\w+)$/.exec(names)?.[1]);
-    const named = [language, lang, ...classes]
+    const given = [language, lang];
+    for (let match; (match = LANGUAGE_CLASS.exec(names));) given.push(match[1]);
+    if (place.name === 'figure') given.push(/^highlight (\w+)$/.exec(names)?.[1]);
+    const named = given
       .map((name) => name?.replace(/^lang(?:uage)?-/, ''))
       .find((name) => name && /^[\w+#.-]{1,30}$/.test(name) && !NO_LANGUAGE.test(name));
     if (named) return named;

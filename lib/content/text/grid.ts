@@ -11,7 +11,7 @@ export interface GridRow {
 /** The `order` of the cell at each place of a row. */
 type Places = (number | undefined)[];
 
-interface WrittenRow {
+export interface WrittenRow {
   /** The `order` of each cell, as a table may have too many to keep an object for each. */
   cells: number[];
   hasSpan: boolean;
@@ -86,45 +86,49 @@ function spread(tree: Tree, rows: readonly WrittenRow[]): Places[] | undefined {
 }
 
 /** A table's rows with their spans filled in. The header is its `thead`, or else the rows of `th` at its top. */
-export function placesOf(table: Node, skip: Skip): { places: Places; isHeader: boolean }[] {
-  const { tree } = table;
-  const rows = writtenRows(table, skip);
+export function placesOf({ tree }: Node, rows: readonly WrittenRow[]): { places: Places; isHeader: boolean }[] {
   const grid = spread(tree, rows) ?? rows.map(({ cells }) => cells);
   const hasHead = rows[0]?.group?.name === 'thead';
   let isHeader = true;
-  return rows.flatMap(({ cells, group }, at) => {
-    if (grid[at]!.length === 0) return [];
+  const placed = rows.map(({ cells, group }, at) => {
+    if (grid[at]!.length === 0) return undefined;
     // The corner above a column of row headings is often an empty `td`.
     const isHeadings = (): boolean =>
       cells.some((cell) => tree.nameAt(cell) === 'th') &&
       cells.every((cell, x) => tree.nameAt(cell) === 'th' || (x === 0 && tree.node(cell).text.trim() === ''));
     isHeader &&= hasHead ? group?.name === 'thead' : isHeadings();
-    return [{ places: grid[at]!, isHeader }];
+    return { places: grid[at]!, isHeader };
   });
+  return placed.filter((row) => row !== undefined);
 }
 
 /** The same with the cells themselves. */
 export function gridOf(table: Node, skip: Skip): GridRow[] {
-  return placesOf(table, skip).map(({ places, isHeader }) => ({
+  return placesOf(table, writtenRows(table, skip)).map(({ places, isHeader }) => ({
     cells: places.map((order) => (order === undefined ? undefined : table.tree.node(order))),
     isHeader,
   }));
 }
 
 /** Whether a table only places things on the page, so that its cells are better read as blocks. */
-export function isLayoutTable(table: Node, skip: Skip): boolean {
-  if (/^(?:presentation|none)$/.test(table.attributes.role ?? '')) return true;
-  // Its first rows say enough.
-  const rows = writtenRows(table, skip, SAMPLE_ROWS).map(({ cells, group }) => ({
-    cells: cells.map((order) => table.tree.passing(order)),
-    group,
-  }));
+function isLayout(table: Node, rows: readonly WrittenRow[]): boolean {
+  const { tree } = table;
+  const hasNumbers = ({ cells }: WrittenRow): boolean => cells.length > 0 && isLineNumbers(tree.passing(cells[0]!));
   // A listing may have its title in a heading above its line numbers.
-  if (rows.length <= 2 && rows.some(({ cells }) => cells[0] && isLineNumbers(cells[0]))) return true;
-  if (rows.some(({ cells, group }) => group?.name === 'thead' || cells.some(({ name }) => name === 'th'))) return false;
-  const filled = rows.filter(({ cells }) => cells.length > 0);
-  if (filled.length === 0 || isLineNumbers(filled[0]!.cells[0]!)) return true;
-  if (filled.length === 1 && (filled[0]!.cells.length === 1 || filled[0]!.cells[0]!.attributes.class === 'icon'))
-    return true;
+  if (rows.length <= 2 && rows.some(hasNumbers)) return true;
+  if (rows.some(({ cells, group }) => group?.name === 'thead' || cells.some((cell) => tree.nameAt(cell) === 'th')))
+    return false;
+  const [first, second] = rows.filter(({ cells }) => cells.length > 0);
+  if (!first || hasNumbers(first)) return true;
+  if (!second && (first.cells.length === 1 || tree.passing(first.cells[0]!).attributes.class === 'icon')) return true;
   return ['table', 'h1', 'h2', 'h3', 'pre', 'blockquote', 'form'].some((name) => firstBelow(table, name));
+}
+
+/** The rows of a table, unless it is there for the layout. */
+export function dataRows(table: Node, skip: Skip): WrittenRow[] | undefined {
+  if (/^(?:presentation|none)$/.test(table.attributes.role ?? '')) return undefined;
+  // Its first rows say enough.
+  const rows = writtenRows(table, skip, SAMPLE_ROWS);
+  if (isLayout(table, rows)) return undefined;
+  return rows.length > SAMPLE_ROWS ? writtenRows(table, skip) : rows;
 }

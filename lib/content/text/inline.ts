@@ -73,13 +73,12 @@ function codeSpan(code: string): string {
   return fence + pad + code + pad + fence;
 }
 
-/** Consecutive runs for which `keyOf` gives the same. */
-function stretches(runs: readonly Run[], keyOf: (run: Run) => unknown): Run[][] {
+/** Consecutive runs that all have a style, or all lack it. */
+function stretches(runs: readonly Run[], style: number): Run[][] {
   const groups: Run[][] = [];
-  for (const run of runs) {
-    const group = groups.at(-1);
-    if (group && keyOf(group[0]!) === keyOf(run)) group.push(run);
-    else groups.push([run]);
+  for (let start = 0, end = 0; start < runs.length; start = end) {
+    while (end < runs.length && (runs[end]!.style & style) === (runs[start]!.style & style)) end++;
+    groups.push(runs.slice(start, end));
   }
   return groups;
 }
@@ -93,6 +92,12 @@ function unstyled({ kind, text, source }: Run, previous?: Run): string {
   return kind === 'code' ? withinSpaces(text, codeSpan) : escapeText(text);
 }
 
+function plain(runs: readonly Run[], start: number, end: number): string {
+  let text = unstyled(runs[start]!);
+  for (let at = start + 1; at < end; at++) text += unstyled(runs[at]!, runs[at - 1]);
+  return text;
+}
+
 /** Whether CommonMark would take a marker between these characters for one. If not, it would show as text. */
 function flanks(outer: string, inner: string): boolean {
   if (outer === '*' || outer === '~') return false;
@@ -103,11 +108,10 @@ function flanks(outer: string, inner: string): boolean {
 function styled(runs: readonly Run[], level: number, before: string, after: string): string {
   let used = 0;
   for (let at = 0; at < runs.length; at++) used |= runs[at]!.style;
-  if (used >> level === 0)
-    return runs.reduce((text, run, at) => text + unstyled(run, at > 0 ? runs[at - 1] : undefined), '');
+  if (used >> level === 0) return plain(runs, 0, runs.length);
   if (!((used >> level) & 1)) return styled(runs, level + 1, before, after);
   const [style, marker] = MARKERS[level]!;
-  const groups = stretches(runs, (run) => run.style & style);
+  const groups = stretches(runs, style);
   const parts: string[] = [];
   for (const [at, group] of groups.entries()) {
     const previous = parts.at(-1)?.at(-1) ?? before;
@@ -130,8 +134,9 @@ export function inlineMarkdown(runs: readonly Run[]): string {
   let written = '';
   for (let start = 0, end = 0; start < runs.length; start = end) {
     const { link } = runs[start]!;
-    while (end < runs.length && runs[end]!.link === link) end++;
-    const markdown = styled(end - start === runs.length ? runs : runs.slice(start, end), 0, ' ', ' ');
+    let used = 0;
+    while (end < runs.length && runs[end]!.link === link) used |= runs[end++]!.style;
+    const markdown = used === 0 ? plain(runs, start, end) : styled(runs.slice(start, end), 0, ' ', ' ');
     if (link !== undefined) written += withinSpaces(markdown, (label) => linkTo(label, link));
     // It would turn the link that follows into an image.
     else written += end < runs.length && markdown.endsWith('!') ? `${markdown.slice(0, -1)}\\!` : markdown;

@@ -40,19 +40,9 @@ export class Lines {
     return this.#flattened > 0 || this.#open.at(-1)?.sign !== undefined;
   }
 
-  openQuote(): void {
-    this.#push({ sign: undefined, isOrdered: false, next: 0, marker: undefined, indent: '> ', isStarted: false });
-  }
-
-  openNote(label: string): void {
-    this.#push({
-      sign: undefined,
-      isOrdered: false,
-      next: 0,
-      marker: `[^${label}]: `,
-      indent: '    ',
-      isStarted: false,
-    });
+  /** Begins a quote, or with a marker a footnote. */
+  openIndent(indent: string, marker?: string): void {
+    this.#push({ sign: undefined, isOrdered: false, next: 0, marker, indent, isStarted: false });
   }
 
   /** `start` is the first number of an ordered list. */
@@ -112,10 +102,10 @@ export class Lines {
   /** Whether the next block begins an item that needs no empty line before it. */
   #isTight(): boolean {
     const at = this.#open.findIndex(({ marker }) => marker !== undefined);
-    const list = this.#open[at];
-    if (!list) return false;
+    if (at < 0) return false;
+    const list = this.#open[at]!;
     if (list.isStarted) return true;
-    const outer = this.#open[at - 1];
+    const outer = at > 0 ? this.#open[at - 1] : undefined;
     // Only a list that begins at 1 may interrupt a paragraph.
     const mayInterrupt = !list.isOrdered || list.marker === `1${list.sign} `;
     return outer?.sign !== undefined && outer.isStarted && this.#isAfterParagraph && !this.#ended && mayInterrupt;

@@ -1,7 +1,7 @@
 import type { Node, Tree } from '../dom/tree.ts';
 import { codeLanguage, isCodeBlock, isLineNumbers } from './code.ts';
 import { DELIMITED, delimited, type Formula, formulaOf, written } from './formulas.ts';
-import { isLayoutTable, placesOf } from './grid.ts';
+import { dataRows, placesOf, type WrittenRow } from './grid.ts';
 import { EMPHASIS, escapeLineStart, fenceFor, inlineMarkdown, type Run, STRONG, STRUCK } from './inline.ts';
 import { type Anchor, Lines } from './lines.ts';
 import { Notes } from './notes.ts';
@@ -47,6 +47,7 @@ const MAX_URL_LENGTH = 4096;
 
 interface OpenTable {
   readonly element: Node;
+  readonly rows: readonly WrittenRow[];
   /** Each cell's text, by how many rows of the tree it comes after the table. */
   readonly cells: (string | undefined)[];
   /** A cell holds one line, so a code block of several is given in full below the table. */
@@ -145,11 +146,11 @@ class MarkdownWriter implements Visitor {
     this.#closers.pop()?.();
   }
 
-  text(text: string): void {
-    if (!this.#isTypeset || this.#isCode) return this.#words(text);
+  text(text: string, collapsed?: string): void {
+    if (!this.#isTypeset || this.#isCode) return this.#words(collapsed ?? collapse(text));
     const parts = text.split(DELIMITED);
     for (let at = 0; at < parts.length; at += 4) {
-      this.#words(parts[at]!);
+      this.#words(collapse(parts[at]!));
       if (at + 1 < parts.length) this.#formula(delimited(parts.slice(at, at + 4)));
     }
   }
@@ -158,20 +159,19 @@ class MarkdownWriter implements Visitor {
     if (!this.#isCode) this.#words(' ');
   }
 
-  #words(text: string): void {
-    let collapsed = collapse(text);
+  #words(collapsed: string): void {
     if (this.#note !== undefined) {
       collapsed = collapsed.replace(/^ ?[.:^] /, '');
       if (collapsed.trim() !== '') this.#note = undefined;
     }
-    if (this.#isAfterSpace && collapsed.startsWith(' ')) collapsed = collapsed.slice(1);
+    if (this.#isAfterSpace && collapsed[0] === ' ') collapsed = collapsed.slice(1);
     if (collapsed === '') return;
-    this.#isAfterSpace = collapsed.endsWith(' ');
+    this.#isAfterSpace = collapsed[collapsed.length - 1] === ' ';
     this.#append(this.#isCode ? 'code' : 'text', collapsed);
   }
 
   endBlock(): void {
-    if (this.#isOneLine) return this.text(' ');
+    if (this.#isOneLine) return this.#words(' ');
     if (this.#runs.length === 0) return;
     const text = this.#take();
     if (text === '') return;
@@ -189,7 +189,7 @@ class MarkdownWriter implements Visitor {
     const text = standInFor(element);
     if (formula) this.#formula(formula);
     else if (mark) this.#noteMark(element, mark);
-    else if (text !== undefined) this.#words(text);
+    else if (text !== undefined) this.#words(collapse(text));
     return (formula ?? mark ?? text) !== undefined;
   }
 
@@ -250,7 +250,7 @@ class MarkdownWriter implements Visitor {
   }
 
   #lineBreak(): void {
-    if (this.#isOneLine) this.text(' ');
+    if (this.#isOneLine) this.#words(' ');
     // Two in a row are how many pages part their paragraphs.
     else if (this.#isAfterSpace && this.#runs.at(-1)?.text.endsWith('\n')) this.endBlock();
     else if (this.#runs.length > 0) {
@@ -271,7 +271,7 @@ class MarkdownWriter implements Visitor {
     const code = exactText(element, this.#skip).replace(/\r\n?/g, '\n').replace(/\n$/, '');
     if (code.trim() === '') return;
     const fence = fenceFor(code, 3);
-    const lines = `${fence}${codeLanguage(element)}\n${code}\n${fence}`.split('\n');
+    const lines = [fence + codeLanguage(element), ...code.split('\n'), fence];
     if (!this.#isOneLine) return this.#add(lines);
     this.#append('code', oneLine(code));
     this.#append('text', ' ');
@@ -309,7 +309,7 @@ class MarkdownWriter implements Visitor {
       return this.#openLine((cell) => (table.cells[element.order - table.element.order] = cell.replaceAll('|', '\\|')));
     const note = this.#notes.labels.size > 0 ? this.#notes.labels.get(element) : undefined;
     if (note !== undefined) {
-      lines.openNote(note);
+      lines.openIndent('    ', `[^${note}]: `);
       this.#note = note.split('-', 1)[0];
       return () => {
         this.#note = undefined;
@@ -321,7 +321,7 @@ class MarkdownWriter implements Visitor {
     if (name === 'table') return this.#openTable(element);
     if (name === 'hr') lines.rule();
     else if (name === 'blockquote') {
-      lines.openQuote();
+      lines.openIndent('> ');
       return () => lines.close();
     } else if (LISTS.has(name)) {
       const countsDown = attributes.reversed !== undefined;
@@ -364,8 +364,8 @@ class MarkdownWriter implements Visitor {
 
   #openTable(element: Node): () => void {
     const outer = this.#table;
-    const isLayout = isLayoutTable(element, this.#skip);
-    const table = isLayout ? undefined : { element, cells: Array<string>(element.last - element.order + 1), code: [] };
+    const rows = dataRows(element, this.#skip);
+    const table = rows && { element, rows, cells: Array<string>(element.last - element.order + 1), code: [] };
     this.#table = table;
     return () => {
       this.#table = outer;
@@ -373,9 +373,9 @@ class MarkdownWriter implements Visitor {
     };
   }
 
-  #addTable({ element, cells, code }: OpenTable): void {
+  #addTable({ element, rows, cells, code }: OpenTable): void {
     const placeOf = (cell = element.order): number => cell - element.order;
-    const grid = placesOf(element, this.#skip).filter((row) => row.places.some((cell) => cells[placeOf(cell)]));
+    const grid = placesOf(element, rows).filter((row) => row.places.some((cell) => cells[placeOf(cell)]));
     if (grid.length === 0) return;
     const textOf = (cell: number | undefined): string => {
       const text = cells[placeOf(cell)] ?? '';
@@ -385,7 +385,7 @@ class MarkdownWriter implements Visitor {
     // A table must have a header, and it must be as wide as the widest row.
     const header = grid[0]!.isHeader ? grid.shift()!.places.map(textOf) : [];
     const width = grid.reduce((widest, row) => Math.max(widest, row.places.length), header.length);
-    const top = [Array.from({ length: width }, (_, x) => header[x] ?? ''), Array<string>(width).fill('---')];
+    const top = [header.concat(Array<string>(width - header.length).fill('')), Array<string>(width).fill('---')];
     const lineOf = (row: readonly string[]): string => `| ${row.join(' | ')} |`;
     this.#add([...top.map(lineOf), ...grid.map((row) => lineOf(row.places.map(textOf)))]);
     for (const lines of code) this.#add(lines);

@@ -87,20 +87,20 @@ class TextWriter implements Visitor {
     else this.#break(traits);
   }
 
-  text(text: string): void {
+  text(text: string, collapsed?: string): void {
     if (this.#isBetweenLines) return;
     if (this.#code) {
       this.#write(this.#dropsBreak ? text.slice(1) : text);
       this.#dropsBreak = false;
       return;
     }
-    const collapsed = collapse(text);
+    collapsed ??= collapse(text);
     if (collapsed === ' ') {
       this.#gap ||= ' ';
       return;
     }
-    const start = collapsed.startsWith(' ') ? 1 : 0;
-    const endsInSpace = collapsed.endsWith(' ');
+    const start = collapsed[0] === ' ' ? 1 : 0;
+    const endsInSpace = collapsed[collapsed.length - 1] === ' ';
     if (start > 0) this.#gap ||= ' ';
     this.#write(collapsed.slice(start, endsInSpace ? -1 : undefined));
     if (endsInSpace) this.#gap ||= ' ';
@@ -141,11 +141,11 @@ class TextWriter implements Visitor {
     if (text === '') return;
     const parts = this.#parts;
     if (parts.length > 0 || this.#pieces.length > 0) {
-      if (this.#breaks > this.#endBreaks) parts.push('\n'.repeat(this.#breaks - this.#endBreaks));
+      for (let owed = this.#breaks - this.#endBreaks; owed > 0; owed--) parts.push('\n');
       if (this.#gap !== '' && (this.#gap !== ' ' || this.#breaks === 0)) parts.push(this.#gap);
     }
     if (parts.push(text) > PARTS_A_PIECE) this.#pieces.push(parts.splice(0).join(''));
-    this.#endBreaks = text.endsWith('\n') ? 1 : 0;
+    this.#endBreaks = text[text.length - 1] === '\n' ? 1 : 0;
     this.#breaks = 0;
     this.#gap = '';
     this.#isAtCellStart = false;

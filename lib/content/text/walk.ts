@@ -1,7 +1,7 @@
 // What a browser would show of a tree, with no style sheet but its own.
 import { indexFrom } from '../dom/axes.ts';
 import { type NodeTable, NONE } from '../dom/node-table.ts';
-import type { Node } from '../dom/tree.ts';
+import type { Node, Tree } from '../dom/tree.ts';
 import { BLOCKS, COLOUR, FORMULA, NEVER_SHOWN, setOf, SWITCHED_OFF, traitsOf } from './traits.ts';
 
 /** Whether an element has any of these traits. */
@@ -45,12 +45,15 @@ export interface Visitor {
   /** False passes over what the element holds, and `close` is then not called. */
   open(element: Node, traits: number): boolean;
   close(element: Node, traits: number): void;
-  text(text: string): void;
+  /** `collapsed` is the text after `collapse`, if that is at hand. */
+  text(text: string, collapsed?: string): void;
   /** Comes between two numbers that only an element keeps apart. */
   part?(): void;
 }
 
 const TYPE_STYLES = setOf('b strong i em u mark font wbr bdi script style');
+/** A page's texts are strings of so many inner kinds that V8 would look `charCodeAt` up anew at each use. */
+export const codeAt = (text: string, at: number): number => String.prototype.charCodeAt.call(text, at);
 const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
 
 /** Whether an element may stand in the middle of a number. A style sheet can set any other apart. */
@@ -106,12 +109,16 @@ export function isBulk(table: NodeTable, row: number): boolean {
 /** Shadow roots within more than this many others are left out, as each takes room on the call stack. */
 const MAX_SHADOWS = 200;
 
+/** By row, as a page is written both as text and as Markdown. */
+const collapsedTexts = ({ table }: Tree): (string | undefined)[] => Array<string>(Math.min(table.size, BULK_ROWS));
+
 /** Visits a node and what it shows. The node itself was asked for, so it counts even if it is hidden. */
 export function walk(root: Node, skip: Skip, visitor: Visitor): void {
   if (root.kind === 'attribute') return visitor.text(root.text);
   if ((root.name === 'script' || root.name === 'style') && !isTexScript(root)) return;
   const { tree } = root;
   const { table } = tree;
+  const collapsed = visitor.part && tree.kept(collapsedTexts);
   /** The row of the last text, if it ended in a digit. */
   let number = NONE;
   const visit = (from: number, to: number, slots: Slots | undefined, depth: number): void => {
@@ -123,9 +130,10 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
       const { kind, name } = table.type(row);
       if (kind === 'text') {
         const text = table.value(row);
-        if (number !== NONE && isDigit(text.charCodeAt(0)) && isSeam(root, number, row)) visitor.part?.();
-        number = visitor.part && isDigit(text.charCodeAt(text.length - 1)) ? row : NONE;
-        visitor.text(text);
+        if (number !== NONE && isDigit(codeAt(text, 0)) && isSeam(root, number, row)) visitor.part?.();
+        number = visitor.part && isDigit(codeAt(text, text.length - 1)) ? row : NONE;
+        const isShared = collapsed && row > codeEnd && row < BULK_ROWS;
+        visitor.text(text, isShared ? (collapsed[row] ??= collapse(text)) : undefined);
       } else if (kind === 'element') {
         // A highlighter's spans are most of a manual's elements, and need no node.
         if (row <= codeEnd && name === 'span' && traitsOf(name, table.tag(row)) === COLOUR && row < table.last(row))
@@ -158,12 +166,6 @@ export function walk(root: Node, skip: Skip, visitor: Visitor): void {
     }
   };
   visit(root.order, root.last, undefined, 0);
-}
-
-export function nextElement(node: Node): Node | undefined {
-  let { next } = node;
-  while (next && next.kind !== 'element') next = next.next;
-  return next;
 }
 
 /** The first element of this name below a node. It costs a search, not a walk. */

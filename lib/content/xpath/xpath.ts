@@ -1,5 +1,4 @@
-import { badQuery } from '../dom/bad-query.ts';
-import { memoized } from '../dom/memo.ts';
+import { badQuery, compiler } from '../dom/bad-query.ts';
 import type { Node } from '../dom/tree.ts';
 import { Compiler } from './compile.ts';
 import { parseXPath } from './parse.ts';
@@ -14,28 +13,14 @@ function show(value: Scalar): string {
   return Number.isSafeInteger(value) ? `${value}.0` : String(value);
 }
 
-function compilerFor(isXml: boolean): (query: string) => Query {
-  const compiler = new Compiler(isXml);
-  return memoized((query): Query => {
+export const compileXPath = compiler('XPath', (query, isXml): Query => {
+  const evaluate = new Compiler(isXml).any(parseXPath(query));
+  return (node, variables) => {
     try {
-      const evaluate = compiler.any(parseXPath(query));
-      return (node, variables) => {
-        try {
-          const value = evaluate(node, 1, 1, { variables });
-          return typeof value === 'object' ? value : [show(value)];
-        } catch (error) {
-          throw badQuery('XPath', query, error);
-        }
-      };
+      const value = evaluate(node, 1, 1, { variables });
+      return typeof value === 'object' ? value : [show(value)];
     } catch (error) {
       throw badQuery('XPath', query, error);
     }
-  });
-}
-
-const compileForHtml = compilerFor(false);
-const compileForXml = compilerFor(true);
-
-export function compileXPath(query: string, isXml: boolean): Query {
-  return isXml ? compileForXml(query) : compileForHtml(query);
-}
+  };
+});

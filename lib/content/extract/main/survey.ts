@@ -3,7 +3,7 @@ import type { Node } from '../../dom/tree.ts';
 import { isCodeBlock } from '../../text/code.ts';
 import { formulaOf } from '../../text/formulas.ts';
 import { BLOCK, FORMULA, HAS_ID, LINK, LISTING, NEVER_SHOWN } from '../../text/traits.ts';
-import { firstBelow, headingLevel, isBulk, type Visitor, walk } from '../../text/walk.ts';
+import { codeAt, firstBelow, headingLevel, isBulk, type Visitor, walk } from '../../text/walk.ts';
 import { hintsOf, UNSEEN } from './hints.ts';
 
 /** An element, with sums over what it holds. Lengths are in letters, without spaces. */
@@ -196,8 +196,8 @@ class Surveyor implements Visitor {
     let length = 0;
     let hash = 0;
     let digits = 0;
-    for (let at = 0; at < text.length; at++) {
-      const code = text.charCodeAt(at);
+    for (let at = 0, end = text.length; at < end; at++) {
+      const code = codeAt(text, at);
       if (code <= 0x20 || code === 0xa0) continue;
       length += code >= 0x2e80 && code < 0xd7b0 ? IDEOGRAPH : 1;
       if ((code >= 0x30 && code <= 0x39) || code >= FIRST_OTHER_DIGIT) digits++;
