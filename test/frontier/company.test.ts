@@ -21,14 +21,14 @@ function folder(settings: Settings, reply: (count: number) => Reply) {
   let [active, running] = [0, 0];
 
   /** Makes `count` requests, 12 at a time. One that has to wait asks again, where a crawl would park it. */
-  function start(crawl: string, count: number) {
+  function start(crawl: string, count: number, isResumed = false) {
     let isDead = false;
     const own = {
       now: clock.now,
       random: clock.random,
       after: (ms: number, act: () => void) => clock.after(ms, () => isDead || act()),
     };
-    const frontier = localFrontier(() => running > 1);
+    const frontier = localFrontier(() => running > 1, isResumed);
     const project = { spiders: [{ name: 'visit', items: [], callbacks: {} }] };
     const worker = localWorker({ ...ports, clock: own } as unknown as Ports, project, () => {}, { frontier });
     const ctx = createCrawlContext(worker, { id: crawl, spider: 'visit', args: {}, settings });
@@ -42,14 +42,16 @@ function folder(settings: Settings, reply: (count: number) => Reply) {
       return new Response(request, answer);
     };
     const visit = async (gate: HostGate): Promise<undefined> => {
-      while (count-- > 0)
-        await gate
-          .pass('a.test', { request, origin: 'http://a.test', refusals: 0, send, cancel() {} })
-          .catch((error) => {
-            if (!(error instanceof Wait)) throw error;
-            count++;
-            return sleep(own, 500);
-          });
+      while (count > 0) {
+        count--;
+        try {
+          await gate.pass('a.test', { request, origin: 'http://a.test', refusals: 0, send, cancel() {} });
+        } catch (error) {
+          if (!(error instanceof Wait)) throw error;
+          count++;
+          await sleep(own, 500);
+        }
+      }
     };
     running++;
     const work = { jobs: Array(12).fill({ request }), wakeUps: [], solo: false };
@@ -57,9 +59,9 @@ function folder(settings: Settings, reply: (count: number) => Reply) {
       .dispatch({ ...ctx, crawl: { id: crawl } } as BatchContext, { ...work, fetch: (_, gate) => visit(gate) })
       .then(() => frontier.close())
       .then(() => running--);
-    return { frontier, kill: () => (isDead = true) };
+    return { frontier, kill: () => (isDead = true), exit: () => running-- };
   }
-  const finish = async (left = 0) => expect(await clock.run(HOUR, () => running === left)).toBe(true);
+  const finish = async () => expect(await clock.run(HOUR, () => running === 0)).toBe(true);
   return { clock, ports, log, start, finish };
 }
 
@@ -96,6 +98,17 @@ test.for<[string, waitMs: number]>([
   expect(new Set(log.slice(from).map(({ crawl }) => crawl))).toEqual(new Set(['second']));
   expect(log[from]!.at - log[from - 1]!.at).toBeLessThan(waitMs);
   expect(leastGap(log)).toBeGreaterThanOrEqual(300);
+});
+
+test('a crawl that is resumed keeps the delay after what its killed run may have sent', async () => {
+  const { clock, log, start, finish } = folder({ downloadDelay: 5 }, () => ({}));
+  const killed = start('c', 10);
+  await clock.run(MINUTE, () => log.length === 2);
+  killed.kill();
+  killed.exit();
+  start('c', 2, true);
+  await finish();
+  expect([log.length, leastGap(log) >= 5000]).toEqual([4, true]);
 });
 
 test.for([1, 2])('a pause holds for %i crawls in a folder until it is lifted', async (crawls) => {

@@ -49,3 +49,12 @@ test('a slow POST is never broken off', async () => {
   expect((await requests()).map(({ outcome }) => outcome)).toEqual(['done', 'done', 'done']);
   expect(pages(log)).toHaveLength(3);
 });
+
+test('a slow robots.txt is broken off only once', async () => {
+  const reply = ({ path }: Arrival) => (path === '/robots.txt' ? { latencyMs: 90_000 } : undefined);
+  const { start, finish, log, requests } = virtualHosts({ workers: 2, reply });
+  for (const n of [0, 1]) start(`c${n}`, [`http://b${n}.test/`], {}, 3000 * n);
+  await finish(2);
+  expect((await requests()).map(({ outcome }) => outcome)).toEqual(['done', 'done']);
+  expect(log.length - pages(log).length).toBe(3);
+});

@@ -44,28 +44,24 @@ export class SlowDownloads {
     this.#watch();
   }
 
-  #change(change: (others: readonly Permit[], now: number) => readonly Permit[] | undefined) {
+  /** Takes a permit if there is one, or gives its own back. Says whether it then has one. */
+  async #change(takes: boolean): Promise<boolean> {
     const { ports } = this.#batch;
-    return updateEntry<readonly Permit[]>(ports, KEY, (all = []) => {
+    const all = await updateEntry<readonly Permit[]>(ports, KEY, (all = []) => {
       const now = ports.clock.now();
-      return change(
-        all.filter(({ batch, until }) => batch !== this.#id && until > now),
-        now,
-      );
+      const others = all.filter(({ batch, until }) => batch !== this.#id && until > now);
+      if (!takes) return others;
+      if (others.length < this.#permits) return [...others, { batch: this.#id, until: now + ports.remainingMs() }];
+      this.#askAgainAt = now + ASK_AGAIN_MS;
+      return undefined;
     });
+    return all!.some(({ batch }) => batch === this.#id);
   }
 
   #hasPermit(): Promise<boolean> {
-    const { ports } = this.#batch;
-    if (this.#asked && ports.clock.now() < this.#askAgainAt) return this.#asked;
-    this.#askAgainAt = Infinity;
-    return (this.#asked = this.#change((others, now) =>
-      others.length < this.#permits ? [...others, { batch: this.#id, until: now + ports.remainingMs() }] : undefined,
-    ).then((all = []) => {
-      const isGiven = all.some(({ batch }) => batch === this.#id);
-      if (!isGiven) this.#askAgainAt = ports.clock.now() + ASK_AGAIN_MS;
-      return isGiven;
-    }));
+    if (this.#batch.ports.clock.now() >= this.#askAgainAt)
+      [this.#askAgainAt, this.#asked] = [Infinity, this.#change(true)];
+    return this.#asked!;
   }
 
   /** Why a job that was broken off cannot start again yet, if that is so. */
@@ -98,6 +94,6 @@ export class SlowDownloads {
   /** Gives the permit back. If that fails, it runs out. */
   async end(): Promise<void> {
     this.#stopWatching();
-    if (await this.#asked?.catch(() => true)) await this.#change((others) => others).catch(() => {});
+    if (await this.#asked?.catch(() => true)) await this.#change(false).catch(() => {});
   }
 }

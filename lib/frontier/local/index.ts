@@ -1,7 +1,6 @@
 import { allFinished } from '../../base/concurrency.ts';
 import type { PageJob } from '../../model/jobs.ts';
 import { hostOf } from '../../model/web/host-name.ts';
-import { crawlPartition } from '../../state/partitions.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
 import { type FetchWork, type Frontier, Wait } from '../../worker/frontier.ts';
 import { hostsToWake } from '../alarms.ts';
@@ -16,7 +15,7 @@ const STARTUP_MS = 200;
 /** The hosts of one crawl. */
 class Hosts implements Folder {
   readonly gate = gateTo((name) => this.#get(name).pacer);
-  readonly unknownUntil: Promise<number>;
+  readonly unknownUntil: number;
   isShared = false;
   isClosed = false;
   readonly #ctx: CrawlContext;
@@ -24,22 +23,13 @@ class Hosts implements Folder {
   #tidyAtSize = 1000;
   #stopLooking!: () => void;
 
-  constructor(ctx: CrawlContext, hasCompany: () => boolean) {
+  constructor(ctx: CrawlContext, hasCompany: () => boolean, isResumed: boolean) {
     this.#ctx = ctx;
     this.#look(hasCompany);
-    const { ledger, clock } = ctx.ports;
-    const mark = {
-      partition: crawlPartition(ctx.context.crawlId, 'alarms'),
-      sort: '#begun',
-      tag: 'begun',
-      value: true,
-    };
+    const now = ctx.ports.clock.now();
     // A crawl that was alone takes leases once it has noticed this one. A killed run of this one may have sent a request
     // at its last moment: to note each send would cost a write to disk.
-    this.unknownUntil = this.isShared
-      ? ledger.put([mark]).then(() => clock.now() + 3 * LOOK_MS)
-      : ledger.put([{ ...mark, if: 'absent' }]).then(([result]) => (result!.written ? 0 : clock.now()));
-    this.unknownUntil.catch(() => {});
+    this.unknownUntil = this.isShared ? now + 3 * LOOK_MS : isResumed ? now : 0;
   }
 
   #get(name: string): LocalHost {
@@ -98,9 +88,9 @@ class Hosts implements Folder {
 }
 
 /** The frontier of one process. `hasCompany` says whether other crawls are using the same ledger. Close it when done. */
-export function localFrontier(hasCompany: () => boolean): Frontier & { close(): Promise<unknown> } {
+export function localFrontier(hasCompany: () => boolean, isResumed = false): Frontier & { close(): Promise<unknown> } {
   const all: Hosts[] = [];
-  const hostsOf = (ctx: CrawlContext): Hosts => all[all.push(new Hosts(ctx, hasCompany)) - 1]!;
+  const hostsOf = (ctx: CrawlContext): Hosts => all[all.push(new Hosts(ctx, hasCompany, isResumed)) - 1]!;
   return {
     stage: 'fetch',
     // Someone is watching.

@@ -23,7 +23,7 @@ export interface Folder {
   readonly isShared: boolean;
   readonly isClosed: boolean;
   /** Until then, a process that left no word may have sent to any host. */
-  readonly unknownUntil: Promise<number>;
+  readonly unknownUntil: number;
 }
 
 /** A host of a crawl that runs in one process. It needs a lease only while other crawls run in the folder. */
@@ -54,10 +54,9 @@ export class LocalHost implements Keeper {
   async #refresh(): Promise<void> {
     const { ports, context } = this.#ctx;
     const { pacer } = this;
-    const lastAt = await this.#folder.unknownUntil;
     const { pace } = await readHost(ports.ledger, pacer.host);
     const before = pacer.pace.pausedUntil;
-    pacer.hear({ ...pace, lastAt: Math.max(pace.lastAt, lastAt) });
+    pacer.hear({ ...pace, lastAt: Math.max(pace.lastAt, this.#folder.unknownUntil) });
     const { pausedUntil } = pacer.pace;
     if (pausedUntil !== before) this.#notBefore = 0;
     if (pausedUntil > Math.max(before, ports.clock.now() + PATIENCE_MS))

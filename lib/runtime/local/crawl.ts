@@ -88,7 +88,8 @@ export async function crawlLocally(
   ports: LocalPorts,
   { project, seed, log, crashed = false, signal, onStart, network, threads: source }: LocalCrawl,
 ): Promise<Crawl> {
-  const frontier = localFrontier(() => hasCompany(ports.disk));
+  const isResumed = (await readCrawl(ports.ledger, seed.crawl)) !== undefined;
+  const frontier = localFrontier(() => hasCompany(ports.disk), isResumed);
   const browser = installedBrowser();
   let threads: ParseThreads | undefined;
   const worker = folderWorker(ports, project, log, { frontier, network, browser });
