@@ -1,3 +1,4 @@
+import { channel } from 'node:diagnostics_channel';
 import type { Crawl, Plan } from '../../model/crawl.ts';
 import { itemTypes } from '../../model/document.ts';
 import { publish } from '../../results/edition/publish.ts';
@@ -7,6 +8,9 @@ import { bookCompaction } from '../../state/compactions.ts';
 import { applyNotes } from '../../state/incremental.ts';
 import { isOutOfTime } from '../../state/scan.ts';
 import type { BatchContext } from '../../worker/context.ts';
+
+/** The benchmark times publishing by it. */
+const probe = channel('dragline:publishing');
 
 async function planOf(batch: BatchContext): Promise<Plan> {
   const { ports, worker, crawl, spider, settings } = batch;
@@ -40,8 +44,10 @@ export async function conclude(batch: BatchContext): Promise<Crawl | undefined> 
     isOutOfTime: () => isOutOfTime(ports),
   };
   if (crawl.changes === undefined && !(await removeUnsettled(ports, crawl.id))) return undefined;
+  probe.publish('start');
   const concluded = await publish(editor, crawl, crawl.plan ?? (await planOf(batch)));
   if (!concluded) return undefined;
+  probe.publish('end');
   // Memory only spares work, so it may follow the edition: a page that it wrongly calls unchanged names its true rows.
   if (concluded.finish!.problems.length === 0 && !(await applyNotes(ports, concluded))) return undefined;
   if (settings.compactResults) await bookCompaction(ports.ledger, { crawl, step: 'copy', dueAt: crawl.finish!.at });
