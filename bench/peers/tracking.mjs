@@ -25,7 +25,16 @@ const AT_ONCE = ['-s', 'CONCURRENT_REQUESTS=32', '-s', 'CONCURRENT_REQUESTS_PER_
 /** Two crawls in one folder, each as the CPU milliseconds of its publishing and of its whole command. */
 function crawlTwice(args) {
   const cwd = mkdtempSync(join(tmpdir(), 'dragline-bench-'));
-  const command = ['-f', 'whole %U %S', ...DRAGLINE.toSpliced(1, 0, PROBE), 'crawl', ...args, ...AT_ONCE, '-O', 'out.jsonl'];
+  const command = [
+    '-f',
+    'whole %U %S',
+    ...DRAGLINE.toSpliced(1, 0, PROBE),
+    'crawl',
+    ...args,
+    ...AT_ONCE,
+    '-O',
+    'out.jsonl',
+  ];
   const crawl = () => {
     const { status, stderr } = spawnSync('/usr/bin/time', command, { cwd, encoding: 'utf8', maxBuffer: 2 ** 28 });
     if (status !== 0) throw new Error(stderr.slice(-2000));

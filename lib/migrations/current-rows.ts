@@ -12,7 +12,7 @@ import { type Found, type Scope, scopeOf } from '../results/edition/scope.ts';
 import { currentPrefix, type Latest, LATEST_PREFIX } from '../results/files/latest.ts';
 import { toRaw } from '../results/files/json-line.ts';
 import { openFiles } from '../results/files/lines.ts';
-import { DamagedFiles, listKeys } from '../results/files/reading.ts';
+import { asDamage, listKeys } from '../results/files/reading.ts';
 import type { Worker } from '../worker/worker.ts';
 
 // Format 2 had no pages apart from its current rows: each line told of its own page.
@@ -125,22 +125,17 @@ export async function toEdition(
   const listed = await allFinished(tables.map(({ table }) => listKeys(store, currentPrefix(table, spider))));
   const oldFiles = listed.map((all) => all.filter((key) => /=\d+-[\da-f]+-\d+\.jsonl\.gz$/.test(key)));
   try {
-    await draft.stage(
-      () =>
-        oldFiles.flatMap((files, at) =>
-          files.filter((key) => key.includes(`=${version}-`)).map((key) => [at, key] as const),
-        ),
-      async (files, done) => {
-        for (const [at, key] of files) {
-          await gather(draft, at + 1, key, found, rename).catch((error: unknown) => {
-            if (!(error instanceof DamagedFiles)) throw error;
-            noted.hasDamage = true;
-            ports.log('WARNING', `${key} is damaged. Its rows are out of the current ones until a crawl finds them.`);
-          });
-          await done();
-        }
-      },
-    );
+    const files = () =>
+      oldFiles.flatMap((keys, at) =>
+        keys.filter((key) => key.includes(`=${version}-`)).map((key) => [at, key] as const),
+      );
+    for await (const [[at, key]] of draft.stage(files)) {
+      await gather(draft, at + 1, key, found, rename).catch((error: unknown) => {
+        asDamage(error);
+        noted.hasDamage = true;
+        ports.log('WARNING', `${key} is damaged. Its rows are out of the current ones until a crawl finds them.`);
+      });
+    }
     await rewrite<Piece>(draft, 0, (_, pieces, next) => {
       const joined = new Map<string, Piece>();
       for (const piece of pieces) addPage(joined, piece);

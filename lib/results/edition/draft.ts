@@ -66,8 +66,10 @@ interface State {
 const SAVE_EVERY_MS = 5000;
 /** About what a value takes in memory besides its text. */
 const VALUE_BYTES = 100;
-/** A crawl of this many steps stays in memory. A larger one spills each, as a spill makes several copies of its lines. */
-const STEPS_HELD = 4;
+/** A crawl of this many steps stays in memory. */
+const STEPS_HELD = 10;
+/** The least that a page takes on the piles, if it has a row. */
+const PAGE_BYTES = 1000;
 
 export const draftPrefix = (crawl: string): string => `${workPrefix(crawl)}edition/`;
 /** Starts the names of all the files that a crawl's drafts add to the edition. */
@@ -140,6 +142,8 @@ export class Draft {
     return `${this.name}-${this.state.names++}`;
   }
 
+  readonly #nextKey = (): string => draftPrefix(this.crawl.id) + this.nextName();
+
   /** Puts a value on the pile of a shelf. `length` is that of its text. */
   add(shelf: number, slot: number, value: unknown, length = 0): void {
     pileUp(this.state.shelves[shelf]!.pile, slot, value, length + VALUE_BYTES);
@@ -148,17 +152,18 @@ export class Draft {
 
   async spillIfFull(): Promise<void> {
     const { state } = this;
-    if (state.heldBytes < (this.hasFiles ? 1 : STEPS_HELD) * state.sortBytes) return;
+    // A spill makes several copies of what is held, so a crawl that is bound to spill does so from its first step.
+    const isLong =
+      this.hasFiles || (this.crawl.finish?.stats.scheduled ?? 0) * PAGE_BYTES > STEPS_HELD * state.sortBytes;
+    if (state.heldBytes < (isLong ? 1 : STEPS_HELD) * state.sortBytes) return;
     [state.heldBytes, this.hasFiles] = [0, true];
-    const key = (): string => draftPrefix(this.crawl.id) + this.nextName();
-    await allFinished(state.shelves.map(({ pile }) => spill(this.editor.ports.store, pile, key())));
+    await allFinished(state.shelves.map(({ pile }) => spill(this.editor.ports.store, pile, this.#nextKey())));
   }
 
   /** Settles a step's slots. It comes first in the step, as it may save the state. */
   async *settle<T>(own: ShelfDraft<T>, step: readonly Piece[], settle: Settle<T>): AsyncGenerator<[Piece, string[]]> {
     const { store } = this.editor.ports;
-    const key = (): string => draftPrefix(this.crawl.id) + this.nextName();
-    while (await joinRuns(store, own.pile, step[0]!.from, step.at(-1)!.to, key)) await this.#saveIfDue();
+    while (await joinRuns(store, own.pile, step[0]!.from, step.at(-1)!.to, this.#nextKey)) await this.#saveIfDue();
     yield* settleStep(store, this.crawl.spider, own, step, settle);
   }
 
@@ -171,22 +176,17 @@ export class Draft {
     if (mustStop) throw new OutOfTime();
   }
 
-  /**
-   * Runs the next stage, unless it is over. `plan` lists its steps, once. `run` is given those that are left, and calls
-   * `done` after each.
-   */
-  async stage<T>(
-    plan: () => readonly T[] | Promise<readonly T[]>,
-    run: (steps: readonly T[], done: () => Promise<void>) => Promise<void>,
-  ): Promise<void> {
+  /** The steps that are left of the next stage, each with all of them. `plan` lists its steps, once. */
+  async *stage<T>(plan: () => readonly T[] | Promise<readonly T[]>): AsyncGenerator<[step: T, all: T[]]> {
     const { state } = this;
     if (this.#stage++ < state.stages) return;
-    state.list ??= await plan();
-    await run(state.list.slice(state.steps) as T[], async () => {
+    const left = (state.list ??= await plan()).slice(state.steps) as T[];
+    for (const step of left) {
+      yield [step, left];
       state.steps++;
       await this.spillIfFull();
       await this.#saveIfDue();
-    });
+    }
     Object.assign(state, { stages: state.stages + 1, steps: 0, list: undefined });
   }
 }

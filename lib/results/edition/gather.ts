@@ -1,29 +1,28 @@
 import { allFinished } from '../../base/concurrency.ts';
 import { sha1 } from '../../base/hash.ts';
 import { listCrawls } from '../../state/crawls.ts';
-import { openFiles } from '../files/lines.ts';
+import { openFiles, type StoredFile } from '../files/lines.ts';
 import { type CrawlPlace, listFiles } from '../files/names.ts';
 import { DamagedFiles } from '../files/reading.ts';
 import { InvalidItem, RequestRow } from '../tables/tables.ts';
 import type { Draft } from './draft.ts';
 import { emptyShelf, partNames, readEntries, slotOf } from './parts/edition.ts';
 import { addTo } from './parts/pile.ts';
-import { homeOf, MOVED } from './pages.ts';
+import { BORROWED, homeOf, MOVED, type Written } from './pages.ts';
 import { HEAD, idOf, pageOf, type Row, rowIn, timeOf } from './rows.ts';
-import type { WrittenHead } from './visits.ts';
+import { askedIn } from './visits.ts';
 
 // Reads a crawl's lines onto the piles of a draft.
 
 /** A request whose page has this many items is large. */
-const LARGE = /"items":\d{5}/;
-const OUT_OF_THE_ORDINARY = /"outcome":"(?:failed|skipped)"(?!,"reason":"http (?:404|410)")|"dragline_stored":/;
-
+const LARGE = 10_000;
 /** Each home becomes a verdict, all of which a step holds. */
 const HOME_BYTES = 200;
+const ASKED_BYTES = 200;
 
-/** A row that the crawl stored. It has no `id` if that is its page's. `copy` is a digest of its file's key. */
-export interface Given extends Pick<Row, 'day' | 'line'> {
-  readonly id?: string;
+/** A row that the crawl stored. Its `source` comes with its page's verdict. */
+export interface Given extends Row {
+  source: string;
   readonly copy: string;
 }
 
@@ -34,8 +33,7 @@ interface Input {
   readonly isBorrowed?: boolean;
 }
 
-/** Takes a line, with its page's id and what `HEAD` found. */
-type Reader = (line: string, page: string, head: RegExpExecArray) => void;
+type Reader = (line: string) => void;
 
 async function inputsOf(draft: Draft, tables: readonly string[], crawls: readonly CrawlPlace[]): Promise<Input[]> {
   const list = async (table: string, crawl: CrawlPlace): Promise<Input[]> =>
@@ -43,33 +41,30 @@ async function inputsOf(draft: Draft, tables: readonly string[], crawls: readonl
   return (await allFinished(tables.flatMap((table) => crawls.map((crawl) => list(table, crawl))))).flat();
 }
 
-function readAll(
+async function readAll(
   draft: Draft,
   encoding: 'utf8' | 'latin1',
   list: () => Promise<Input[]>,
   readerOf: (input: Input) => { read: Reader; end?: () => void },
 ): Promise<void> {
-  return draft.stage(list, async (inputs, done) => {
-    const keys = inputs.map(({ key }) => key);
-    let at = 0;
-    for await (const file of openFiles(draft.editor.ports.store, keys)) {
-      const { read, end } = readerOf(inputs[at++]!);
-      for await (const lines of file.lines(encoding)) {
-        try {
-          for (const line of lines) {
-            const head = HEAD.exec(line)!;
-            read(line, pageOf(head), head);
-          }
-        } catch {
-          // A large file's checksum is met only after its lines.
-          throw new DamagedFiles([{ key: file.key, why: 'it has a garbled line' }]);
-        }
-        await draft.spillIfFull();
+  let files: AsyncGenerator<StoredFile> | undefined;
+  for await (const [input, all] of draft.stage(list)) {
+    files ??= openFiles(
+      draft.editor.ports.store,
+      all.map(({ key }) => key),
+    );
+    const { read, end } = readerOf(input);
+    for await (const lines of ((await files.next()).value as StoredFile).lines(encoding)) {
+      try {
+        for (const line of lines) read(line);
+      } catch {
+        // A large file's checksum is met only after its lines.
+        throw new DamagedFiles([{ key: input.key, why: 'it has a garbled line' }]);
       }
-      end?.();
-      await done();
+      await draft.spillIfFull();
     }
-  });
+    end?.();
+  }
 }
 
 export function gatherRequests(draft: Draft): Promise<void> {
@@ -77,15 +72,17 @@ export function gatherRequests(draft: Draft): Promise<void> {
   const hasInvalid = sources.crawls.some(({ finish }) => finish!.stats.items_invalid);
   const tables = hasInvalid ? [RequestRow.table, InvalidItem.table] : [RequestRow.table];
   let last = '';
-  const readInvalid: Reader = (_, page) => {
+  const readInvalid: Reader = (line) => {
+    const page = pageOf(HEAD.exec(line)!);
     if (page !== last) draft.add(0, slotOf(page), { page: (last = page), hasInvalid: true });
     state.needsSurvey = true;
   };
-  const readRequest: Reader = (line, page) => {
-    draft.add(0, slotOf(page), line, line.length);
-    const isLarge = LARGE.test(line);
-    if (isLarge) state.large.add(page);
-    state.needsSurvey ||= isLarge || OUT_OF_THE_ORDINARY.test(line);
+  const readRequest: Reader = (line) => {
+    const asked = askedIn(line);
+    const { page, items, outcome, storedAt, url = '', referrer = '' } = asked;
+    draft.add(0, slotOf(page), asked, ASKED_BYTES + url.length + referrer.length);
+    if (items >= LARGE) state.large.add(page);
+    state.needsSurvey ||= items >= LARGE || outcome !== 'answered' || storedAt !== undefined;
   };
   const list = (): Promise<Input[]> => inputsOf(draft, tables, sources.crawls);
   return readAll(draft, 'utf8', list, ({ table }) => ({
@@ -94,7 +91,7 @@ export function gatherRequests(draft: Draft): Promise<void> {
 }
 
 /** Puts back on their pile the rows of each table whose ids are no longer right. */
-export function gatherMoved(draft: Draft): Promise<void> {
+export async function gatherMoved(draft: Draft): Promise<void> {
   const { state, sources, editor, crawl } = draft;
   const plan = (): (readonly [shelf: number, part: string])[] =>
     state.shelves.flatMap((each, at) => {
@@ -106,20 +103,17 @@ export function gatherMoved(draft: Draft): Promise<void> {
       state.movedShelves.push(at);
       return parts.map((part) => [at, part] as const);
     });
-  return draft.stage(plan, async (steps, done) => {
-    for (const [at, part] of steps) {
-      const { table, key } = state.shelves[at]!.shelf;
-      const pages = new Map<string, number[]>();
-      for (const row of (await readEntries(editor.ports.store, crawl.spider, table, part)).map(rowIn)) {
-        const id = idOf(row.line, row.page, key, state.large.has(row.page));
-        draft.add(at, slotOf(id), { ...row, id }, row.line.length);
-        addTo(pages, row.page, homeOf(at, slotOf(id)));
-      }
-      for (const [page, homes] of pages)
-        draft.add(0, slotOf(page), { page, request: MOVED, write: '', at: 0, homes }, HOME_BYTES * homes.length);
-      await done();
+  for await (const [[at, part]] of draft.stage(plan)) {
+    const { table, key } = state.shelves[at]!.shelf;
+    const pages = new Map<string, number[]>();
+    for (const row of (await readEntries(editor.ports.store, crawl.spider, table, part)).map(rowIn)) {
+      const id = idOf(row.line, row.page, key, state.large.has(row.page));
+      draft.add(at, slotOf(id), { ...row, id }, row.line.length);
+      addTo(pages, row.page, homeOf(at, slotOf(id)));
     }
-  });
+    for (const [page, homes] of pages)
+      draft.add(0, slotOf(page), { page, write: MOVED, copy: '', homes }, HOME_BYTES * homes.length);
+  }
 }
 
 /** The crawls that may have stored the rows which the edition lacks. */
@@ -145,29 +139,41 @@ export function gatherRows(draft: Draft): Promise<void> {
     const at = tables.indexOf(table) + 1;
     const { shelf } = state.shelves[at]!;
     // Two workers may each have copied a write to Parquet.
-    const copy = sha1(key).slice(0, 6);
-    let open: { page: string; write?: string; written: WrittenHead } | undefined;
+    const mark = key.endsWith('.parquet') ? sha1(key).slice(0, 6) : '';
+    let open: Written | undefined;
+    let write: string | undefined;
     const end = (): void => {
       if (!open) return;
-      const { page, written } = open;
-      const { head, homes, firsts } = written;
-      const length = head.length + HOME_BYTES * (homes.length - 1) + 20 * (firsts?.length ?? 0);
-      draft.add(0, slotOf(page), homes.length > 1 ? { ...written, homes: [...new Set(homes)] } : written, length);
-      open = undefined;
+      const { page, homes, firsts } = open;
+      const length = HOME_BYTES * homes.length + 20 * (firsts?.length ?? 0);
+      draft.add(0, slotOf(page), homes.length > 1 ? { ...open, homes: [...new Set(homes)] } : open, length);
     };
-    const read: Reader = (line, page, head) => {
+    const read: Reader = (line) => {
+      const head = HEAD.exec(line)!;
+      const page = pageOf(head);
       if (isBorrowed && lacking.get(page) !== timeOf(head[4]!)) return;
       const id = idOf(line, page, shelf.key, state.large.size > 0 && state.large.has(page));
       const slot = slotOf(id);
       const home = homeOf(at, slot);
-      const row: Given = { id: id === page ? undefined : id, day, copy, line: line.slice(1) };
+      if (!open || write !== head[2]) {
+        end();
+        write = head[2]!;
+        open = { page, write: isBorrowed ? BORROWED : write, copy: write + mark, homes: [home], firsts: undefined };
+      } else if (open.homes.at(-1) !== home) open.homes.push(home);
+      const row: Given = {
+        id,
+        page,
+        misses: undefined,
+        isShown: false,
+        day,
+        source: '',
+        line: line.slice(1),
+        copy: open.copy,
+      };
       draft.add(at, slot, row, line.length);
-      if (open?.page !== page || open.write !== head[2]) end();
-      else if (open.written.homes.at(-1) !== home) open.written.homes.push(home);
-      open ??= { page, write: head[2], written: { head: head[0], copy, isBorrowed, homes: [home], firsts: undefined } };
       if (head[6] === undefined) return;
       for (const first of head[6].split(',')) {
-        (open.written.firsts ??= []).push(first);
+        (open.firsts ??= []).push(first);
         if (stale.firsts.has(first) && !stale.pages.has(page)) stale.beaten.add(first);
       }
     };

@@ -7,20 +7,8 @@ import { type Edition, filesOf, lineStart, partKey, partNames, slotOf, SLOTS } f
 import { gatherMoved, gatherRequests, gatherRows, type Given } from './gather.ts';
 import { weigher } from './judge.ts';
 import { type Crawled, pageEntry, settlePage, shelfIn, type Verdict } from './pages.ts';
-import { addTo, letGo, touch } from './parts/pile.ts';
-import {
-  changeLine,
-  difference,
-  firstsOf,
-  HEAD,
-  isKeyed,
-  pageOf,
-  type Row,
-  rowEntry,
-  rowIn,
-  settleRows,
-  sourceOf,
-} from './rows.ts';
+import { addTo, letGo } from './parts/pile.ts';
+import { changeLine, difference, firstsOf, isKeyed, type Row, rowEntry, rowIn, settleRows, sourceOf } from './rows.ts';
 import { closeSurvey, nodeOf, surveyPage } from './survey.ts';
 import { type PageNews, visitsIn } from './visits.ts';
 import { inParts, type Settle, stepsOf, zipLines } from './parts/walk.ts';
@@ -59,7 +47,7 @@ function crawledOf(draft: Draft): Crawled {
   };
 }
 
-function surveyPages(draft: Draft): Promise<void> {
+async function surveyPages(draft: Draft): Promise<void> {
   const { state, sources } = draft;
   const pages = state.shelves[0] as ShelfDraft<PageNews>;
   const { shelf, pile } = pages;
@@ -69,20 +57,15 @@ function surveyPages(draft: Draft): Promise<void> {
   };
   const plan = () => {
     for (const slot of isThorough(sources) || sources.scope.hasFirsts ? (sources.scope.slots ?? []) : [])
-      touch(pile, slot, 1);
+      pile.bytes[slot]!++;
     return state.needsSurvey ? stepsOf(shelf, pile, state.sortBytes) : [];
   };
-  return draft.stage(plan, async (steps, done) => {
-    for (const step of steps) {
-      for await (const _ of draft.settle(pages, step, look));
-      await done();
-    }
-    closeSurvey(state.survey);
-  });
+  for await (const [step] of draft.stage(plan)) for await (const _ of draft.settle(pages, step, look));
+  closeSurvey(state.survey);
 }
 
 /** Writes a shelf's next parts. After each step, `changesOf` is given their bytes, and gives its files of changes. */
-export function rewrite<T>(
+export async function rewrite<T>(
   draft: Draft,
   at: number,
   settle: Settle<T>,
@@ -93,28 +76,22 @@ export function rewrite<T>(
   const own = state.shelves[at] as ShelfDraft<T>;
   const { table } = own.shelf;
   const size = Math.min(MAX_PART_BYTES, state.sortBytes / PARTS_IN_MEMORY);
-  return draft.stage(
-    () => stepsOf(own.shelf, own.pile, state.sortBytes),
-    async (steps, done) => {
-      for (const step of steps) {
-        const files = new Map<string, Buffer>();
-        for await (const [piece, all] of draft.settle(own, step, settle)) {
-          for (const [from, entries] of inParts(piece.from, all, size)) {
-            const name = entries.length > 0 ? draft.nextName() : '';
-            addTo(own.replaced, piece.part[0], [from, name]);
-            if (name) files.set(partKey(crawl.spider, table, name), zipLines(table, entries, lineStart(name)));
-          }
-        }
-        for (const bytes of changesOf([...files.values()])) {
-          state.changeFiles.push(`${resultsPrefix(table, crawl, 'changes')}${draft.nextName()}.jsonl.gz`);
-          files.set(state.changeFiles.at(-1)!, bytes);
-        }
-        await allFinished(Array.from(files, ([key, bytes]) => store.put(key, bytes)));
-        await done();
+  for await (const [step] of draft.stage(() => stepsOf(own.shelf, own.pile, state.sortBytes))) {
+    const files = new Map<string, Buffer>();
+    for await (const [piece, all] of draft.settle(own, step, settle)) {
+      for (const [from, entries] of inParts(piece.from, all, size)) {
+        const name = entries.length > 0 ? draft.nextName() : '';
+        addTo(own.replaced, piece.part[0], [from, name]);
+        if (name) files.set(partKey(crawl.spider, table, name), zipLines(table, entries, lineStart(name)));
       }
-      letGo(own.pile);
-    },
-  );
+    }
+    for (const bytes of changesOf([...files.values()])) {
+      state.changeFiles.push(`${resultsPrefix(table, crawl, 'changes')}${draft.nextName()}.jsonl.gz`);
+      files.set(state.changeFiles.at(-1)!, bytes);
+    }
+    await allFinished(Array.from(files, ([key, bytes]) => store.put(key, bytes)));
+  }
+  letGo(own.pile);
 }
 
 function settlePages(draft: Draft, crawled: Crawled): Promise<void> {
@@ -142,34 +119,23 @@ function rowsIn(entries: readonly string[], news: readonly RowNews[]) {
   let beaten: Set<string> | undefined;
   for (const one of news) {
     if (!('state' in one)) continue;
-    verdicts.set(one.page, one);
-    if (one.earlier !== undefined) (times ??= new Map()).set(one.write, one.earlier);
+    if (one.earlier !== undefined) (times ??= new Map()).set(one.copy, one.earlier);
     if (one.isBeaten) (beaten ??= new Set()).add(one.page);
+    if (one.earlier === undefined || verdicts.get(one.page)?.copy === undefined) verdicts.set(one.page, one);
   }
   for (const entry of entries) {
     const row = rowIn(entry);
     rowsOf(row).old.push(row);
   }
   const earlier: [at: number, row: Row][] = [];
-  for (const one of news) {
-    if ('isShown' in one) rowsOf(one).old.push(one);
-    if (!('copy' in one)) continue;
-    const head = HEAD.exec(one.line)!;
-    const verdict = verdicts.get(pageOf(head));
-    if (!verdict) continue;
-    const { page, url } = verdict;
-    const write = head[2] + one.copy;
-    const row = {
-      id: one.id ?? page,
-      page,
-      misses: undefined,
-      isShown: false,
-      day: one.day,
-      source: sourceOf(url),
-      line: one.line,
-    };
-    const at = times?.get(write);
-    if (at === undefined && verdict.write === write) rowsOf(row).given.push(row);
+  for (const row of news) {
+    if ('state' in row) continue;
+    if (!('copy' in row)) rowsOf(row).old.push(row);
+    const verdict = verdicts.get(row.page);
+    if (!verdict || !('copy' in row)) continue;
+    row.source = sourceOf(verdict.url);
+    const at = times?.get(row.copy);
+    if (at === undefined && verdict.copy === row.copy) rowsOf(row).given.push(row);
     else if (at !== undefined && isKeyed(row)) earlier.push([at, row]);
   }
   for (const [, row] of earlier.length > 0 ? earlier.sort(([a], [b]) => b - a) : earlier)

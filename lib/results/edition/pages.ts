@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/collections.ts';
 import { ID_DIGITS, SLOTS } from './parts/edition.ts';
 
 // What a crawl proves of one page. The page is seen, or missed, or else unknown and so carried over.
@@ -47,11 +48,10 @@ export const pageIn = (entry: string): Page => JSON.parse(entry.slice(ID_DIGITS 
 /** The line of `requests` that counts for a page. */
 export interface Asked {
   readonly page: string;
-  /** Its crawl and its id. */
-  readonly request: string;
   readonly write: string;
   readonly at: number;
   readonly outcome: 'answered' | 'failed' | 'skipped' | 'remembered';
+  readonly items: number;
   readonly isUnchanged: boolean;
   /** A guard skipped it, which says nothing of whether the site has it. */
   readonly isSpared?: boolean;
@@ -69,9 +69,9 @@ export interface Asked {
 export interface Written {
   readonly page: string;
   /** As in `Asked`, or one of the two below. */
-  readonly request: string;
   readonly write: string;
-  readonly at: number;
+  /** Tells its rows from those of any other write, and from another copy of them. */
+  readonly copy: string;
   readonly homes: number[];
   firsts?: string[];
 }
@@ -85,8 +85,8 @@ export interface Visit {
   readonly id: string;
   readonly known?: Page;
   asked?: Asked;
-  /** Its requests that got an answer. With `dontFilter` there may be one for each currency or shop. */
-  readonly answered: string[];
+  /** By write, when its other requests got an answer. With `dontFilter` there may be one for each currency or shop. */
+  answered?: Map<string, number>;
   hasInvalid?: boolean;
   readonly written: Written[];
 }
@@ -122,8 +122,8 @@ export interface Verdict {
   readonly url?: string;
   /** When the page answered. */
   readonly at?: number;
-  /** The write whose rows it now has. */
-  readonly write?: string;
+  /** That of the write whose rows it now has. */
+  readonly copy?: string;
   /** The time of that write, if it is of another request for the page. It counts for the keys that later ones lack. */
   readonly earlier?: number;
   /** What would be to blame for a row that is lost. Absent if the page was parsed. */
@@ -191,13 +191,11 @@ function sighted(seen: Page['seen'], { referrer, depth = 0 }: Asked, { scope, st
   return Object.fromEntries(latestFirst.slice(0, MAX_SCOPES));
 }
 
-/** For each table and each request, the write that the table's view shows. */
-function lowestWrites(written: readonly Written[]): readonly Written[] {
+/** One copy of each write to each table. */
+function distinct(written: readonly Written[]): readonly Written[] {
   if (written.length < 2) return written;
-  const lowest = new Map<string, string>();
-  const keyOf = ({ homes, request }: Written): string => `${shelfIn(homes[0]!)} ${request}`;
-  for (const one of written) if (one.write <= (lowest.get(keyOf(one)) ?? one.write)) lowest.set(keyOf(one), one.write);
-  return written.filter((one) => lowest.get(keyOf(one)) === one.write);
+  const groups = groupBy(written, ({ homes, write }) => `${shelfIn(homes[0]!)} ${write}`);
+  return [...groups.values()].flatMap((all) => all.filter(({ copy }) => copy === all[0]!.copy));
 }
 
 /** Settles the homes in which a page that was reached has given no row. It adds those that it keeps to `homes`. */
@@ -239,33 +237,33 @@ function reached(known: Page | undefined, asked: Asked, visit: Visit, crawl: Cra
   }
 
   const isLacking = lacksRows(known, asked);
-  const request = asked.isUnchanged ? BORROWED : asked.request;
-  const written = lowestWrites(visit.written);
-  const writes = written.filter((one) => one.request === request);
-  const isLost = isLacking && asked.storedAt !== 0 && writes.length === 0;
+  const own = asked.isUnchanged ? BORROWED : asked.write;
+  const written = distinct(visit.written);
+  const hasRows = written.some(({ write }) => write === own);
+  const isLost = isLacking && asked.storedAt !== 0 && !hasRows;
   if (isLost || isMisremembered(known, asked)) crawl.forget(asked.memory);
   let state: Verdict['state'] = visit.hasInvalid ? 'invalid' : 'parsed';
   if (outcome === 'failed' || (location !== undefined && crawl.hasFailed(location))) state = 'failed';
   else if (asked.isUnchanged && (!isLacking || isLost)) state = 'unchanged';
   const cause = location !== undefined ? 'redirect' : status === 404 || status === 410 ? 'not found' : undefined;
-  const verdict = (write?: string, earlier?: number): Verdict => ({
+  const verdict = (copy?: string, earlier?: number): Verdict => ({
     page,
     state,
     url,
     at,
-    write,
+    copy,
     earlier,
     cause,
     misses: missed,
     wasOut,
   });
 
-  const others = written.length > writes.length ? new Set(visit.answered) : undefined;
-  others?.delete(asked.request);
   const homes = new Set<number>();
   let firsts = state === 'parsed' ? undefined : known?.firsts;
-  for (const one of others ? [...written.filter((each) => others.has(each.request)), ...writes] : writes) {
-    crawl.tell(one.homes, verdict(one.write, one.request === request ? undefined : one.at));
+  for (const one of written) {
+    const earlier = one.write === own ? undefined : visit.answered?.get(one.write);
+    if (one.write !== own && earlier === undefined) continue;
+    crawl.tell(one.homes, verdict(one.copy, earlier));
     for (const home of one.homes) homes.add(home);
     if (one.firsts) firsts = [...new Set([...(firsts ?? []), ...one.firsts])];
   }
@@ -275,8 +273,8 @@ function reached(known: Page | undefined, asked: Asked, visit: Visit, crawl: Cra
   return {
     // Its links were last followed under the URL that it had then.
     url: state === 'failed' ? (known?.url ?? url) : url,
-    at: isAnswer || writes.length > 0 ? at : (known?.at ?? 0),
-    stored: writes[0]?.at ?? (state === 'failed' || state === 'unchanged' ? known?.stored : 0),
+    at: isAnswer || hasRows ? at : (known?.at ?? 0),
+    stored: hasRows ? (asked.storedAt ?? at) : state === 'failed' || state === 'unchanged' ? known?.stored : 0,
     location: state === 'failed' ? known?.location : location,
     memory: asked.memory ?? known?.memory,
     seen: sighted(known?.seen ?? {}, asked, crawl),
@@ -299,7 +297,7 @@ export function settlePage(visit: Visit, crawl: Crawled): Page | undefined {
   let { known } = visit;
   if (known && crawl.movedShelves.length > 0) {
     const stays = (home: number | string): boolean => !crawl.movedShelves.includes(shelfIn(Number(home)));
-    const moved = visit.written.flatMap(({ request, homes }) => (request === MOVED ? homes : []));
+    const moved = visit.written.flatMap(({ write, homes }) => (write === MOVED ? homes : []));
     const misses = known.misses && Object.fromEntries(Object.entries(known.misses).filter(([home]) => stays(home)));
     known = { ...known, homes: [...new Set([...known.homes.filter(stays), ...moved])], misses };
   }

@@ -17,7 +17,7 @@ import { type Edition, editionKey, filesOf, readEdition, shelfPrefix } from './p
 import { type Head, headKey, readHead, show, showIfLeft } from './head.ts';
 import { objections } from './judge.ts';
 import { nextEdition, unaskedTables } from './next.ts';
-import { type Found, readScope, type Scope, scopeKey, withRetried } from './scope.ts';
+import { countOf, foundBy, readScope, type Scope, scopeKey, withRetried } from './scope.ts';
 
 // Write, judge, publish. A crawl that succeeded writes the next edition beside the last, and one transaction then makes it
 // the spider's and gives the crawl its counts. A crawl that loses that race starts again from the winner's edition.
@@ -36,15 +36,6 @@ interface Outcome {
   readonly scope?: Scope;
 }
 
-const countIn = (found: Found = {}, table: string): number => (Object.hasOwn(found, table) ? found[table]! : 0);
-
-/** What these crawls found together. */
-export function foundBy(crawls: readonly Crawl[]): Found {
-  const tables = new Set(crawls.flatMap(({ finish }) => Object.keys(finish!.found ?? {})));
-  const total = (table: string): number => crawls.reduce((sum, { finish }) => sum + countIn(finish!.found, table), 0);
-  return Object.fromEntries(Array.from(tables, (table) => [table, total(table)]));
-}
-
 function judge(draft: Draft, edition: Edition): Outcome {
   const { crawl, state, sources } = draft;
   const { plan, scope } = sources;
@@ -55,7 +46,7 @@ function judge(draft: Draft, edition: Edition): Outcome {
       table,
       evidence,
       counts,
-      unseen: isCounted ? 0 : Math.max(0, countIn(scope.rows, table) - evidence.before.shown),
+      unseen: isCounted ? 0 : Math.max(0, countOf(scope.rows, table) - evidence.before.shown),
     };
   });
   const raised = tables

@@ -1,7 +1,7 @@
 import { groupBy } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
 import { signature } from '../../base/json.ts';
-import { asciiJson } from '../files/json-line.ts';
+import { asciiJson, fromRaw } from '../files/json-line.ts';
 import type { Fields } from '../tables/values.ts';
 import { ID_DIGITS } from './parts/edition.ts';
 import { LAST_MISS, type Missing, type Verdict } from './pages.ts';
@@ -34,7 +34,16 @@ const WHOLE_HEAD = new RegExp(HEAD, 'y');
 
 export const pageOf = (head: RegExpExecArray): string => (head[5] ?? head[1]!).slice(0, ID_DIGITS);
 
-export const timeOf = (timestamp: string): number => Date.parse(`${timestamp.replace(' ', 'T')}Z`);
+let second = { text: ' ', time: 0 };
+
+/** Of a stored time. Lines come in the order of their times, and a date is slow to parse. */
+export function timeOf(timestamp: string): number {
+  if (!timestamp.startsWith(second.text)) {
+    const text = timestamp.slice(0, -'.000'.length);
+    second = { text, time: Date.parse(`${text.replace(' ', 'T')}Z`) };
+  }
+  return second.time + Number(timestamp.slice(-3));
+}
 
 export function rowEntry({ id, page, misses, day, source, line }: Row, isShown: boolean): string {
   return `${id} ${page} ${misses ?? ''}","dragline_shown":${isShown},"crawl_day":"${day}","dragline_source":${source},${line}`;
@@ -60,7 +69,8 @@ export function changeLine({ source, line }: Row, crawl: string, change: string,
   return `{"dragline_change":"${change}","dragline_update":${isUpdate},"dragline_source":${source},${own}`;
 }
 
-export const sourceOf = (url: string | undefined): string => asciiJson(url ?? null);
+export const sourceOf = (url?: string): string =>
+  url && /^[!#-[\]-~]+$/.test(url) ? `"${url}"` : asciiJson(url ?? null);
 
 export function fieldsText(line: string): string {
   WHOLE_HEAD.lastIndex = 0;
@@ -68,7 +78,7 @@ export function fieldsText(line: string): string {
   return line.slice(WHOLE_HEAD.lastIndex);
 }
 
-export const parseFields = (text: string): Fields => JSON.parse(Buffer.from(`{${text}`, 'latin1').toString()) as Fields;
+export const parseFields = (text: string): Fields => JSON.parse(`{${fromRaw(text)}`) as Fields;
 export const fieldsOf = (line: string): Fields => parseFields(fieldsText(line));
 export const firstsOf = ({ line }: Row): string[] => HEAD.exec(line)![6]?.split(',') ?? [];
 

@@ -9,6 +9,17 @@ import { listPages, readEntry, updateEntry } from '../../state/entries.ts';
 /** By table, the items that a crawl stored or found unchanged. */
 export type Found = Readonly<Record<string, number>>;
 
+/** Of one table, which may be named `constructor`, or of all. */
+export const countOf = (found: Found = {}, table?: string): number =>
+  Object.keys(found).reduce((sum, name) => sum + (name === (table ?? name) ? found[name]! : 0), 0);
+
+/** What these crawls found together. */
+export function foundBy(crawls: readonly Crawl[]): Found {
+  const tables = new Set(crawls.flatMap(({ finish }) => Object.keys(finish!.found ?? {})));
+  const total = (table: string): number => crawls.reduce((sum, { finish }) => sum + countOf(finish!.found, table), 0);
+  return Object.fromEntries(Array.from(tables, (table) => [table, total(table)]));
+}
+
 /** What a spider's edition has on one scope. It is written in the transaction that publishes a crawl. */
 export interface Scope {
   /** The start of its last published crawl. */

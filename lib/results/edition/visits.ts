@@ -1,29 +1,17 @@
 import { LOGS_OUT, TRAP } from '../../model/jobs.ts';
 import { ID_DIGITS } from './parts/edition.ts';
-import { type Asked, BORROWED, type Page, pageIn, type Visit, type Written } from './pages.ts';
-import { HEAD, pageOf, timeOf } from './rows.ts';
+import { type Asked, type Page, pageIn, type Visit, type Written } from './pages.ts';
+import { timeOf } from './rows.ts';
 
-/** A `Written` that is yet to be read from the head of its first line, and a digest of its file's key. */
-export interface WrittenHead extends Pick<Written, 'homes' | 'firsts'> {
-  readonly head: string;
-  readonly copy: string;
-  readonly isBorrowed?: boolean;
-}
+/** What the pile of pages holds: a request, a write, or word of an invalid item. */
+export type PageNews = Asked | Written | { readonly page: string; readonly hasInvalid: true };
 
-/**
- * What the pile of pages holds: a line of `requests`, a write, or word of an invalid item. Lines are parsed late, as the
- * collector would copy all their pieces twice while they wait.
- */
-export type PageNews = string | WrittenHead | Written | { readonly page: string; readonly hasInvalid: true };
-
-interface RequestLine extends Pick<Asked, 'url' | 'referrer' | 'depth' | 'status' | 'location'> {
+interface RequestLine extends Pick<Asked, 'url' | 'referrer' | 'depth' | 'status' | 'location' | 'items'> {
   readonly request_id: string;
   readonly write_id: string;
-  readonly crawl_id: string;
   readonly fetched_at: string;
   readonly outcome: string;
   readonly reason?: string;
-  readonly items: number;
   readonly dragline_page?: string;
   readonly dragline_memory?: string;
   readonly dragline_stored?: number;
@@ -37,15 +25,15 @@ function outcomeOf({ outcome, status, reason, items }: RequestLine): Asked['outc
   return reason === 'remembered' ? reason : items > 0 ? 'failed' : 'skipped';
 }
 
-function askedIn(text: string): Asked {
+export function askedIn(text: string): Asked {
   const line = JSON.parse(text) as RequestLine;
   const { url, referrer, depth, status, location, reason, dragline_memory: memory, dragline_stored: storedAt } = line;
   return {
     page: (line.dragline_page ?? line.request_id).slice(0, ID_DIGITS),
-    request: `${line.crawl_id} ${line.request_id}`,
     write: line.write_id,
     at: timeOf(line.fetched_at),
     outcome: outcomeOf(line),
+    items: line.items,
     isUnchanged: storedAt !== undefined || reason === 'unchanged' || reason === 'remembered',
     isSpared: reason === TRAP || reason === LOGS_OUT,
     url,
@@ -58,36 +46,31 @@ function askedIn(text: string): Asked {
   };
 }
 
-function writtenIn({ head, copy, isBorrowed, homes, firsts }: WrittenHead): Written {
-  const found = HEAD.exec(head)!;
-  const request = isBorrowed ? BORROWED : `${found[3]} ${found[1]}`;
-  return { page: pageOf(found), request, write: found[2] + copy, at: timeOf(found[4]!), homes, firsts };
-}
-
 const RANKS = { answered: 0, remembered: 0, failed: 1, skipped: 2 };
 
-/** Of a page that was asked for more than once, the last request that got an answer counts, as the view shows it. */
-function precedes(a: Asked, b: Asked): boolean {
-  return a.request === b.request ? a.write < b.write : (RANKS[a.outcome] - RANKS[b.outcome] || b.at - a.at) < 0;
-}
+/** Of a page that was asked for more than once, the last request that got an answer counts. */
+const precedes = (a: Asked, b: Asked): boolean =>
+  (RANKS[a.outcome] - RANKS[b.outcome] || b.at - a.at || (a.write < b.write ? -1 : 1)) < 0;
 
 /** One slot's pages, with what the edition and the crawl have on each. */
 export function visitsIn(entries: readonly string[], news: readonly PageNews[]): Iterable<Visit> {
   const visits = new Map<string, Visit>();
-  const add = (id: string, known?: Page): Visit => {
-    const visit = { id, known, asked: undefined, answered: [], hasInvalid: false, written: [] };
+  const add = (id: string, known?: Page, written: Written[] = []): Visit => {
+    const visit = { id, known, asked: undefined, answered: undefined, hasInvalid: false, written };
     visits.set(id, visit);
     return visit;
   };
   for (const entry of entries) add(entry.slice(0, ID_DIGITS), pageIn(entry));
-  for (const each of news) {
-    const one = typeof each === 'string' ? askedIn(each) : 'head' in each ? writtenIn(each) : each;
+  for (const one of news) {
     const visit = visits.get(one.page) ?? add(one.page);
-    if ('outcome' in one) {
-      if (one.outcome === 'answered') visit.answered.push(one.request);
-      if (!visit.asked || precedes(one, visit.asked)) visit.asked = one;
-    } else if ('homes' in one) visit.written.push(one);
-    else visit.hasInvalid = true;
+    if ('homes' in one) visit.written.push(one);
+    else if (!('outcome' in one)) visit.hasInvalid = true;
+    else if (!visit.asked) visit.asked = one;
+    else {
+      const [first, other] = precedes(one, visit.asked) ? [one, visit.asked] : [visit.asked, one];
+      visit.asked = first;
+      if (other.outcome === 'answered') (visit.answered ??= new Map()).set(other.write, other.at);
+    }
   }
   return visits.values();
 }

@@ -11,3 +11,4 @@ export const asciiJson = (value: unknown): string => JSON.stringify(value).repla
 
 /** Raw text has a character for each byte of its UTF-8. Lines that are only passed on stay so, and are never decoded. */
 export const toRaw = (text: string): string => Buffer.from(text).toString('latin1');
+export const fromRaw = (raw: string): string => (/[\x80-\xff]/.test(raw) ? Buffer.from(raw, 'latin1').toString() : raw);

@@ -1,4 +1,5 @@
 import { pipeline } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { createGunzip, gunzip, gunzipSync } from 'node:zlib';
 import { slices } from '../../base/collections.ts';
@@ -85,9 +86,7 @@ function open(store: Store, key: string, first: Uint8Array): StoredFile {
     };
   }
   const whole = async (): Promise<Uint8Array> => {
-    const parts: Uint8Array[] = [];
-    for await (const part of partsOf(store, key, first)) parts.push(part);
-    const bytes = Buffer.concat(parts);
+    const bytes = await buffer(partsOf(store, key, first));
     if (digestOf(bytes) !== digest) throw new DamagedFiles([{ key, why: 'its content does not match its name' }]);
     return bytes;
   };

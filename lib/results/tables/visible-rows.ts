@@ -1,4 +1,3 @@
-import { sha1 } from '../../base/hash.ts';
 import { openFiles, soundFiles, type StoredFile } from '../files/lines.ts';
 import { type CrawlPlace, listFiles } from '../files/names.ts';
 import type { Reading } from '../files/reading.ts';
@@ -15,7 +14,8 @@ export interface CrawlResults extends Reading {
   readonly title?: string;
 }
 
-const PROVENANCE = /^\{"request_id":"(.*?)","write_id":"(.*?)"/;
+const ID_START = '{"request_id":"'.length;
+const PROVENANCE = /^\{"request_id":"([^"]*)","write_id":"([^"]*)"/;
 
 /** A write is known by its file too: two workers may each have copied it to Parquet. */
 function writeOf(line: string, { key }: StoredFile): [request: string, write: string] {
@@ -24,53 +24,46 @@ function writeOf(line: string, { key }: StoredFile): [request: string, write: st
   return [request, `${write} ${key}`];
 }
 
-/** The writes in a file, each with its request. A slice of a line would keep its whole page in memory, so they are copies. */
-async function writesIn(file: StoredFile): Promise<Map<string, string>> {
-  const writes = new Map<string, string>();
-  for await (const lines of file.lines()) {
+/** Gives `visit` the first line of each write. One write's lines are side by side in one file. */
+async function eachWrite(file: StoredFile, visit: (line: string) => void): Promise<void> {
+  let start = '\n';
+  for await (const lines of file.lines('latin1')) {
     for (const line of lines) {
-      const [request, write] = writeOf(line, file);
-      if (!writes.has(write)) writes.set(structuredClone(write), structuredClone(request));
+      if (line.startsWith(start)) continue;
+      start = line.slice(0, line.indexOf('"crawl_id"'));
+      visit(line);
     }
   }
-  return writes;
 }
 
-const shortHash = (request: string): number => Number.parseInt(sha1(request).slice(0, 13), 16);
+/** A request's id is a hash, and its first digits nearly tell it from all others. */
+const shortId = (line: string): number => Number.parseInt(line.slice(ID_START, ID_START + 13), 16) || 0;
 
 /**
- * The sound files, and the lowest write of each request that was written twice. Any other request costs eight bytes of memory.
- * One write's rows are all in one file.
+ * The stored lines that the view shows, in the order that they were stored: of a request that was written twice, those of
+ * the lowest write. Any other request costs eight bytes of memory. Damage is found before the first line is given.
  */
-async function survey(results: CrawlResults, table: Table): Promise<{ keys: string[]; lowest: Map<string, string> }> {
+export async function* visibleLines(results: CrawlResults, table: Table): AsyncGenerator<string[]> {
   const listed = (await listFiles(results.store, table.name, results.crawl)).map(({ key }) => key);
-  const hashes: number[] = [];
-  const keys = await soundFiles(results, listed, async (file) => {
-    for (const request of (await writesIn(file)).values()) hashes.push(shortHash(request));
-  });
-  const repeated = new Set(
-    Float64Array.from(hashes)
-      .sort()
-      .filter((hash, at, all) => hash === all[at + 1]),
-  );
+  const ids: number[] = [];
+  const keys = await soundFiles(results, listed, (file) => eachWrite(file, (line) => ids.push(shortId(line))));
+  const sorted = Float64Array.from(ids).sort();
+  const repeated = new Set(sorted.filter((id, at) => id === sorted[at + 1]));
   const lowest = new Map<string, string>();
   for await (const file of openFiles(results.store, repeated.size > 0 ? keys : [])) {
-    for (const [write, request] of await writesIn(file))
-      if (repeated.has(shortHash(request)) && write <= (lowest.get(request) ?? write)) lowest.set(request, write);
+    await eachWrite(file, (line) => {
+      if (!repeated.has(shortId(line))) return;
+      // A slice of a line would keep its whole page in memory.
+      const [request, write] = structuredClone(writeOf(line, file));
+      if (write <= (lowest.get(request) ?? write)) lowest.set(request, write);
+    });
   }
-  return { keys, lowest };
-}
-
-/** The stored lines that the view shows, in the order that they were stored. Damage is found before the first is given. */
-export async function* visibleLines(results: CrawlResults, table: Table): AsyncGenerator<string[]> {
-  const { keys, lowest } = await survey(results, table);
   for await (const file of openFiles(results.store, keys)) {
-    for await (const lines of file.lines()) {
-      yield lines.filter((line) => {
-        const [request, write] = writeOf(line, file);
-        return (lowest.get(request) ?? write) === write;
-      });
-    }
+    const isShown = (line: string): boolean => {
+      const [request, write] = writeOf(line, file);
+      return (lowest.get(request) ?? write) === write;
+    };
+    for await (const lines of file.lines()) yield lowest.size > 0 ? lines.filter(isShown) : lines;
   }
 }
 

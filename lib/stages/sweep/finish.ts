@@ -33,16 +33,10 @@ export async function close(batch: BatchContext, closing: Closing, totals: RowTo
   const { ports, worker, crawl } = batch;
   const counters = await readCounters(ports.ledger, crawl.id);
   const at = ports.clock.now();
+  const [{ found, start }, problems] = [totals, [] as string[]];
   const stats = { ...counters, ...totals.stats };
-  const ended: Finish = {
-    reason: crawl.stopping ?? 'finished',
-    problems: [],
-    stats,
-    found: totals.found,
-    start: totals.start,
-    at,
-  };
-  const finish = { ...ended, problems: await problemsOf({ ...batch, crawl: { ...crawl, finish: ended } }, totals) };
+  const finish: Finish = { reason: crawl.stopping ?? 'finished', problems, stats, found, start, at };
+  for await (const problem of problemsOf({ ...batch, crawl: { ...crawl, finish } }, totals)) problems.push(problem);
   // Whoever closes the crawl takes the lease afresh to announce it, as a long pass may have outlasted the first.
   const lease = { ...crawl.sweeping!, since: at, until: at + worker.graceMs };
   const closed = await updateCrawl(ports, crawl.id, (current) =>

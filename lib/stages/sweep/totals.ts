@@ -1,18 +1,27 @@
 import { withSeed } from '../../model/crawl.ts';
+import { countOf } from '../../results/edition/scope.ts';
 import { counterName } from '../../state/counters.ts';
 import { isSettled, type Row, scanRows } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { isError } from '../shared/failures.ts';
+
+const COUNTS = [
+  'scheduled',
+  'done',
+  'failed',
+  'skipped',
+  'errors',
+  'items',
+  'items_invalid',
+  'items_unchanged',
+] as const;
 
 /** What a pass over a crawl's rows found, up to the first that is not settled. */
 export interface RowTotals {
   /** The id of the row that is not settled. */
   unsettled?: string;
   /** Each request counts once here, unlike in the counters of the same names. */
-  readonly stats: Record<
-    'scheduled' | 'done' | 'failed' | 'skipped' | 'errors' | 'items' | 'items_invalid' | 'items_unchanged',
-    number
-  > &
+  readonly stats: Record<(typeof COUNTS)[number], number> &
     Partial<Record<`${'failed' | 'skipped'}/${string}`, number>>;
   /** Requests that reached their callback and ended well, or had done so in an earlier crawl. */
   pages: number;
@@ -47,27 +56,13 @@ function enter(totals: RowTotals, { job, report, tables = {}, invalid = 0 }: Row
   if (unchanged || (outcome === 'done' && reason !== 'redirect')) totals.pages++;
   for (const [table, count] of Object.entries(unchanged ?? tables)) {
     stats[unchanged ? 'items_unchanged' : 'items'] += count;
-    found[table] = foundIn(totals, table) + count;
+    found[table] = countOf(found, table) + count;
   }
-}
-
-/** A table may be named `constructor`. */
-export function foundIn({ found }: { readonly found: Readonly<Record<string, number>> }, table: string): number {
-  return Object.hasOwn(found, table) ? found[table]! : 0;
 }
 
 /** Reads every row, or up to one that is not settled. Undefined if the pass has to go on at the next visit. */
 export function totalRows(batch: BatchContext, closing: string): Promise<RowTotals | undefined> {
-  const stats = {
-    scheduled: 0,
-    done: 0,
-    failed: 0,
-    skipped: 0,
-    errors: 0,
-    items: 0,
-    items_invalid: 0,
-    items_unchanged: 0,
-  };
+  const stats = Object.fromEntries(COUNTS.map((name) => [name, 0])) as RowTotals['stats'];
   const totals: RowTotals = { stats, pages: 0, found: {}, startErrors: [] };
   // A closing that is called off between two parts of the pass starts it again.
   return scanRows(batch, { name: 'finish', token: closing, totals }, (rows, totals) => {

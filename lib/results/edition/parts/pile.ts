@@ -7,8 +7,7 @@ import { slotOf, SLOTS } from './edition.ts';
  * their slots, each a slot and some values as JSON. It is plain data, so another invocation can go on from it.
  */
 export interface Pile<T = unknown> {
-  /** The slots in use, and by slot the bytes of all that was added. */
-  readonly slots: number[];
+  /** By slot, the bytes of all that was added. */
   readonly bytes: Float64Array;
   /** A slot's values are a chain, from its `last` by way of `previous`: an array each would keep the collector busy. */
   readonly held: T[];
@@ -37,23 +36,11 @@ export function addTo<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
 }
 
 export function newPile(): Pile {
-  return {
-    slots: [],
-    bytes: new Float64Array(SLOTS),
-    held: [],
-    previous: [],
-    last: new Int32Array(SLOTS).fill(-1),
-    runs: [],
-  };
-}
-
-export function touch(pile: Pile, slot: number, bytes: number): void {
-  if (pile.bytes[slot] === 0) pile.slots.push(slot);
-  pile.bytes[slot]! += bytes;
+  return { bytes: new Float64Array(SLOTS), held: [], previous: [], last: new Int32Array(SLOTS).fill(-1), runs: [] };
 }
 
 export function pileUp(pile: Pile, slot: number, value: unknown, bytes: number): void {
-  touch(pile, slot, bytes);
+  pile.bytes[slot]! += bytes;
   pile.previous.push(pile.last[slot]!);
   pile.last[slot] = pile.held.push(value) - 1;
 }
@@ -87,8 +74,9 @@ async function writeRun(store: Store, key: string, slots: ReadonlyMap<number, st
 export async function spill(store: Store, pile: Pile, key: string): Promise<void> {
   if (pile.held.length === 0) return;
   const lines = new Map<number, string[]>();
-  for (const slot of pile.slots.filter((each) => pile.last[each]! >= 0))
-    lines.set(slot, [(4 * slot).toString(16).padStart(4, '0') + JSON.stringify(heldIn(pile, slot))]);
+  for (const slot of pile.last.keys())
+    if (pile.last[slot]! >= 0)
+      lines.set(slot, [(4 * slot).toString(16).padStart(4, '0') + JSON.stringify(heldIn(pile, slot))]);
   letGo(pile);
   pile.runs.push({ key, marks: await writeRun(store, key, lines), from: 0, to: SLOTS, width: SLOTS });
 }

@@ -25,10 +25,11 @@ export function zipLines(table: string, lines: string[], start = ''): Buffer {
 }
 
 /** The parts that hold the pile's slots, in steps that each take about `limit` of its bytes. */
-export function stepsOf({ parts }: Shelf, { slots, bytes }: Pile, limit: number): Piece[][] {
+export function stepsOf({ parts }: Shelf, { bytes }: Pile, limit: number): Piece[][] {
   const steps: Piece[][] = [];
   let [at, size, piece] = [0, Infinity, undefined as Piece | undefined];
-  for (const slot of Uint16Array.from(slots).sort()) {
+  for (let slot = 0; slot < SLOTS; slot++) {
+    if (bytes[slot] === 0) continue;
     while ((parts[at + 1]?.[0] ?? SLOTS) <= slot) at++;
     const part = parts[at]!;
     if (piece?.part !== part || size >= limit) {
