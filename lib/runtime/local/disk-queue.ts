@@ -109,7 +109,7 @@ export class DiskQueue {
       (delayMs > 0 ? '' : rankOf(priority)) + due.toString(36).padStart(TIME_DIGITS, '0') + uniqueToken(this.#clock);
     const bundle = this.#bundle(sort);
     if (delayMs <= 0) this.#open.set(priority, bundle);
-    const isNext = this.#nextAt > now && now - this.#lookedAt <= LOOK_AGAIN_MS && this.#ahead.length < READ_AHEAD;
+    const isNext = this.#nextAt > now && this.#ahead.length < READ_AHEAD;
     if (delayMs > 0 || !(isNext || sort < (this.#ahead.at(-1) ?? ''))) {
       this.#nextAt = Math.min(this.#nextAt, due);
       return bundle;

@@ -13,7 +13,7 @@ const BATCHES_A_THREAD = 3;
 export const THREAD_BATCH = 24;
 const WINDOW_MS = 1500;
 /** A thread costs about four seconds of CPU time to load and warm up, which a shorter crawl than this would not repay. */
-const LEAST_LEFT_MS = 10_000;
+const LEAST_LEFT_MS = 20_000;
 /** Below this share of its time, the crawl's own thread is waiting for the network. */
 const BUSY = 0.85;
 /** Lighter pages than this gain too little from a thread, as each must be handed over. */
@@ -107,7 +107,9 @@ export class ParseThreads {
     const { scheduled = 0, done = 0, failed = 0, skipped = 0 } = await readCounters(ports.ledger, context.crawlId);
     window.done = done;
     const hasCore = this.#members.length + 1 < availableParallelism();
+    // The first window is slow, as its code is yet to be optimised.
     if (
+      last.done === 0 ||
       utilization < BUSY ||
       !hasCore ||
       done === last.done ||
