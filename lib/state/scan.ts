@@ -1,5 +1,5 @@
 import { slices } from '../base/collections.ts';
-import { allFinished } from '../base/concurrency.ts';
+import { allFinished, mapLimited } from '../base/concurrency.ts';
 import type { Entry, Key, Ledger } from '../ports/ledger.ts';
 import type { WorkerPorts } from '../ports/ports.ts';
 import { listPages, readEntry } from './entries.ts';
@@ -62,7 +62,7 @@ export async function hasBegun(ledger: Ledger, crawl: string, name: string, toke
 }
 
 /**
- * Walks partitions side by side, with consistent reads, and gives the totals. If the invocation is nearly over it saves
+ * Walks partitions with consistent reads, and gives the totals. If the invocation is nearly over it saves
  * its place under the crawl and gives undefined, and the next call goes on from there.
  */
 export async function scan<V, T>(
@@ -75,20 +75,20 @@ export async function scan<V, T>(
   const saved = (await readEntry<Place<T>>(ledger, key))?.value;
   const place: Place<T> = saved && saved.token === token ? structuredClone(saved) : { token, cursors: {}, totals };
   let isEnded = false;
-  await allFinished(
-    partitions.map(async (partition) => {
-      const after = place.cursors[partition];
-      if (after === true) return;
-      for await (const page of listPages<V>(ledger, partition, after)) {
-        for (const entries of slices(page, step ?? page.length)) {
-          if (isEnded || (await work.visit(entries, place.totals))) return void (isEnded = true);
-          place.cursors[partition] = entries.at(-1)!.sort;
-          if (isOutOfTime(ports)) return;
-        }
+  // Only a worker with a time limit reads side by side: a page of every partition at once outlives the young generation.
+  const atOnce = ports.remainingMs() === Infinity ? 1 : partitions.length;
+  await mapLimited(partitions, atOnce, async (partition) => {
+    const after = place.cursors[partition];
+    if (after === true || isEnded) return;
+    for await (const page of listPages<V>(ledger, partition, after)) {
+      for (const entries of slices(page, step ?? page.length)) {
+        if (isEnded || (await work.visit(entries, place.totals))) return void (isEnded = true);
+        place.cursors[partition] = entries.at(-1)!.sort;
+        if (isOutOfTime(ports)) return;
       }
-      place.cursors[partition] = true;
-    }),
-  );
+    }
+    place.cursors[partition] = true;
+  });
   if (isEnded || partitions.every((partition) => place.cursors[partition] === true)) {
     if (saved) await ledger.delete([key]);
     return place.totals;

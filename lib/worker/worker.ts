@@ -64,7 +64,7 @@ export function createWorker(ports: WorkerPorts, options: WorkerOptions): Worker
     ports,
     cache: new Cache(CACHED_CRAWLS),
     bodies: new BodyBudget(2 * bytes),
-    sortBytes: bytes / 5,
+    sortBytes: bytes / 6,
   };
 }
 

@@ -67,7 +67,7 @@ const SAVE_EVERY_MS = 5000;
 /** About what a value takes in memory besides its text. */
 const VALUE_BYTES = 100;
 /** A crawl of this many steps stays in memory. */
-const STEPS_HELD = 10;
+const STEPS_HELD = 12;
 /** The least that a page takes on the piles, if it has a row. */
 const PAGE_BYTES = 1000;
 
