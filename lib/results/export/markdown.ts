@@ -3,6 +3,7 @@ import { groupBy } from '../../base/collections.ts';
 import { escapeText, linkTo } from '../../content/text/inline.ts';
 import { oneLine } from '../../content/text/walk.ts';
 import type { StoredDocument } from '../../model/document.ts';
+import { escapeUnit } from '../files/json-line.ts';
 import { markdownPaths } from './markdown-names.ts';
 import type { OwnFiles } from './own-files.ts';
 
@@ -13,12 +14,7 @@ const FRONT_MATTER = ['url', 'title', 'author', 'published', 'language', 'descri
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /** A JSON string is a YAML string too, whatever it holds. */
-function quoted(text: string): string {
-  return JSON.stringify(text).replace(
-    UNPRINTABLE,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
+const quoted = (text: string): string => JSON.stringify(text).replace(UNPRINTABLE, escapeUnit);
 
 function fileText(document: StoredDocument): string {
   const fields = FRONT_MATTER.flatMap((name) => (document[name] ? `${name}: ${quoted(document[name])}\n` : []));

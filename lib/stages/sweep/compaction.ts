@@ -1,8 +1,7 @@
-import { toError } from '../../base/errors.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import { compactTable, removeCopied } from '../../results/compaction/compact.ts';
 import { removeRetired } from '../../results/edition/head.ts';
-import { DamagedFiles } from '../../results/files/reading.ts';
+import { asDamage, type DamagedFiles } from '../../results/files/reading.ts';
 import { readCrawlTables } from '../../results/tables/catalog.ts';
 import { tablesOf } from '../../results/tables/tables.ts';
 import { bookCompaction, type Compaction, dueCompactions } from '../../state/compactions.ts';
@@ -20,17 +19,13 @@ async function doStep({ ports }: Worker, { crawl, step }: Compaction, isOutOfTim
   const { store } = ports;
   const onDamage = ({ message }: DamagedFiles): void =>
     ports.log('ERROR', `Not all is compacted. ${message}`, { crawl: crawl.id });
-  const unlessDamaged = (error: unknown): true => {
-    if (!(error instanceof DamagedFiles)) throw toError(error);
-    onDamage(error);
-    return true;
-  };
+  const unlessDamaged = (error: unknown): void => onDamage(asDamage(error));
   for (const table of [...((await readCrawlTables({ store, onDamage }, crawl.id)) ?? []), ...tablesOf([])]) {
     const work =
       step === 'copy'
         ? compactTable(ports, crawl, table, isOutOfTime)
         : removeCopied(store, crawl, table.name, isOutOfTime);
-    if (!(await work.catch(unlessDamaged))) return false;
+    if ((await work.catch(unlessDamaged)) === false) return false;
   }
   if (step === 'copy') {
     await bookCompaction(ports.ledger, { crawl, step: 'remove', dueAt: ports.clock.now() + REMOVAL_GRACE_MS });
