@@ -51,7 +51,8 @@ export function toStoredRow(type: AnyItemType, data: unknown, from: Provenance):
       ? encodeWhatFits(columns, data)
       : encodeFields(columns, data, type.table)),
   });
-  const bytes = Buffer.byteLength(line);
+  // No unit of a string takes more than three bytes.
+  const bytes = 3 * line.length > MAX_ROW_BYTES ? Buffer.byteLength(line) : 0;
   if (bytes > MAX_ROW_BYTES) {
     throw new RangeError(`The ${type.table} item takes ${bytes} bytes, and a row may take ${MAX_ROW_BYTES}`);
   }

@@ -34,3 +34,12 @@ test.each([9, 100])('each step through %i runs reads few of them, and gets its l
   }
   expect(reads).toBeLessThan(50 * runs);
 });
+
+test('a run gives back raw lines, and the text beside them, as they were', async () => {
+  const [store, pile] = [new MemoryStore(), newPile()];
+  const raw = Buffer.from('"a":"é\\t日本\u0085"}').toString('latin1');
+  const values = [{ url: 'é\t日本\n' }, { line: raw, source: '\u{1f577}' }, { line: '' }, { line: '}' }];
+  for (const value of values) pileUp(pile, 7, value, 1);
+  await spill(store, pile, 'run');
+  expect((await takeFrom(store, pile, 0, SLOTS))(7)).toEqual(values);
+});

@@ -1,10 +1,12 @@
 import { allFinished } from '../../../base/concurrency.ts';
+import { merged } from '../../../base/merged.ts';
 import { readBody, type Store } from '../../../ports/store.ts';
+import { asciiJson } from '../../files/json-line.ts';
 import { slotOf, SLOTS } from './edition.ts';
 
 /**
  * Values gathered by slot, in bounded memory. What does not fit goes to the store as a run: a file of lines in the order of
- * their slots, each a slot and some values as JSON. It is plain data, so another invocation can go on from it.
+ * their slots, each a slot and some values. It is plain data, so another invocation can go on from it.
  */
 export interface Pile<T = unknown> {
   /** By slot, the bytes of all that was added. */
@@ -56,16 +58,35 @@ export function letGo({ held, previous, last }: Pile): void {
   last.fill(-1);
 }
 
+/** A row's `line` is raw JSON, and so has no tab or line break. */
+type Value = { line?: string };
+
+/** The values as JSON, and after it their lines, which are most of a run and need no escapes there. */
+function encode(values: readonly Value[]): string {
+  const lines = [''];
+  lines[0] = asciiJson(
+    values.map((value) => (value.line ? merged(value, { line: lines.push(value.line) - 1 }) : value)),
+  );
+  return lines.join('\t');
+}
+
+function decode<T>(text: string): T[] {
+  const lines = text.split('\t');
+  const values = JSON.parse(lines[0]!.slice(4)) as { line?: number | string }[];
+  for (const value of values) if (value.line) value.line = lines[value.line as number];
+  return values as T[];
+}
+
 async function writeRun(store: Store, key: string, slots: ReadonlyMap<number, string[]>): Promise<Run['marks']> {
   const order = Uint16Array.from(slots.keys()).sort();
   let size = 0;
-  for (const lines of slots.values()) for (const line of lines) size += Buffer.byteLength(line) + 1;
+  for (const lines of slots.values()) for (const line of lines) size += line.length + 1;
   const file = Buffer.alloc(size, '\n');
   const marks: Mark[] = [[0, 0]];
   let offset = 0;
   for (const slot of order) {
     if (offset - marks.at(-1)![1] >= size / MARKS) marks.push([slot, offset]);
-    for (const line of slots.get(slot)!) offset += file.write(line, offset) + 1;
+    for (const line of slots.get(slot)!) offset += file.write(line, offset, 'latin1') + 1;
   }
   await store.put(key, file);
   return [...marks, [SLOTS, offset]];
@@ -76,7 +97,7 @@ export async function spill(store: Store, pile: Pile, key: string): Promise<void
   const lines = new Map<number, string[]>();
   for (const slot of pile.last.keys())
     if (pile.last[slot]! >= 0)
-      lines.set(slot, [(4 * slot).toString(16).padStart(4, '0') + JSON.stringify(heldIn(pile, slot))]);
+      lines.set(slot, [(4 * slot).toString(16).padStart(4, '0') + encode(heldIn(pile, slot) as Value[])]);
   letGo(pile);
   pile.runs.push({ key, marks: await writeRun(store, key, lines), from: 0, to: SLOTS, width: SLOTS });
 }
@@ -91,12 +112,13 @@ async function readRuns(store: Store, runs: readonly Run[]): Promise<Map<number,
     runs.map(async ({ key, marks, from, to }) => {
       const offset = marks.findLast(([slot]) => slot <= from)![1];
       const length = marks.find(([slot]) => slot >= to)![1] - offset;
-      return length > 0 ? readBody(store, { key, range: { offset, length } }) : undefined;
+      const bytes = length > 0 ? await readBody(store, { key, range: { offset, length } }) : Buffer.alloc(0);
+      return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
     }),
   );
   const slots = new Map<number, string[]>();
   for (const [at, { from, to }] of runs.entries()) {
-    for (const line of new TextDecoder().decode(pieces[at]).split('\n'))
+    for (const line of pieces[at]!.split('\n'))
       if (line && slotOf(line) >= from && slotOf(line) < to) addTo(slots, slotOf(line), line);
   }
   return slots;
@@ -140,6 +162,9 @@ export async function takeFrom<T>(
   to: number,
 ): Promise<(slot: number) => T[]> {
   const lines = await readRuns(store, within(pile.runs, from, to));
-  const parse = (line: string): T[] => JSON.parse(line.slice(4)) as T[];
-  return (slot) => lines.get(slot)?.flatMap(parse).concat(heldIn(pile, slot)) ?? heldIn(pile, slot);
+  return (slot) =>
+    lines
+      .get(slot)
+      ?.flatMap(decode<T>)
+      .concat(heldIn(pile, slot)) ?? heldIn(pile, slot);
 }
