@@ -7,7 +7,7 @@ const { Script } = require('node:vm');
 
 const FILES_KEPT = 60;
 /** After more work, V8 may have dropped the compiled form of what ran only at the start. */
-const FRESH_CPU_SECONDS = 6;
+const FRESH_CPU_SECONDS = 1.5;
 
 /** The cache is run as code, so nobody else may be able to write it. */
 function isPrivate(path) {
@@ -27,12 +27,12 @@ function read(file) {
   }
 }
 
-function save(file, parts, script) {
+function save(file, parts, data) {
   const folder = paths.dirname(file);
   try {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     if (!isPrivate(folder)) return;
-    const bytes = Buffer.concat([Buffer.from(`${[...parts].join(' ')}\n`), script.createCachedData()]);
+    const bytes = Buffer.concat([Buffer.from(`${[...parts].join(' ')}\n`), data]);
     // V8 does not check what it reads, so a file is whole on the disk before it has its name.
     const draft = `${file}.${process.pid}-${Math.random()}`;
     fs.writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600, flush: true });
@@ -59,11 +59,14 @@ function start(first) {
   const { parts, cachedData } = file ? read(file) : {};
   const filename = paths.join(__dirname, 'code.js');
   const script = new Script(fs.readFileSync(filename).toString('latin1'), { filename, cachedData });
-  const covered = new Set(script.cachedDataRejected ? [] : parts);
-  const known = covered.size;
+  const known = script.cachedDataRejected === false ? parts.filter(Boolean) : [];
+  const covered = new Set(known);
   process.once('exit', (code) => {
-    const isWorthKeeping = code === 0 && covered.size > known && process.cpuUsage().user < FRESH_CPU_SECONDS * 1e6;
-    if (file && isWorthKeeping && cachedDataVersionTag() === tag) save(file, covered, script);
+    if (!file || code !== 0 || covered.size === known.length || cachedDataVersionTag() !== tag) return;
+    const data = script.createCachedData();
+    if (process.cpuUsage().user < FRESH_CPU_SECONDS * 1e6) save(file, covered, data);
+    // What a long run leaves is better than less, and stays only until a short one has more.
+    else if (script.cachedDataRejected !== false || data.length > cachedData.length) save(file, known, data);
   });
   const packed = {};
   script.runInThisContext()(require, packed, pathToFileURL(filename).href);

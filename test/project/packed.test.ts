@@ -31,6 +31,29 @@ test("a crawl's compiled code is kept once, and is not used if others can write 
   expect(statSync(damaged!).size).toBeGreaterThan(1000);
 });
 
+test("a long crawl, which has dropped the code of its start, does not replace a short one's compiled code", async () => {
+  const { origin } = await serve(() => page('Page'));
+  const folder = tempFolder({
+    'long.cjs': `const usage = process.cpuUsage;
+      process.cpuUsage = (...given) => ({ ...usage(...given), user: 5e6 });
+      const { Script } = require('vm');
+      const create = Script.prototype.createCachedData;
+      Script.prototype.createCachedData = function () { return create.call(this).subarray(0, 1000); };`,
+  });
+  const cache = join(folder, 'dragline/code');
+  const run = async (env, ...flags: string[]) => {
+    await dragline(folder, ['crawl', origin, ...flags], { env: { XDG_CACHE_HOME: folder, ...env } });
+    return statSync(
+      join(
+        cache,
+        readdirSync(cache).find((name) => name.endsWith('crawl-thread'))!,
+      ),
+    ).size;
+  };
+  const size = await run({});
+  expect(await run({ NODE_OPTIONS: '--require ./long.cjs' }, '--content')).toBe(size);
+});
+
 test('the entry points share one copy of the classes', async () => {
   const script = `import { defineSpider, Response } from 'dragline'; import { runSpider } from 'dragline/testing';
     const parse = (response) => void console.log(response instanceof Response);
