@@ -7,10 +7,14 @@ const NAMES = [
   // Shopify's, on the links of its searches and recommendations. Alone, `_pos` may number a page.
   '_pos(?==\\d+&_(?:sid|fid|psq)=) (?<=_pos=\\d+&)_(?:sid|fid|psq) _ss pr_(?:prod_strat|rec_id|rec_pid|ref_pid|seq)',
 ];
-const TRACKING = new RegExp(`(?<=[?&])(?:${NAMES.join(' ').replaceAll(' ', '|')})=[^&#]*`, 'gi');
+/** Where a parameter begins. Any `?` after the first is part of a value. */
+const START = '(?<=^[^?]*\\?|&)';
+const TRACKING = new RegExp(`${START}(?:${NAMES.join(' ').replaceAll(' ', '|')})=[^&#]*`, 'gi');
+const EMPTY = new RegExp(`${START}&+`, 'g');
+const LAST_EMPTY = new RegExp(`[?&]${START}(?=#|$)`);
 
 /** A link less what differs from visit to visit. `withoutSessionId` is for a link that is kept, and not followed. */
 export function withoutTracking(link: string, withoutSessionId?: (url: string) => string): string {
   const bare = (withoutSessionId?.(link) ?? link).replace(TRACKING, '');
-  return bare === link ? link : bare.replace(/(?<=[?&])&+/g, '').replace(/[?&]+(?=#|$)/, '');
+  return bare === link ? link : bare.replace(EMPTY, '').replace(LAST_EMPTY, '');
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { withoutTracking } from '../../../lib/model/web/tracking.ts';
 import { site } from '../../../lib/spider/generic/site.ts';
 import { HOME, stack } from '../../simulation/stack.ts';
 import { dragline } from '../../support/cli.ts';
@@ -164,4 +165,15 @@ test.for(['list', 'products'])('with %s, tracking parameters make no change', as
     changed: 0,
     removed: 0,
   });
+});
+
+test.each([
+  ['?utm_source=a', ''],
+  ['?utm_source=a&gclid=b#top', '#top'],
+  ['?gclid=a&id=1&fbclid=b&size=2&_ga=c', '?id=1&size=2'],
+  ['?q=why?&page=2&utm_source=a', '?q=why?&page=2'],
+  ['?q=why?&gclid=a', '?q=why?'],
+  ['?to=/lamp?utm_source=a&id=2', '?to=/lamp?utm_source=a&id=2'],
+])('taking the tracking out of %s leaves the other parameters as they are', (query, wanted) => {
+  expect(withoutTracking(HOME + query)).toBe(HOME + wanted);
 });
