@@ -8,6 +8,8 @@ import { describe, expect, test } from 'vitest';
 import { inspect } from '../../../lib/download/files/inspect.ts';
 import { pathProblem } from '../../../lib/model/files/paths.ts';
 import { normalType } from '../../../lib/model/files/types.ts';
+import { InjectedError } from '../../simulation/faults.ts';
+import { stack } from '../../simulation/stack.ts';
 import { crawl, tempPorts } from '../../support/crawl.ts';
 import { type Handler, page, serve } from '../../support/site.ts';
 import { answer, echo } from '../http/client.ts';
@@ -271,6 +273,24 @@ test('a file that many pages name is downloaded once, and each gets its callback
   expect(hits.filter((hit) => hit === '/shared.pdf')).toHaveLength(1);
   expect((await rows('docs')).map(({ note }) => note)).toEqual(Array(3).fill(sha256(pdf())));
   expect(await rows('dragline_files')).toHaveLength(1);
+});
+
+test('a file whose entry is written but reported as failed is not downloaded again', async () => {
+  const { cloud, crawl, hits } = stack({
+    site: (path) => (path === '/' ? [] : { body: `Version ${hits.length}`, headers: { 'content-type': 'text/plain' } }),
+    spider: { callbacks: { parse: (response: Response) => [response.download('/a.txt')] } as never },
+  });
+  const put = cloud.ledger.put.bind(cloud.ledger);
+  let failures = 0;
+  cloud.ledger.put = async (writes) => {
+    const results = await put(writes);
+    if (failures > 0 || !writes.some(({ value }: any) => value?.copy)) return results;
+    failures++;
+    throw new InjectedError('The answer was lost.');
+  };
+  await crawl();
+  expect([failures, hits]).toEqual([1, ['/', '/a.txt']]);
+  expect(await cloud.rows('dragline_files')).toMatchObject([{ sha256: sha256('Version 2') }]);
 });
 
 test("an earlier crawl's copy is revalidated, trusted for FILES_EXPIRES days, and fetched again if it is gone", async () => {
