@@ -163,3 +163,51 @@ test('a page that two spellings of its URL give is exported and delivered once',
   expect(readdirSync(join(folder, 'out/guide'))).toEqual(['index.md']);
   expect(pathsIn(readFileSync(join(folder, 'sent'), 'utf8'))).toEqual(distinct);
 });
+
+test('an index that follows the changes of chunks equals an export, as spellings of a URL come, change and go', async () => {
+  const days: Record<string, string>[] = [
+    { '/a/': 'A', '/a/index.html': 'A', '/b/': 'B', '/b.html': 'B', '/c.html': 'C', '/d/': 'D', '/d.php': 'D' },
+    { '/a/index.html': 'A', '/b/': 'New', '/b.html': 'B', '/c': 'C', '/c.html': 'C', '/d/': 'E', '/d.php': 'E' },
+    { '/a/index.html': 'Later', '/b/': 'B', '/b.html': 'B', '/c': 'C', '/d/': 'E', '/d.php': 'E' },
+  ];
+  let texts = days[0]!;
+  const { origin } = await serve((path) =>
+    path === '/'
+      ? Object.keys(texts).reduce((html, link) => `${html}<a href="${link}">Link</a>`, '')
+      : texts[path] && `<main><p>${texts[path]}</main>`,
+  );
+  const folder = tempFolder({
+    'dragline.config.ts': `import { appendFileSync } from 'node:fs';
+      import { toFunction } from 'dragline';
+      const keep = ({ changes }) => changes.forEach(({ change, row }) => appendFileSync('sent', JSON.stringify({ change, ...row }) + '\\n'));
+      export default { destinations: [toFunction({ name: 'index', chunks: true }, keep)] };`,
+  });
+  const run = async (...args: string[]) => {
+    const { code, stdout, stderr } = await dragline(folder, args);
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+  const indexAfter = (changes: string) => {
+    const index = new Map<string, string>();
+    for (const { change, id, url, markdown } of lines(changes)) {
+      if (change === 'removed') index.delete(id);
+      else if (url !== `${origin}/`) index.set(id, `${url.slice(origin.length)} ${markdown}`);
+    }
+    return [...index.values()].sort();
+  };
+  const wanted = [
+    ['/a/ A', '/b/ B', '/c.html C', '/d/ D'],
+    ['/a/index.html A', '/b.html B', '/b/ New', '/c C', '/d/ E'],
+    ['/a/index.html Later', '/b/ B', '/c C', '/d/ E'],
+  ];
+  for (const [day, pages] of days.entries()) {
+    texts = pages;
+    await run('crawl', `${origin}/`, '--content', '--crawl', `day${day}`);
+    expect(indexAfter(readFileSync(join(folder, 'sent'), 'utf8'))).toEqual(wanted[day]);
+  }
+  expect(indexAfter(await run('export', '--current', '--chunks'))).toEqual(wanted[2]);
+  // Asked for after all the crawls, so the current rows are no longer those that the first two left.
+  let changes = '';
+  for (const day of days.keys())
+    expect(indexAfter((changes += await run('changes', `day${day}`, '--chunks')))).toEqual(wanted[day]);
+});

@@ -1,7 +1,7 @@
 import { counted } from '../../base/counted.ts';
 import { UsageError } from '../../base/errors.ts';
 import { DocumentRow } from '../../model/document.ts';
-import { changeResults, chunkChangeResults } from '../../results/edition/changes.ts';
+import { changeResults } from '../../results/edition/changes.ts';
 import { parseOutput, STDOUT } from '../../results/export/output.ts';
 import { publishedKey, readLatest } from '../../results/files/latest.ts';
 import type { CrawlResults } from '../../results/tables/visible-rows.ts';
@@ -14,6 +14,7 @@ import {
   withResults,
 } from '../backend/open-results.ts';
 import { checkOutputs, pickTable, writeOutput } from '../backend/results.ts';
+import { chunkChangeResults } from '../export/chunk-changes.ts';
 import { chunkSize } from '../export/documents.ts';
 import { defineCommand } from '../input/command.ts';
 import { outputOptions, stackOption } from '../input/options.ts';
@@ -78,7 +79,7 @@ export default defineCommand({
       if (values.chunks && !documents)
         throw new UsageError(`Crawl ${crawl.id} has no documents. To store them, use: dragline crawl URL --content`);
       const rows = values.chunks
-        ? chunkChangeResults(all, documents!, size)
+        ? chunkChangeResults(results, crawl, all, documents!, size)
         : changeResults(table ? { ...all, tables: [table] } : all);
       const source = {
         stack: values.stack,

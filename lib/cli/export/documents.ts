@@ -15,8 +15,7 @@ import type { StoredCrawl } from '../backend/open-results.ts';
 /** A reader of the crawl's documents. It throws if there are none. */
 function documentsOf(results: CrawlResults): () => AsyncIterable<StoredDocument[]> {
   const table = results.tables.find(({ name }) => name === DocumentRow.table);
-  const distinct = withoutCopies(results);
-  if (table) return () => visibleRows(distinct, table) as AsyncIterable<StoredDocument[]>;
+  if (table) return () => visibleRows(results, table) as AsyncIterable<StoredDocument[]>;
   throw new UsageError(`Crawl ${results.crawl.id} has no documents. To store them, use: dragline crawl URL --content`);
 }
 
@@ -53,7 +52,7 @@ export function chunkSize(text: string | undefined): number | undefined {
 
 /** The documents' chunks as a table of their own, so that every format of export suits them. */
 export function chunkResults(results: CrawlResults, sizeText: string | undefined): CrawlResults {
-  const [size, read] = [chunkSize(sizeText), documentsOf(results)];
+  const [size, read] = [chunkSize(sizeText), documentsOf(withoutCopies(results))];
   return {
     ...results,
     tables: [chunkTable()],

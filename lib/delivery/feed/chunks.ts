@@ -6,7 +6,7 @@ import { slotOf } from '../../results/edition/parts/edition.ts';
 import { fieldsOf, fieldsText, type Row } from '../../results/edition/rows.ts';
 import { toRaw } from '../../results/files/json-line.ts';
 import { chunkChanges, chunkTable } from '../../results/tables/chunks.ts';
-import { Copies } from '../../results/tables/copies.ts';
+import { Copies, type Print } from '../../results/tables/copies.ts';
 import {
   type Delta,
   haveSamePages,
@@ -33,15 +33,15 @@ export async function chunkSteps(store: Store, from: View, to: View, size?: numb
   const owners: [Owners, Owners] = [new Map(), new Map()];
   for (const side of [0, 1] as const) {
     const copies = new Copies();
+    const found: (Print & { id: string; digest: string })[] = [];
     for (const range of ranges) {
       for (const row of await readers[side](range)) {
-        const document = documentIn(row);
-        const { url, markdown } = document;
-        copies.add(document);
-        if (markdown && !owners[side].has(url)) owners[side].set(url, { id: detached(row.id), digest: digestOf(row) });
+        const { url, markdown, content_hash } = documentIn(row);
+        copies.add({ url, content_hash });
+        if (markdown) found.push({ url, content_hash, id: detached(row.id), digest: digestOf(row) });
       }
     }
-    for (const url of copies.urls) owners[side].delete(url);
+    for (const each of found) if (!copies.has(each) && !owners[side].has(each.url)) owners[side].set(each.url, each);
   }
   const touched = new Set<number>();
   for (const url of new Set([...owners[0].keys(), ...owners[1].keys()])) {

@@ -4,6 +4,7 @@ import { escapeText, linkTo } from '../../content/text/inline.ts';
 import { oneLine } from '../../content/text/walk.ts';
 import type { StoredDocument } from '../../model/document.ts';
 import { escapeUnit } from '../files/json-line.ts';
+import { Copies, type Print } from '../tables/copies.ts';
 import { markdownPaths } from './markdown-names.ts';
 import type { OwnFiles } from './own-files.ts';
 
@@ -42,18 +43,20 @@ function llmsText(entries: readonly Entry[]): string {
   return `${[`# ${inline(home.title ?? new URL(home.url).host)}`, ...summary, ...sections].join('\n\n')}\n`;
 }
 
-/** Writes a file for each document, and `llms.txt`. Gives the number of pages. `read` is called twice. */
+/** Writes a file for each document that is no copy, and `llms.txt`. Gives the number of pages. `read` is called twice. */
 export async function writeMarkdown(files: OwnFiles, read: () => AsyncIterable<StoredDocument[]>): Promise<number> {
-  const urls: string[] = [];
-  for await (const documents of read()) for (const { url } of documents) urls.push(url);
-  const paths = markdownPaths(urls);
+  const [copies, prints] = [new Copies(), [] as Print[]];
+  for await (const documents of read())
+    for (const { url, content_hash } of documents) prints.push({ url, content_hash });
+  for (const print of prints) copies.add(print);
+  const paths = markdownPaths(prints.filter((print) => !copies.has(print)).map(({ url }) => url));
   const entries: Entry[] = [];
   for await (const documents of read()) {
     for (const document of documents) {
       const { url, title, description } = document;
       // A crawl that is still running may have stored more since the first reading.
       const path = paths.get(url);
-      if (path === undefined) continue;
+      if (path === undefined || copies.has(document)) continue;
       paths.delete(url);
       files.write(path, fileText(document));
       entries.push({ url, path, title, description });

@@ -1,42 +1,63 @@
 import { detached } from '../../base/collections.ts';
-import { sha1 } from '../../base/hash.ts';
 import { DocumentRow, type StoredDocument } from '../../model/document.ts';
+import { fromRaw } from '../files/json-line.ts';
+import type { Reading } from '../files/reading.ts';
 import { type CrawlResults, visibleRows } from './visible-rows.ts';
 
 /** What servers let a path's end vary by: `/guide`, `/guide/`, `/guide.html` and `/guide/index.html` may be one page. */
 const ENDING = /(?:\/(?:index|default))?(?:\.(?:[sx]?html?|php|aspx?|jsp|cfm)|\/)?$/i;
 
-/** Finds the URLs whose document another spelling of the same URL has too. The shortest is kept, in whatever order they come. */
+/** What the spellings of one URL have in common. */
+export const stemOf = (url: string): string => url.replace(/^[^?#]*/, (path) => path.replace(ENDING, ''));
+
+export type Print = Pick<StoredDocument, 'url' | 'content_hash'>;
+
+const keyOf = ({ url, content_hash: hash }: Print): string => `${hash} ${stemOf(url)}`;
+
+/** Finds the documents that another spelling of the same URL has too. The shortest is kept, in whatever order they come. */
 export class Copies {
-  readonly urls = new Set<string>();
   readonly #kept = new Map<string, string>();
 
-  add({ url, content_hash: hash }: StoredDocument): void {
-    if (!hash) return;
-    const key = sha1(
-      url.replace(/^[^?#]*/, (path) => path.replace(ENDING, '')),
-      hash,
-    );
-    const own = detached(url);
-    const [kept, copy] = [own, this.#kept.get(key) ?? own].sort((a, b) => a.length - b.length || (a < b ? -1 : 1));
-    this.#kept.set(key, kept!);
-    if (copy !== kept) this.urls.add(copy!);
+  add(document: Print): void {
+    if (!document.content_hash) return;
+    const [{ url }, key] = [document, keyOf(document)];
+    const kept = this.#kept.get(key);
+    if (kept === undefined || url.length < kept.length || (url.length === kept.length && url < kept))
+      this.#kept.set(detached(key), detached(url));
   }
+
+  has(document: Print): boolean {
+    return (this.#kept.get(keyOf(document)) ?? document.url) !== document.url;
+  }
+}
+
+const HASH_KEY = ',"content_hash":"';
+
+/** From the two ends of a raw line, so that its text is not read. A quote within a value has a backslash before it. */
+function printOf(line: string): Print {
+  const url = /,"url":"((?:[^"\\]|\\.)*)"/.exec(line)?.[1] ?? '';
+  const at = line.lastIndexOf(HASH_KEY);
+  const start = at + HASH_KEY.length;
+  return {
+    url: fromRaw(url).replace(/\\(.)/g, '$1'),
+    content_hash: at < 0 ? null : line.slice(start, line.indexOf('"', start)),
+  };
 }
 
 /** The same results, with no document that is a copy. */
 export function withoutCopies(results: CrawlResults): CrawlResults {
-  let copies: Copies | undefined;
   return {
     ...results,
     async *rows(table) {
       if (table.name !== DocumentRow.table) return yield* visibleRows(results, table);
-      const read = () => visibleRows(results, table) as AsyncIterable<StoredDocument[]>;
-      if (!copies) {
-        copies = new Copies();
-        for await (const documents of read()) for (const document of documents) copies.add(document);
-      }
-      for await (const documents of read()) yield documents.filter(({ url }) => !copies!.urls.has(url));
+      let copies = new Copies();
+      for await (const documents of results.rows?.(table) ?? [])
+        for (const each of documents) copies.add(each as Print);
+      // The shorter URL may have been seen in a file that is then left out.
+      const onDamage: Reading['onDamage'] =
+        results.onDamage && ((damage) => ((copies = new Copies()), results.onDamage!(damage)));
+      for await (const documents of visibleRows({ ...results, onDamage }, table, (line) => copies.add(printOf(line))))
+        yield documents.filter((each) => !copies.has(each as Print));
     },
   };
 }

@@ -42,11 +42,21 @@ const shortId = (line: string): number => Number.parseInt(line.slice(ID_START, I
 /**
  * The stored lines that the view shows, in the order that they were stored: of a request that was written twice, those of
  * the lowest write. Any other request costs eight bytes of memory. Damage is found before the first line is given.
+ * By then `survey` has had the first line of each write, as raw text.
  */
-export async function* visibleLines(results: CrawlResults, table: Table): AsyncGenerator<string[]> {
+export async function* visibleLines(
+  results: CrawlResults,
+  table: Table,
+  survey?: (line: string) => void,
+): AsyncGenerator<string[]> {
   const listed = (await listFiles(results.store, table.name, results.crawl)).map(({ key }) => key);
   const ids: number[] = [];
-  const keys = await soundFiles(results, listed, (file) => eachWrite(file, (line) => ids.push(shortId(line))));
+  const keys = await soundFiles(results, listed, (file) =>
+    eachWrite(file, (line) => {
+      ids.push(shortId(line));
+      survey?.(line);
+    }),
+  );
   const sorted = Float64Array.from(ids).sort();
   const repeated = new Set(sorted.filter((id, at) => id === sorted[at + 1]));
   const lowest = new Map<string, string>();
@@ -68,9 +78,13 @@ export async function* visibleLines(results: CrawlResults, table: Table): AsyncG
 }
 
 /** The same rows with the item's own fields, and no others. */
-export async function* visibleRows(results: CrawlResults, table: Table): AsyncGenerator<Fields[]> {
+export async function* visibleRows(
+  results: CrawlResults,
+  table: Table,
+  survey?: (line: string) => void,
+): AsyncGenerator<Fields[]> {
   if (results.rows) return yield* results.rows(table);
-  for await (const lines of visibleLines(results, table)) {
+  for await (const lines of visibleLines(results, table, survey)) {
     yield lines.map((line) => decodeFields(table.columns, JSON.parse(line) as Fields));
   }
 }
