@@ -1,8 +1,6 @@
 import { signature } from '../../base/json.ts';
-import type { StoredDocument } from '../../model/document.ts';
 import { openFiles, soundFiles } from '../files/lines.ts';
 import { listNames, resultsPrefix } from '../files/names.ts';
-import { chunkChanges, chunkTable } from '../tables/chunks.ts';
 import { type Column, freeName, ownColumn, sqlName } from '../tables/columns.ts';
 import { shortName, type Table } from '../tables/tables.ts';
 import { decodeFields, type Fields } from '../tables/values.ts';
@@ -87,25 +85,4 @@ export function changeResults(
         yield changes.map((each) => flatten(name, each));
     },
   };
-}
-
-/** The same for the chunks of a table of documents. */
-export function chunkChangeResults(results: CrawlResults, documents: Table, size?: number): CrawlResults {
-  const table = chunkTable();
-  const ofDocument = ({ change, page, row, fields = {} }: Change): Change[] => {
-    const olds = Object.fromEntries(Object.entries(fields).map(([name, { old }]) => [name, old]));
-    const [before, after] = [
-      change === 'added' ? undefined : { ...row, ...olds },
-      change === 'removed' ? undefined : row,
-    ];
-    return chunkChanges(before as StoredDocument | undefined, after as StoredDocument | undefined, size).map(
-      ({ old, now }) =>
-        old && now
-          ? { change: 'changed', page, row: now, fields: changedFields(table, old, now) }
-          : { change: now ? 'added' : 'removed', page, row: (now ?? old)! },
-    );
-  };
-  return changeResults({ ...results, tables: [table] }, async function* () {
-    for await (const changes of readChanges(results, documents)) yield changes.flatMap(ofDocument);
-  });
 }
