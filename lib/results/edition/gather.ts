@@ -49,10 +49,9 @@ async function readAll(
 ): Promise<void> {
   let files: AsyncGenerator<StoredFile> | undefined;
   for await (const [input, all] of draft.stage(list)) {
-    files ??= openFiles(
-      draft.editor.ports.store,
-      all.map(({ key }) => key),
-    );
+    // Where calls keep failing, each file that is read ahead is one more to get through before a step is saved.
+    const { ports, isShaky } = draft.editor;
+    if (!files || isShaky) files = openFiles(ports.store, isShaky ? [input.key] : all.map(({ key }) => key));
     const { read, end } = readerOf(input);
     for await (const lines of ((await files.next()).value as StoredFile).lines(encoding)) {
       try {
