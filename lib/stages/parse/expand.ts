@@ -38,8 +38,8 @@ async function startOrReplay(batch: BatchContext, job: SeedJob): Promise<Ending 
 
 /** The job without what its attempts and earlier crawls added to it. */
 function afresh(job: PageJob): PageJob {
-  const { kind, id, owner, request, depth, referrer, referrerPolicy, login, chain, priority } = job;
-  return { kind, id, owner, request, depth, referrer, referrerPolicy, login, chain, priority };
+  const { kind, id, owner, request, depth, referrer, referrerPolicy, login, chain, priority, isSignedIn, listed } = job;
+  return { kind, id, owner, request, depth, referrer, referrerPolicy, login, chain, priority, isSignedIn, listed };
 }
 
 /**

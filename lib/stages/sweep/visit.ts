@@ -85,7 +85,7 @@ export async function visit(batch: BatchContext): Promise<Visited | void> {
   const stillMs = now - crawl.activity.at;
   // A crash may have left children claimed but unsent, and the stop then skipped the repeat that would have sent them.
   // No claim is made after a stop, so one resend will do, and it downloads nothing. An open row's items may be in a backlog.
-  if (crawl.stopping && !crawl.flushed && stillMs > worker.graceMs && !(await ports.queues.backlogged())) {
+  if (crawl.stopping && !crawl.flushed && stillMs >= worker.graceMs && !(await ports.queues.backlogged())) {
     const flushed = await resendOpen(batch, 'stop');
     return { waitingFor, flushed, hasMore: !flushed };
   }

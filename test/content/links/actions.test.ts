@@ -131,3 +131,18 @@ test.for<[string, (url: string) => object, boolean]>([
   await crawl(spider, { settings });
   expect([hits.includes('/b'), hits.includes('/logout.html')]).toEqual([true, isFollowed]);
 });
+
+test('a retry knows that a page lies behind a form', async () => {
+  const routes: Record<string, string> = { '/': page('', '/a') };
+  const { origin, hits } = await serve(routes);
+  const spider = defineSpider({
+    name: 'member',
+    items: [],
+    ...from({ form: [['user', 'ann']] })(`${origin}/`),
+    callbacks: { parse: (response) => response.followAll(response.css('a'), 'parse') },
+  });
+  const first = await crawl(spider, { settings });
+  routes['/a'] = page('', '/logout.html', '/b');
+  await crawl(spider, { settings, retry: first.id }, first.ports);
+  expect([hits.includes('/b'), hits.includes('/logout.html')]).toEqual([true, false]);
+});

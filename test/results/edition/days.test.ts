@@ -51,6 +51,12 @@ test.each([
   expect(days).toMatchObject({ features: { remember: 'skip' }, story: expect.arrayContaining(['overtaken']) });
 });
 
+test('`skip` sees the last listing grow after a retry has fetched it', async () => {
+  const { days, play } = shopOnStack(1092);
+  await play();
+  expect(days).toMatchObject({ features: { remember: 'skip' }, story: expect.arrayContaining(['retry']) });
+});
+
 test('the old row of a page that failed is not taken for a broken key', async () => {
   const { days, play } = shopOnStack(3870);
   await play();
