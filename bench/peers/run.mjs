@@ -117,11 +117,13 @@ const WORKS = {
 
 /**
  * Two kinds of page are not compared: folders, to which only the site spider follows links, and the front page, which in
- * Apache's manual is a refresh that only Crawlee stores.
+ * Apache's manual is a refresh that only Crawlee stores. Nor is a folder's index among documents, as Dragline exports it
+ * under the folder's URL if it has met both.
  */
-function pagesIn(folder) {
+function pagesIn(folder, areDocuments) {
   const urls = readJsonLines(join(folder, 'out.jsonl')).map(({ url }) => url);
-  const pages = urls.filter((url) => url.endsWith('.html') && new URL(url).pathname !== '/index.html');
+  const index = areDocuments ? /\/index\.html$/ : /^\/index\.html$/;
+  const pages = urls.filter((url) => url.endsWith('.html') && !index.test(new URL(url).pathname));
   return { count: urls.length, pages: pages.sort((a, b) => a.localeCompare(b)) };
 }
 
@@ -141,12 +143,13 @@ function entrants({ Dragline: command, ...peers }, variables) {
 /** Each round's runs by crawler. Only the better peer matters, so one that is a fifth behind it is not run again. */
 async function race(commands, count) {
   const rounds = [];
+  const areDocuments = commands.some(([, command]) => command.includes('--content'));
   let first;
   for (let left = commands; rounds.length < count; left.reverse()) {
     const runs = {};
     rounds.push(runs);
     for (const [name, command] of left) {
-      runs[name] = await measure(command, pagesIn);
+      runs[name] = await measure(command, (folder) => pagesIn(folder, areDocuments));
       checkSamePages(name, runs[name], (first ??= runs[name]));
     }
     const arePeersDone = rounds.length >= Number(options['peer-rounds']);
