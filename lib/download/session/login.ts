@@ -219,7 +219,9 @@ export function login(
         turnedAwayAt = clock.now();
         const current = { ...(await sessions.read(jar)), ...(replays > 0 && { hasFailed: true }) };
         const isCurrent = current.id === session.id;
-        const isSuspect = settings.skipActionLinks && endTrial && current.witness !== undefined && context.depth > 0;
+        // A login that failed gave it no session to end.
+        const hadSession = endTrial && current.error === undefined;
+        const isSuspect = settings.skipActionLinks && hadSession && current.witness !== undefined && context.depth > 0;
         // A page that this user may not see is turned away too, but leaves the session alive.
         const hasEnded = isCurrent && isSuspect && (await isAlive(jar, current, context, attempt)) === false;
         // One more login is worth it if the last was seen to work.

@@ -79,3 +79,27 @@ test.for<[Record<string, string>, number]>([
   expect(rest).toEqual({ exits: 1, failed: 0, paths: ['/'] });
   expect(hits.filter((hit) => hit === '/bye')).toHaveLength(times);
 });
+
+test('a page is not blamed when the login before its replay has failed', async () => {
+  let [calls, logins, left] = [0, 0, 0];
+  const { crawl, paths } = stack({
+    site(path, { headers }) {
+      if (path === '/enter') {
+        left = logins++ === 0 ? 1 : Infinity;
+        return { headers: { 'set-cookie': `s=${logins}` } };
+      }
+      return headers?.Cookie === `s=${logins}` && left-- > 0 ? (path === '/' ? ['/a'] : []) : { status: 401 };
+    },
+    spider: {
+      login: {
+        isLoggedOut: ({ status }) => status === 401,
+        async logIn(fetch) {
+          if (++calls === 2) throw new Error('The form did not come.');
+          await fetch(`${HOME}enter`);
+        },
+      },
+    },
+  });
+  await crawl();
+  expect(await paths()).toEqual(['/', '/a']);
+});
