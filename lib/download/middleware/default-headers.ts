@@ -1,9 +1,8 @@
 import { Cache } from '../../base/collections.ts';
-import { merged } from '../../base/merged.ts';
 import { onDomains } from '../../content/links/domains.ts';
 import { isHarmless } from '../../model/request/credentials.ts';
 import { throughPort } from '../../model/request/errors.ts';
-import { headerOf, withDefaultHeader } from '../../model/request/headers.ts';
+import { withDefaultHeader } from '../../model/request/headers.ts';
 import { urlOf } from '../../model/request/parsed-url.ts';
 import type { Request } from '../../model/request/request.ts';
 import type { ResolvedSettings } from '../../model/settings/settings.ts';
@@ -47,10 +46,7 @@ export function defaultHeaders(ctx: CrawlContext): DownloaderMiddleware {
   const add = (request: Request, defaults: typeof all): Request => {
     if (request.accept === 'json' || request.json !== undefined)
       request = withDefaultHeader(request, 'Accept', JSON_ACCEPT);
-    const headers: Record<string, unknown> = merged(request.headers, {});
-    for (const [name, value] of defaults)
-      if (headerOf({ headers } as Request, name.toLowerCase()) === undefined) headers[name] = value;
-    return merged(request, { headers }) as Request;
+    return defaults.reduce((result, [name, value]) => withDefaultHeader(result, name, value), request);
   };
   if (harmless.length === all.length) return (request, next) => next(add(request, all));
   const isOwn = ownSites(ctx);

@@ -17,9 +17,7 @@ export function headerOf({ headers }: Request, name: string): Headers[string] | 
 /** Adds a header unless the request has its own. */
 export function withDefaultHeader(request: Request, name: string, value: string): Request {
   if (headerOf(request, name.toLowerCase()) !== undefined) return request;
-  const headers = merged(request.headers, {}) as Record<string, Headers[string]>;
-  headers[name] = value;
-  return merged(request, { headers });
+  return merged(request, { headers: merged(request.headers, { [name]: value }) });
 }
 
 export function withoutHeaders(request: Request, isDropped: (name: string) => boolean): Request {

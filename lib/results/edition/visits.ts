@@ -55,8 +55,8 @@ const precedes = (a: Asked, b: Asked): boolean =>
 /** One slot's pages, with what the edition and the crawl have on each. */
 export function visitsIn(entries: readonly string[], news: readonly PageNews[]): Iterable<Visit> {
   const visits = new Map<string, Visit>();
-  const add = (id: string, known?: Page, written: Written[] = []): Visit => {
-    const visit = { id, known, asked: undefined, answered: undefined, hasInvalid: false, written };
+  const add = (id: string, known?: Page): Visit => {
+    const visit = { id, known, asked: undefined, answered: undefined, hasInvalid: false, written: [] };
     visits.set(id, visit);
     return visit;
   };

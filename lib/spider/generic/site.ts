@@ -47,10 +47,9 @@ const MAX_SHELL_LINKS = 8;
 const MAX_SHELL_BYTES = 200_000;
 const PROSE = /<p>[^<]{150}/;
 
-function isShell(response: Response): boolean {
-  const { buffer, byteOffset, length } = response.body;
-  if (length >= MAX_SHELL_BYTES || !Buffer.from(buffer, byteOffset, length).includes('<script')) return false;
-  const look = PROSE.test(response.text) ? undefined : lookAt(response.text);
+function isShell({ body, text }: Response): boolean {
+  const look =
+    body.length < MAX_SHELL_BYTES && text.includes('<script') && !PROSE.test(text) ? lookAt(text) : undefined;
   return look !== undefined && look.hasScripts && look.isBlank;
 }
 
