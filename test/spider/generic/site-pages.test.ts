@@ -35,6 +35,19 @@ test('site asks for a page whose name only ends like a file, and for every file 
   expect(await titlesOf(await crawl(`${origin}/`, { args: { skipFiles: false } }))).toContain('/view/a.pdf');
 });
 
+test.each(['utf8', 'utf16le'] as const)('site counts a shell in %s, and no page that has prose', async (encoding) => {
+  const script = '<script src=app.js></script>';
+  const texts = {
+    '/': `<a href=/prose></a><div id=app></div>${script}`,
+    '/prose': `<p>${'Word. '.repeat(50)}${script}`,
+  };
+  const { origin } = await serve((target) => (_, response) => {
+    const body = Buffer.from(`\ufeff${texts[target as '/'] ?? ''}`, encoding);
+    response.writeHead(200, { 'content-type': 'text/html' }).end(body);
+  });
+  expect((await crawl(`${origin}/`)).stats).toMatchObject({ done: 2, shells: 1 });
+});
+
 test('site leaves an endless stream after its headers', async () => {
   const endless =
     (head: string): Handler =>
