@@ -18,7 +18,7 @@ const MAX_REASONS = 6;
 /** The guards that are on by default: what each counts, what it left out, and the setting that turns it off. */
 const GUARDS = [
   ['dropped/action link', 'link', 'that would act, as by logging out or deleting', 'SKIP_ACTION_LINKS'],
-  ['skipped/logs out', 'URL', 'that ended the session twice', 'SKIP_ACTION_LINKS'],
+  ['skipped/logs out', 'URL', 'that kept ending the session', 'SKIP_ACTION_LINKS'],
   ['skipped/trap', 'URL', 'whose like had stopped bringing anything new', 'SKIP_TRAPS'],
   ['items_dropped/other view', 'page', 'that showed a document in another view', 'SKIP_OTHER_VIEWS'],
 ] as const;

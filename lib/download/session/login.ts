@@ -31,8 +31,6 @@ const MAX_PEEKED_HOPS = 5;
 /** How long a request goes by the session that it read, unless this worker has seen one turned away since. */
 const TRUSTED_MS = 100;
 
-/** A link that logs out takes this many requests, with the login page. More may use up a short session by themselves. */
-const REQUESTS_TO_LOG_OUT = 2;
 /** A session's entry has to stay small. */
 const MAX_EXITS = 100;
 
@@ -186,15 +184,10 @@ export function login(
 
       for (let replays = 0, ownLogins = 0; ; replays++) {
         let result: Awaited<ReturnType<typeof next>> | undefined;
-        let sent = 0;
         while (!result) {
           if (session.exits?.includes(exitOf(request.url)) && context.depth > 0) throw new IgnoreRequest(LOGS_OUT);
           attempt.login = session.login;
-          const send = sender(jar, session);
-          attempt.atSend = (...args) => {
-            sent++;
-            return send(...args);
-          };
+          attempt.atSend = sender(jar, session);
           try {
             result = await next(request);
           } catch (error) {
@@ -249,7 +242,8 @@ export function login(
         }
         // If the new session is no good either, the fault is the login's.
         if (hasEnded && (await isAlive(jar, session, context, attempt))) {
-          const isExit = sent <= REQUESTS_TO_LOG_OUT || ownLogins > MAX_UNPROVEN;
+          // The first session that it seemed to end was never seen alive, and its login may have failed without a word.
+          const isExit = ownLogins > MAX_UNPROVEN;
           await sessions.update(jar, session.id, ({ exits = [] }) => ({
             unproven: 0,
             exits: isExit ? [...exits, exitOf(request.url)].slice(-MAX_EXITS) : exits,

@@ -4,7 +4,7 @@ import { HOME, stack } from '../../simulation/stack.ts';
 import { crawl } from '../../support/crawl.ts';
 import { page, serve } from '../../support/site.ts';
 
-test('a URL that ends the session twice is left alone, and no page is lost', async () => {
+test('a URL that keeps ending the session is left alone, and no page is lost', async () => {
   let [session, logins] = ['none', 0];
   const got = new Set<string>();
   const paths = Array.from({ length: 20 }, (_, n) => `/p${n}`);
@@ -31,7 +31,7 @@ test('a URL that ends the session twice is left alone, and no page is lost', asy
   });
   const { stats } = await crawl(spider, { settings: { robotstxtObey: false } });
   expect(got).toEqual(new Set(['/', '/last', ...paths]));
-  expect(hits.filter((hit) => hit.startsWith('/bye'))).toEqual(['/bye?token=1', '/bye?token=1']);
+  expect(hits.filter((hit) => hit.startsWith('/bye'))).toEqual(Array(3).fill('/bye?token=1'));
   expect([stats['skipped/logs out'], stats.failed ?? 0]).toEqual([2, 0]);
 });
 
@@ -71,35 +71,38 @@ test('nor for one that its own redirects used up', async () => {
   expect(await member(1, [1, 2], ['/a'], hops)).toMatchObject({ exits: 0, paths: ['/', '/c'] });
 });
 
-test.for<[Record<string, string>, number]>([
-  [{ '/bye': '/form' }, 2],
-  [{ '/bye': '/out', '/out': '/form' }, 3],
-])('a link that logs out and redirects is still found out', async ([hops, times]) => {
-  const { hits, ...rest } = await member(1, [], ['/bye'], hops);
-  expect(rest).toEqual({ exits: 1, failed: 0, paths: ['/'] });
-  expect(hits.filter((hit) => hit === '/bye')).toHaveLength(times);
-});
+test.for<Record<string, string>>([{ '/bye': '/form' }, { '/bye': '/out', '/out': '/form' }])(
+  'a link that logs out and redirects is still found out',
+  async (hops) => {
+    const { hits, ...rest } = await member(1, [], ['/bye'], hops);
+    expect(rest).toEqual({ exits: 1, failed: 0, paths: ['/'] });
+    expect(hits.filter((hit) => hit === '/bye')).toHaveLength(3);
+  },
+);
 
-test('a page is not blamed when the login before its replay has failed', async () => {
-  let [calls, logins, left] = [0, 0, 0];
-  const { crawl, paths } = stack({
-    site(path, { headers }) {
-      if (path === '/enter') {
-        left = logins++ === 0 ? 1 : Infinity;
-        return { headers: { 'set-cookie': `s=${logins}` } };
-      }
-      return headers?.Cookie === `s=${logins}` && left-- > 0 ? (path === '/' ? ['/a'] : []) : { status: 401 };
-    },
-    spider: {
-      login: {
-        isLoggedOut: ({ status }) => status === 401,
-        async logIn(fetch) {
-          if (++calls === 2) throw new Error('The form did not come.');
-          await fetch(`${HOME}enter`);
+test.each(['throws', 'is silent'])(
+  'a page is not blamed when the login before its replay fails and %s',
+  async (how) => {
+    let [calls, logins, left] = [0, 0, 0];
+    const { crawl, paths } = stack({
+      site(path, { headers }) {
+        if (path === '/enter') {
+          left = logins++ === 0 ? 1 : Infinity;
+          return { headers: { 'set-cookie': `s=${logins}` } };
+        }
+        return headers?.Cookie === `s=${logins}` && left-- > 0 ? (path === '/' ? ['/a'] : []) : { status: 401 };
+      },
+      spider: {
+        login: {
+          isLoggedOut: ({ status }) => status === 401,
+          async logIn(fetch) {
+            if (++calls !== 2) await fetch(`${HOME}enter`);
+            else if (how === 'throws') throw new Error('The form did not come.');
+          },
         },
       },
-    },
-  });
-  await crawl();
-  expect(await paths()).toEqual(['/', '/a']);
-});
+    });
+    await crawl();
+    expect(await paths()).toEqual(['/', '/a']);
+  },
+);
