@@ -52,13 +52,19 @@ export function pipelinesIn(entries: readonly PipelineEntry[] = []): Pipeline[] 
   return entries.filter((entry): entry is Pipeline => !('disable' in entry));
 }
 
+const deduplicators = new WeakSet<object>();
+
 /** A pipeline that keeps one item a key and table, across all workers. Items whose key is undefined all pass. */
 export function dropDuplicates<I extends Item>(keyOf: (item: I) => string | number | undefined): ProcessItem<I> {
-  return async (item, spider) => {
+  const pipeline: ProcessItem<I> = async (item, spider) => {
     const key = keyOf(item);
     return key === undefined || (await spider.isFirst(`${item.table}\n${key}`)) ? item : drop('duplicate');
   };
+  deduplicators.add(pipeline);
+  return pipeline;
 }
+
+export const dropsDuplicates = (entry: PipelineEntry): boolean => deduplicators.has(entry);
 
 /** The table in a key that `dropDuplicates` has asked for. */
 export const duplicatesTable = (key: string): string => key.slice(0, key.indexOf('\n') + 1).trimEnd();

@@ -13,7 +13,7 @@ import { type BatchContext, callState, withCallbackTimeout } from '../../worker/
 import type { Stage } from '../shared/deliver.ts';
 import { account } from '../shared/limits.ts';
 import { Harvest, type Process, type Processed } from './harvest.ts';
-import { keyClaimer, processItem } from './process-item.ts';
+import { keyClaimer, ofFirstDownloads, processItem } from './process-item.ts';
 import { recordTables, remember } from './remember.ts';
 
 /** The id is new for each message, not each batch: two copies of one message must not pass as one write. */
@@ -144,7 +144,7 @@ export const pipelineStage: Stage<ItemsMessage> = {
   batchTries: 2,
 
   async handle(batch, messages) {
-    const waiting = await inState(batch, UNSETTLED, messages);
+    const waiting = await inState(batch, UNSETTLED, await ofFirstDownloads(batch, messages));
     if (waiting.length === 0) return;
     // Of twins, the one fetched first should win: a later crawl that finds both unchanged then need not wait.
     waiting.sort((a, b) => a.report.at - b.report.at);

@@ -1,15 +1,22 @@
+import { mapLimited } from '../../base/concurrency.ts';
 import { describeError, describeIssues, toError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
 import { checkExactlyAsync } from '../../model/exact-json.ts';
 import { itemTypes } from '../../model/document.ts';
 import { type AnyItemType, isItem, type Item } from '../../model/item.ts';
 import type { Step } from '../../model/jobs.ts';
-import type { PackedItem } from '../../model/messages.ts';
+import type { ItemsMessage, PackedItem } from '../../model/messages.ts';
 import { unpackData } from '../../model/packed-items.ts';
 import { CloseSpider } from '../../model/request/errors.ts';
 import { type Provenance, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
 import { Call, newCall, withDeadline } from '../../spider/call.ts';
-import { type Dropped, duplicatesTable, type PipelineContext, pipelinesIn } from '../../spider/pipeline.ts';
+import {
+  type Dropped,
+  dropsDuplicates,
+  duplicatesTable,
+  type PipelineContext,
+  pipelinesIn,
+} from '../../spider/pipeline.ts';
 import { claimKey } from '../../state/shared-values.ts';
 import type { CallState } from '../../worker/call-state.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
@@ -33,6 +40,25 @@ export function keyClaimer(batch: BatchContext, owner: string, steps?: Step[]): 
     steps?.push({ act: 'isFirst', name: key, answer });
     return answer;
   };
+}
+
+/**
+ * Twins are dropped as soon as a page has won their key, so no other download of that page may then be stored in its
+ * place. The first to come here stays queued until it is stored. If it is lost, a repair makes way for another.
+ */
+export async function ofFirstDownloads(
+  batch: BatchContext,
+  messages: readonly ItemsMessage[],
+): Promise<readonly ItemsMessage[]> {
+  if (!batch.spider.pipelines?.some(dropsDuplicates)) return messages;
+  const crawl = { ...batch.crawl, retryOf: undefined };
+  const areFirst = await mapLimited(messages, batch.settings.concurrentItems, async ({ job, report }) => {
+    const download = sha1(JSON.stringify(report));
+    return (
+      (await claimKey(batch.ports.ledger, crawl, `\0download ${job.id} ${job.repairs ?? 0}`, download)) === download
+    );
+  });
+  return messages.filter((_, index) => areFirst[index]);
 }
 
 function typeOf(ctx: CrawlContext, table: string): AnyItemType {
