@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/collections.ts';
 import { sha1 } from '../../base/hash.ts';
 import { READERS_DIGEST } from '../../base/readers-digest.ts';
 import { isConditional, validatorsOf } from '../../model/conditional.ts';
@@ -29,10 +30,11 @@ interface Policy {
   readonly lifeMs: number;
 }
 
-export function policyOf({ settings, spider }: BatchContext, request: Request): Policy | undefined {
-  const remember = request.remember ?? settings.remember ?? spider.remember;
+/** Of this request, or else of the whole spider. */
+export function policyOf({ settings, spider }: BatchContext, request?: Request): Policy | undefined {
+  const remember = request?.remember ?? settings.remember ?? spider.remember;
   // A file has a memory of its own, and a replay is to give every row again.
-  if (!remember || request.file || settings.replay !== undefined) return undefined;
+  if (!remember || request?.file || settings.replay !== undefined) return undefined;
   const { mode, days = Infinity } = typeof remember === 'string' ? { mode: remember } : remember;
   return { mode, lifeMs: days * DAY_MS };
 }
@@ -69,31 +71,39 @@ function basisOf(batch: BatchContext, job: PageJob): Pick<RememberedPage, 'code'
 }
 
 /**
- * Whether a page may gain rows although it leads nowhere: it had several, or is the last page of a listing. `skip` on a
- * rule or request is the user's word that it is neither.
+ * The pages that may gain rows although they lead nowhere. One row does not tell a short listing from a product's page,
+ * so a page is judged by its kin: those that the same page led to, with the same callback and table. It is a listing if
+ * it has no kin, or if any of them, or the page before it, had several rows.
  */
-function isListing({ request, listed }: PageJob, { tables }: RememberedPage): boolean {
-  if (request.remember !== undefined) return false;
-  const counts = Object.entries(tables);
-  return (
-    counts.some(([, rows]) => rows > 1) || (listed !== undefined && counts.every(([table]) => listed.includes(table)))
+function listingsAmong(pages: readonly { job: PageJob; known: RememberedPage }[]): Set<PageJob> {
+  const all = pages.flatMap(({ job, known }) =>
+    Object.entries(known.tables).map(([table, rows]) => ({ job, table, rows })),
   );
+  const kin = groupBy(all, ({ job, table }) => `${table} ${job.request.callback} ${job.referrer}`);
+  const listings = [...kin.values()].filter(
+    (some) => some.length === 1 || some.some(({ job, table, rows }) => rows > 1 || job.listed?.includes(table)),
+  );
+  return new Set(listings.flat().map(({ job }) => job));
 }
 
-/** A page's children, told of the tables that it lists: those with several rows, or any if it leads only one way. */
+/** A page's children, told of the tables that it has several rows of. */
 export function withListed(batch: BatchContext, { children, items, report }: Scraped): readonly PageJob[] {
-  if (children.length === 0 || policyOf(batch, { url: '' })?.mode !== 'skip') return children;
+  if (policyOf(batch)?.mode !== 'skip') return children;
   const counts = new Map(Object.entries(report.unchanged ?? {}));
   for (const { table } of items) counts.set(table, (counts.get(table) ?? 0) + 1);
-  const listed = [...counts].filter(([, rows]) => rows > 1 || children.length === 1).map(([table]) => table);
+  const listed = [...counts].filter(([, rows]) => rows > 1).map(([table]) => table);
   return listed.length === 0 ? children : children.map((child) => ({ ...child, listed }));
 }
 
 /** The job with what can still be trusted of its page. */
-function withKnown(batch: BatchContext, job: PageJob, known: RememberedPage, { mode }: Policy, now: number): PageJob {
+function withKnown(batch: BatchContext, job: PageJob, known: RememberedPage, isListing: boolean, now: number): PageJob {
+  const { mode, lifeMs } = policyOf(batch, job.request)!;
+  if (now - known.at >= lifeMs) return job;
   const basis = basisOf(batch, job);
   const differs = (part: keyof typeof basis): boolean => known[part] !== basis[part];
-  const isSkipped = mode === 'skip' && !known.follows && hasItems(known) && !isListing(job, known);
+  // `skip` on a rule or request is the user's word that the page is no listing.
+  const mayGrow = known.follows || (isListing && job.request.remember === undefined);
+  const isSkipped = mode === 'skip' && !mayGrow && hasItems(known);
   if (differs('code') || differs('output') || (differs('input') && !isSkipped)) {
     // The callback has to run. If it yields the same items, and they would become the same rows, they are still held back.
     const { at, tables, items, pipelineSteps } = known;
@@ -111,19 +121,20 @@ function withKnown(batch: BatchContext, job: PageJob, known: RememberedPage, { m
  * the job is repeated it never meets what it has itself left to be remembered.
  */
 export async function recall(batch: BatchContext, jobs: readonly Job[]): Promise<readonly Job[]> {
-  const ids = new Map<Job, string>();
-  for (const job of jobs) {
-    if (job.kind === 'page' && policyOf(batch, job.request)) ids.set(job, rememberedId(batch, job.request));
-  }
-  if (ids.size === 0) return jobs;
-  const remembered = await readRemembered(batch.ports.ledger, batch.crawl.spider, ids.values());
+  const pages = jobs.filter((job): job is PageJob => job.kind === 'page' && policyOf(batch, job.request) !== undefined);
+  if (pages.length === 0) return jobs;
+  const ids = pages.map(({ request }) => rememberedId(batch, request));
+  const remembered = await readRemembered(batch.ports.ledger, batch.crawl.spider, ids);
   const now = batch.ports.clock.now();
-  return jobs.map((job) => {
-    const known = remembered.get(ids.get(job) ?? '')?.memory;
-    if (!known || job.kind !== 'page') return job;
-    const policy = policyOf(batch, job.request)!;
-    return now - known.at >= policy.lifeMs ? job : withKnown(batch, job, known, policy, now);
+  const found = pages.flatMap((job, index) => {
+    const known = remembered.get(ids[index]!)?.memory;
+    return known ? { job, known } : [];
   });
+  const listings = listingsAmong(found);
+  const recalled = new Map<Job, Job>(
+    found.map(({ job, known }) => [job, withKnown(batch, job, known, listings.has(job), now)]),
+  );
+  return jobs.map((job) => recalled.get(job) ?? job);
 }
 
 function unchanged(job: PageJob, report: Report): Report {

@@ -106,6 +106,9 @@ test.each([
   ['its last page has one row', { '/': 'a b /2 /about', '/2': 'c', '/about': '' }],
   ['each page has one row', { '/': 'a /2', '/2': 'b' }],
   ['it has one page', { '/': '/2 /about', '/2': 'a b', '/about': '' }],
+  ['it has one page and one row', { '/': '/2 /about', '/2': 'a', '/about': '' }],
+  ['it has one row, and a listing beside it has more', { '/': '/2 /3 /4', '/2': 'a', '/3': 'b c', '/4': 'd' }],
+  ['it has one row, as has another part of the listing above', { '/': 'a b /2 /3', '/2': 'c', '/3': 'd' }],
 ])("a spider's skip sees a listing grow when %s", async (_, given) => {
   const pages: Record<string, string> = given;
   const callbacks: Spider['callbacks'] = {
@@ -118,6 +121,17 @@ test.each([
   await again();
   expect(await again()).toEqual({ sent: [], stored: [] });
   pages['/2'] += ' new';
+  expect((await again()).stored).toContain('new');
+});
+
+test("a spider's skip sees a start page of one row grow", async () => {
+  const pages = { '/': ['a'] };
+  const { again } = revalidating(pages, {
+    remember: 'skip',
+    callbacks: { parse: ({ text }) => JSON.parse(text).map((path: string) => Visit({ path })) },
+  });
+  await again();
+  pages['/'].push('new');
   expect((await again()).stored).toContain('new');
 });
 
