@@ -7,7 +7,7 @@ import { type HostGate, type Passage, PATIENCE_MS, Wait } from '../worker/fronti
 import { countPause, freeAt, mergePace, type Pace, UNUSED } from './host-state.ts';
 import { type HostLimits, hostLimits } from './limits.ts';
 import { askedPauseMs, FREE_REFUSALS } from './retry-after.ts';
-import { type Download, type Mark, type Slots, slotsOf } from './slots.ts';
+import { type Claimant, type Mark, OVERDUE_MS, type Slots, slotsOf } from './slots.ts';
 
 /** What stands between a pacer and the ledger: a local crawl's host, or a deployed batch's turn at one. */
 export interface Keeper {
@@ -40,7 +40,7 @@ export function gateTo(pacerOf: (host: string) => Pacer): HostGate {
 }
 
 /** Keeps one host's limits in memory. Where others may want the host, a lease tells it when the host is its own. */
-export class Pacer {
+export class Pacer implements Claimant {
   readonly host: string;
   limits: HostLimits;
   pace: Pace = { ...UNUSED.pace };
@@ -57,6 +57,7 @@ export class Pacer {
   isStarting = false;
   active = 0;
   answers = 0;
+  isPrompt = false;
   /** A moving average of the time that a download takes. */
   latencyMs = 0;
   readonly #ctx: CrawlContext;
@@ -140,8 +141,7 @@ export class Pacer {
     return new Promise((resolve, reject) => {
       const isPatient = passage.patientUntil !== undefined;
       if (!isPatient && !passage.isAdmitted && this.#keeper?.hasRoom === false) throw new Wait(this.host, this.freeAt);
-      const waiter = { passage, resolve, reject, mark: { idleMs: this.#workerSlots.idleMs } };
-      this.#workerSlots.waiting.add(waiter.mark);
+      const waiter = { passage, resolve, reject, mark: this.#workerSlots.mark('waiting') };
       if (isPatient) this.#waiters.unshift(waiter);
       else this.#waiters.push(waiter);
       this.#keeper?.onChange();
@@ -164,7 +164,7 @@ export class Pacer {
   }
 
   /** Starts what may start, and turns away what would wait too long. Call it after changing the pace or the lease. */
-  advance(): void {
+  advance(hasSlot = false): void {
     const { clock } = this.#ctx.ports;
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
@@ -180,11 +180,13 @@ export class Pacer {
         this.#cancelTimer = clock.after(at - now, () => this.advance());
         return;
       }
-      const waiter = this.#waiters.shift()!;
-      this.isStarting = delayMs > 0;
       // A host's only request waits for the worker's slots and not for its host, so taking more requests would not help.
-      if (++this.active === 1) this.#workerSlots.waiting.delete(waiter.mark);
-      this.#workerSlots.take(this.host, (download) => void this.#download(waiter, download));
+      const isBlocked = !hasSlot && this.#workerSlots.isFull;
+      if (!isBlocked || this.active === 0) this.#workerSlots.waiting.delete(this.#waiters[0]!.mark);
+      if (isBlocked) return this.#workerSlots.ask(this);
+      hasSlot = false;
+      this.isStarting = delayMs > 0;
+      void this.#download(this.#waiters.shift()!);
     }
   }
 
@@ -213,34 +215,31 @@ export class Pacer {
     return sentAt;
   }
 
-  async #download(waiter: Waiter, download: Download): Promise<void> {
-    const passage = (download.passage = waiter.passage);
-    const { startedAt } = download;
+  async #download({ passage, resolve, reject }: Waiter): Promise<void> {
+    const { clock } = this.#ctx.ports;
+    const download = this.#workerSlots.mark('running');
+    this.active++;
     let sentAt: number | undefined;
     const noteSend = (): number => (sentAt ??= this.#noteSend());
     // It is told just before the write, and the process may be kept from running between the two.
     const onSent = (): void => (this.delayMs > 0 ? queueMicrotask(noteSend) : void noteSend());
-    // It may have stood long behind other hosts' downloads.
-    const isHeld = this.slots > 0 && startedAt < this.heldUntil;
-    const mayGo = isHeld && startedAt >= this.pace.pausedUntil && this.#canWait(passage.patientUntil, startedAt);
-    this.#workerSlots.waiting.delete(waiter.mark);
     try {
-      const response = await (mayGo ? passage.send(onSent) : Promise.reject(new Wait(this.host, this.freeAt)));
-      const now = this.#ctx.ports.clock.now();
-      this.latencyMs += (now - startedAt - this.latencyMs) / Math.min(++this.answers, 8);
+      const response = await passage.send(onSent);
+      const now = clock.now();
+      this.latencyMs += (now - download.at - this.latencyMs) / Math.min(++this.answers, 8);
       this.#autoThrottle(response.status, now - noteSend());
       const askedMs = askedPauseMs(response, now);
       // Requests that were under way when a pause began tell nothing about what followed it.
       const isNews = noteSend() >= this.pace.pausedUntil;
       if (askedMs !== undefined) await this.#pause(askedMs, isNews, response.status, passage);
       else if (isNews) this.pace.pauses = 0;
-      waiter.resolve(response);
+      resolve(response);
     } catch (error) {
-      waiter.reject(error);
+      reject(error);
     }
-    if (mayGo) noteSend();
-    else this.isStarting = false;
+    noteSend();
     this.active--;
+    this.isPrompt = this.isBusy && clock.now() - download.at < OVERDUE_MS;
     this.#workerSlots.release(download);
     this.advance();
     this.#keeper?.onChange();

@@ -1,31 +1,24 @@
 import type { Clock } from '../ports/clock.ts';
 import type { CrawlContext } from '../worker/context.ts';
-import type { Passage } from '../worker/frontier.ts';
 import { slotCount } from './roles.ts';
 
 /** A download that has taken this long is overdue. */
 export const OVERDUE_MS = 3000;
 
-/** One host's part in the slots, for as long as it has a download under way or waiting. */
-interface Share {
-  readonly host: string;
-  active: number;
+/** A host, as the slots see it. Its requests wait with it. */
+export interface Claimant {
+  readonly active: number;
   /** Its last download ended before it was overdue. */
-  isPrompt: boolean;
-  readonly waiting: ((download: Download) => void)[];
+  readonly isPrompt: boolean;
+  /** Offers it the slot that it asked for, which it may no longer want. */
+  advance(hasSlot: true): void;
 }
 
 /** It must not lead to the page. V8 frees the tables that a busy set has outgrown, and all that they held, only seldom. */
 export interface Mark {
-  /** How long the process had been idle when the request began to wait, or to download. */
+  /** When the request began to wait or to download, and how long the process had been idle by then. */
+  readonly at: number;
   readonly idleMs: number;
-}
-
-export interface Download extends Mark {
-  readonly share: Share;
-  readonly startedAt: number;
-  /** Only until it is released. */
-  passage: Passage | undefined;
 }
 
 /**
@@ -37,14 +30,13 @@ export interface Download extends Mark {
 export class Slots {
   /** The requests that wait for their hosts, and the downloads, oldest first. */
   readonly waiting = new Set<Mark>();
-  readonly running = new Set<Download>();
+  readonly running = new Set<Mark>();
   /** As `heldUp` last read it. The runner asks before it starts any request, and the reading is not cheap. */
   idleMs = 0;
   readonly #limit: number;
   readonly #clock: Clock;
-  readonly #shares = new Map<string, Share>();
-  /** Those with a download that waits, the longest unserved first. */
-  readonly #line = new Set<Share>();
+  /** Those that have asked for a slot, the longest unserved first. */
+  readonly #line = new Set<Claimant>();
   #cancelTimer: (() => void) | undefined;
 
   constructor(limit: number, clock: Clock) {
@@ -52,67 +44,59 @@ export class Slots {
     this.#clock = clock;
   }
 
-  /** Calls `start` once the host has a slot, which must then be released. */
-  take(host: string, start: (download: Download) => void): void {
-    let share = this.#shares.get(host);
-    if (!share) this.#shares.set(host, (share = { host, active: 0, isPrompt: false, waiting: [] }));
-    if (this.running.size < this.#limit) return start(this.#start(share));
-    share.waiting.push(start);
-    this.#line.add(share);
-    this.#grant();
+  get isFull(): boolean {
+    return this.running.size >= this.#limit;
   }
 
-  release(download: Download): void {
-    const { share, startedAt } = download;
+  /** Counts a request as waiting or running. One that runs has a slot, and must release it. */
+  mark(phase: 'waiting' | 'running'): Mark {
+    const mark = { at: this.#clock.now(), idleMs: this.idleMs };
+    this[phase].add(mark);
+    return mark;
+  }
+
+  ask(claimant: Claimant): void {
+    this.#line.add(claimant);
+    this.#offer();
+  }
+
+  release(download: Mark): void {
     this.running.delete(download);
-    download.passage = undefined;
-    share.isPrompt = this.#clock.now() - startedAt < OVERDUE_MS;
-    if (--share.active + share.waiting.length === 0) this.#shares.delete(share.host);
-    this.#grant();
-  }
-
-  #start(share: Share): Download {
-    const download = { share, startedAt: this.#clock.now(), idleMs: this.idleMs, passage: undefined };
-    this.running.add(download);
-    share.active++;
-    return download;
+    this.#offer();
   }
 
   /** When fewer than `limit` of the downloads will be prompt ones, so that a slot can be lent. */
   #lendableAt(): number {
     let older = this.running.size - this.#limit;
-    for (const { startedAt } of this.running) if (older-- === 0) return startedAt + OVERDUE_MS;
+    for (const { at } of this.running) if (older-- === 0) return at + OVERDUE_MS;
     return 0;
   }
 
-  #next(): Share | undefined {
-    const isLoan = this.running.size >= this.#limit;
-    let next: Share | undefined;
-    for (const share of this.#line) {
-      if (share.active === 0) return share;
-      if (isLoan && !(share.isPrompt && share.active < this.#limit)) continue;
-      if (!next || share.active < next.active) next = share;
+  #next(): Claimant | undefined {
+    let next: Claimant | undefined;
+    for (const claimant of this.#line) {
+      if (claimant.active === 0) return claimant;
+      if (this.isFull && !(claimant.isPrompt && claimant.active < this.#limit)) continue;
+      if (!next || claimant.active < next.active) next = claimant;
     }
     return next;
   }
 
-  #grant(): void {
+  #offer(): void {
     while (this.#line.size > 0) {
       const waitMs = this.#lendableAt() - this.#clock.now();
       if (waitMs > 0) {
         // That time only moves on, so a timer that is set is never late.
         this.#cancelTimer ??= this.#clock.after(waitMs, () => {
           this.#cancelTimer = undefined;
-          this.#grant();
+          this.#offer();
         });
         return;
       }
-      const share = this.#next();
-      if (!share) break;
-      const start = share.waiting.shift()!;
-      this.#line.delete(share);
-      if (share.waiting.length > 0) this.#line.add(share);
-      start(this.#start(share));
+      const next = this.#next();
+      if (!next) break;
+      this.#line.delete(next);
+      next.advance(true);
     }
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import type { CrawlContext } from '../worker/context.ts';
-import { type Mark, OVERDUE_MS, slotsOf } from './slots.ts';
+import { OVERDUE_MS, slotsOf } from './slots.ts';
 
 const MAX_HELD_UP = 2000;
 /** A request is held up once the process has had nothing to do for this long while it waited, or while it downloaded. */
@@ -30,8 +30,7 @@ export function isCrowded(ctx: CrawlContext): boolean {
 
 /** Counts a request as held up, should the wait be long, until the function returned is called. */
 export function beginWaiting(ctx: CrawlContext): () => void {
-  const { waiting, idleMs } = ctx.once(slotsOf);
-  const mark: Mark = { idleMs };
-  waiting.add(mark);
-  return () => waiting.delete(mark);
+  const slots = ctx.once(slotsOf);
+  const mark = slots.mark('waiting');
+  return () => slots.waiting.delete(mark);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { type Download, Slots } from '../../lib/frontier/slots.ts';
+import { OVERDUE_MS, Slots } from '../../lib/frontier/slots.ts';
 import { sleep } from '../../lib/ports/clock.ts';
 import { VirtualClock } from '../simulation/clock.ts';
 
@@ -12,19 +12,28 @@ async function share(hosts: [name: string, count: number, latencyMs: number][]) 
   let [active, most] = [0, 0];
   for (let [name, count, latencyMs] of hosts) {
     const download = async () => {
-      most = Math.max(most, ++active);
+      const slot = slots.mark('running');
+      [count, most] = [count - 1, Math.max(most, ++active)];
+      host.active++;
       await sleep(clock, latencyMs);
       active--;
+      host.active--;
+      host.isPrompt = latencyMs < OVERDUE_MS;
       endedAt[name] = clock.now() - from;
+      slots.release(slot);
+      host.advance();
     };
-    const work = async () => {
-      while (count-- > 0) {
-        const slot = await new Promise<Download>((start) => slots.take(name, start));
-        await download();
-        slots.release(slot);
-      }
+    const host = {
+      active: 0,
+      isPrompt: false,
+      advance(hasSlot = false): void {
+        for (; count > 0 && host.active < 8; hasSlot = false) {
+          if (!hasSlot && slots.isFull) return slots.ask(host);
+          void download();
+        }
+      },
     };
-    for (let n = 0; n < 8; n++) void work();
+    host.advance();
   }
   await clock.run(3_600_000);
   return { endedAt, most };

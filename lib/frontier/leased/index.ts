@@ -75,9 +75,10 @@ async function dispatch(batch: BatchContext, { jobs, wakeUps, solo, fetch }: Fet
   const gathering = new Gathering(batch, workers, endsAt, served.find(({ gatherer }) => gatherer)?.gatherer);
   const turns = new Map<string, Turn>();
   const turnAt = (host: string): Turn => turns.get(host) ?? turns.set(host, new Turn(batch, host, work)).get(host)!;
-  const gate = gateTo((host) => turnAt(host).pacer);
   const outbox = new Outbox(batch, (host, notBefore) => turnAt(host).queue(notBefore));
   const slow = workers > 0 ? new SlowDownloads(batch, workers) : undefined;
+  const paced = gateTo((host) => turnAt(host).pacer);
+  const gate = slow?.around(paced) ?? paced;
   const tasks: Promise<unknown>[] = [];
   const work: Work = {
     outbox,

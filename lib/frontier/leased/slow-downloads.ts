@@ -5,8 +5,7 @@ import { uniqueToken } from '../../ports/clock.ts';
 import type { Key } from '../../ports/ledger.ts';
 import { updateEntry } from '../../state/entries.ts';
 import type { BatchContext } from '../../worker/context.ts';
-import { Wait } from '../../worker/frontier.ts';
-import { type Download, slotsOf } from '../slots.ts';
+import { type HostGate, type Passage, Wait } from '../../worker/frontier.ts';
 
 /** A download that has taken this long is slow. */
 const SLOW_MS = 10_000;
@@ -34,14 +33,11 @@ export class SlowDownloads {
   readonly #id: string;
   readonly #permits: number;
   #asked: Promise<boolean> | undefined;
-  #askAgainAt = 0;
-  #stopWatching!: () => void;
 
   constructor(batch: BatchContext, workers: number) {
     this.#batch = batch;
     this.#id = uniqueToken(batch.ports.clock);
     this.#permits = Math.max(1, Math.floor(workers * (1 - KEPT_SHARE)));
-    this.#watch();
   }
 
   /** Takes a permit if there is one, or gives its own back. Says whether it then has one. */
@@ -51,17 +47,16 @@ export class SlowDownloads {
       const now = ports.clock.now();
       const others = all.filter(({ batch, until }) => batch !== this.#id && until > now);
       if (!takes) return others;
-      if (others.length < this.#permits) return [...others, { batch: this.#id, until: now + ports.remainingMs() }];
-      this.#askAgainAt = now + ASK_AGAIN_MS;
-      return undefined;
+      if (others.length >= this.#permits) return undefined;
+      return [...others, { batch: this.#id, until: now + ports.remainingMs() }];
     });
     return all!.some(({ batch }) => batch === this.#id);
   }
 
-  #hasPermit(): Promise<boolean> {
-    if (this.#batch.ports.clock.now() >= this.#askAgainAt)
-      [this.#askAgainAt, this.#asked] = [Infinity, this.#change(true)];
-    return this.#asked!;
+  async #hasPermit(): Promise<boolean> {
+    const hasPermit = await (this.#asked ??= this.#change(true));
+    if (!hasPermit) this.#asked = undefined;
+    return hasPermit;
   }
 
   /** Why a job that was broken off cannot start again yet, if that is so. */
@@ -73,27 +68,25 @@ export class SlowDownloads {
     return new Wait(host, this.#batch.ports.clock.now() + ASK_AGAIN_MS, { isSlow: true });
   }
 
-  /** Runs whenever a download may have become slow. */
-  #watch(): void {
-    const { clock } = this.#batch.ports;
-    const now = clock.now();
-    const running = [...this.#batch.once(slotsOf).running];
-    const isSlow = ({ startedAt }: Download): boolean => startedAt + SLOW_MS <= now;
-    const nextAt = (running.find((download) => !isSlow(download))?.startedAt ?? now) + SLOW_MS;
-    this.#stopWatching = clock.after(nextAt - now, () => this.#watch());
+  /** The gate with its downloads watched. */
+  around(gate: HostGate): HostGate {
+    const pass: HostGate['pass'] = (host, passage) =>
+      gate.pass(host, { ...passage, send: (...args) => this.#watch(host, passage, passage.send(...args)) });
+    return { ...gate, pass };
+  }
+
+  #watch<T>(host: string, { request, patientUntil, cancel }: Passage, download: Promise<T>): Promise<T> {
     // The steps of a login cannot start over.
-    const slow = running.filter((download) => isSlow(download) && !download.passage!.patientUntil);
-    const breakOff = (hasPermit: boolean): void => {
-      for (const { passage, share } of hasPermit ? [] : slow)
-        if (passage && isSafeToRepeat(passage.request)) passage.cancel(this.#later(share.host));
-    };
-    // If the ledger cannot be asked, the downloads go on.
-    if (slow.length > 0) this.#hasPermit().then(breakOff, () => {});
+    let mayBreak = !patientUntil && isSafeToRepeat(request);
+    const stopTimer = this.#batch.ports.clock.after(SLOW_MS, async () => {
+      // If the ledger cannot be asked, the download goes on.
+      if (!(await this.#hasPermit().catch(() => true)) && mayBreak) cancel(this.#later(host));
+    });
+    return download.finally(() => ((mayBreak = false), stopTimer()));
   }
 
   /** Gives the permit back. If that fails, it runs out. */
   async end(): Promise<void> {
-    this.#stopWatching();
     if (await this.#asked?.catch(() => true)) await this.#change(false).catch(() => {});
   }
 }
