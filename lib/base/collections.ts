@@ -38,6 +38,16 @@ export class Cache<V> {
   }
 }
 
+/** Remembers what `make` gave for the keys in recent use. It may keep a key, which is a copy. */
+export function cached<V>(size: number, make: (key: string) => V): (key: string) => V {
+  const cache = new Cache<V>(size);
+  return (key) => {
+    let value = cache.get(key);
+    if (value === undefined) cache.set(key, (value = make(detached(key))));
+    return value;
+  };
+}
+
 /**
  * A copy. V8 makes a substring of 13 characters or more a view of the whole, so text cut from a page would keep the page
  * in memory. A join gives a string of its own, which is also compared several times as fast as a view.

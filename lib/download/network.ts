@@ -95,18 +95,18 @@ export function network(
   const pagesFor = renderingOf(ctx, transports.pages, { ...transports, forbids });
   return (passed, context, attempt) => {
     const pages = attempt.isForRobots || attempt.receive ? transports.pages : pagesFor(passed, attempt);
-    const send = async (onSent?: () => void, instead = passed, isProbe = false): Promise<Response> => {
-      if (!isProbe) attempt.sentAt = clock.now();
-      const sealed = sealSecrets(instead);
+    const send = async (onSent?: () => void, probe?: Request): Promise<Response> => {
+      if (!probe) attempt.sentAt = clock.now();
+      const sealed = sealSecrets(probe ?? passed);
       const revealed = sealed.secrets && (await revealSecrets(sealed, ports, attempt.redactor));
       try {
         const plain = finalForm(revealed?.request ?? sealed);
         const request = attempt.atSend && !attempt.isForRobots ? await attempt.atSend(plain, attempt) : plain;
         // Its answer is no part of this job: it is neither stored as its file nor archived.
-        if (isProbe) return new Response(instead, await transports.pages(request, context, onSent));
+        if (probe) return new Response(probe, await transports.pages(request, context, onSent));
         const answer: Awaited<ReturnType<typeof receiveFile>> = await (attempt.isForRobots
           ? transports.robots(request, context, onSent)
-          : attempt.receive && instead.file
+          : attempt.receive && passed.file
             ? receiveFile(passed.url, attempt.receive, (onHead) => transports.pages(request, context, onSent, onHead))
             : pages(request, context, onSent, refuser(spider, passed, context)));
         const {
@@ -128,7 +128,7 @@ export function network(
           parser: spider.parser,
         });
         if (answer.attachment) response.saveFile(answer.attachment.content, answer.attachment.file);
-        if (attempt.onExchange) await attempt.onExchange(sealed, response, instead.url === passed.url ? attempt : {});
+        if (attempt.onExchange) await attempt.onExchange(sealed, response, attempt);
         return response;
       } catch (error) {
         throw revealed ? revealed.redactor.error(error) : error;

@@ -1,4 +1,4 @@
-import { Cache } from '../base/collections.ts';
+import { cached } from '../base/collections.ts';
 import type { ResolvedSettings } from '../model/settings/settings.ts';
 import { namesOf, parseHost } from '../model/web/host-name.ts';
 import type { CrawlContext } from '../worker/context.ts';
@@ -54,13 +54,8 @@ export class HostLimits {
 /** Gives each host's limits for one crawl. */
 export function hostLimits(ctx: CrawlContext): (host: string) => HostLimits {
   const slots = new Map(Object.entries(ctx.settings.downloadSlots).map(([host, slot]) => [parseHost(host), slot]));
-  const known = new Cache<HostLimits>(CACHED_HOSTS);
-  return (host) => {
-    let limits = known.get(host);
-    if (!limits) {
-      const slot = namesOf(host).reduceRight<Slot>((merged, name) => ({ ...merged, ...slots.get(name) }), {});
-      known.set(host, (limits = new HostLimits(ctx, host, slot)));
-    }
-    return limits;
-  };
+  return cached(CACHED_HOSTS, (host) => {
+    const slot = namesOf(host).reduceRight<Slot>((merged, name) => ({ ...merged, ...slots.get(name) }), {});
+    return new HostLimits(ctx, host, slot);
+  });
 }

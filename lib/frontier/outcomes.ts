@@ -12,12 +12,7 @@ export function afterWait(job: PageJob, { refusal, outage, isSlow }: Wait): Page
   if (!outage) return refusal ? { ...job, refusals: refusals + 1 } : job;
   // It may have spent its retries on the outage before that was known.
   const refunded = outage === 'suspected' ? 0 : retries;
-  return {
-    ...job,
-    retries: retries - refunded,
-    refusals: refusals + refunded + 1,
-    outages: outage === 'lasting' ? outages : outages + 1,
-  };
+  return { ...job, retries: retries - refunded, refusals: refusals + refunded + 1, outages: outages + 1 };
 }
 
 /** Where the message that follows a job goes. */

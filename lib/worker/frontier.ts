@@ -23,8 +23,8 @@ export class Wait extends Error {
   readonly notBefore: number;
   /** Set if the request was sent and the host asked for a pause: its status, and how many such answers cost no retry. */
   readonly refusal?: { readonly status: number; readonly free: number };
-  /** Set if the request was sent and failed in an outage: one that may have begun, has begun, or was known before. */
-  readonly outage?: 'suspected' | 'begun' | 'lasting';
+  /** Set if the request was sent and failed in an outage: one that may have begun, or has. */
+  readonly outage?: 'suspected' | 'begun';
   /** Set if its download was broken off for taking long. */
   readonly isSlow?: boolean;
 
@@ -49,8 +49,8 @@ export interface Passage {
   readonly patientUntil?: number;
   /** Whether `admit` has given it a place. */
   readonly isAdmitted?: boolean;
-  /** `onSent` is called as the request is written to a connected socket. It is sent `instead` as a probe changes it, or replaces it. */
-  send(this: void, onSent: () => void, instead?: Request, isProbe?: boolean): Promise<Response>;
+  /** `onSent` is called as the request is written to a connected socket. A `probe` is sent in its place. */
+  send(this: void, onSent: () => void, probe?: Request): Promise<Response>;
   /** Breaks off what `send` is doing, which then throws this error. */
   cancel(this: void, error: Error): void;
 }

@@ -80,6 +80,17 @@ describe('an outage of a minute', () => {
     },
   );
 
+  test('ends though the pages that answered before it are broken after it', async () => {
+    const seen = new Set<string>();
+    const { start, finish, during, outcomes } = withOutage({ isDown: true }, MINUTE, {}, ({ path }) => {
+      if (during.length === 0) seen.add(path);
+      return during.length > 0 && seen.has(path) ? { status: 500 } : undefined;
+    });
+    start('c', urlsOf(A, 60));
+    await finish();
+    expect(await outcomes()).toEqual({ done: 60 });
+  });
+
   test('does not break a chain of pages, which has one request to fail', async () => {
     const next = ({ path }: Arrival) => ({
       body: Number(path.slice(1)) < 39 ? `${A}/${Number(path.slice(1)) + 1}` : '',

@@ -1,15 +1,10 @@
-import { Cache, detached } from '../../base/collections.ts';
+import { cached } from '../../base/collections.ts';
 
 const CACHED_QUERIES = 500;
 
 /** Remembers what the queries in recent use compile to. */
 export function memoized<T>(compile: (query: string) => T): (query: string) => T {
-  const cache = new Cache<T>(CACHED_QUERIES);
-  return (query) => {
-    let compiled = cache.get(query);
-    if (compiled === undefined) cache.set(query, (compiled = compile(detached(query))));
-    return compiled;
-  };
+  return cached(CACHED_QUERIES, compile);
 }
 
 /** Remembers a result for as long as its object lives. */

@@ -19,8 +19,6 @@ export interface Outage {
   readonly probes: number;
   /** Nothing is sent before this. */
   readonly probeAt: number;
-  /** When the probe that is under way began. */
-  readonly probingSince?: number;
   /** Requests no longer wait for it to end. */
   readonly isGivenUp?: boolean;
 }

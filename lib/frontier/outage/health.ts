@@ -1,4 +1,4 @@
-import { Cache } from '../../base/collections.ts';
+import { cached } from '../../base/collections.ts';
 import { HOST_DOWN } from '../../model/jobs.ts';
 import { RequestError, throughPort } from '../../model/request/errors.ts';
 import { updateCrawl } from '../../state/crawls.ts';
@@ -12,8 +12,6 @@ const CACHED_ORIGINS = 5000;
 const REFRESH_MS = 1000;
 /** The wait between probes doubles from the first to the longest. */
 const WAIT_MS = { first: 1000, longest: 15_000, givenUp: 60_000 };
-/** Time for a worker to record how its probe went. */
-const PROBE_MARGIN_MS = 5000;
 const LEAST_RECHECK_MS = 250;
 
 /** What one worker knows of whether an origin is answering one crawl. Workers share it through the ledger. */
@@ -25,8 +23,8 @@ export class Health {
   /** When the last of them was known, and when the latest request that got an answer was sent. */
   failedAt = 0;
   answeredAt = 0;
-  /** The test, under way in this worker, of whether failures mean an outage. */
-  checking: Promise<void> | undefined;
+  /** The probe that is under way here. Other workers need no word of it, as the gate lets only a host's holder send. */
+  probing: { readonly since: number; readonly ended: Promise<void> } | undefined;
   readonly #ctx: CrawlContext;
   #good: GoodUrl | undefined;
   #staleAt = 0;
@@ -56,14 +54,19 @@ export class Health {
   /** Why nothing may be sent now, if that is so. */
   obstacle(host: string): Wait | RequestError | undefined {
     if (!this.outage) return undefined;
-    const { probingSince, probeAt, since, cause, isGivenUp } = this.outage;
+    const { probeAt, since, cause, isGivenUp } = this.outage;
     const now = this.#ctx.ports.clock.now();
+    if (this.probing) return new Wait(host, Math.max(recheckAt(this.probing.since, now), now + LEAST_RECHECK_MS));
     if (probeAt <= now) return undefined;
-    if (probingSince !== undefined)
-      return new Wait(host, Math.max(recheckAt(probingSince, now), now + LEAST_RECHECK_MS));
     if (!isGivenUp) return new Wait(host, probeAt);
     const time = new Date(since).toISOString();
     return new RequestError(HOST_DOWN, `${this.origin} has not answered since ${time} (${cause}).`);
+  }
+
+  /** Runs a probe, or joins the one that is under way. */
+  probe(run: () => Promise<void>): Promise<void> {
+    this.probing ??= { since: this.#ctx.ports.clock.now(), ended: run().finally(() => (this.probing = undefined)) };
+    return this.probing.ended;
   }
 
   /** Undefined if the origin has never answered this crawl. */
@@ -96,39 +99,32 @@ export class Health {
     }
   }
 
-  /** Says whether the change was made. */
-  async #update(change: (trouble: Trouble, now: number) => Trouble | undefined): Promise<boolean> {
+  /** Gives the outage as it stood before, if the change was made. */
+  async #update(change: (trouble: Trouble, now: number) => Trouble | undefined): Promise<Outage | undefined> {
     const { ports, context } = this.#ctx;
-    let made: Trouble | undefined;
-    const stands = await throughPort(
-      updateEntry<Trouble>(
-        ports,
-        troubleKey(context.crawlId, this.origin),
-        (trouble = { outages: 0 }) => (made = change(trouble, ports.clock.now())),
-      ),
+    let before: Outage | undefined;
+    const updating = updateEntry<Trouble>(
+      ports,
+      troubleKey(context.crawlId, this.origin),
+      (trouble = { outages: 0 }) => {
+        const changed = change(trouble, ports.clock.now());
+        before = changed && trouble.outage;
+        return changed;
+      },
     );
-    this.outage = stands?.outage;
-    return made !== undefined;
+    this.outage = (await throughPort(updating))?.outage;
+    return before;
   }
 
-  /** Stops all requests, until a probe at `probeAt` shows whether that was needed. */
-  async suspect(since: number, cause: string, probeAt = 0): Promise<void> {
+  /** Stops all requests, until a probe shows whether that was needed. */
+  async suspect(since: number, cause: string): Promise<void> {
     const { ports, context } = this.#ctx;
     // First, as workers look for outages only in a crawl that has had one.
     await throughPort(
       updateCrawl(ports, context.crawlId, ({ hasOutages }) => (hasOutages ? undefined : { hasOutages: true })),
     );
     await this.#update((trouble) =>
-      trouble.outage ? undefined : { ...trouble, outage: { since, cause, probes: 0, probeAt } },
-    );
-  }
-
-  /** Whether the caller is the one to probe. Should its worker die, another probes once the time is up. */
-  claimProbe(timeoutMs: number): Promise<boolean> {
-    return this.#update(({ outage, ...rest }, now) =>
-      outage && outage.probeAt <= now
-        ? { ...rest, outage: { ...outage, probingSince: now, probeAt: now + timeoutMs + PROBE_MARGIN_MS } }
-        : undefined,
+      trouble.outage ? undefined : { ...trouble, outage: { since, cause, probes: 0, probeAt: 0 } },
     );
   }
 
@@ -140,10 +136,9 @@ export class Health {
   /** Only the failure of a URL that is known to be good can make the crawl give up. */
   async probeFailed(cause: string, wasGoodUrl: boolean): Promise<void> {
     const { context, settings, spiderTally } = this.#ctx;
-    let before!: Outage;
-    const isMade = await this.#update(({ outage, outages, gaveUp }, now) => {
-      if (!outage) return undefined;
-      before = outage;
+    const before = await this.#update(({ outage, outages, gaveUp }, now) => {
+      // The probes of several lanes count as one.
+      if (!outage || outage.probeAt > now) return undefined;
       const { since, probes } = outage;
       const leftMs = this.deadlineOf(outage) - now;
       const isGivenUp = outage.isGivenUp || (wasGoodUrl && leftMs <= 0 && probes > 0);
@@ -156,20 +151,18 @@ export class Health {
         gaveUp: isGivenUp ? cause : gaveUp,
       };
     });
-    if (!isMade) return;
     const limit = `${settings.outageTimeout} s (OUTAGE_TIMEOUT)`;
-    if (before.probes === 0) {
+    if (before?.probes === 0) {
       spiderTally.inc('host_outages');
       context.log.warning(`${this.origin} has stopped answering (${cause}). Its requests wait for up to ${limit}.`);
-    } else if (this.outage?.isGivenUp && !before.isGivenUp) {
+    } else if (before && !before.isGivenUp && this.outage?.isGivenUp) {
       context.log.error(`${this.origin} has not come back within ${limit}, so its requests fail.`);
     }
   }
 
   async probeAnswered(): Promise<void> {
     const { context, ports } = this.#ctx;
-    let ended: Outage | undefined;
-    await this.#update(({ outage, ...rest }) => (ended = outage) && rest);
+    const ended = await this.#update(({ outage, ...rest }) => outage && rest);
     if (!ended?.probes) return;
     context.log.info(`${this.origin} answers again, after ${Math.round((ports.clock.now() - ended.since) / 1000)} s.`);
   }
@@ -177,10 +170,5 @@ export class Health {
 
 /** Gives each origin's health for one crawl. */
 export function healthOf(ctx: CrawlContext): (origin: string) => Health {
-  const known = new Cache<Health>(CACHED_ORIGINS);
-  return (origin) => {
-    let health = known.get(origin);
-    if (!health) known.set(origin, (health = new Health(ctx, origin)));
-    return health;
-  };
+  return cached(CACHED_ORIGINS, (origin) => new Health(ctx, origin));
 }

@@ -21,14 +21,15 @@ export function troubleInError(error: unknown): string | undefined {
   return error instanceof RequestError && error.retryable ? error.reason : undefined;
 }
 
-/** What to ask for again in place of a request that was answered. Only a plain GET is safe to repeat. */
+/** Only a plain GET can be a probe. */
+export function isPlain(request: Request): boolean {
+  return methodOf(request) === 'GET' && !hasBody(request) && request.url.length <= MAX_URL_LENGTH;
+}
+
+/** What to ask for again in place of a request that was answered. */
 export function goodUrlOf(request: Request, origin: string, status: number, latencyMs: number): GoodUrl {
-  const isPlain = methodOf(request) === 'GET' && !hasBody(request) && request.url.length <= MAX_URL_LENGTH;
-  return {
-    url: isPlain ? request.url : `${origin}/robots.txt`,
-    latencyMs,
-    isPage: isPlain && (status < 300 || status === 304),
-  };
+  if (!isPlain(request)) return { url: `${origin}/robots.txt`, latencyMs, isPage: false };
+  return { url: request.url, latencyMs, isPage: status < 300 || status === 304 };
 }
 
 /** Seconds. A host that hangs must not take a whole `DOWNLOAD_TIMEOUT` to fail each probe. */
@@ -38,21 +39,11 @@ export function probeTimeout(request: Request, settings: ResolvedSettings, good:
 }
 
 /** Asks for the good URL as `like` would be asked for: through its proxy, and with its credentials. */
-export function probeRequest({ url }: GoodUrl, like: Request, downloadTimeout: number): Request {
+export function probeRequest(good: GoodUrl, like: Request, settings: ResolvedSettings): Request {
   const { headers, cookies, auth, proxy, secrets } = sealSecrets(like);
   const isKept = ([option, name = '']: readonly string[]): boolean =>
     option === 'headers' ? !NOT_PASSED_ON.test(name) : option !== 'form' && option !== 'json';
-  return withoutHeaders(
-    {
-      url,
-      headers,
-      cookies,
-      auth,
-      proxy,
-      secrets: secrets?.filter(({ path }) => isKept(path)),
-      downloadTimeout,
-      downloadMaxsize: MAX_PROBE_BYTES,
-    },
-    (name) => NOT_PASSED_ON.test(name),
-  );
+  const limits = { downloadTimeout: probeTimeout(like, settings, good), downloadMaxsize: MAX_PROBE_BYTES };
+  const kept = { headers, cookies, auth, proxy, secrets: secrets?.filter(({ path }) => isKept(path)) };
+  return withoutHeaders({ url: good.url, ...kept, ...limits }, (name) => NOT_PASSED_ON.test(name));
 }

@@ -6,13 +6,13 @@ import type { BatchContext } from '../../worker/context.ts';
 import { type HostGate, type Passage, Wait } from '../../worker/frontier.ts';
 import type { GoodUrl } from './entries.ts';
 import { type Health, healthOf } from './health.ts';
-import { goodUrlOf, probeRequest, probeTimeout, troubleInError, troubleInStatus } from './probe.ts';
+import { goodUrlOf, isPlain, probeRequest, probeTimeout, troubleInError, troubleInStatus } from './probe.ts';
 
 /** So many failures in a row, and the host is tested. */
 const SUSPICIOUS = 3;
 /** Outages that may begin under one request at no cost to it. It may be what brings the host down. */
 const FREE_OUTAGES = 5;
-/** The other probes are requests that wait, as the good URL may itself have broken. */
+/** The other probes ask for URLs that wait, as the good URL may itself have broken. */
 const GOOD_URL_EVERY = 3;
 /** How long a test of the host may wait for its turn at the gate. */
 const CHECK_PATIENCE_MS = 10_000;
@@ -33,11 +33,6 @@ interface Try {
 /** Whether an outage may send it again. The others wait it out unsent, and only their own retries repeat them. */
 function mayRepeat({ request, isForLogin = false }: Passage): boolean {
   return request.maxRetryTimes !== 0 && (isForLogin || isSafeToRepeat(request));
-}
-
-function resultOf({ response, error }: Try): Response {
-  if (!response) throw error;
-  return response;
 }
 
 /**
@@ -70,10 +65,11 @@ export class WatchedGate implements HostGate {
   async pass(host: string, passage: Passage): Promise<Response> {
     const health = this.#batch.once(healthOf)(passage.origin);
     if (this.#needsNews(health)) await health.refresh();
-    if (health.outage) return (await this.#probe(health, host, passage)) ?? this.pass(host, passage);
+    if (health.outage && !health.obstacle(host)) await health.probe(() => this.#probe(health, host, passage));
+    if (health.outage) throw health.obstacle(host) ?? new Wait(host);
     const tried = await this.#try(health, host, passage, (onSent) => {
       // It may have stood in line since before the host was in doubt.
-      if (health.outage || (health.checking && health.failures >= SUSPICIOUS))
+      if (health.outage || (health.probing && health.failures >= SUSPICIOUS))
         throw health.obstacle(host) ?? new Wait(host);
       return passage.send(onSent);
     });
@@ -84,7 +80,8 @@ export class WatchedGate implements HostGate {
       const noting = health.noteGood(goodUrlOf(passage.request, health.origin, status, endedAt - sentAt));
       if (noting) await noting;
     }
-    return resultOf(tried);
+    if (!tried.response) throw tried.error;
+    return tried.response;
   }
 
   #needsNews(health: Health): boolean {
@@ -131,11 +128,9 @@ export class WatchedGate implements HostGate {
     const isInDoubt = health.failures >= SUSPICIOUS || this.#isNearItsEnd(passage, failed);
     if (!health.outage && isInDoubt) {
       // A test that began before this failure may have been answered before the outage did.
-      await health.checking;
+      await health.probing?.ended.catch(() => {});
       if (!health.outage && health.answeredAt < failed.endedAt)
-        await (health.checking ??= this.#check(health, host, passage, failed).finally(() => {
-          health.checking = undefined;
-        }));
+        await health.probe(() => this.#check(health, host, passage, failed));
     }
     const { outage } = health;
     if (!outage || outage.isGivenUp || !mayRepeat(passage)) return;
@@ -157,49 +152,32 @@ export class WatchedGate implements HostGate {
     const patienceMs = Math.min(CHECK_PATIENCE_MS, ports.remainingMs() - timeout * 1000 - SPARE_MS);
     if (patienceMs < 0) return health.suspect(failed.sentAt, failed.cause!);
     const patient = { ...passage, refusals: 0, patientUntil: ports.clock.now() + patienceMs };
-    const { cause, error } = await this.#try(health, host, patient, (onSent) => this.#ask(good, passage, onSent));
+    const { cause, error } = await this.#ask(health, host, patient, good);
     if (cause === undefined && !(error instanceof Wait)) return;
-    await health.suspect(failed.sentAt, cause ?? failed.cause!, cause === undefined ? 0 : ports.clock.now() + 1000);
+    await health.suspect(failed.sentAt, cause ?? failed.cause!);
     if (cause !== undefined) await health.probeFailed(cause, true);
   }
 
-  #ask(good: GoodUrl, { request, send }: Passage, onSent: () => void): Promise<Response> {
-    const { settings, spiderTally } = this.#batch;
-    spiderTally.inc('host_probes');
-    return send(onSent, probeRequest(good, request, probeTimeout(request, settings, good)), true);
+  /** Finds out whether an outage has ended. */
+  async #probe(health: Health, host: string, passage: Passage): Promise<void> {
+    const { request, isForRobots, isForLogin } = passage;
+    const outage = health.outage!;
+    const good = (await health.goodUrl())!;
+    const isDecisive = !outage.isGivenUp && this.#batch.ports.clock.now() >= health.deadlineOf(outage);
+    const isSpared = isForRobots || isForLogin || !mayRepeat(passage) || !isPlain(request);
+    const asksGood = isDecisive || isSpared || outage.probes % GOOD_URL_EVERY === 0;
+    const { cause, error } = await this.#ask(health, host, passage, asksGood ? good : { ...good, url: request.url });
+    if (cause !== undefined) return health.probeFailed(cause, asksGood);
+    // One that was not sent, or was broken off, proves nothing.
+    if (error instanceof Wait) throw error;
+    await health.probeAnswered();
   }
 
-  /** Probes with the request itself or with the good URL. Gives the request's own response, if it got one that stands. */
-  async #probe(health: Health, host: string, passage: Passage): Promise<Response | undefined> {
-    const { ports, settings } = this.#batch;
-    const { request } = passage;
-    const before = health.obstacle(host);
-    if (before) throw before;
-    const good = (await health.goodUrl())!;
-    const downloadTimeout = probeTimeout(request, settings, good);
-    let sent: 'good URL' | 'itself' | undefined;
-    // The probe is claimed when the gate lets it go, which under a pause may be hours away.
-    const tried = await this.#try(health, host, passage, async (onSent) => {
-      if (health.obstacle(host) || !(await health.claimProbe(downloadTimeout * 1000)))
-        throw health.obstacle(host) ?? new Wait(host);
-      const outage = health.outage!;
-      const isDecisive = !outage.isGivenUp && ports.clock.now() >= health.deadlineOf(outage);
-      const isSpared = passage.isForRobots || passage.isForLogin || !mayRepeat(passage);
-      sent = isDecisive || isSpared || outage.probes % GOOD_URL_EVERY === 0 ? 'good URL' : 'itself';
-      return sent === 'itself'
-        ? passage.send(onSent, { ...request, downloadTimeout })
-        : this.#ask(good, passage, onSent);
+  #ask(health: Health, host: string, passage: Passage, target: GoodUrl): Promise<Try> {
+    const { settings, spiderTally } = this.#batch;
+    return this.#try(health, host, passage, (onSent) => {
+      spiderTally.inc('host_probes');
+      return passage.send(onSent, probeRequest(target, passage.request, settings));
     });
-    // One that was broken off proves nothing, and its claim runs out.
-    if (!sent || (tried.error instanceof Wait && tried.status === undefined)) throw tried.error;
-    if (tried.cause === undefined) {
-      await health.probeAnswered();
-      return sent === 'itself' ? resultOf(tried) : undefined;
-    }
-    await health.probeFailed(tried.cause, sent === 'good URL');
-    const obstacle = health.obstacle(host) ?? new Wait(host);
-    throw sent === 'itself' && obstacle instanceof Wait
-      ? new Wait(host, obstacle.notBefore, { outage: 'lasting' })
-      : obstacle;
   }
 }
