@@ -44,8 +44,8 @@ vi.mock('../../lib/runtime/local/receive-counts.ts', async (original) => {
       if (this.#owner.death) this.#owner.die(this.#owner.death);
     }
 
-    override note(...given: Parameters<InstanceType<typeof ReceiveCounts>['note']>) {
-      if (!this.#owner.death) super.note(...given);
+    override note() {
+      if (!this.#owner.death) super.note();
     }
 
     override clear() {
@@ -180,10 +180,10 @@ test(`the promises hold on a laptop for ${SEEDS} seeds of kills`, { timeout: 60_
 
 test('they do not if a message is acknowledged as it is taken', async () => {
   const sabotage = ({ ports: { queues } }: Process) => {
-    const [take, acknowledge] = [queues.take.bind(queues), queues.acknowledge.bind(queues)];
+    const take = queues.take.bind(queues);
     queues.take = (...given) => {
       const taken = take(...given);
-      if (given[1] === 'items') acknowledge('items', taken);
+      if (given[1] === 'items') for (const one of taken) one.acknowledge();
       return taken;
     };
   };

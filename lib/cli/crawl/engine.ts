@@ -5,6 +5,8 @@ import type { LocalQueues } from '../../runtime/local/queues.ts';
 /** What the heap may grow by between two full collections, if that is more than is alive. */
 const ROOM_BYTES = 48 * 1024 * 1024;
 
+const LARGE_PAGE_BYTES = 2 * 1024 * 1024;
+
 /** V8 would let it grow to four times what is alive. Twice costs little more, unless the heap is small. */
 function boundHeap(mayBeSmall: boolean): void {
   const percent = mayBeSmall ? Math.round((100 * ROOM_BYTES) / getHeapStatistics().used_heap_size) : 0;
@@ -20,12 +22,18 @@ export function tuneEngine(queues: LocalQueues): void {
   const [tuned, usual] = process.versions.v8.startsWith('11.')
     ? ['--interrupt-budget=800000', '--interrupt-budget=67584']
     : ['', ''];
+  let hasLargePage = false;
   new PerformanceObserver((list) => {
     const kinds = list.getEntries().map((entry) => (entry as { detail?: { kind: number } }).detail?.kind);
-    if (kinds.includes(constants.NODE_PERFORMANCE_GC_MAJOR)) boundHeap(queues.largePages === 0);
+    if (!kinds.includes(constants.NODE_PERFORMANCE_GC_MAJOR)) return;
+    boundHeap(!hasLargePage);
+    hasLargePage &&= queues.pageBytes >= LARGE_PAGE_BYTES;
   }).observe({ entryTypes: ['gc'] });
   // One such page can fill the heap before the observer has a turn.
-  queues.onLargePage = () => boundHeap(false);
+  queues.onPage = (bytes) => {
+    if (bytes >= LARGE_PAGE_BYTES && !hasLargePage) boundHeap(false);
+    hasLargePage ||= bytes >= LARGE_PAGE_BYTES;
+  };
   // Little outlives the young generation, so helper threads would cost more than they collect.
   setFlagsFromString(`${tuned} --heap-growing-percent=100 --no-parallel-scavenge`);
   // Our own compiled code is kept on exit, and serves only the flags that it is saved with.

@@ -20,7 +20,7 @@ import { localWorker, toStderr } from '../in-process/worker.ts';
 import { assertNoCrawlRuns, hasCompany, lockCrawl, whileLocked, whileMigrating } from './lock.ts';
 import type { LocalPorts } from './ports.ts';
 import { ReceiveCounts } from './receive-counts.ts';
-import { LocalRunner } from './runner.ts';
+import { runStages } from './runner.ts';
 import { ParseThreads, type ThreadSource } from './threads/pool.ts';
 
 export interface LocalCrawl {
@@ -64,9 +64,8 @@ export function migrateLocally(ports: LocalPorts, notice: string): Promise<void>
 }
 
 /** Starts the crawl, or readies an existing one to go on with any settings newly given. */
-async function begin(worker: Worker, seed: LocalCrawl['seed']): Promise<Crawl> {
+async function begin(worker: Worker, seed: LocalCrawl['seed'], existing?: Crawl): Promise<Crawl> {
   const { ports } = worker;
-  const existing = await readCrawl(ports.ledger, seed.crawl);
   if (existing) assertSameCrawl(existing, seed);
   if (!existing || seed.url !== undefined || seed.urls) {
     // The same command gives the same id, so running it again adds nothing.
@@ -88,22 +87,21 @@ export async function crawlLocally(
   ports: LocalPorts,
   { project, seed, log, crashed = false, signal, onStart, network, threads: source }: LocalCrawl,
 ): Promise<Crawl> {
-  const isResumed = (await readCrawl(ports.ledger, seed.crawl)) !== undefined;
-  const frontier = localFrontier(() => hasCompany(ports.disk), isResumed);
+  const unlock = lockCrawl(ports.disk, crawlKey(seed.crawl).sort);
+  const existing = await readCrawl(ports.ledger, seed.crawl);
+  const frontier = localFrontier(() => hasCompany(ports.disk), existing !== undefined);
   const browser = installedBrowser();
   let threads: ParseThreads | undefined;
   const worker = folderWorker(ports, project, log, { frontier, network, browser });
-  // What Athena could not hold is refused here too, before anything is stored.
-  tablesOf(project.spiders.filter(({ name }) => name === seed.spider));
-  const unlock = lockCrawl(ports.disk, crawlKey(seed.crawl).sort);
   try {
-    const existing = await readCrawl(ports.ledger, seed.crawl);
+    // What Athena could not hold is refused here too, before anything is stored.
+    tablesOf(project.spiders.filter(({ name }) => name === seed.spider));
     const spider = findSpider(project, existing?.spider ?? seed.spider ?? 'site');
     if (!existing) await assertUnusedId(ports.store, seed.crawl);
     // A stopped crawl runs no callback, and a finished one keeps the definitions that it ran with.
     const runs = spider && !existing?.finish && !existing?.stopping;
     const since = runs && (await checkTables(ports, spider, existing, (message) => log('WARNING', message)));
-    const crawl = await begin(worker, seed);
+    const crawl = await begin(worker, seed, existing);
     const ctx = openBatch(worker, crawl);
     if (ctx.fault) throw new UsageError(ctx.fault.message);
     if (since) await recordTables(ctx, since);
@@ -111,9 +109,7 @@ export async function crawlLocally(
     if (source && !crawl.finish) threads = new ParseThreads(ctx, source);
     await onStart?.(worker, crawl, threads);
     const receives = new ReceiveCounts(ports, crawl.id, crashed);
-    const ended = await new LocalRunner(worker, ports, receives, ctx.settings, crawl.id, threads)
-      .run(signal)
-      .finally(() => receives.clear());
+    const ended = await runStages(ports, ctx, { receives, threads, signal }).finally(() => receives.clear());
     // Nothing runs between local crawls, so each does what has come due, for whichever crawl.
     if (ended.notified && (await dueCompactions(ports.ledger, ports.clock.now())).length > 0)
       await (await import('../../stages/sweep/compaction.ts')).compactDue(worker, Infinity);

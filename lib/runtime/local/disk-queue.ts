@@ -7,6 +7,8 @@ import type { Disk } from './disk.ts';
 /** The bundles whose turn is known, and the most that one holds. */
 const READ_AHEAD = 64;
 const BUNDLE = { messages: 32, bytes: 256 * 1024 };
+/** What a message's objects take, however short its text. */
+const LEAST_WEIGHT = 2100;
 const TIME_DIGITS = 9;
 /** How soon a message that another process sent, such as a seed, is noticed. */
 const LOOK_AGAIN_MS = 250;
@@ -78,7 +80,7 @@ export class DiskQueue {
     const queued: Queued = {
       message,
       text,
-      weight: weightOf(message, text.length),
+      weight: Math.max(LEAST_WEIGHT, weightOf(message, text.length)),
       acknowledge: () => {
         bundle.left.delete(queued);
         if (bundle.left.size === 0) this.#loaded.delete(bundle.key.sort);

@@ -7,7 +7,6 @@ import type { Disk } from './disk.ts';
 
 /** A batch's pages are decoded and parsed side by side. Past this, they outlive the collector's young generation. */
 const BATCH_BYTES = 512 * 1024;
-const LARGE_PAGE_BYTES = 2 * 1024 * 1024;
 
 /** Chunks are for the parse stage. They wait apart, so that the runner can open one only when it needs more requests. */
 export type LocalQueueName = QueueName | 'chunks';
@@ -15,12 +14,9 @@ export type LocalQueueName = QueueName | 'chunks';
 /** Among requests with priorities, wake-ups and retries wait apart and go when they are due, or they might never go. */
 const TIMED = 'requests-timed';
 
-const isRedirect = (queue: LocalQueueName, message: Message): boolean =>
-  queue === 'responses' && message.type === 'response' && message.replacement !== undefined;
-
 /**
- * Hands messages from one stage to the next within a process. A page never reaches the disk: its send ends once it has
- * been parsed, so its request stays queued until then, and a kill costs a second download of the pages in hand.
+ * Hands messages from one stage to the next within a process. A page or a redirect never reaches the disk: its send ends
+ * once it has been parsed, so its request stays queued until then, and a kill costs a second download of those in hand.
  */
 export class LocalQueues implements Queues {
   readonly delayStepMs = 1;
@@ -31,16 +27,13 @@ export class LocalQueues implements Queues {
   /** The pages that wait or are being parsed, and their weight. */
   unparsed = 0;
   pageBytes = 0;
-  largePages = 0;
-  onLargePage: (() => void) | undefined;
+  onPage: ((bytes: number) => void) | undefined;
   /** The weight of the items that this process has queued. */
   itemBytes = 0;
-  /** Redirects whose targets have yet to be queued. */
-  redirects = 0;
   /** Set while a suspect download runs alone. Nothing is parsed until it ends, so its page cannot wait for that. */
   isParsingHeld = false;
   /** Told of each send by the runner's stages, so that it need not poll. */
-  onSend: ((queue: QueueName, count: number) => void) | undefined;
+  onSend: (() => void) | undefined;
 
   constructor(disk: Disk, clock: Clock) {
     this.#disk = disk;
@@ -53,15 +46,16 @@ export class LocalQueues implements Queues {
   }
 
   async send(queue: QueueName, messages: readonly Outgoing[]): Promise<void> {
-    let parsed: Promise<void> | undefined;
+    const kept: Promise<void>[] = [];
+    const mayKeep = queue === 'responses' && this.onSend && !this.isParsingHeld;
     for (const { message, delayMs = 0 } of messages) {
-      const page = queue === 'responses' && this.onSend && !this.isParsingHeld && inlineBytes(message);
-      // Batches end in any order, so each page waits for the one before it too.
-      if (page) parsed = parsed ? Promise.all([parsed, this.#keep(message, page)]).then() : this.#keep(message, page);
+      const bytes = inlineBytes(message);
+      if (mayKeep && (bytes || (message.type === 'response' && message.replacement)))
+        kept.push(this.#keep(message, bytes?.length ?? 0));
       else this.#push(queue, message, delayMs);
     }
-    if (messages.length > 0) this.onSend?.(queue, messages.length);
-    if (parsed) await parsed;
+    if (messages.length > 0) this.onSend?.();
+    for (const parsed of kept) await parsed;
   }
 
   #push(queue: QueueName, message: Message, delayMs: number): void {
@@ -71,20 +65,17 @@ export class LocalQueues implements Queues {
       onDisk = this.#onDisk(message.crawl, TIMED);
     const priority = isChunk || message.type === 'request' ? message.job.priority : undefined;
     const weight = onDisk.push(message, Math.min(delayMs, MAX_DELAY_MS), priority);
-    if (isRedirect(queue, message)) this.redirects++;
     if (queue === 'items') this.itemBytes += weight;
   }
 
-  #keep(message: Message, { length: weight }: Uint8Array): Promise<void> {
+  #keep(message: Message, weight: number): Promise<void> {
     this.unparsed++;
     this.pageBytes += weight;
-    const isLarge = weight >= LARGE_PAGE_BYTES;
-    if (isLarge && ++this.largePages === 1) this.onLargePage?.();
+    this.onPage?.(weight);
     return new Promise((resolve) => {
       const acknowledge = (): void => {
         this.unparsed--;
         this.pageBytes -= weight;
-        if (isLarge) this.largePages--;
         resolve();
       };
       this.#pages.push({ message, weight, acknowledge });
@@ -119,27 +110,16 @@ export class LocalQueues implements Queues {
     const taken: Taken[] = [];
     const onDisk = this.#onDisk(crawl, queue);
     const timed = queue === 'requests' ? this.#onDisk(crawl, TIMED) : undefined;
-    for (
-      let bytes = 0, next;
-      taken.length < limit && bytes < maxBytes && (next = timed?.take(now) ?? onDisk.take(now));
-    ) {
+    let [bytes, pageBytes] = [0, 0];
+    while (taken.length < limit && bytes < maxBytes && pageBytes < BATCH_BYTES) {
+      const stored = timed?.take(now) ?? onDisk.take(now);
+      const next = stored ?? (queue === 'responses' ? this.#pages.shift() : undefined);
+      if (!next) break;
       taken.push(next);
-      bytes += next.weight;
-      if (queue === 'items') this.itemBytes = Math.max(0, this.itemBytes - next.weight);
+      if (stored) bytes += next.weight;
+      else pageBytes += next.weight;
     }
-    return queue === 'responses' ? taken.concat(this.#takePages(limit - taken.length)) : taken;
-  }
-
-  acknowledge(queue: LocalQueueName, taken: readonly Taken[]): void {
-    for (const one of taken) {
-      one.acknowledge();
-      if (this.redirects > 0 && isRedirect(queue, one.message)) this.redirects--;
-    }
-  }
-
-  #takePages(limit: number): Taken[] {
-    let bytes = 0;
-    const last = this.#pages.findIndex(({ weight }) => (bytes += weight) >= BATCH_BYTES);
-    return this.#pages.splice(0, last < 0 ? limit : Math.min(limit, last + 1));
+    if (queue === 'items') this.itemBytes = Math.max(0, this.itemBytes - bytes);
+    return taken;
   }
 }

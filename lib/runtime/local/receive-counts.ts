@@ -1,6 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Message, QueueName } from '../../model/messages.ts';
+import type { Delivery } from '../../ports/queues.ts';
 import { crawlPartition } from '../../state/partitions.ts';
 import type { LocalPorts } from './ports.ts';
 
@@ -21,11 +22,6 @@ const CHARGE_WHEN_KILLED: Record<QueueName, number> = {
 
 type InHand = [queue: QueueName, ids: string[]][];
 
-/** The note is written for each turn of the runner, and the start of an id tells those in hand apart. */
-function idOf(message: Message): string {
-  return 'job' in message ? message.job.id.slice(0, 12) : message.host;
-}
-
 /**
  * Stands in for SQS's receive count. What is in hand is noted in a small file before user code runs, and the next
  * start charges it. Counting in the ledger would cost a commit for each batch.
@@ -35,6 +31,8 @@ export class ReceiveCounts {
   readonly #file: number;
   readonly #counts: Record<string, number>;
   readonly #isClean: boolean;
+  readonly #inHand = new Set<InHand[number]>();
+  #isNoted = false;
 
   /** `crashed` says that the last run was seen to die by its own hand. */
   constructor({ folder, disk }: LocalPorts, crawl: string, crashed: boolean) {
@@ -68,18 +66,33 @@ export class ReceiveCounts {
     }
   }
 
-  receives(queue: QueueName, message: Message): number {
-    if (this.#isClean) return 1;
-    return 1 + Math.floor(this.#counts[`${queue} ${idOf(message)}`] ?? 0);
+  delivery(queue: QueueName, message: Message): Delivery {
+    // The note is written for each turn of the runner, and the start of an id tells those in hand apart.
+    const id = 'job' in message ? message.job.id.slice(0, 12) : message.host;
+    return { id, receives: this.#isClean ? 1 : 1 + Math.floor(this.#counts[`${queue} ${id}`] ?? 0), message };
   }
 
-  /** What `note` takes for a batch. */
-  static describe(queue: QueueName, messages: readonly Message[]): string {
-    return JSON.stringify([queue, messages.map(idOf)]);
+  /** The batches in hand. */
+  get size(): number {
+    return this.#inHand.size;
   }
 
-  note(batches: Iterable<{ readonly note: string }>): void {
-    writeSync(this.#file, `[${Array.from(batches, ({ note }) => note).join()}]\n`, 0);
+  add(queue: QueueName, deliveries: readonly Delivery[]): InHand[number] {
+    const batch: InHand[number] = [queue, deliveries.map(({ id }) => id)];
+    this.#inHand.add(batch);
+    this.#isNoted = false;
+    return batch;
+  }
+
+  remove(batch: InHand[number]): void {
+    this.#inHand.delete(batch);
+    this.#isNoted &&= batch[0] === 'requests';
+  }
+
+  /** Comes before a batch that was added is started. */
+  note(): void {
+    if (!this.#isNoted) writeSync(this.#file, `${JSON.stringify([...this.#inHand])}\n`, 0);
+    this.#isNoted = true;
   }
 
   /** Ends a run in which no message is to blame. */

@@ -33,7 +33,7 @@ test.each([1, 2, 3])(
       expect(taken.map(({ message }: any) => waiting.get(message.job.id))).toEqual(highest);
       const isKilled = random() < 0.02;
       // What is in hand at a kill comes again.
-      if (!isKilled) queues.acknowledge('requests', taken);
+      if (!isKilled) for (const one of taken) one.acknowledge();
       if (!isKilled) for (const { message } of taken as any) waiting.delete(message.job.id);
       if (isKilled || random() < 0.1) disk.commit();
       if (isKilled) queues = new LocalQueues(disk, clock);
@@ -65,4 +65,14 @@ test('requests that were given one object each get their own, and links seen bef
   const { rows, stats } = await crawl(spider, { settings: { concurrentRequests: 1 } });
   expect((await rows('visits')).map(({ count }) => count)).toEqual([1, 1, 1]);
   expect(stats).toMatchObject({ done: 4, 'dropped/duplicate': 6 });
+});
+
+test('a row that has grown too long to be cached, or was deleted, is not read as it once was', async () => {
+  const { disk, ledger } = tempPorts();
+  disk.own('c#');
+  const row = (sort: string, tag = 'open', value = '') => ({ partition: 'c#rows0', sort, tag, value });
+  await ledger.put([row('long'), row('gone'), ...Array.from({ length: 2500 }, (_, n) => row(String(n)))]);
+  await ledger.put([row('long', 'done', 'x'.repeat(5000))]);
+  await ledger.delete([row('gone')]);
+  expect((await ledger.get([row('long'), row('gone')])).map((entry) => entry?.tag)).toEqual(['done', undefined]);
 });

@@ -1,64 +1,42 @@
 import { buffer } from 'node:stream/consumers';
-import { decodeMessage, encodeMessage, type QueueName } from '../../../model/messages.ts';
 import { systemClock } from '../../../ports/clock.ts';
-import type { Ledger } from '../../../ports/ledger.ts';
 import type { Ports } from '../../../ports/ports.ts';
 import type { Store } from '../../../ports/store.ts';
+import { listKeys } from '../../../results/files/reading.ts';
 import type { Remote } from './channel.ts';
+
+type Methods = Record<string, (...args: unknown[]) => Promise<unknown>>;
 
 /**
  * The ports as the crawl's thread offers them to a parse thread. Entries and messages come as JSON, since that is what
  * the ports would make of them, and a structured clone would treat a user's objects otherwise.
  */
-export function offerPorts({ ledger, queues, store }: Ports) {
+export function offerPorts(ports: Ports) {
   return {
-    ledger: (method: keyof Ledger, json: string): Promise<unknown> =>
-      (ledger[method] as (...args: unknown[]) => Promise<unknown>)(...(JSON.parse(json) as unknown[])),
-    send: (queue: QueueName, messages: [text: string, delayMs?: number][]) =>
-      queues.send(
-        queue,
-        messages.map(([text, delayMs]) => ({ message: decodeMessage(text), delayMs })),
-      ),
-    put: (key: string, bytes: Uint8Array, type?: string) => store.put(key, bytes, type),
-    get: (...args: Parameters<Store['get']>) => store.get(...args),
-    delete: (keys: readonly string[]) => store.delete(keys),
-    async list(prefix: string): Promise<string[]> {
-      const keys: string[] = [];
-      for await (const key of store.list(prefix)) keys.push(key);
-      return keys;
-    },
+    json: (port: 'ledger' | 'queues', method: string, args: string) =>
+      (ports[port] as unknown as Methods)[method]!(...(JSON.parse(args) as unknown[])),
+    put: (key: string, bytes: Uint8Array) => ports.store.put(key, bytes),
+    get: (...args: Parameters<Store['get']>) => ports.store.get(...args),
+    delete: (keys: readonly string[]) => ports.store.delete(keys),
+    list: (prefix: string) => listKeys(ports.store, prefix),
   };
 }
 
 /** The same ports in the parse thread. A call with nothing to read or write is spared its round trip. */
 export function remotePorts(call: Remote<ReturnType<typeof offerPorts>>): Ports {
-  const ledger = (method: keyof Ledger, ...args: unknown[]): Promise<never> =>
-    call('ledger', method, JSON.stringify(args)) as Promise<never>;
+  const remote = <P extends 'ledger' | 'queues'>(port: P, methods: (keyof Ports[P] & string)[]): Ports[P] => {
+    const forward =
+      (method: string) =>
+      async (...args: unknown[]) =>
+        args.find(Array.isArray)?.length === 0 ? [] : call('json', port, method, JSON.stringify(args));
+    return Object.fromEntries(methods.map((method) => [method, forward(method)])) as unknown as Ports[P];
+  };
   return {
     clock: systemClock,
-    ledger: {
-      get: async (keys) => (keys.length > 0 ? ledger('get', keys) : []),
-      put: async (writes) => (writes.length > 0 ? ledger('put', writes) : []),
-      transact: (writes) => ledger('transact', writes),
-      list: (partition, options) => ledger('list', partition, options),
-      delete: (keys) => ledger('delete', keys),
-      add: (key, amounts) => ledger('add', key, amounts),
-    },
-    queues: {
-      delayStepMs: 1,
-      send: async (queue, messages) =>
-        messages.length > 0
-          ? call(
-              'send',
-              queue,
-              messages.map(({ message, delayMs }) => [encodeMessage(message), delayMs]),
-            )
-          : undefined,
-      backlogged: async () => false,
-    },
+    ledger: remote('ledger', ['get', 'put', 'transact', 'list', 'delete', 'add']),
+    queues: { ...remote('queues', ['send', 'backlogged']), delayStepMs: 1 },
     store: {
-      put: async (key, content, type) =>
-        call('put', key, content instanceof Uint8Array ? content : await buffer(content), type),
+      put: async (key, content) => call('put', key, content instanceof Uint8Array ? content : await buffer(content)),
       get: (key, range) => call('get', key, range),
       delete: (keys) => call('delete', keys),
       async *list(prefix) {
