@@ -1,9 +1,10 @@
 import { constants, crc32, deflateRawSync } from 'node:zlib';
+import { lineBytes } from './line-bytes.ts';
 
 /** Text is compressed whenever this much has gathered. */
 const PIECE_LENGTH = 1024 * 1024;
-/** On pages' text it takes three fifths of the time of zlib's usual 6, for files a twentieth larger. */
-const LEVEL = 4;
+/** On pages' text it takes under half the time of zlib's usual 6, for files a seventh larger. */
+const LEVEL = 2;
 /** gzip's mark, the method deflate, and no flags, time or system. */
 const HEADER = Uint8Array.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff);
 
@@ -13,21 +14,23 @@ const HEADER = Uint8Array.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff);
  */
 export class GzippedLines {
   readonly #pieces: Uint8Array[] = [HEADER];
-  #text = '';
+  readonly #lines: string[] = [];
+  #length = 0;
   #checksum = 0;
   #size = 0;
 
   add(line: string): void {
-    if (this.#text.length >= PIECE_LENGTH) this.#compress(constants.Z_SYNC_FLUSH);
-    this.#text += `${line}\n`;
+    if (this.#length >= PIECE_LENGTH) this.#compress(constants.Z_SYNC_FLUSH);
+    this.#lines.push(line);
+    this.#length += line.length;
   }
 
   #compress(finishFlush: number): void {
-    const bytes = Buffer.from(this.#text);
+    const bytes = lineBytes(this.#lines.splice(0), 'utf8');
     this.#pieces.push(deflateRawSync(bytes, { finishFlush, level: LEVEL }));
     this.#checksum = crc32(bytes, this.#checksum);
     this.#size += bytes.length;
-    this.#text = '';
+    this.#length = 0;
   }
 
   end(): Buffer {

@@ -1,8 +1,10 @@
 import { isPlainObject } from '../../base/json.ts';
+import { lineBytes } from '../../base/line-bytes.ts';
 import type { Table } from '../tables/tables.ts';
 import type { Fields } from '../tables/values.ts';
-import { type CrawlResults, visibleRows } from '../tables/visible-rows.ts';
+import { type CrawlResults, rawLines, visibleRows } from '../tables/visible-rows.ts';
 import type { Format, Sink } from './format.ts';
+import { storedJson } from './stored-json.ts';
 import { cellText, csvLine, escapeMarkup, jsonText } from './text.ts';
 
 type Render = (row: Fields, index: number) => string;
@@ -36,7 +38,18 @@ function enclosed(start: string, render: Render, end: string): Format {
 
 export const jsonl: Format = {
   appends: true,
-  write: (results, sink) => writeEach(results, sink, (row) => `${jsonText(row)}\n`),
+  async write(results, sink) {
+    if (results.rows) return writeEach(results, sink, (row) => `${jsonText(row)}\n`);
+    let count = 0;
+    for (const table of results.tables) {
+      const toJson = storedJson(table);
+      for await (const lines of rawLines(results, table)) {
+        await sink.write(lineBytes(lines.map(toJson), 'latin1', '{'));
+        count += lines.length;
+      }
+    }
+    return count;
+  },
 };
 
 export const json = enclosed('[', (row, index) => `${index > 0 ? ',' : ''}\n${jsonText(row)}`, '\n]\n');

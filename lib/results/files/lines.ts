@@ -6,7 +6,7 @@ import { slices } from '../../base/collections.ts';
 import { allFinished } from '../../base/concurrency.ts';
 import { UsageError } from '../../base/errors.ts';
 import type { Store } from '../../ports/store.ts';
-import { toRaw } from './json-line.ts';
+import { fromUtf8, toRaw } from './json-line.ts';
 import { digestOf, parseName } from './names.ts';
 import { asDamage, DamagedFiles, type Reading } from './reading.ts';
 
@@ -61,9 +61,7 @@ async function* unzipped(store: Store, key: string, first: Uint8Array): AsyncGen
 
 async function* pagesOf(chunks: AsyncIterable<Buffer>, encoding?: BufferEncoding): AsyncGenerator<string[]> {
   let [held, bytes]: [Buffer[], number] = [[], 0];
-  // On Node 20 the decoder is three times as fast as `toString`.
-  const textOf = (all: Buffer): string =>
-    encoding === 'latin1' ? all.toString(encoding) : new TextDecoder().decode(all);
+  const textOf = (all: Buffer): string => (encoding === 'latin1' ? all.toString(encoding) : fromUtf8(all));
   const linesOf = (parts: Buffer[]): string[] =>
     textOf(parts.length > 1 ? Buffer.concat(parts) : parts[0]!)
       .split('\n')

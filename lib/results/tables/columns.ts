@@ -54,12 +54,12 @@ export function fileType(type: ColumnType): ColumnType {
   );
 }
 
-/** Whether stored lines use this key for themselves. */
-export function isOwnName(name: string): boolean {
-  return /^(?:crawl_(?:id|day)|(?:request|write)_id|fetched_at|format_version|dragline_(?:change|copy|first|memory|page|rest|shown|source|stored|update|version))$/.test(
-    name,
-  );
-}
+/** A pattern for the keys that stored lines use for themselves. */
+export const OWN_NAMES =
+  'crawl_(?:id|day)|(?:request|write)_id|fetched_at|format_version|dragline_(?:change|copy|first|memory|page|rest|shown|source|stored|update|version)';
+const OWN_NAME = new RegExp(`^(?:${OWN_NAMES})$`);
+
+export const isOwnName = (name: string): boolean => OWN_NAME.test(name);
 
 /** Glue allows 255 characters. Hive's JSON reader takes `_col3` to mean the fourth column. */
 const FIELD_NAME = /^(?!_col\d+$|__proto__$)[a-z_]\w{0,254}$/i;

@@ -2,7 +2,8 @@ import { detached } from '../../base/collections.ts';
 import { DocumentRow, type StoredDocument } from '../../model/document.ts';
 import { fromRaw } from '../files/json-line.ts';
 import type { Reading } from '../files/reading.ts';
-import { type CrawlResults, visibleRows } from './visible-rows.ts';
+import type { Fields } from './values.ts';
+import { type CrawlResults, rawLines, visibleLines } from './visible-rows.ts';
 
 /** What servers let a path's end vary by: `/guide`, `/guide/`, `/guide.html` and `/guide/index.html` may be one page. */
 const ENDING = /(?:\/(?:index|default))?(?:\.(?:[sx]?html?|php|aspx?|jsp|cfm)|\/)?$/i;
@@ -44,20 +45,27 @@ function printOf(line: string): Print {
   };
 }
 
+async function* originals(read: () => AsyncIterable<Fields[]>): AsyncGenerator<Fields[]> {
+  const copies = new Copies();
+  for await (const documents of read()) for (const each of documents) copies.add(each as Print);
+  for await (const documents of read()) yield documents.filter((each) => !copies.has(each as Print));
+}
+
 /** The same results, with no document that is a copy. */
 export function withoutCopies(results: CrawlResults): CrawlResults {
+  const { rows } = results;
   return {
     ...results,
-    async *rows(table) {
-      if (table.name !== DocumentRow.table) return yield* visibleRows(results, table);
+    async *lines(table) {
+      if (table.name !== DocumentRow.table) return yield* rawLines(results, table);
       let copies = new Copies();
-      for await (const documents of results.rows?.(table) ?? [])
-        for (const each of documents) copies.add(each as Print);
       // The shorter URL may have been seen in a file that is then left out.
       const onDamage: Reading['onDamage'] =
         results.onDamage && ((damage) => ((copies = new Copies()), results.onDamage!(damage)));
-      for await (const documents of visibleRows({ ...results, onDamage }, table, (line) => copies.add(printOf(line))))
-        yield documents.filter((each) => !copies.has(each as Print));
+      const survey = (line: string): void => copies.add(printOf(line));
+      for await (const lines of visibleLines({ ...results, onDamage }, table, 'latin1', survey))
+        yield lines.filter((line) => !copies.has(printOf(line)));
     },
+    rows: rows && ((table) => (table.name === DocumentRow.table ? originals(() => rows(table)) : rows(table))),
   };
 }

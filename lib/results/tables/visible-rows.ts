@@ -1,3 +1,4 @@
+import { fromRaw } from '../files/json-line.ts';
 import { openFiles, soundFiles, type StoredFile } from '../files/lines.ts';
 import { type CrawlPlace, listFiles } from '../files/names.ts';
 import type { Reading } from '../files/reading.ts';
@@ -8,6 +9,8 @@ import { decodeFields, type Fields } from './values.ts';
 export interface CrawlResults extends Reading {
   readonly crawl: CrawlPlace;
   readonly tables: readonly Table[];
+  /** Raw lines to give in place of all that the crawl stored. */
+  readonly lines?: (table: Table) => AsyncIterable<string[]>;
   /** Rows to give in place of those that the crawl stored, such as its changes. */
   readonly rows?: (table: Table) => AsyncIterable<Fields[]>;
   /** What to call those rows. */
@@ -47,6 +50,7 @@ const shortId = (line: string): number => Number.parseInt(line.slice(ID_START, I
 export async function* visibleLines(
   results: CrawlResults,
   table: Table,
+  encoding?: 'latin1',
   survey?: (line: string) => void,
 ): AsyncGenerator<string[]> {
   const listed = (await listFiles(results.store, table.name, results.crawl)).map(({ key }) => key);
@@ -73,18 +77,19 @@ export async function* visibleLines(
       const [request, write] = writeOf(line, file);
       return (lowest.get(request) ?? write) === write;
     };
-    for await (const lines of file.lines()) yield lowest.size > 0 ? lines.filter(isShown) : lines;
+    for await (const lines of file.lines(encoding)) yield lowest.size > 0 ? lines.filter(isShown) : lines;
   }
 }
 
-/** The same rows with the item's own fields, and no others. */
-export async function* visibleRows(
-  results: CrawlResults,
-  table: Table,
-  survey?: (line: string) => void,
-): AsyncGenerator<Fields[]> {
+/** The lines of results that have no `rows`, as raw text. */
+export const rawLines = (results: CrawlResults, table: Table): AsyncIterable<string[]> =>
+  results.lines?.(table) ?? visibleLines(results, table, 'latin1');
+
+/** A raw line's row, with the item's own fields and no others. */
+export const rowOf = ({ columns }: Table, line: string): Fields =>
+  decodeFields(columns, JSON.parse(fromRaw(line)) as Fields);
+
+export async function* visibleRows(results: CrawlResults, table: Table): AsyncGenerator<Fields[]> {
   if (results.rows) return yield* results.rows(table);
-  for await (const lines of visibleLines(results, table, survey)) {
-    yield lines.map((line) => decodeFields(table.columns, JSON.parse(line) as Fields));
-  }
+  for await (const lines of rawLines(results, table)) yield lines.map((line) => rowOf(table, line));
 }

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { allFinished } from '../../../base/concurrency.ts';
+import { lineBytes } from '../../../base/line-bytes.ts';
 import type { Store } from '../../../ports/store.ts';
 import { encodingOf, type Part, readEntries, type Shelf, slotOf, SLOTS } from './edition.ts';
 import { type Pile, takeFrom } from './pile.ts';
@@ -18,10 +19,8 @@ const PIECES_A_STEP = 16;
 /** These files are written at every finish, so speed counts for more than size. */
 const GZIP_LEVEL = 1;
 
-export function zipLines(table: string, lines: string[], start = ''): Buffer {
-  lines[0] = start + lines[0];
-  lines[lines.length - 1] += '\n';
-  return gzipSync(Buffer.from(lines.join(`\n${start}`), encodingOf(table)), { level: GZIP_LEVEL, chunkSize: 2 ** 16 });
+export function zipLines(table: string, lines: readonly string[], start = ''): Buffer {
+  return gzipSync(lineBytes(lines, encodingOf(table), start), { level: GZIP_LEVEL, chunkSize: 2 ** 16 });
 }
 
 /** The parts that hold the pile's slots, in steps that each take about `limit` of its bytes. */
