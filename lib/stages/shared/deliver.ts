@@ -39,12 +39,6 @@ const MAX_SETBACKS = 12;
 const SETBACKS_TOGETHER = 6;
 const FIRST_SETBACK_MS = 1000;
 
-/** A copy of a message that met an error, to come after a wait that doubles each time. */
-function setBack(message: Message): Outgoing {
-  const { setbacks = 0 } = message;
-  return { message: { ...message, setbacks: setbacks + 1 }, delayMs: FIRST_SETBACK_MS * 2 ** setbacks };
-}
-
 /** Undefined for a message that has outlived its crawl. */
 async function batchOf(worker: Worker, message: Message): Promise<BatchContext | undefined> {
   const crawl = await readCrawl(worker.ports.ledger, message.crawl);
@@ -54,65 +48,56 @@ async function batchOf(worker: Worker, message: Message): Promise<BatchContext |
 }
 
 /** Hands one crawl's messages to their stage. */
-export async function deliverBatch<M extends Message>(
-  batch: BatchContext,
-  stage: Stage<M>,
-  deliveries: readonly Delivery[],
-): Promise<void> {
-  const suspects = deliveries.filter(({ receives }) => receives > (stage.batchTries ?? 1));
+export function deliverBatch(batch: BatchContext, stage: Stage, deliveries: readonly Delivery[]): Promise<void> {
+  const suspects: Outgoing[] = [];
+  const rest: Message[] = [];
+  for (const { receives, message } of deliveries)
+    if (receives > (stage.batchTries ?? 1)) suspects.push({ message });
+    else rest.push(message);
+  if (suspects.length === 0) return stage.handle(batch, rest, false);
   // One of a batch that came back may have killed the worker. Alone, it can take no other page with it.
-  if (suspects.length > 0) {
-    await batch.ports.queues.send(
-      `${stage.queue}-solo`,
-      suspects.map(({ message }) => ({ message })),
-    );
-  }
-  const rest = deliveries.filter((delivery) => !suspects.includes(delivery)).map(({ message }) => message as M);
-  if (rest.length > 0) await stage.handle(batch, rest, false);
+  const sent = batch.ports.queues.send(`${stage.queue}-solo`, suspects);
+  return sent.then(() => (rest.length > 0 ? stage.handle(batch, rest, false) : undefined));
 }
 
-async function deliverAlone<M extends Message>(worker: Worker, stage: Stage<M>, delivery: Delivery): Promise<void> {
-  const { queues, clock } = worker.ports;
-  const message = delivery.message as M;
-  const isKiller = delivery.receives >= LAST_SOLO_RECEIVE;
-  const abandon = async (batch: BatchContext, reason: string, error: string): Promise<void> =>
-    stage.abandon(batch, message, { outcome: 'failed', reason, error, at: clock.now() });
+/** The worker has outlived an error, so copies come back after a wait that doubles, under no suspicion of having killed it. */
+async function putBack({ ports }: Worker, stage: Stage, deliveries: readonly Delivery[], solo: boolean): Promise<void> {
+  const queueOf = ({ receives, message: { setbacks = 0 } }: Delivery): QueueName =>
+    solo || receives > (stage.batchTries ?? 1) || setbacks >= SETBACKS_TOGETHER ? `${stage.queue}-solo` : stage.queue;
+  const setBack = ({ message, message: { setbacks = 0 } }: Delivery): Outgoing => ({
+    message: { ...message, setbacks: setbacks + 1 },
+    delayMs: FIRST_SETBACK_MS * 2 ** setbacks,
+  });
+  for (const [queue, some] of groupBy(deliveries, queueOf))
+    await ports.queues.send(queue as QueueName, some.map(setBack));
+}
+
+async function deliverAlone(worker: Worker, stage: Stage, delivery: Delivery): Promise<void> {
+  const { message, receives } = delivery;
+  const abandon = (batch: BatchContext, reason: string, error: string): Promise<void> =>
+    stage.abandon(batch, message, { outcome: 'failed', reason, error, at: worker.ports.clock.now() });
   let batch: BatchContext | undefined;
   try {
-    batch = await batchOf(worker, message);
-    if (!batch) return;
-    if (!isKiller) return await stage.handle(batch, [message], true);
+    if (!(batch = await batchOf(worker, message))) return;
+    if (receives < LAST_SOLO_RECEIVE) return await stage.handle(batch, [message], true);
     const error = `It ended or hung its worker each time that it was taken from the ${stage.queue} queue.`;
     await abandon(batch, 'killed its worker', error);
   } catch (thrown) {
-    if (isKiller) throw thrown;
-    // The worker lives, so this receive must not count against the message: a copy starts again from none.
-    const { setbacks = 0 } = message;
+    if (receives >= LAST_SOLO_RECEIVE) throw thrown;
     const error = describeError(toError(thrown));
-    if (batch && setbacks >= MAX_SETBACKS) return abandon(batch, 'stage error', error);
+    if (batch && (message.setbacks ?? 0) >= MAX_SETBACKS) return abandon(batch, 'stage error', error);
     batch?.context.log.warning(`A message on the ${stage.queue} queue will be tried again. ${error}`);
-    await queues.send(`${stage.queue}-solo`, [setBack(message)]);
+    await putBack(worker, stage, [delivery], true);
   }
-}
-
-/** The worker has outlived the error, so copies of the batch come back in seconds, under no suspicion of having killed it. */
-async function putBack({ ports }: Worker, stage: Stage, deliveries: readonly Delivery[]): Promise<void> {
-  const queueOf = ({ receives, message: { setbacks = 0 } }: Delivery): QueueName =>
-    receives > (stage.batchTries ?? 1) || setbacks >= SETBACKS_TOGETHER ? `${stage.queue}-solo` : stage.queue;
-  for (const [queue, some] of groupBy(deliveries, queueOf))
-    await ports.queues.send(
-      queue as QueueName,
-      some.map(({ message }) => setBack(message)),
-    );
 }
 
 /**
  * Hands a batch from `queue` to its stage, and gives the deliveries that must not be acknowledged. A queue that hides a
  * failed message for minutes, and counts its receives, gives `onPutBack`: what throws is then put back if it can be.
  */
-export async function deliver<M extends Message>(
+export async function deliver(
   worker: Worker,
-  stage: Stage<M>,
+  stage: Stage,
   queue: QueueName,
   deliveries: readonly Delivery[],
   onPutBack?: (failure: Undelivered) => void,
@@ -136,7 +121,7 @@ export async function deliver<M extends Message>(
         const failure = { ids: group.map(({ id }) => id), error };
         const leave = (): void => void undelivered.push(failure);
         if (solo || !onPutBack) leave();
-        else await putBack(worker, stage, group).then(() => onPutBack(failure), leave);
+        else await putBack(worker, stage, group, false).then(() => onPutBack(failure), leave);
       }),
     ),
   );

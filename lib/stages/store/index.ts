@@ -1,10 +1,11 @@
-import { allFinished, mapLimited, Semaphore } from '../../base/concurrency.ts';
+import { groupBy } from '../../base/collections.ts';
+import { allFinished } from '../../base/concurrency.ts';
 import { describeError, toError, UsageError } from '../../base/errors.ts';
 import type { ItemsMessage } from '../../model/messages.ts';
 import { methodOf } from '../../model/request/encode-body.ts';
 import { uniqueToken } from '../../ports/clock.ts';
 import { whileNoted } from '../../results/files/unsettled.ts';
-import { type Provenance, RowFiles, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
+import { RowFiles, type StoredRow, toStoredRow } from '../../results/tables/stored-rows.ts';
 import { FileRow, RequestRow } from '../../results/tables/tables.ts';
 import { type Pipeline, pipelinesIn } from '../../spider/pipeline.ts';
 import { inState, moveRows, type Row, UNSETTLED } from '../../state/rows.ts';
@@ -12,23 +13,18 @@ import { CallState, itemsOwner } from '../../worker/call-state.ts';
 import { type BatchContext, callState, withCallbackTimeout } from '../../worker/context.ts';
 import type { Stage } from '../shared/deliver.ts';
 import { account } from '../shared/limits.ts';
-import { Harvest, type Process, type Processed } from './harvest.ts';
-import { keyClaimer, ofFirstDownloads, processItem } from './process-item.ts';
+import { Harvest } from './harvest.ts';
+import { ofFirstDownloads, type Processed, processItem, winsKey } from './process-item.ts';
 import { recordTables, remember } from './remember.ts';
 
-/** The id is new for each message, not each batch: two copies of one message must not pass as one write. */
-function provenance(batch: BatchContext, { job, report, trace }: ItemsMessage): Provenance {
-  return {
-    crawl: batch.crawl.id,
-    request: job.id,
-    writeId: uniqueToken(batch.ports.clock),
-    fetchedAt: report.at,
-    trace,
-  };
-}
-
 function begin(batch: BatchContext, message: ItemsMessage): Processed {
-  return { message, from: provenance(batch, message), tables: new Map(), invalid: 0, steps: message.note && [] };
+  const { job, report, trace, note } = message;
+  // The id is new for each message, not each batch: two copies of one message must not pass as one write.
+  const writeId = uniqueToken(batch.ports.clock);
+  const from = { crawl: batch.crawl.id, request: job.id, writeId, fetchedAt: report.at, trace };
+  const steps = note && [];
+  const state = callState(batch, itemsOwner(job.id), steps);
+  return { message, from, steps, state, askers: new Map(), items: 0, tables: new Map(), invalid: 0 };
 }
 
 function settledRow({ message: { job, report }, from, tables, invalid }: Processed): Row {
@@ -69,10 +65,9 @@ function requestRow({ message: { job, report }, from, tables }: Processed): Stor
 
 /** Several requests may end with one file, and the first to claim it lists it. */
 async function fileRows(batch: BatchContext, { message: { job, files }, from }: Processed): Promise<StoredRow[]> {
-  // A retry lists the files that it has stored, whatever the crawls before it did.
-  const claim = keyClaimer({ ...batch, crawl: { ...batch.crawl, retryOf: undefined } }, job.id);
-  const isFirst = await allFinished(files!.map(({ path }, index) => claim(`\0file ${path}`, index)));
-  return files!
+  const distinct = Array.from(groupBy(files!, ({ path }) => path).values(), ([first]) => first!);
+  const isFirst = await allFinished(distinct.map(({ path }) => winsKey(batch, `\0file ${path}`, job.id)));
+  return distinct
     .filter((_, index) => isFirst[index])
     .map(({ contentType, ...file }) => toStoredRow(FileRow, { ...file, content_type: contentType }, from));
 }
@@ -99,7 +94,7 @@ async function store(batch: BatchContext, processed: readonly Processed[], harve
       name,
       processed.map((one, index) => [one, rows[index]!]),
     );
-    await harvest.coverage.save();
+    await harvest.saveCoverage();
     return (await moveRows(ports.ledger, crawl, UNSETTLED, rows)).length === rows.length;
   });
   await harvest.close();
@@ -148,22 +143,15 @@ export const pipelineStage: Stage<ItemsMessage> = {
     if (waiting.length === 0) return;
     // Of twins, the one fetched first should win: a later crawl that finds both unchanged then need not wait.
     waiting.sort((a, b) => a.report.at - b.report.at);
-    const { concurrentItems } = batch.settings;
-    const slots = new Semaphore(concurrentItems);
-    const processorOf = ({ message, from, steps }: Processed): Process => {
-      const claim = keyClaimer(batch, message.job.id, steps);
-      const state = callState(batch, itemsOwner(message.job.id), steps);
-      return (items, offset) => {
-        const results = mapLimited(items, concurrentItems, (item, index) =>
-          slots.run(() => processItem(batch, item, from, (key) => claim(key, offset + index), state)),
-        );
-        return CallState.settled(state, results);
-      };
-    };
     const pipelines = waiting.some(({ items }) => items.length > 0) ? pipelinesIn(batch.spider.pipelines) : [];
     await batch.worker.whileSettling(batch, async () => {
       const [processed, harvest] = [waiting.map((message) => begin(batch, message)), new Harvest(batch)];
-      await whileOpen(batch, pipelines, () => harvest.gather(processed, processorOf));
+      await whileOpen(batch, pipelines, () =>
+        processed.reduce(
+          (work, { state }) => (pipelines.length > 0 ? CallState.settled(state, work) : work),
+          harvest.gather(processed, (item) => processItem(batch, item)),
+        ),
+      );
       await store(batch, processed, harvest);
     });
   },
@@ -172,10 +160,7 @@ export const pipelineStage: Stage<ItemsMessage> = {
     for (const waiting of await inState(batch, UNSETTLED, [delivered])) {
       const message = { ...waiting, report: { ...waiting.report, ...report } };
       const [processed, harvest] = [[begin(batch, message)], new Harvest(batch)];
-      await harvest.gather(
-        processed,
-        () => async (items) => items.map(() => ({ invalid: report.error ?? report.outcome })),
-      );
+      await harvest.gather(processed, async () => ({ invalid: report.error ?? report.outcome }));
       await batch.worker.whileSettling(batch, () => store(batch, processed, harvest));
     }
   },

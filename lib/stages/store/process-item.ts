@@ -24,22 +24,30 @@ import { closeSpider } from '../shared/limits.ts';
 
 export type ItemResult = { readonly row: StoredRow; readonly item: Item } | Dropped | { readonly invalid: string };
 
-/** Whether the item at `index` of a message is the crawl's first with this key. */
-type KeyClaimer = (key: string, index: number) => Promise<boolean>;
+/** One handling of one message, and what has come of its items. */
+export interface Processed {
+  readonly message: ItemsMessage;
+  readonly from: Provenance;
+  /** What its pipelines did with shared state, if the page is to be remembered. */
+  readonly steps?: Step[];
+  readonly state: CallState;
+  /** By key, the first of its items to ask whether it is the first. */
+  readonly askers: Map<string, number>;
+  /** Its items so far: all of them, those stored by table, and those that were invalid. */
+  items: number;
+  readonly tables: Map<string, number>;
+  invalid: number;
+}
 
-/**
- * Like a request's claim, a key's has an owner that survives redelivery: the request. Not the item's place in it,
- * which can differ when the page is fetched again.
- */
-export function keyClaimer(batch: BatchContext, owner: string, steps?: Step[]): KeyClaimer {
-  const firstAskers = new Map<string, number>();
-  return async (key, index) => {
-    if (!firstAskers.has(key)) firstAskers.set(key, index);
-    if (firstAskers.get(key) !== index) return false;
-    const answer = (await claimKey(batch.ports.ledger, batch.crawl, key, owner)) === owner;
-    steps?.push({ act: 'isFirst', name: key, answer });
-    return answer;
-  };
+export interface PageItem {
+  readonly page: Processed;
+  readonly packed: PackedItem;
+  readonly index: number;
+}
+
+/** Whether `owner` has a key in this crawl, whatever the crawls that it retries did. */
+export async function winsKey({ ports, crawl }: BatchContext, key: string, owner: string): Promise<boolean> {
+  return (await claimKey(ports.ledger, { ...crawl, retryOf: undefined }, key, owner)) === owner;
 }
 
 /**
@@ -51,17 +59,13 @@ export async function ofFirstDownloads(
   messages: readonly ItemsMessage[],
 ): Promise<readonly ItemsMessage[]> {
   if (!batch.spider.pipelines?.some(dropsDuplicates)) return messages;
-  const crawl = { ...batch.crawl, retryOf: undefined };
-  const areFirst = await mapLimited(messages, batch.settings.concurrentItems, async ({ job, report }) => {
-    const download = sha1(JSON.stringify(report));
-    return (
-      (await claimKey(batch.ports.ledger, crawl, `\0download ${job.id} ${job.repairs ?? 0}`, download)) === download
-    );
-  });
+  const areFirst = await mapLimited(messages, batch.settings.concurrentItems, ({ job, report }) =>
+    winsKey(batch, `\0download ${job.id} ${job.repairs ?? 0}`, sha1(JSON.stringify(report))),
+  );
   return messages.filter((_, index) => areFirst[index]);
 }
 
-function typeOf(ctx: CrawlContext, table: string): AnyItemType {
+export function typeOf(ctx: CrawlContext, table: string): AnyItemType {
   const type = itemTypes(ctx).find((declared) => declared.table === table);
   if (!type) throw new TypeError(`Spider ${ctx.spider.name} does not list the item type "${table}" in its items`);
   return type;
@@ -81,19 +85,21 @@ async function throughPipelines(batch: CrawlContext, item: Item, context: Pipeli
 }
 
 /** Validates an item and runs the pipelines. Throws only if a port does. */
-export async function processItem(
-  batch: BatchContext,
-  packed: PackedItem,
-  from: Provenance,
-  claim: (key: string) => Promise<boolean>,
-  state: CallState,
-): Promise<ItemResult> {
+export async function processItem(batch: BatchContext, { page, packed, index }: PageItem): Promise<ItemResult> {
   if (packed.invalid !== undefined) return { invalid: packed.invalid };
+  const { askers, state, message } = page;
+  let { from } = page;
   let portFailure: Error | undefined;
+  // Like a request's claim, a key's has an owner that survives redelivery: the request. Not the item's place in it,
+  // which can differ when the page is fetched again.
   const isFirst = async (key: string): Promise<boolean> => {
-    const answer = await claim(key).catch((error: unknown) => {
+    if (!askers.has(key)) askers.set(key, index);
+    if (askers.get(key) !== index) return false;
+    const owner = await claimKey(batch.ports.ledger, batch.crawl, key, message.job.id).catch((error: unknown) => {
       throw (portFailure = toError(error));
     });
+    const answer = owner === message.job.id;
+    page.steps?.push({ act: 'isFirst', name: key, answer });
     const table = answer && duplicatesTable(key);
     if (itemTypes(batch).some((type) => type.table === table && !type.key))
       from = { ...from, firsts: [...(from.firsts ?? []), sha1(key).slice(0, 16)] };

@@ -3,7 +3,7 @@ import { saveCrawlRow } from '../../results/tables/crawls.ts';
 import { type Note, packList, saveNotes } from '../../state/incremental.ts';
 import type { Row } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
-import type { Processed } from './harvest.ts';
+import type { Processed } from './process-item.ts';
 
 const tablesRecord = (): { isWritten?: boolean } => ({});
 
