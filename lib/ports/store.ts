@@ -1,9 +1,16 @@
 import { gunzipSync } from 'node:zlib';
+import { UsageError } from '../base/errors.ts';
 import type { Body, ByteRange } from '../model/messages.ts';
 
 export interface OutsideFile {
   readonly version: string;
   readonly chunks: AsyncIterable<Uint8Array>;
+}
+
+export function objectOf(url: string): { Bucket: string; Key: string } {
+  const [, Bucket, Key] = /^s3:\/\/([a-z\d][a-z\d.-]+)\/(.*[^/])$/is.exec(url) ?? [];
+  if (Key) return { Bucket: Bucket!, Key };
+  throw new UsageError(`${url} names no local file and no object in S3. Name an object as s3://bucket/path/name.`);
 }
 
 /** Files under keys such as `results/books/…`. A put is whole or absent, and durable once it returns. */

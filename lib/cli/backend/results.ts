@@ -129,7 +129,7 @@ function fileExport(output: Output, { stack = '', crawl = '', table = '' }: Sour
 /** An object in S3 is written by way of a file, always the same one, so that the record of whose rows it has applies. */
 async function withFile<T>(output: Output, act: (file: Output) => Promise<T>, isWritten: boolean): Promise<T> {
   if (!isRemote(output.path)) return act(output);
-  const { putObject, withObject } = await import('../../runtime/aws/objects.ts');
+  const { putObject, readObject } = await import('../../runtime/aws/objects.ts');
   const folder = canWrite(STATE_FOLDER)
     ? join(STATE_FOLDER, 'uploads', sha1(output.path))
     : mkdtempSync(join(tmpdir(), 'dragline-'));
@@ -137,7 +137,8 @@ async function withFile<T>(output: Output, act: (file: Output) => Promise<T>, is
   try {
     rmSync(path, { force: true });
     mkdirSync(folder, { recursive: true });
-    if (!output.overwrite) await withObject(output.path, (chunks) => pipeline(chunks, createWriteStream(path)));
+    const earlier = !output.overwrite && (await readObject(output.path));
+    if (earlier) await pipeline(earlier, createWriteStream(path));
     const result = await act({ ...output, path });
     if (isWritten) await putObject(output.path, createReadStream(path));
     return result;

@@ -1,5 +1,6 @@
 import { extname } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
+import { objectOf } from '../../ports/store.ts';
 import type { Format } from './format.ts';
 import { csv, json, jsonl, xml } from './formats.ts';
 import { html } from './html.ts';
@@ -21,14 +22,6 @@ export interface Output {
 }
 
 export const isRemote = (path: string): boolean => /^[a-z][a-z\d+.-]+:\/\//i.test(path);
-
-export function objectOf(url: string): { Bucket: string; Key: string } {
-  const [, Bucket, Key] = /^s3:\/\/([a-z\d][a-z\d.-]+)\/(.*[^/])$/is.exec(url) ?? [];
-  if (Key) return { Bucket: Bucket!, Key };
-  throw new UsageError(
-    `Cannot write to ${url}: name a file on this machine, or one in S3 as s3://bucket/path/rows.csv.`,
-  );
-}
 
 /** Reads `FILE` or, as in Scrapy, `FILE:format`. */
 export function parseOutput(target: string, overwrite: boolean): Output {

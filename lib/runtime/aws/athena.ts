@@ -1,10 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import {
   AthenaClient,
-  type ColumnInfo,
   GetQueryExecutionCommand,
   GetQueryResultsCommand,
-  type GetQueryResultsOutput,
   InvalidRequestException,
   paginateListTableMetadata,
   type QueryExecution,
@@ -26,13 +24,6 @@ const FIRST_POLL_MS = 100;
 const MAX_POLL_MS = 2000;
 
 export const openAthena = (): AthenaClient => new AthenaClient(CLIENT_OPTIONS);
-
-interface Execution {
-  readonly id: string;
-  readonly bytesScanned: number;
-  readonly columns: readonly ColumnInfo[];
-  readonly firstPage: GetQueryResultsOutput;
-}
 
 async function start(client: AthenaClient, { database, workGroup }: Place, sql: string): Promise<string> {
   const input = {
@@ -65,62 +56,50 @@ async function untilSucceeded(client: AthenaClient, id: string, signal?: AbortSi
   }
 }
 
-async function execute(client: AthenaClient, place: Place, sql: string, signal?: AbortSignal): Promise<Execution> {
+/** Athena sends every value as text, and a null as no text at all. */
+function toValue(text: string | undefined, type: string): Value {
+  if (text === undefined) return null;
+  if (['tinyint', 'smallint', 'integer', 'bigint'].includes(type)) return integerValue(BigInt(text));
+  if (['float', 'real', 'double', 'decimal'].includes(type)) return floatValue(Number(text));
+  if (type === 'boolean') return text === 'true';
+  return type === 'json' ? jsonValue(text) : text;
+}
+
+async function execute(client: AthenaClient, place: Place, sql: string, signal?: AbortSignal) {
   const id = await start(client, place, sql);
   const { StatementType: statement, Statistics: statistics } = await untilSucceeded(client, id, signal);
-  const firstPage = await client.send(new GetQueryResultsCommand({ QueryExecutionId: id }));
-  const { Rows: rows = [], ResultSetMetadata: { ColumnInfo: columns = [] } = {} } = firstPage.ResultSet ?? {};
+  const read = (NextToken?: string) => client.send(new GetQueryResultsCommand({ QueryExecutionId: id, NextToken }));
+  const first = await read();
+  const { Rows: rows = [], ResultSetMetadata: { ColumnInfo: infos = [] } = {} } = first.ResultSet ?? {};
+  const columns = infos.map(({ Name }) => Name!);
+  const types = infos.map(({ Type }) => Type ?? '');
   // A SELECT's first row repeats the columns' names. SHOW and DESCRIBE have no such row.
-  if (statement === 'DML' && columns.every(({ Name }, at) => rows[0]?.Data?.[at]?.VarCharValue === Name)) rows.shift();
-  return { id, columns, firstPage, bytesScanned: statistics?.DataScannedInBytes ?? 0 };
-}
-
-/** Athena sends every value as text, and a null as no text at all. */
-function toValue(text: string | undefined, type: string | undefined): Value {
-  if (text === undefined) return null;
-  switch (type) {
-    case 'boolean':
-      return text === 'true';
-    case 'tinyint':
-    case 'smallint':
-    case 'integer':
-    case 'bigint':
-      return integerValue(BigInt(text));
-    case 'float':
-    case 'real':
-    case 'double':
-    case 'decimal':
-      return floatValue(Number(text));
-    case 'json':
-      return jsonValue(text);
-    default:
-      return text;
+  if (statement === 'DML' && columns.every((name, at) => rows[0]?.Data?.[at]?.VarCharValue === name)) rows.shift();
+  async function* pages(): AsyncGenerator<Value[][]> {
+    for (let page = first; ; page = await read(page.NextToken)) {
+      const { Rows = [] } = page.ResultSet ?? {};
+      yield Rows.map(({ Data }) => types.map((type, at) => toValue(Data?.[at]?.VarCharValue, type)));
+      if (!page.NextToken) return;
+    }
   }
+  const result = { columns, types, pages: pages(), bytesScanned: statistics?.DataScannedInBytes ?? 0 };
+  return { result, hasRows: rows.length > 0 || Boolean(first.NextToken) };
 }
 
-async function* pagesOf(client: AthenaClient, { id, columns, firstPage }: Execution): AsyncGenerator<Value[][]> {
-  for (let page = firstPage; ;) {
-    const rows = page.ResultSet?.Rows ?? [];
-    yield rows.map(({ Data }) => columns.map(({ Type }, at) => toValue(Data?.[at]?.VarCharValue, Type)));
-    if (!page.NextToken) return;
-    page = await client.send(new GetQueryResultsCommand({ QueryExecutionId: id, NextToken: page.NextToken }));
-  }
-}
-
-const isNested = ({ Type = '' }: ColumnInfo): boolean => /^(?:array|map|row)\b/.test(Type);
+const isNested = (type: string): boolean => /^(?:array|map|row)\b/.test(type);
 
 const QUOTED_OR_COMMENT = /('[^']*'|"[^"]*")|--.*|\/\*[^]*?\*\//g;
 
 /** The same query, with its arrays, maps and rows as JSON. */
-function withNestedAsJson(sql: string, columns: readonly ColumnInfo[]): string {
+function withNestedAsJson(sql: string, types: readonly string[]): string {
   const query = sql
     .replace(QUOTED_OR_COMMENT, (_match, quoted?: string) => quoted ?? ' ')
     .trimEnd()
     .replace(/;$/, '');
   // A subquery's ORDER BY is ignored unless it has a limit.
   const limit = /\b(?:limit\s+\w+|rows?\s+only|with\s+ties)\s*$/i.test(query) ? '' : ' LIMIT ALL';
-  const values = columns.map((column, at) => (isNested(column) ? `CAST(c${at} AS JSON)` : `c${at}`));
-  return `SELECT ${values.join(', ')} FROM (${query}${limit}) AS q (${columns.map((_, at) => `c${at}`).join(', ')})`;
+  const values = types.map((type, at) => (isNested(type) ? `CAST(c${at} AS JSON)` : `c${at}`));
+  return `SELECT ${values.join(', ')} FROM (${query}${limit}) AS q (${types.map((_, at) => `c${at}`).join(', ')})`;
 }
 
 /** Runs SQL in a stack's workgroup. Aborting `signal` stops the query. */
@@ -130,16 +109,11 @@ export async function queryAthena(
   sql: string,
   signal?: AbortSignal,
 ): Promise<QueryResult> {
-  const first = await execute(client, place, sql, signal);
-  const columns = first.columns.map(({ Name }) => Name!);
-  const types = first.columns.map(({ Type }) => Type ?? '');
-  const hasRows = Boolean(first.firstPage.ResultSet?.Rows?.length || first.firstPage.NextToken);
-  if (!hasRows || !first.columns.some(isNested)) {
-    return { columns, types, pages: pagesOf(client, first), bytesScanned: first.bytesScanned };
-  }
+  const { result, hasRows } = await execute(client, place, sql, signal);
+  if (!hasRows || !result.types.some(isNested)) return result;
   // Athena spells both ['a, b'] and ['a', 'b'] as [a, b], so such values can only be had by asking again.
-  const second = await execute(client, place, withNestedAsJson(sql, first.columns), signal);
-  return { columns, types, pages: pagesOf(client, second), bytesScanned: first.bytesScanned + second.bytesScanned };
+  const { pages, bytesScanned } = (await execute(client, place, withNestedAsJson(sql, result.types), signal)).result;
+  return { ...result, pages, bytesScanned: result.bytesScanned + bytesScanned };
 }
 
 export async function listTables(client: AthenaClient, { database, workGroup }: Place): Promise<TableMetadata[]> {

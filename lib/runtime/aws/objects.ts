@@ -1,6 +1,6 @@
 import { GetObjectCommand, NoSuchKey, S3Client, S3ServiceException } from '@aws-sdk/client-s3';
 import { UsageError } from '../../base/errors.ts';
-import type { OutsideFile } from '../../ports/store.ts';
+import { objectOf, type OutsideFile } from '../../ports/store.ts';
 import { CLIENT_OPTIONS } from './client.ts';
 import type { Meter } from './meter.ts';
 import { upload } from './upload.ts';
@@ -19,12 +19,6 @@ const CAUSES: Readonly<Record<number, string>> = {
 
 const newClient = (): S3Client => new S3Client({ ...CLIENT_OPTIONS, followRegionRedirects: true });
 
-function objectOf(url: string): { Bucket: string; Key: string } {
-  const [, Bucket, Key] = /^s3:\/\/([a-z\d][a-z\d.-]+)\/(.*[^/])$/is.exec(url) ?? [];
-  if (!Key) throw new UsageError(`${url} names no object. Give one as s3://bucket/path/urls.txt.`);
-  return { Bucket: Bucket!, Key };
-}
-
 function cannotWrite(url: string, cause: unknown): never {
   if (!(cause instanceof S3ServiceException) || cause.$fault !== 'client') throw cause;
   throw new UsageError(`Cannot write ${url}: ${cause.message} (${cause.name})`, { cause });
@@ -35,16 +29,12 @@ export async function putObject(url: string, chunks: AsyncIterable<Uint8Array>):
   await upload(newClient(), (send) => send(), objectOf(url), chunks).catch((cause) => cannotWrite(url, cause));
 }
 
-/** Gives `take` the bytes of an output that is to be added to, if it is there. */
-export async function withObject(
-  url: string,
-  take: (chunks: AsyncIterable<Uint8Array>) => Promise<void>,
-): Promise<void> {
-  try {
-    await take((await newClient().send(new GetObjectCommand(objectOf(url)))).Body as AsyncIterable<Uint8Array>);
-  } catch (cause) {
-    if (!(cause instanceof NoSuchKey)) cannotWrite(url, cause);
-  }
+/** The bytes of an output that is to be added to, if it is there. */
+export async function readObject(url: string): Promise<AsyncIterable<Uint8Array> | undefined> {
+  const found = await newClient()
+    .send(new GetObjectCommand(objectOf(url)))
+    .catch((cause) => (cause instanceof NoSuchKey ? undefined : cannotWrite(url, cause)));
+  return found?.Body as AsyncIterable<Uint8Array> | undefined;
 }
 
 /** Opens a list of seeds. */
