@@ -78,10 +78,11 @@ export class SlowDownloads {
   #watch<T>(host: string, { request, patientUntil, cancel }: Passage, download: Promise<T>): Promise<T> {
     // The steps of a login cannot start over.
     let mayBreak = !patientUntil && isSafeToRepeat(request);
-    const stopTimer = this.#batch.ports.clock.after(SLOW_MS, async () => {
-      // If the ledger cannot be asked, the download goes on.
-      if (!(await this.#hasPermit().catch(() => true)) && mayBreak) cancel(this.#later(host));
-    });
+    const breakOff = (hasPermit: boolean): void => {
+      if (mayBreak && !hasPermit) cancel(this.#later(host));
+    };
+    // If the ledger cannot be asked, the download goes on.
+    const stopTimer = this.#batch.ports.clock.after(SLOW_MS, () => void this.#hasPermit().then(breakOff, () => {}));
     return download.finally(() => ((mayBreak = false), stopTimer()));
   }
 

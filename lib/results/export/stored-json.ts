@@ -30,7 +30,8 @@ export function storedJson(table: Table): (line: string) => string {
   const head = new RegExp(`\\{(?:"(?:${OWN_NAMES})":(?:"[^"]*"|\\d+),)*(?=${fields}\\}$)`, 'y');
   return (line) => {
     head.lastIndex = 0;
-    if (fields.length < MAX_PATTERN_LENGTH && line.length < MAX_LINE_LENGTH && head.test(line)) return line.slice(head.lastIndex);
+    if (fields.length < MAX_PATTERN_LENGTH && line.length < MAX_LINE_LENGTH && head.test(line))
+      return line.slice(head.lastIndex);
     return toRaw(jsonText(rowOf(table, line))).slice(1);
   };
 }
