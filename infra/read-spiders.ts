@@ -51,9 +51,6 @@ async function read({ source, canRender, starts }: Question): Promise<ProjectSpi
   const loaded = await (typeof source === 'string' ? loadFolder(source, config) : loadFiles(source, config));
   if (loaded.faults.length > 0) throw new UsageError(loaded.faults.map(({ message }) => message).join('\n'));
   const own = loaded.spiders.map(({ spider }) => spider);
-  const seen = new Set<string>();
-  const twin = own.find(({ name }) => seen.size === seen.add(name).size);
-  if (twin) throw new UsageError(`Two of the spider files have a spider named ${twin.name}. Rename one.`);
   if (!canRender) assertNoneRenders(own, loaded.config.settings);
   const all = withSite(own);
   const whole = all.map((spider) => withSteps(spider, loaded.config.steps));

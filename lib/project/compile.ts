@@ -82,16 +82,12 @@ function trace(files: readonly string[], faults: Map<string, string>): Inputs {
   } catch (error) {
     const errors = (error as Partial<BuildFailure>).errors?.filter(({ location }) => location?.file !== '<stdin>');
     if (!errors?.[0]) throw error;
-    const rest = files.filter((file) => {
-      const own = errors.find(({ location }) => location && resolve(location.file) === file);
-      if (!own && files.length > 1) return true;
-      const { location: at, text } = own ?? errors[0]!;
-      faults.set(file, `${at ? `${at.file}:${at.line}:${at.column + 1}` : file}: ${text}`);
-      return false;
-    });
-    if (rest.length < files.length) return trace(rest, faults);
     const half = files.length >> 1;
-    return { ...trace(files.slice(0, half), faults), ...trace(files.slice(half), faults) };
+    if (half > 0) return { ...trace(files.slice(0, half), faults), ...trace(files.slice(half), faults) };
+    const { location: at, text } =
+      errors.find(({ location }) => resolve(location?.file ?? '') === files[0]) ?? errors[0];
+    faults.set(files[0]!, `${at ? `${at.file}:${at.line}:${at.column + 1}` : files[0]}: ${text}`);
+    return {};
   }
 }
 

@@ -27,26 +27,6 @@ export function findConfig(root: string): string | undefined {
   return ['ts', 'mts', 'js', 'mjs'].map((extension) => join(root, `dragline.config.${extension}`)).find(existsSync);
 }
 
-type Load = (file: string) => Promise<unknown>;
-
-/** Loads the config, and lets `find` load any of the files. */
-async function open(
-  files: readonly string[],
-  configFile: string | undefined,
-  find: (load: Load) => Promise<Omit<Loaded, 'config'>>,
-): Promise<Loaded> {
-  const paths = configFile === undefined ? files : [configFile, ...files];
-  // A crawl of a URL has no code of the user's, and is spared the compiler.
-  if (paths.length === 0) return { config: {}, spiders: [], faults: [] };
-  const copy = new Copy(compileModules(paths));
-  try {
-    const config = configFile === undefined ? {} : readConfig(await copy.import(configFile), configFile);
-    return { config, ...(await find((file) => copy.import(file))) };
-  } finally {
-    copy.release();
-  }
-}
-
 /** The spider that a file must export by default. */
 export function spiderIn(exported: unknown, file: string): Spider {
   if (exported === undefined)
@@ -54,48 +34,60 @@ export function spiderIn(exported: unknown, file: string): Spider {
   return checkSpider(exported);
 }
 
-/** The spiders of these very files. Any fault is thrown. */
-export async function loadFiles(files: readonly string[], configFile?: string): Promise<Loaded> {
-  const missing = files.find((file) => !existsSync(file));
-  if (missing !== undefined) throw new UsageError(`There is no file ${missing}.`);
-  return open(files, configFile, async (load) => {
-    const spiders: SpiderFile[] = [];
-    for (const file of files) spiders.push({ file, spider: spiderIn(await load(file), file) });
-    return { spiders, faults: [] };
-  });
-}
-
-export async function loadSpider(file: string): Promise<Spider> {
-  return (await loadFiles([file])).spiders[0]!.spider;
-}
-
 /** Files that export no spider by default, such as bases and shared items, are passed over. */
-function search(files: readonly string[], configFile: string | undefined): Promise<Loaded> {
-  return open(files, configFile, async (load) => {
+function anySpiderIn(exported: unknown): Spider | undefined {
+  return isPlainObject(exported) && 'callbacks' in exported ? checkSpider(exported) : undefined;
+}
+
+/** A file with a fault spares the rest, but a fault in the config is thrown. */
+async function load(
+  files: readonly string[],
+  configFile: string | undefined,
+  read: (exported: unknown, file: string) => Spider | undefined = anySpiderIn,
+): Promise<Loaded> {
+  const paths = configFile === undefined ? files : [configFile, ...files];
+  // A crawl of a URL has no code of the user's, and is spared the compiler.
+  if (paths.length === 0) return { config: {}, spiders: [], faults: [] };
+  const copy = new Copy(compileModules(paths));
+  try {
+    const config = configFile === undefined ? {} : readConfig(await copy.import(configFile), configFile);
     const found = new Map<string, SpiderFile>();
     const faults: Loaded['faults'][number][] = [];
     for (const file of files) {
       try {
-        const exported = await load(file);
-        if (!isPlainObject(exported) || !('callbacks' in exported)) continue;
-        const spider = checkSpider(exported);
-        const twin = found.get(spider.name);
-        if (!twin) found.set(spider.name, { file, spider });
+        const spider = read(await copy.import(file), file);
+        const twin = spider && found.get(spider.name);
+        if (spider && !twin) found.set(spider.name, { file, spider });
         // A file may pass another's spider on.
-        else if (twin.spider !== spider)
+        if (twin && twin.spider !== spider)
           throw new UsageError(`${twin.file} and ${file} both have a spider named ${spider.name}. Rename one.`);
       } catch (error) {
         const { message } = toError(error);
         faults.push({ file, message: message.includes(basename(file)) ? message : `${file}: ${message}` });
       }
     }
-    return { spiders: [...found.values()], faults };
-  });
+    return { config, spiders: [...found.values()], faults };
+  } finally {
+    copy.release();
+  }
 }
 
-/** Every spider in a folder and below it. A file with a fault spares the rest. */
+/** The spiders of these very files. Any fault is thrown. */
+export async function loadFiles(files: readonly string[], configFile?: string): Promise<Loaded> {
+  const missing = files.find((file) => !existsSync(file));
+  if (missing !== undefined) throw new UsageError(`There is no file ${missing}.`);
+  const loaded = await load(files, configFile, spiderIn);
+  if (loaded.faults[0]) throw new UsageError(loaded.faults[0].message);
+  return loaded;
+}
+
+export async function loadSpider(file: string): Promise<Spider> {
+  return (await loadFiles([file])).spiders[0]!.spider;
+}
+
+/** Every spider in a folder and below it. */
 export function loadFolder(folder: string, configFile?: string): Promise<Loaded> {
-  return search(sourceFiles(folder), configFile);
+  return load(sourceFiles(folder), configFile);
 }
 
 /** Whether a file has this name, whatever its extension, case and separators. */
@@ -120,9 +112,9 @@ export async function loadNamed(folder: string, name: string, configFile?: strin
   for (const guess of guesses) {
     const files = guess();
     if (files.length === 0 || (broken && files.every((file) => isNamed(file, name)))) continue;
-    const loaded = await search(files, configFile);
+    const loaded = await load(files, configFile);
     if (loaded.spiders.some(({ spider }) => spider.name === name)) return loaded;
     if (loaded.faults.length > 0) broken ??= loaded;
   }
-  return broken?.faults.some(({ file }) => isNamed(file, name)) ? broken : search(all(), configFile);
+  return broken?.faults.some(({ file }) => isNamed(file, name)) ? broken : load(all(), configFile);
 }

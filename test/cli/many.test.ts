@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadNamed } from '../../lib/project/project.ts';
+import { loadFiles, loadNamed } from '../../lib/project/project.ts';
 import { dragline } from '../support/cli.ts';
 import { tempFolder } from '../support/folder.ts';
 import { serve } from '../support/site.ts';
@@ -73,4 +73,11 @@ test.each(['near', 'in_folder', 'named-otherwise'])('finding the spider %s loads
   });
   const { spiders, faults } = await loadNamed(folder, name);
   expect([spiders.map(({ spider }) => spider.name), faults]).toEqual([[name], []]);
+});
+
+test('two files that are named together may not have spiders of one name', async () => {
+  const folder = tempFolder({ 'base.ts': BASE, 'a.ts': child('twin'), 'b.ts': child('twin') });
+  await expect(loadFiles([join(folder, 'a.ts'), join(folder, 'b.ts')])).rejects.toThrow(
+    'both have a spider named twin',
+  );
 });
