@@ -44,4 +44,6 @@ export interface WorkerPorts extends Ports {
   secret(name: string): Promise<string | undefined>;
   /** Time until the process may be killed. Infinite locally. */
   remainingMs(): number;
+  /** How many partitions a scan reads side by side. By default, all. */
+  readonly listsAtOnce?: number;
 }

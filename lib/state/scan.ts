@@ -75,9 +75,7 @@ export async function scan<V, T>(
   const saved = (await readEntry<Place<T>>(ledger, key))?.value;
   const place: Place<T> = saved && saved.token === token ? structuredClone(saved) : { token, cursors: {}, totals };
   let isEnded = false;
-  // Only a worker with a time limit reads side by side: a page of every partition at once outlives the young generation.
-  const atOnce = ports.remainingMs() === Infinity ? 1 : partitions.length;
-  await mapLimited(partitions, atOnce, async (partition) => {
+  await mapLimited(partitions, ports.listsAtOnce ?? partitions.length, async (partition) => {
     const after = place.cursors[partition];
     if (after === true || isEnded) return;
     for await (const page of listPages<V>(ledger, partition, after)) {

@@ -16,6 +16,8 @@ export function localWorker(
     publish: async () => {},
     secret: async (name: string) => process.env[name],
     remainingMs: () => Infinity,
+    // A read has no wait to hide, and a page of every partition at once outlives the young generation.
+    listsAtOnce: 1,
   };
   const frontier = localFrontier(() => false);
   return createWorker(
