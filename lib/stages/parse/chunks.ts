@@ -12,19 +12,15 @@ export const CHUNK_SIZE = 500;
 
 const PUTS_AT_ONCE = 16;
 
-/** Keyed by owner and content, so that making it again after a crash gives the same row. */
-async function storeChunk(batch: BatchContext, owner: string, children: readonly PageJob[]): Promise<ChunkJob> {
-  const text = JSON.stringify(children);
-  const id = sha1(owner, 'chunk', text);
-  const key = workPrefix(batch.crawl.id) + id;
-  await batch.ports.store.put(key, Buffer.from(text));
-  return { kind: 'chunk', id, owner, key, size: children.length, priority: children[0]!.priority };
-}
-
+/** Each is keyed by its owner and content, so that making it again after a crash gives the same row. */
 export function storeChunks(batch: BatchContext, children: readonly PageJob[]): Promise<ChunkJob[]> {
-  return mapLimited(slices(byPriority(children), CHUNK_SIZE), PUTS_AT_ONCE, (slice) =>
-    storeChunk(batch, slice[0]!.owner, slice),
-  );
+  return mapLimited(slices(byPriority(children), CHUNK_SIZE), PUTS_AT_ONCE, async (slice) => {
+    const [{ owner, priority }, text] = [slice[0]!, JSON.stringify(slice)];
+    const id = sha1(owner, 'chunk', text);
+    const key = workPrefix(batch.crawl.id) + id;
+    await batch.ports.store.put(key, Buffer.from(text));
+    return { kind: 'chunk', id, owner, key, size: slice.length, priority };
+  });
 }
 
 /** One job's children themselves, or chunks of them if they are very many. */

@@ -1,5 +1,5 @@
 import { readReplaySeeds } from '../../download/archive/seeds.ts';
-import type { ChunkJob, Job, PageJob, Report, SeedJob } from '../../model/jobs.ts';
+import type { ChunkJob, Job, PageJob, SeedJob } from '../../model/jobs.ts';
 import { readCrawl } from '../../state/crawls.ts';
 import { listPages } from '../../state/entries.ts';
 import { crawlPartition } from '../../state/partitions.ts';
@@ -9,14 +9,15 @@ import { loadList, storeChunks } from './chunks.ts';
 import { schedule } from './schedule.ts';
 import { adopt, type Ending, start } from './start.ts';
 
-export interface Expansion {
-  /** What is left to schedule. */
-  readonly children: readonly Job[];
-  readonly report: Report;
-}
-
 /** Rows that a retry takes between two looks at the time. Each may be a chunk to copy. */
 const RETRY_STEP = 50;
+const DONE: Ending = { outcome: 'done' };
+
+const isOwnStart = ({ urls, list }: SeedJob): boolean => !urls && !list;
+
+async function loadChunk(batch: BatchContext, key: string, { id: owner }: Job): Promise<PageJob[]> {
+  return (await loadList<PageJob>(batch, key)).map((page) => ({ ...page, owner }));
+}
 
 /**
  * A seed with no URLs starts a reparse as the crawl that it replays was started. In a crawl of others' WARC files, which
@@ -25,9 +26,9 @@ const RETRY_STEP = 50;
 async function startOrReplay(batch: BatchContext, job: SeedJob): Promise<Ending | undefined> {
   const { settings, spider, crawl, ports } = batch;
   const hasStart = spider.startRequests !== undefined || Boolean(spider.startUrls ?? spider.sitemapUrls);
-  const isOwnStart = job.urls || job.list || !settings.replay || (settings.replay === crawl.id && hasStart);
-  const seeds = isOwnStart ? [] : await readReplaySeeds(ports.store, settings.replay);
-  let ending: Ending = { outcome: 'done' };
+  const isReplay = isOwnStart(job) && settings.replay && !(settings.replay === crawl.id && hasStart);
+  const seeds = isReplay ? await readReplaySeeds(ports.store, settings.replay!) : [];
+  let ending = DONE;
   for (const seed of seeds.length > 0 ? seeds : [job]) {
     const next = await start(batch, job, { ...job, ...seed });
     if (!next) return undefined;
@@ -59,44 +60,28 @@ async function retry(
   const stopping = (await readCrawl(ledger, of!))?.stopping;
   const isUnfinished = ({ state, report }: Row): boolean =>
     state === 'failed' || (state === 'skipped' && stopping !== undefined && report?.reason === stopping);
+  const scan = { of, name: `retry ${parent.id} ${of}`, totals: { ending: DONE }, step: RETRY_STEP };
   let needsTime = false;
-  const totals = { ending: { outcome: 'done' } as Ending };
-  const scanned = await scanRows(
-    batch,
-    { of, name: `retry ${parent.id} ${of}`, totals, step: RETRY_STEP },
-    async (rows, totals) => {
-      const jobs = rows.filter(isUnfinished).map(({ job }) => job);
-      await adopt(batch, parent, jobs.filter((job) => job.kind === 'page').map(afresh));
-      for (const job of jobs) {
-        if (job.kind === 'chunk') {
-          // Copied, so that other workers make its claims.
-          const pages = (await loadList<PageJob>(batch, job.key)).map((page) => ({
-            ...afresh(page),
-            owner: parent.id,
-          }));
-          await schedule(batch, await storeChunks(batch, pages));
-        }
-        if (job.kind !== 'seed') continue;
-        const next = await (!job.urls && !job.list && before.length > 0
-          ? retry(batch, parent, before)
-          : start(batch, parent, job));
-        if (!next) return (needsTime = true);
-        if (totals.ending.outcome === 'done') totals.ending = next;
-      }
-      return false;
-    },
-  );
+  const scanned = await scanRows(batch, scan, async (rows, totals) => {
+    const jobs = rows.filter(isUnfinished).map(({ job }) => job);
+    await adopt(batch, parent, jobs.filter((job) => job.kind === 'page').map(afresh));
+    // Copied, so that other workers make their claims.
+    for (const { key } of jobs.filter((job) => job.kind === 'chunk'))
+      await schedule(batch, await storeChunks(batch, (await loadChunk(batch, key, parent)).map(afresh)));
+    for (const seed of jobs.filter((job) => job.kind === 'seed')) {
+      const isRetry = isOwnStart(seed) && before.length > 0;
+      const next = await (isRetry ? retry(batch, parent, before) : start(batch, parent, seed));
+      if (!next) return (needsTime = true);
+      if (totals.ending.outcome === 'done') totals.ending = next;
+    }
+    return false;
+  });
   return needsTime ? undefined : scanned?.ending;
 }
 
-/** The children of a job that has no page. Undefined if it has to go on in another invocation. */
-export async function expand(batch: BatchContext, job: SeedJob | ChunkJob): Promise<Expansion | undefined> {
-  const { clock } = batch.ports;
-  if (job.kind === 'chunk') {
-    const children = (await loadList<PageJob>(batch, job.key)).map((child) => ({ ...child, owner: job.id }));
-    return { children, report: { outcome: 'done', at: clock.now() } };
-  }
+/** Schedules the children of a job that has no page. Undefined if it has to go on in another invocation. */
+export async function expand(batch: BatchContext, job: SeedJob | ChunkJob): Promise<Ending | undefined> {
+  if (job.kind === 'chunk') return schedule(batch, await loadChunk(batch, job.key, job)).then(() => DONE);
   const { retryOf } = batch.crawl;
-  const ending = await (retryOf && !job.urls && !job.list ? retry(batch, job, retryOf) : startOrReplay(batch, job));
-  return ending && { children: [], report: { ...ending, at: clock.now() } };
+  return retryOf && isOwnStart(job) ? retry(batch, job, retryOf) : startOrReplay(batch, job);
 }

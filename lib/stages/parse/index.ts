@@ -56,10 +56,10 @@ function storedFiles({ page, files }: ResponseMessage, own?: Scraped['files']): 
 async function parseOne(batch: BatchContext, message: ParseMessage): Promise<Parsed | undefined> {
   const { job } = message;
   if (message.type === 'expand') {
-    const expansion = await expand(batch, message.job);
+    const ending = await expand(batch, message.job);
     // With no time to finish, its row stays open and another invocation goes on.
-    if (!expansion) await sendJobs(batch.ports.queues, batch.crawl.id, [job]);
-    return expansion && { job, items: [], ...expansion };
+    if (!ending) await sendJobs(batch.ports.queues, batch.crawl.id, [job]);
+    return ending && { job, items: [], children: [], report: { ...ending, at: batch.ports.clock.now() } };
   }
   if (message.held) return confirm(batch, message);
   const parts = new ItemParts();
