@@ -1,6 +1,7 @@
 // Judges each page of a family by whether it brings anything new, and puts in doubt the links of one that does not. The
 // fetch stage skips those once their family is given up. A page with a path of its own costs no ledger call.
 import { Cache } from '../../base/collections.ts';
+import { Semaphore } from '../../base/concurrency.ts';
 import { sha1 } from '../../base/hash.ts';
 import { type Mark, type Marks, marksOf } from '../../content/links/marks.ts';
 import { type Descent, descentOf, type Variant, variantOf } from '../../content/links/traps.ts';
@@ -11,6 +12,7 @@ import { markupOf } from '../../model/web/sniff.ts';
 import { documentOf, gatheringOf, type Response } from '../../spider/response/response.ts';
 import { updateEntry } from '../../state/entries.ts';
 import { ASIDE_PATIENCE, type Family, familyKey, PATIENCE } from '../../state/families.ts';
+import { digestOf } from '../../state/incremental.ts';
 import { expiryOf } from '../../state/retention.ts';
 import type { BatchContext } from '../../worker/context.ts';
 
@@ -35,7 +37,7 @@ function memoryOf() {
     marks: new Cache<true>(REMEMBERED_MARKS),
     fruitful: new Cache<number>(REMEMBERED_FAMILIES),
     /** A worker's pages take turns at an entry, so that they do not conflict with each other. */
-    turns: new Map<string, Promise<unknown>>(),
+    turns: new Cache<Semaphore>(REMEMBERED_FAMILIES),
   };
 }
 
@@ -50,11 +52,9 @@ function hashOf(text: string): string {
 
 async function change(batch: BatchContext, id: string, next: (family?: Family) => Family | undefined): Promise<void> {
   const { turns } = batch.once(memoryOf);
-  const update = (): Promise<unknown> =>
-    updateEntry(batch.ports, familyKey(batch.crawl, id), next, expiryOf(batch.crawl));
-  const turn = turns.get(id)?.then(update, update) ?? update();
+  const turn = turns.get(id) ?? new Semaphore(1);
   turns.set(id, turn);
-  await throughPort(turn).finally(() => turns.get(id) === turn && turns.delete(id));
+  await throughPort(turn.run(() => updateEntry(batch.ports, familyKey(batch.crawl, id), next, expiryOf(batch.crawl))));
 }
 
 interface Evidence extends Marks {
@@ -125,7 +125,7 @@ function evidenceOf(response: Response, now: number, own?: Variant, descent?: De
     return { ...base, ...marks, numbers: isDated && isOnRecord(url, now) ? numbers : undefined };
   }
   // A body that was not read may be any file. An export of a view has nothing that the document lacks.
-  const file = body.length > 0 ? sha1(Buffer.from(body).toString('latin1')) : url;
+  const file = body.length > 0 ? digestOf(body) : url;
   return { ...base, things: namesView(url) ? [] : [[file, file]], runs: [] };
 }
 
@@ -182,13 +182,10 @@ async function judge(
       isBarren = await record(batch, job, first, evidence);
       if (isBarren || aside) fruitful.set(first, 0);
       // The family that was in doubt may be another, as after a redirect.
-      if (trail?.patience && trail.family !== first)
-        await record(batch, job, trail.family, {
-          ...evidence,
-          things: isBarren ? [] : [[job.id, job.id]],
-          runs: [],
-          numbers: undefined,
-        });
+      if (trail?.patience && trail.family !== first) {
+        const things: Mark[] = isBarren ? [] : [[job.id, job.id]];
+        await record(batch, job, trail.family, { ...evidence, things, runs: [], numbers: undefined });
+      }
     }
   }
   const run = (trail && trail.family === id ? trail.run : 0) + 1;

@@ -132,16 +132,8 @@ export const layoutOf = (text: string): Layout | undefined => findLayout(linesOf
 export function readUrlList(text: string, earlier?: Layout): UrlList {
   const { lines, numbers } = linesOf(text);
   const layout = earlier ? { ...earlier, skipped: 0 } : findLayout(lines);
-  if (!layout)
-    return checkUrls(
-      lines
-        .at(-1)
-        ?.split(/[,;|\t]/)
-        .some(isHeading)
-        ? []
-        : lines,
-      numbers,
-    );
+  const isOnlyHeader = (): boolean => (lines.at(-1) ?? '').split(/[,;|\t]/).some(isHeading);
+  if (!layout) return checkUrls(isOnlyHeader() ? [] : lines, numbers);
   const { delimiter, headings, skipped } = layout;
   const body = lines.slice(skipped);
   const rows = delimiter ? rowsOf(body, delimiter) : body.map((line) => [bare(line).replace(/^"(.*)"$/, '$1')]);

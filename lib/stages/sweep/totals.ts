@@ -5,24 +5,14 @@ import { isSettled, type Row, scanRows } from '../../state/rows.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { isError } from '../shared/failures.ts';
 
-const COUNTS = [
-  'scheduled',
-  'done',
-  'failed',
-  'skipped',
-  'errors',
-  'items',
-  'items_invalid',
-  'items_unchanged',
-] as const;
+const NIL = { scheduled: 0, done: 0, failed: 0, skipped: 0, errors: 0, items: 0, items_invalid: 0, items_unchanged: 0 };
 
 /** What a pass over a crawl's rows found, up to the first that is not settled. */
 export interface RowTotals {
   /** The id of the row that is not settled. */
   unsettled?: string;
   /** Each request counts once here, unlike in the counters of the same names. */
-  readonly stats: Record<(typeof COUNTS)[number], number> &
-    Partial<Record<`${'failed' | 'skipped'}/${string}`, number>>;
+  readonly stats: typeof NIL & Partial<Record<`${'failed' | 'skipped'}/${string}`, number>>;
   /** Requests that reached their callback and ended well, or had done so in an earlier crawl. */
   pages: number;
   /** By table, the items that were stored or found unchanged. */
@@ -62,8 +52,7 @@ function enter(totals: RowTotals, { job, report, tables = {}, invalid = 0 }: Row
 
 /** Reads every row, or up to one that is not settled. Undefined if the pass has to go on at the next visit. */
 export function totalRows(batch: BatchContext, closing: string): Promise<RowTotals | undefined> {
-  const stats = Object.fromEntries(COUNTS.map((name) => [name, 0])) as RowTotals['stats'];
-  const totals: RowTotals = { stats, pages: 0, found: {}, startErrors: [] };
+  const totals: RowTotals = { stats: { ...NIL }, pages: 0, found: {}, startErrors: [] };
   // A closing that is called off between two parts of the pass starts it again.
   return scanRows(batch, { name: 'finish', token: closing, totals }, (rows, totals) => {
     totals.unsettled ??= rows.find((row) => !isSettled(row))?.job.id;
