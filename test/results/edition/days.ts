@@ -140,7 +140,7 @@ export class Days {
   }
 
   /** What the server told a crawl. Only its rows can say which pages it skipped, and which of two twins came first. */
-  async #visitsOf(id: string, earlier: Run['visits'] = new Map()) {
+  async #visitsOf({ id, startedAt }: { id: string; startedAt: number }, earlier: Run['visits'] = new Map()) {
     const { store } = this.#runtime.ports;
     const visits = this.#answers.get(id)!;
     const rowsOf = async (table: string) => (await visibleRows(store, table)).filter(({ crawl_id }) => crawl_id === id);
@@ -149,7 +149,8 @@ export class Days {
     for (const path of requests.filter(({ reason }) => reason === 'remembered').map(pathOf)) {
       const content = this.model.pages.get(path)?.content;
       assert(content, `Only a page that a published crawl saw is skipped, and ${path} is not one.`);
-      if (!visits.has(path)) visits.set(path, { status: 200, content, at: ++this.#tick });
+      // A skip sees nothing, so it is older than any download by a crawl that runs beside it.
+      if (!visits.has(path)) visits.set(path, { status: 200, content, at: startedAt });
     }
     // A limit may keep a page that answered 304 from being downloaded after all.
     for (const row of requests) if (row.reason === 'closespider_pagecount') visits.delete(pathOf(row));
@@ -173,7 +174,7 @@ export class Days {
   async #end(started: { id: string; genre: string; startedAt: number }, earlier?: Run) {
     await this.#runtime.finish(started.id);
     const crawl = (await readCrawl(this.#runtime.ports.ledger, started.id))!;
-    const visits = await this.#visitsOf(started.id, earlier?.visits);
+    const visits = await this.#visitsOf(started, earlier?.visits);
     const run: Run = { ...started, ...earlier, visits, isCut: crawl.finish!.reason !== 'finished' };
     return { crawl, run };
   }
