@@ -9,7 +9,7 @@ import { matchHosts } from '../model/web/host-patterns.ts';
 import { Response } from '../spider/response/response.ts';
 import { seededSchemes } from '../state/seeded-hosts.ts';
 import type { CrawlContext } from '../worker/context.ts';
-import { Transfer } from '../worker/transfer.ts';
+import { transferOf } from '../worker/transfer.ts';
 import { renderingOf } from './browser/transport.ts';
 import type { Reach } from './browser/visit.ts';
 import { receiveFile } from './files/receive.ts';
@@ -139,7 +139,7 @@ export function network(
     const patientUntil = isPatient ? clock.now() + ports.remainingMs() * PATIENT_SHARE : undefined;
     const url = urlOf(passed.url);
     const { origin } = url;
-    const cancel = (error: Error): void => Transfer.of(context)?.cancel(error);
+    const cancel = (error: Error): void => transferOf(context)?.cancellers.forEach((end) => end(error));
     return gate.pass(hostOf(url), {
       request: passed,
       origin,

@@ -8,8 +8,7 @@ import type { Spider } from '../spider/spider.ts';
 import type { Browser } from './browser.ts';
 import type { BatchContext } from './context.ts';
 import type { Frontier } from './frontier.ts';
-import { batchBytes } from './memory.ts';
-import { BodyBudget } from './transfer.ts';
+import type { BodyBudget } from './transfer.ts';
 
 /** The user's code: spiders, and what they share. */
 export interface Project extends SharedConfig {
@@ -36,7 +35,7 @@ export interface WorkerOptions {
   /** How long a crawl may show no activity before its unsettled rows are sent again. Infinite switches repair off. */
   readonly stallMs: number;
   readonly frontier: Frontier;
-  /** The memory that the process may use, from which its budgets of bytes follow. */
+  /** The memory that the process may use, from which its budgets of bytes follow. A local crawl keeps the default. */
   readonly memoryMb?: number;
   /** What renders pages: this worker's browser, or a stage that has one. With neither, a page to render fails. */
   readonly browser?: Browser | 'render stage';
@@ -56,6 +55,15 @@ export interface Worker extends WorkerOptions {
 }
 
 const CACHED_CRAWLS = 20;
+/** Node, the code and the caches. */
+const BASE_MB = 128;
+/** A byte in hand is there many times over: as bytes, as text, as objects, and as garbage that is yet to be collected. */
+const COPIES = 24;
+
+/** The bytes of messages that a worker handles at once. */
+export function batchBytes({ memoryMb = 512 }: Pick<WorkerOptions, 'memoryMb'>): number {
+  return Math.max(1, (memoryMb - BASE_MB) / COPIES) * 2 ** 20;
+}
 
 export function createWorker(ports: WorkerPorts, options: WorkerOptions): Worker {
   const bytes = batchBytes(options);
@@ -63,7 +71,7 @@ export function createWorker(ports: WorkerPorts, options: WorkerOptions): Worker
     ...options,
     ports,
     cache: new Cache(CACHED_CRAWLS),
-    bodies: new BodyBudget(2 * bytes),
+    bodies: { limit: 2 * bytes, held: new Set(), total: 0 },
     sortBytes: bytes / 6,
   };
 }

@@ -29,9 +29,7 @@ vi.mock('lmdb', async () => {
 vi.mock('../../lib/runtime/local/state-file.ts', async (original) => ({
   ...(await original()),
   assertSound() {},
-  Seal: class {
-    renew() {}
-  },
+  seal() {},
 }));
 vi.mock('../../lib/runtime/local/receive-counts.ts', async (original) => {
   const { ReceiveCounts } = await original<typeof import('../../lib/runtime/local/receive-counts.ts')>();

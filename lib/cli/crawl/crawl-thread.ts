@@ -15,7 +15,7 @@ import { explain } from '../output/explain.ts';
 import { logText } from '../output/log.ts';
 import { tuneEngine } from './engine.ts';
 import { planCrawl } from './local-plan.ts';
-import { type ParseOrder, parseThreads, runParseThread } from './parse-threads.ts';
+import { type ParseOrder, runParseThread, threadSource } from './parse-threads.ts';
 import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
 
 const PROGRESS_MS = 250;
@@ -62,7 +62,7 @@ async function crawl(order: CrawlOrder): Promise<void> {
     crashed: order.crashed,
     signal: interruption.signal,
     log: logOf(seed.crawl),
-    threads: parseThreads(typed, seed.crawl, report),
+    threads: threadSource(typed, seed.crawl, report),
     async onStart(worker, started, threads) {
       tuneEngine(ports.queues);
       pool = threads;

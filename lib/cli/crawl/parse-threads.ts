@@ -1,7 +1,7 @@
 import { parentPort, Worker } from 'node:worker_threads';
 import { compilations } from '../../project/load-module.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
-import { serveParsing } from '../../runtime/local/parse-thread.ts';
+import { serveParsing } from '../../runtime/local/threads/serve.ts';
 import type { ThreadSource } from '../../runtime/local/threads/pool.ts';
 import { resolveTarget } from '../input/target.ts';
 import { resourceLimits, type ThreadReport } from './thread-messages.ts';
@@ -14,7 +14,7 @@ export interface ParseOrder {
 }
 
 /** Parse threads for `target`. They run this same packed file, and the crawl's thread passes their reports on. */
-export function parseThreads(target: string, crawl: string, report: (message: ThreadReport) => void): ThreadSource {
+export function threadSource(target: string, crawl: string, report: (message: ThreadReport) => void): ThreadSource {
   return {
     start() {
       const workerData: ParseOrder = { parse: target, crawl, compiled: compilations.kept };

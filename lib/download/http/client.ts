@@ -6,7 +6,7 @@ import { parsedUrl } from '../../model/request/parsed-url.ts';
 import type { Request } from '../../model/request/request.ts';
 import { pathAndQuery, urlProblem } from '../../model/web/url.ts';
 import type { WorkerPorts } from '../../ports/ports.ts';
-import { Transfer } from '../../worker/transfer.ts';
+import { transferOf } from '../../worker/transfer.ts';
 import { limitsOf, type Transport } from '../transport/transport.ts';
 import { connect, type ConnectRules, isForwarded } from './connect.ts';
 import { parseProxy } from './dial/proxy.ts';
@@ -91,7 +91,7 @@ export function httpTransport(rules: ConnectRules, ports: WorkerPorts): Transpor
       onSent,
       onHead,
       acceptsPart: !(request.downloadFailOnDataloss ?? settings.downloadFailOnDataloss),
-      transfer: Transfer.of(context),
+      transfer: transferOf(context),
     });
     pool.send(route, exchange);
     signal?.addEventListener('abort', () => exchange.fail(signal.reason));

@@ -5,7 +5,7 @@ import type { WorkerPorts } from '../../ports/ports.ts';
 import { Call, newCall, withDeadline } from '../../spider/call.ts';
 import type { Downloader } from '../../spider/middleware.ts';
 import { Response } from '../../spider/response/response.ts';
-import { Transfer } from '../../worker/transfer.ts';
+import { transferOf } from '../../worker/transfer.ts';
 import { limitsOf, timedOut, type Transport } from './transport.ts';
 
 /** A spider's own `downloader` as a transport, held to the limits on time and size. */
@@ -14,10 +14,12 @@ export function downloaderTransport(downloader: Downloader, http: Transport, por
     const { timeoutMs, maxBytes } = limitsOf(request, context.settings, ports);
     let portFailure: PortError | undefined;
     const call = newCall(context);
+    let isOver = false;
     let breakOff!: (error: Error) => void;
     const brokenOff = new Promise<never>((_, reject) => (breakOff = reject));
     // The downloader is not asked what it would make of that.
-    const stopListening = Transfer.of(context)?.onCancel((error) => {
+    transferOf(context)?.cancellers.push((error) => {
+      if (isOver) return;
       breakOff(error);
       Call.abort(call, error);
     });
@@ -34,7 +36,7 @@ export function downloaderTransport(downloader: Downloader, http: Transport, por
       timeoutMs,
       () => timedOut(timeoutMs),
     )
-      .finally(stopListening)
+      .finally(() => (isOver = true))
       // Whatever the downloader made of a port's failure, the request is tried again.
       .finally(() => portFailure && Promise.reject(portFailure));
     if (!(response instanceof Response)) throw new TypeError("A spider's downloader must give a Response.");

@@ -17,11 +17,11 @@ import { assertCanRender } from '../../worker/browser.ts';
 import { createCrawlContext, openBatch } from '../../worker/context.ts';
 import { findSpider, type Project, type Worker, type WorkerOptions } from '../../worker/worker.ts';
 import { localWorker, toStderr } from '../in-process/worker.ts';
-import { assertNoCrawlRuns, hasCompany, lockCrawl, whileLocked, whileMigrating } from './lock.ts';
+import { assertNoCrawlRuns, hasCompany, lockCrawl, whileLocked } from './lock.ts';
 import type { LocalPorts } from './ports.ts';
 import { ReceiveCounts } from './receive-counts.ts';
 import { runStages } from './runner.ts';
-import { ParseThreads, type ThreadSource } from './threads/pool.ts';
+import { type ParseThreads, parseThreads, type ThreadSource } from './threads/pool.ts';
 
 export interface LocalCrawl {
   readonly project: Project;
@@ -55,7 +55,7 @@ export function folderWorker(
 
 /** Migrates a folder, or waits for the process that is doing so. What a kill leaves is taken up by the next opening. */
 export function migrateLocally(ports: LocalPorts, notice: string): Promise<void> {
-  return whileMigrating(ports.disk, async () => {
+  return whileLocked(ports.disk, '#migration', async () => {
     if (await isUpToDate(ports, ports.folder)) return;
     assertNoCrawlRuns(ports.disk);
     toStderr('INFO', notice);
@@ -106,7 +106,7 @@ export async function crawlLocally(
     if (ctx.fault) throw new UsageError(ctx.fault.message);
     if (since) await recordTables(ctx, since);
     ports.disk.commit();
-    if (source && !crawl.finish) threads = new ParseThreads(ctx, source);
+    if (source && !crawl.finish) threads = parseThreads(ctx, source);
     await onStart?.(worker, crawl, threads);
     const receives = new ReceiveCounts(ports, crawl.id, crashed);
     const ended = await runStages(ports, ctx, { receives, threads, signal }).finally(() => receives.clear());

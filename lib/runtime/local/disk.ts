@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { open, type RootDatabase } from 'lmdb';
 import type { Key } from '../../ports/ledger.ts';
-import { assertSound, makePrivate, Seal } from './state-file.ts';
+import { assertSound, makePrivate, seal } from './state-file.ts';
 
 /** What is held is committed once it is this long, as a commit makes two more copies of it. */
 const MAX_HELD_LENGTH = 4 * 1024 * 1024;
@@ -22,7 +22,6 @@ const keyText = ({ partition, sort }: Key): string => `${partition}\t${sort}`;
  */
 export class Disk {
   readonly path: string;
-  readonly #seal: Seal;
   readonly #db: RootDatabase<string, string>;
   #held = new Map<string, Held>();
   #heldLength = 0;
@@ -38,7 +37,7 @@ export class Disk {
     makePrivate(path);
     const options = { path, encoding: 'string', overlappingSync: false, noSync, permissionsMode: 0o600 } as const;
     this.#db = open(options);
-    this.#seal = new Seal(path);
+    seal(path);
   }
 
   /** From now on, writes to partitions that start with `prefix` are held until the next commit. */
@@ -83,7 +82,7 @@ export class Disk {
           else this.#db.putSync(key, value);
         }
       });
-      this.#seal.renew();
+      seal(this.path);
       this.#held = new Map();
       this.#heldLength = 0;
       return result;
@@ -114,6 +113,5 @@ export class Disk {
   async close(): Promise<void> {
     this.commit();
     await this.#db.close();
-    this.#seal.close();
   }
 }

@@ -7,8 +7,6 @@ import type { Disk } from './disk.ts';
 
 const LOCKS = 'locks';
 const MAX_LOCKS = 100_000;
-/** The name of a lock, which no crawl can have. */
-const MIGRATION = '#migration';
 const turns = new Map<string, Semaphore>();
 const lockKey = (crawl: string): Key => ({ partition: LOCKS, sort: crawl });
 
@@ -64,9 +62,6 @@ export function whileLocked<T>(disk: Disk, name: string, act: () => Promise<T>):
     return act().finally(() => release(disk, name));
   });
 }
-
-export const whileMigrating = (disk: Disk, act: () => Promise<void>): Promise<void> =>
-  whileLocked(disk, MIGRATION, act);
 
 /** In a folder that is yet to be migrated, a crawl that runs is an earlier version's. */
 export function assertNoCrawlRuns(disk: Disk): void {

@@ -7,7 +7,7 @@ import { sweepCrawl } from '../../stages/sweep/index.ts';
 import { readCounters } from '../../state/counters.ts';
 import { readCrawl } from '../../state/crawls.ts';
 import { type BatchContext, openBatch } from '../../worker/context.ts';
-import { batchBytes } from '../../worker/memory.ts';
+import { batchBytes } from '../../worker/worker.ts';
 import type { LocalPorts } from './ports.ts';
 import type { LocalQueueName } from './queues.ts';
 import type { ReceiveCounts } from './receive-counts.ts';
@@ -114,16 +114,11 @@ export async function runStages(
     take('items', ITEMS.pages);
   }
 
-  if (threads)
-    threads.onChange = (failed) => {
-      failure ??= failed;
-      notify();
-    };
   queues.onSend = () => notify();
   const ticking = setInterval(() => notify(), TICK_MS);
   try {
     for (;;) {
-      if (failure) throw failure.error;
+      if ((failure ??= threads?.failure)) throw failure.error;
       const crawl = (await readCrawl(ledger, id))!;
       if (crawl.notified) return crawl;
       if (crawl !== batch.crawl) batch = openBatch(worker, crawl);

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, closeSync, constants, existsSync, openSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../../base/errors.ts';
@@ -56,24 +56,27 @@ function sealOf(path: string): string {
   return `${ino} ${size} ${mtimeNs}`.padEnd(SEAL_LENGTH);
 }
 
-function damageIn(path: string): string | undefined {
-  if (!existsSync(path)) return undefined;
+/** Throws `DamagedState` unless LMDB can open the file safely, or there is none yet. */
+export function assertSound(path: string): void {
+  if (!existsSync(path)) return;
   const sealed = existsSync(sealPath(path)) ? readFileSync(sealPath(path), 'latin1') : '';
   const found = sealOf(path);
-  if (found === sealed) return undefined;
+  if (found === sealed) return;
   const [[inode, size], [sealedInode, sealedSize]] = [found.split(' '), sealed.split(' ')];
   // LMDB would take an empty file for a new one. In a folder with no crawl, another process may just be making it.
-  if (size === '0') return existsSync(join(dirname(path), 'definitions')) ? 'it is empty' : undefined;
+  if (size === '0' && existsSync(join(dirname(path), 'definitions'))) throw new DamagedState(path, 'it is empty');
+  if (size === '0') return;
   const hasShrunk = inode === sealedInode && Number(size) < Number(sealedSize);
-  if (Number(size) % PAGE_BYTES > 0) return 'its end is missing';
+  if (Number(size) % PAGE_BYTES > 0) throw new DamagedState(path, 'its end is missing');
   const lmdb = createRequire(import.meta.url).resolve('lmdb');
   const { status, signal } = spawnSync(process.execPath, ['-e', READ_ALL, lmdb, path], {
     stdio: 'ignore',
     env: { ...process.env, NODE_OPTIONS: '' },
   });
   const hasCrashed = signal !== null && ['SIGBUS', 'SIGSEGV', 'SIGABRT', 'SIGFPE', 'SIGTRAP'].includes(signal);
-  if (!hasCrashed && status !== DAMAGE_EXIT_CODE) return undefined;
-  return hasShrunk || signal === 'SIGBUS' ? 'its end is missing' : 'some of its entries cannot be read';
+  if (!hasCrashed && status !== DAMAGE_EXIT_CODE) return;
+  const isCut = hasShrunk || signal === 'SIGBUS';
+  throw new DamagedState(path, isCut ? 'its end is missing' : 'some of its entries cannot be read');
 }
 
 /** Beside the state file, these hold requests and responses with their cookies and headers. */
@@ -91,33 +94,11 @@ export function makePrivate(path: string): void {
   }
 }
 
-/** Throws `DamagedState` unless LMDB can open the file safely, or there is none yet. */
-export function assertSound(path: string): void {
-  const why = damageIn(path);
-  if (why) throw new DamagedState(path, why);
-}
-
-/** Notes the state file as this process's commits leave it. Losing a note costs only a read of the whole file. */
-export class Seal {
-  readonly #path: string;
-  #descriptor: number | undefined;
-
-  constructor(path: string) {
-    this.#path = path;
-    this.#descriptor = openSync(sealPath(path), constants.O_WRONLY | constants.O_CREAT);
-    this.renew();
-  }
-
-  renew(): void {
-    try {
-      writeSync(this.#descriptor!, sealOf(this.#path), 0);
-    } catch {
-      // A full disk is the next commit's to report.
-    }
-  }
-
-  close(): void {
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = undefined;
+/** Notes the state file as a commit has left it. Losing a note costs only a read of the whole file. */
+export function seal(path: string): void {
+  try {
+    writeFileSync(sealPath(path), sealOf(path), { flag: existsSync(sealPath(path)) ? 'r+' : 'w' });
+  } catch {
+    // A full disk is the next commit's to report.
   }
 }

@@ -21,8 +21,8 @@ import { NeedsBrowser } from '../../worker/browser.ts';
 import { CallState } from '../../worker/call-state.ts';
 import { type BatchContext, callState } from '../../worker/context.ts';
 import { type HostGate, Wait } from '../../worker/frontier.ts';
-import { Transfer } from '../../worker/transfer.ts';
-import { reportOf } from '../shared/failures.ts';
+import { TRANSFER, Transfer } from '../../worker/transfer.ts';
+import { reportOf, retried } from '../shared/failures.ts';
 import { closeSpider } from '../shared/limits.ts';
 
 /** Headers that the built-in middleware adds, and that must not be stored. */
@@ -61,10 +61,9 @@ async function download(
   const redirects = job.chain?.length ?? 0;
   const startedAt = clock.now();
   const earlier = retries + refusals;
-  if (batch.crawl.stopping)
-    return outcome(batch, job, { outcome: 'skipped', reason: batch.crawl.stopping, attempts: earlier, at: startedAt });
-  if (job.trail && (await isGivenUp(batch.ports.ledger, batch.crawl, job)))
-    return outcome(batch, job, { outcome: 'skipped', reason: TRAP, attempts: earlier, at: startedAt });
+  const skipped =
+    batch.crawl.stopping ?? (job.trail && (await isGivenUp(batch.ports.ledger, batch.crawl, job)) && TRAP);
+  if (skipped) return outcome(batch, job, { outcome: 'skipped', reason: skipped, attempts: earlier, at: startedAt });
   if (batch.settings.retryEnabled && batch.settings.outageTimeout > 0) gate = new WatchedGate(batch, gate, job);
   Object.assign(attempt, { gate, refusals, isPatient, jobId: job.id, referrerPolicy: job.referrerPolicy });
   if (job.login) attempt.urlLogin = { ...job.login, origin: new URL(job.request.url).origin };
@@ -79,7 +78,7 @@ async function download(
     const unroutable = batch.fault ?? routingError(batch.spider, job.request);
     if (unroutable) throw unroutable;
     const state = callState(batch, `fetch ${job.id}`);
-    const context = newCall(batch.context, { depth, referrer, retries, redirects, state, ...transfer.inContext });
+    const context = newCall(batch.context, { depth, referrer, retries, redirects, state, [TRANSFER]: transfer });
     let asked = conditionalRequest(job);
     if (job.isRefreshed) {
       attempt.refreshCache = true;
@@ -100,21 +99,10 @@ async function download(
     assertRequest(result);
     const problem = urlProblem(result.url);
     if (problem) throw new RequestError('bad redirect', problem);
-    if (redirects >= batch.settings.redirectMaxTimes) {
-      throw new RequestError(
-        'too many redirects',
-        `It passed REDIRECT_MAX_TIMES (${batch.settings.redirectMaxTimes}).`,
-      );
-    }
-    const { status } = attempt;
-    const report: Report = {
-      outcome: 'done',
-      reason: 'redirect',
-      status,
-      location: withoutLogin(result.url),
-      ...effort(),
-    };
-    return outcome(batch, job, report, { replacement: result });
+    const { redirectMaxTimes: most } = batch.settings;
+    if (redirects >= most) throw new RequestError('too many redirects', `It passed REDIRECT_MAX_TIMES (${most}).`);
+    const moved = { reason: 'redirect', status: attempt.status, location: withoutLogin(result.url) };
+    return outcome(batch, job, { outcome: 'done', ...moved, ...effort() }, { replacement: result });
   } catch (error) {
     if (error instanceof NeedsBrowser)
       return { message: { type: 'request', crawl: batch.crawl.id, job, needsBrowser: true } };
@@ -123,11 +111,7 @@ async function download(
     if (error instanceof CloseSpider) await closeSpider(batch, error);
     if (!(error instanceof RetryRequest))
       return outcome(batch, job, { ...reportOf(error, 'middleware error'), ...effort() });
-    batch.tally.inc('retries');
-    return {
-      message: { type: 'request', crawl: batch.crawl.id, job: { ...job, retries: retries + 1 } },
-      delayMs: error.delayMs,
-    };
+    return retried(batch, job, error);
   }
 }
 

@@ -62,7 +62,7 @@ export function fingerprintOf(batch: BatchContext, request: Request): string {
 }
 
 /** A form that was posted may be a login. A cookie that a site sets unasked is no sign, as most sites do that. */
-function isSignedIn({ isSignedIn: was, login, request }: PageJob): true | undefined {
+function signsIn({ isSignedIn: was, login, request }: PageJob): true | undefined {
   const { auth, cookies, headers } = request;
   return (was ?? login ?? auth ?? cookies) || (headers && hasCredentials(headers)) || hasBody(request)
     ? true
@@ -73,8 +73,7 @@ const isAlwaysSignedIn = ({ spider, settings }: CrawlContext): boolean =>
   spider.login !== undefined || hasDefaultCredentials(settings);
 
 /** Whether a page may be seen as a user who is logged in. */
-export const hasSession = (batch: BatchContext, job: PageJob): boolean =>
-  isSignedIn(job) ?? batch.once(isAlwaysSignedIn);
+export const hasSession = (batch: BatchContext, job: PageJob): boolean => signsIn(job) ?? batch.once(isAlwaysSignedIn);
 
 /**
  * Turns one job's requests into jobs. An id is the request's fingerprint, or with `dontFilter` a hash of the parent,
@@ -88,7 +87,7 @@ export function childMaker(
 ): (request: Request) => PageJob {
   const printOf = batch.once(fingerprinterOf);
   const depth = parent.kind === 'page' ? parent.depth + 1 : 0;
-  const isAfterLogin = parent.kind === 'page' ? isSignedIn(parent) : undefined;
+  const isSignedIn = parent.kind === 'page' ? signsIn(parent) : undefined;
   const occurrences = new Map<string, number>();
   return (given) => {
     const { request, login } = requestAndLogin(given);
@@ -98,6 +97,7 @@ export function childMaker(
       id = sha1(parent.id, id, occurrences.get(id)!);
     }
     const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
+    const referrerPolicy = policyFor?.(request.url);
     return {
       kind: 'page',
       id,
@@ -106,36 +106,22 @@ export function childMaker(
       depth,
       referrer,
       priority,
-      referrerPolicy: policyFor?.(request.url),
+      referrerPolicy,
       login,
-      isSignedIn: isAfterLogin,
+      isSignedIn,
     };
   };
 }
 
 /** The job for a redirect's target. One that is already in its own chain is fetched again: a cookie may have been set. */
 export function redirectChild(batch: BatchContext, parent: PageJob, target: Request): PageJob {
-  const { request, login: own } = requestAndLogin(target);
-  const login =
-    own ?? (parent.login && urlOf(request.url).origin === urlOf(parent.request.url).origin ? parent.login : undefined);
-  const chain = [...(parent.chain ?? []), fingerprintOf(batch, parent.request).slice(0, CHAIN_DIGITS)];
-  const print = fingerprintOf(batch, request);
-  const id = request.dontFilter || chain.includes(print.slice(0, CHAIN_DIGITS)) ? sha1(parent.id, print, 1) : print;
+  const job = childMaker(batch, parent)(target);
+  const { request } = job;
   const { depth, referrer, referrerPolicy, trail, listed } = parent;
+  const isSameOrigin = parent.login && urlOf(request.url).origin === urlOf(parent.request.url).origin;
+  const login = job.login ?? (isSameOrigin ? parent.login : undefined);
+  const chain = [...(parent.chain ?? []), fingerprintOf(batch, parent.request).slice(0, CHAIN_DIGITS)];
+  const id = chain.includes(job.id.slice(0, CHAIN_DIGITS)) ? sha1(parent.id, job.id, 1) : job.id;
   const priority = priorityAt(depth, batch.settings.depthPriority, request.priority);
-  return {
-    kind: 'page',
-    id,
-    owner: parent.id,
-    request,
-    depth,
-    referrer,
-    chain,
-    priority,
-    referrerPolicy,
-    login,
-    isSignedIn: isSignedIn(parent),
-    listed,
-    trail,
-  };
+  return { ...job, id, depth, referrer, referrerPolicy, chain, priority, login, listed, trail };
 }

@@ -2,13 +2,13 @@ import { toError } from '../../base/errors.ts';
 import { merged } from '../../base/merged.ts';
 import { referrerPolicies } from '../../content/links/referrer-policy.ts';
 import { saveFiles } from '../../download/files/save.ts';
-import { OutOfRetries } from '../../download/middleware/retry.ts';
+import { limitRetries, OutOfRetries } from '../../download/middleware/retry.ts';
 import { withoutConditions } from '../../model/conditional.ts';
 import { isItem } from '../../model/item.ts';
 import type { PageJob, Report, Step } from '../../model/jobs.ts';
 import type { ResponseMessage, Scraped } from '../../model/messages.ts';
 import { packCarried, withUnpacked } from '../../model/request/carried.ts';
-import { PortError, RetryRequest } from '../../model/request/errors.ts';
+import { CloseSpider, PortError, RetryRequest } from '../../model/request/errors.ts';
 import { assertRequest } from '../../model/request/request.ts';
 import { urlProblem } from '../../model/web/url.ts';
 import type { SpiderContext } from '../../spider/context.ts';
@@ -18,9 +18,9 @@ import { createScrape, type Scrape } from '../../spider/middleware/chain.ts';
 import { HttpError } from '../../spider/middleware/http-error.ts';
 import { filesOf, gatheringOf, Response } from '../../spider/response/response.ts';
 import { type BatchContext, type CrawlContext, withCallbackTimeout } from '../../worker/context.ts';
-import { reportOf } from '../shared/failures.ts';
+import { reportOf, retried } from '../shared/failures.ts';
+import { closeSpider } from '../shared/limits.ts';
 import { childMaker, hasSession, redirectChild } from './children.ts';
-import { downloadAgain, obey } from './control.ts';
 import { compareWithRemembered, policyOf } from './incremental.ts';
 import type { ItemParts } from './item-parts.ts';
 import { claimedLinksOf } from './schedule.ts';
@@ -30,13 +30,24 @@ function scrapeOf({ spider, context }: CrawlContext): Scrape {
   return createScrape(spider, context);
 }
 
+/**
+ * Runs a callback or errback, and acts on what it threw to steer the crawl. A `RetryRequest` with a retry left is thrown
+ * on, and one without becomes the request's failure.
+ */
 async function run(
   batch: BatchContext,
-  message: ResponseMessage,
+  job: PageJob,
   work: (call: SpiderContext) => Promise<Output[]>,
   steps?: Step[],
 ): Promise<Output[]> {
-  return obey(batch, message, await withCallbackTimeout(batch, work, message.job.id, steps));
+  const output = await withCallbackTimeout(batch, work, job.id, steps);
+  const thrown = output.find((value) => value instanceof CloseSpider || value instanceof RetryRequest);
+  if (!thrown) return output;
+  if (thrown instanceof CloseSpider)
+    return closeSpider(batch, thrown).then(() => output.filter((one) => one !== thrown));
+  const failure = limitRetries(thrown, job.request, { retries: job.retries ?? 0, settings: batch.settings });
+  if (failure === thrown) throw thrown;
+  return [failure as Error];
 }
 
 /** Sorts a callback's output. What came before an error is kept, as in Scrapy, and the first error fails the request. */
@@ -84,18 +95,12 @@ async function withErrback(
   response?: Response,
 ): Promise<Scraped> {
   const { reason = report.outcome, error = reason } = report;
+  const failure = { request: withUnpacked(message.request ?? message.job.request), reason, message: error, response };
   // A request that a stop swept away has not failed, and its errback could schedule nothing anyway.
   const output =
     reason === batch.crawl.stopping
       ? []
-      : await run(batch, message, (call) =>
-          runErrback(batch.spider, call, {
-            request: withUnpacked(message.request ?? message.job.request),
-            reason,
-            message: error,
-            response,
-          }),
-        );
+      : await run(batch, message.job, (call) => runErrback(batch.spider, call, failure));
   return sortOutput(batch, message, output, report, 'errback error', parts, response);
 }
 
@@ -117,7 +122,7 @@ async function scrapeOrThrow(
   );
   gatheringOf(response).hasSession = hasSession(batch, job);
   const steps: Step[] | undefined = policyOf(batch, job.request) && [];
-  const output = await run(batch, message, (call) => batch.once(scrapeOf)(response, call, parts.drain), steps);
+  const output = await run(batch, job, (call) => batch.once(scrapeOf)(response, call, parts.drain), steps);
   const refusal = output.find((value) => value instanceof HttpError || value instanceof OutOfRetries);
   let scraped = refusal
     ? await withErrback(batch, message, { ...report, ...reportOf(refusal, refusal.reason) }, parts, response)
@@ -137,9 +142,7 @@ async function scrapeOrThrow(
   }
 }
 
-/**
- * Runs the user's code on one outcome of the fetch stage. It throws only if a port does: any other fault fails the request.
- */
+/** Runs the user's code on one outcome of the fetch stage. It throws only if a port does: any other fault fails the request. */
 export function scrape(
   batch: BatchContext,
   message: ResponseMessage,
@@ -147,8 +150,10 @@ export function scrape(
   body?: Uint8Array,
 ): Promise<Scraped | 'retried'> {
   return scrapeOrThrow(batch, message, parts, body).catch(async (error: unknown) => {
-    if (error instanceof RetryRequest) return downloadAgain(batch, message, error).then(() => 'retried' as const);
     if (error instanceof PortError) throw error;
-    return { children: [], items: [], report: { ...message.report, ...reportOf(error, 'callback error') } };
+    if (!(error instanceof RetryRequest))
+      return { children: [], items: [], report: { ...message.report, ...reportOf(error, 'callback error') } };
+    await batch.ports.queues.send('requests', [retried(batch, { ...message.job, isRefreshed: true }, error)]);
+    return 'retried' as const;
   });
 }

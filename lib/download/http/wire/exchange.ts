@@ -82,7 +82,7 @@ export class Exchange implements Receiver {
     if (!options.transfer) return;
     // An earlier exchange of the job, as for robots.txt, needs its room no longer.
     options.transfer.release();
-    options.transfer.onCancel((error) => (this.isOver ? undefined : this.#abort(error)));
+    options.transfer.cancellers.push((error) => (this.isOver ? undefined : this.#abort(error)));
   }
 
   /** To be read once. An idle connection keeps its last exchange, which must not keep the body through its promise. */
@@ -176,7 +176,7 @@ export class Exchange implements Receiver {
     const held = (this.#heldBack = { since: clock.now(), goOn });
     this.flow?.pause?.();
     this.suspend();
-    transfer!.whenRoom(() => {
+    transfer!.waiting.push(() => {
       this.#heldBack = undefined;
       if (this.isOver) return;
       const now = clock.now();

@@ -1,8 +1,7 @@
 import { weightOf } from '../../../model/messages.ts';
 import type { Delivery } from '../../../ports/queues.ts';
 import type { Undelivered } from '../../../stages/shared/deliver.ts';
-import { batchBytes } from '../../../worker/memory.ts';
-import type { Worker } from '../../../worker/worker.ts';
+import { batchBytes, type Worker } from '../../../worker/worker.ts';
 import { type Content, contentOf, fromContent } from '../message-body.ts';
 
 const MAX_READS_AHEAD = 16;

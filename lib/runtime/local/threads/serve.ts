@@ -1,14 +1,14 @@
 import type { MessagePort } from 'node:worker_threads';
-import { inlineBytes, withPageBody } from '../../model/messages.ts';
-import type { WorkerPorts } from '../../ports/ports.ts';
-import type { Delivery } from '../../ports/queues.ts';
-import { parseStage } from '../../stages/parse/index.ts';
-import { deliver } from '../../stages/shared/deliver.ts';
-import type { Project } from '../../worker/worker.ts';
-import { localWorker } from '../in-process/worker.ts';
-import { connect } from './threads/channel.ts';
-import type { ParseCalls } from './threads/pool.ts';
-import { type offerPorts, remotePorts } from './threads/remote-ports.ts';
+import { inlineBytes, withPageBody } from '../../../model/messages.ts';
+import type { WorkerPorts } from '../../../ports/ports.ts';
+import type { Delivery } from '../../../ports/queues.ts';
+import { parseStage } from '../../../stages/parse/index.ts';
+import { deliver } from '../../../stages/shared/deliver.ts';
+import type { Project } from '../../../worker/worker.ts';
+import { localWorker } from '../../in-process/worker.ts';
+import { connect } from './channel.ts';
+import type { ParseCalls } from './pool.ts';
+import { type offerPorts, remotePorts } from './remote-ports.ts';
 
 /** A Buffer arrives as plain bytes, and a callback must find the same body on any thread. */
 function withBuffer(delivery: Delivery): Delivery {
