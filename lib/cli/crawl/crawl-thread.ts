@@ -13,7 +13,7 @@ import { writeOutputs } from '../backend/outputs.ts';
 import { rememberSpiderFile } from '../backend/spider-files.ts';
 import { explain } from '../output/explain.ts';
 import { logText } from '../output/log.ts';
-import { tuneEngine } from './engine.ts';
+import { spareMemory, tuneEngine } from './engine.ts';
 import { planCrawl } from './local-plan.ts';
 import { type ParseOrder, runParseThread, threadSource } from './parse-threads.ts';
 import type { CrawlOrder, ThreadReport } from './thread-messages.ts';
@@ -72,7 +72,9 @@ async function crawl(order: CrawlOrder): Promise<void> {
       const beat = async (): Promise<void> => {
         // A parse thread that hangs silences this one, which the supervisor then ends.
         await threads?.ping();
-        report({ type: 'progress', ...(await snapshot(ports.ledger, started.id)) });
+        const now = await snapshot(ports.ledger, started.id);
+        spareMemory(now);
+        report({ type: 'progress', ...now });
       };
       // A port that fails here fails the crawl too, which reports it.
       heartbeat = setInterval(() => void beat().catch(() => {}), PROGRESS_MS);

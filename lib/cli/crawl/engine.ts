@@ -1,16 +1,29 @@
 import { constants, PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import type { LocalQueues } from '../../runtime/local/queues.ts';
+import type { Snapshot } from '../output/summary.ts';
 
 /** What the heap may grow by between two full collections, if that is more than is alive. */
-const ROOM_BYTES = 48 * 1024 * 1024;
+let roomBytes = 48 * 1024 * 1024;
+/** A smaller crawl is over before `spareMemory` would save much. */
+const MANY_PAGES = 100_000;
 
 const LARGE_PAGE_BYTES = 2 * 1024 * 1024;
 
 /** V8 would let it grow to four times what is alive. Twice costs little more, unless the heap is small. */
 function boundHeap(mayBeSmall: boolean): void {
-  const percent = mayBeSmall ? Math.round((100 * ROOM_BYTES) / getHeapStatistics().used_heap_size) : 0;
+  const percent = mayBeSmall ? Math.round((100 * roomBytes) / getHeapStatistics().used_heap_size) : 0;
   setFlagsFromString(`--heap-growing-percent=${Math.max(100, percent)}`);
+}
+
+/**
+ * Node 24 keeps all the heap that it has ever needed, and a finish works in buffers beside that. Full collections that give
+ * it back make the work a quarter slower, so until its finish a large crawl has them for only two seconds in fifteen.
+ */
+export function spareMemory({ crawl, stats }: Snapshot): void {
+  if ((stats.scheduled ?? 0) < MANY_PAGES) return;
+  setFlagsFromString(crawl.finish || process.uptime() % 15 < 2 ? '--optimize-for-size' : '--no-optimize-for-size');
+  if (crawl.finish) roomBytes = 0;
 }
 
 /**
@@ -38,6 +51,6 @@ export function tuneEngine(queues: LocalQueues): void {
   setFlagsFromString(`${tuned} --heap-growing-percent=100 --no-parallel-scavenge`);
   // Our own compiled code is kept on exit, and serves only the flags that it is saved with.
   process.prependOnceListener('exit', () =>
-    setFlagsFromString(`${usual} --heap-growing-percent=0 --parallel-scavenge`),
+    setFlagsFromString(`${usual} --heap-growing-percent=0 --parallel-scavenge --no-optimize-for-size`),
   );
 }
