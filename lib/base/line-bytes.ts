@@ -15,3 +15,14 @@ export function lineBytes(lines: readonly string[], encoding: 'utf8' | 'latin1',
   }
   return bytes;
 }
+
+/**
+ * The lines that end within these bytes, as a character for each byte, without the first `skip` of each. A string of them all
+ * would take room beside V8's usual heap, for as long as any line was kept.
+ */
+export function linesIn(bytes: Uint8Array, skip = 0): string[] {
+  const [buffer, lines] = [Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), [] as string[]];
+  for (let at = 0, end; (end = buffer.indexOf(0x0a, at)) >= 0; at = end + 1)
+    lines.push(buffer.toString('latin1', at + skip, end));
+  return lines;
+}

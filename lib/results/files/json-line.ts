@@ -1,5 +1,3 @@
-import { isAscii } from 'node:buffer';
-
 /** Some readers take these for the end of a line or of the file, though JSON allows them unescaped. */
 const RISKY_CHARACTERS = /[\u0085\u2028\u2029\uffff]/g;
 
@@ -12,11 +10,10 @@ export function jsonLine(row: object): string {
 export const asciiJson = (value: unknown): string => JSON.stringify(value).replace(/[\x80-\uffff]/g, escapeUnit);
 
 const NOT_ASCII = /[\x80-\uffff]/;
+/** On Node 20 it is three times as fast as `toString`. */
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
-
-/** On Node 20 the decoder is three times as fast as `toString`, and copying ASCII five times as fast as that. */
-export const fromUtf8 = (bytes: Buffer): string => (isAscii(bytes) ? bytes.toString('latin1') : decoder.decode(bytes));
 
 /** Raw text has a character for each byte of its UTF-8. Lines that are only passed on stay so, and are never decoded. */
 export const toRaw = (text: string): string => (NOT_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text);
-export const fromRaw = (raw: string): string => (NOT_ASCII.test(raw) ? fromUtf8(Buffer.from(raw, 'latin1')) : raw);
+export const fromRaw = (raw: string): string =>
+  NOT_ASCII.test(raw) ? decoder.decode(Buffer.from(raw, 'latin1')) : raw;

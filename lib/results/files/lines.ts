@@ -5,8 +5,9 @@ import { createGunzip, gunzip, gunzipSync } from 'node:zlib';
 import { slices } from '../../base/collections.ts';
 import { allFinished } from '../../base/concurrency.ts';
 import { UsageError } from '../../base/errors.ts';
+import { linesIn } from '../../base/line-bytes.ts';
 import type { Store } from '../../ports/store.ts';
-import { fromUtf8, toRaw } from './json-line.ts';
+import { fromRaw, toRaw } from './json-line.ts';
 import { digestOf, parseName } from './names.ts';
 import { asDamage, DamagedFiles, type Reading } from './reading.ts';
 
@@ -61,11 +62,10 @@ async function* unzipped(store: Store, key: string, first: Uint8Array): AsyncGen
 
 async function* pagesOf(chunks: AsyncIterable<Buffer>, encoding?: BufferEncoding): AsyncGenerator<string[]> {
   let [held, bytes]: [Buffer[], number] = [[], 0];
-  const textOf = (all: Buffer): string => (encoding === 'latin1' ? all.toString(encoding) : fromUtf8(all));
-  const linesOf = (parts: Buffer[]): string[] =>
-    textOf(parts.length > 1 ? Buffer.concat(parts) : parts[0]!)
-      .split('\n')
-      .slice(0, -1);
+  const linesOf = (parts: Buffer[]): string[] => {
+    const lines = linesIn(parts.length > 1 ? Buffer.concat(parts) : parts[0]!);
+    return encoding === 'latin1' ? lines : lines.map(fromRaw);
+  };
   for await (const chunk of chunks) {
     const end = (bytes += chunk.length) < PAGE_BYTES ? 0 : chunk.lastIndexOf('\n') + 1;
     if (end > 0) {

@@ -1,5 +1,7 @@
 import { toError } from '../../../base/errors.ts';
+import { linesIn } from '../../../base/line-bytes.ts';
 import type { Store } from '../../../ports/store.ts';
+import { fromRaw } from '../../files/json-line.ts';
 import { currentPrefix } from '../../files/latest.ts';
 import { unzip } from '../../files/lines.ts';
 import { RESULTS_PREFIX } from '../../files/names.ts';
@@ -63,17 +65,17 @@ export function filesOf({ spider, name, shelves }: Edition): string[] {
 }
 
 /** A file that is not there counts as empty: that is how a user gets rid of a table, or of a damaged file. */
-async function readText(store: Store, key: string, encoding?: BufferEncoding, mayOffload?: boolean): Promise<string> {
+async function readFile(store: Store, key: string, mayOffload?: boolean): Promise<Buffer | undefined> {
   const bytes = await store.get(key);
   try {
-    return bytes ? (await unzip(bytes, mayOffload)).toString(encoding) : '';
+    return bytes && (await unzip(bytes, mayOffload));
   } catch (error) {
     throw new DamagedFiles([{ key, why: toError(error).message }]);
   }
 }
 
 export async function readEdition(store: Store, spider: string, name = ''): Promise<Edition> {
-  const text = name && (await readText(store, editionKey(spider, name)));
+  const text = name && (await readFile(store, editionKey(spider, name)))?.toString();
   return text ? (JSON.parse(text) as Edition) : { spider, name, shelves: [emptyShelf('')], large: [], retired: [] };
 }
 
@@ -91,9 +93,7 @@ export async function readEntries(
   part: string,
   mayOffload?: boolean,
 ): Promise<string[]> {
-  const text = part && (await readText(store, partKey(spider, table, part), encodingOf(table), mayOffload));
-  const { length } = lineStart(part);
-  const entries: string[] = [];
-  for (let at = 0, end; (end = text.indexOf('\n', at)) > 0; at = end + 1) entries.push(text.slice(at + length, end));
-  return entries;
+  const bytes = part && (await readFile(store, partKey(spider, table, part), mayOffload));
+  const entries = bytes ? linesIn(bytes, lineStart(part).length) : [];
+  return encodingOf(table) === 'utf8' ? entries.map(fromRaw) : entries;
 }

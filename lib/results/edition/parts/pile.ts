@@ -1,4 +1,5 @@
 import { allFinished } from '../../../base/concurrency.ts';
+import { linesIn } from '../../../base/line-bytes.ts';
 import { merged } from '../../../base/merged.ts';
 import { readBody, type Store } from '../../../ports/store.ts';
 import { asciiJson } from '../../files/json-line.ts';
@@ -112,14 +113,12 @@ async function readRuns(store: Store, runs: readonly Run[]): Promise<Map<number,
     runs.map(async ({ key, marks, from, to }) => {
       const offset = marks.findLast(([slot]) => slot <= from)![1];
       const length = marks.find(([slot]) => slot >= to)![1] - offset;
-      const bytes = length > 0 ? await readBody(store, { key, range: { offset, length } }) : Buffer.alloc(0);
-      return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
+      return length > 0 ? linesIn(await readBody(store, { key, range: { offset, length } })) : [];
     }),
   );
   const slots = new Map<number, string[]>();
   for (const [at, { from, to }] of runs.entries()) {
-    for (const line of pieces[at]!.split('\n'))
-      if (line && slotOf(line) >= from && slotOf(line) < to) addTo(slots, slotOf(line), line);
+    for (const line of pieces[at]!) if (slotOf(line) >= from && slotOf(line) < to) addTo(slots, slotOf(line), line);
   }
   return slots;
 }
