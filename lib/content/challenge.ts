@@ -22,19 +22,19 @@ const TITLES = [
 ];
 const TITLE = new RegExp(
   `<title[^>]{0,100}>\\s*(?:${TITLES.join('|')})[\\s.!?]*(?:\xe2\x80\xa6|&hellip;)?</title`,
-  'i',
+  'iy',
 );
 /**
  * What only such a page holds. The scripts that the same services add to ordinary pages are no sign. Every page is
  * searched, so each mark has a part with a rare first letter, which is found several times as fast.
  */
 const MARKS = [
-  ['_cf_chl_opt', '_cf_chl_opt'],
-  ['Incapsula', 'Incapsula incident ID'],
-  ['-delivery', '.captcha-delivery.com/c'],
-  ['x-captcha', 'id="px-captcha"'],
-  ['Captcha', '/errors/validateCaptcha'],
-] as const;
+  { part: '_cf_chl_opt', mark: '_cf_chl_opt' },
+  { part: 'Incapsula', mark: 'Incapsula incident ID' },
+  { part: '-delivery', mark: '.captcha-delivery.com/c' },
+  { part: 'x-captcha', mark: 'id="px-captcha"' },
+  { part: 'Captcha', mark: '/errors/validateCaptcha' },
+];
 
 /** Such pages are short or say at once what they are, so no more is read of any page. */
 const HEAD_BYTES = 4096;
@@ -48,6 +48,7 @@ export function isChallenge(headers: Readonly<Record<string, string>>, body: Uin
   if (!(headers['content-type'] ?? 'html').includes('html')) return false;
   const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
   const head = bytes.toString('latin1', 0, HEAD_BYTES);
-  if (!TITLE.test(head) && !MARKS.some(([part, mark]) => head.includes(part) && head.includes(mark))) return false;
+  TITLE.lastIndex = Math.max(0, head.search(/<title/i));
+  if (!TITLE.test(head) && !MARKS.some(({ part, mark }) => head.includes(part) && head.includes(mark))) return false;
   return bytes.toString('latin1').split(/<a\s/i, MAX_LINKS + 2).length <= MAX_LINKS + 1;
 }

@@ -5,6 +5,13 @@ import { isPlainObject, type Json, kindOf, MAX_NESTING } from '../base/json.ts';
 import type { Item } from './item.ts';
 import type { PackedItem } from './messages.ts';
 
+function mapFields<T>(object: object, map: (field: unknown, key: string) => T): Record<string, T> {
+  // The copy has every key as its own, so an assignment to `__proto__` is like any other.
+  const copy: Record<string, unknown> = { ...object };
+  for (const key of Object.keys(copy)) copy[key] = map(copy[key], key);
+  return copy as Record<string, T>;
+}
+
 // What JSON would change travels as {$: kind, value}, so that validation sees what the callback gave.
 function pack(value: unknown, path: string, depth: number): Json {
   if (typeof value === 'string') return detached(value);
@@ -16,17 +23,13 @@ function pack(value: unknown, path: string, depth: number): Json {
   if (depth > MAX_NESTING) throw new TypeError(`The item is circular or nested over ${MAX_NESTING} deep`);
   if (Array.isArray(value)) return Array.from(value, (element) => pack(element, path, depth + 1));
   if (!isPlainObject(value)) throw new TypeError(`${path} is ${kindOf(value)}, which cannot be stored`);
-  const entries = Object.entries(value).map(([key, field]): [string, Json] => [key, pack(field, key, depth + 1)]);
-  return '$' in value ? { $: 'object', value: entries } : Object.fromEntries(entries);
+  const fields = mapFields(value, (field, key) => pack(field, key, depth + 1));
+  return '$' in value ? { $: 'object', value: Object.entries(fields) } : fields;
 }
 
 /** `subject` starts the error for what cannot be packed. */
 export function packData(value: unknown, subject: string): Json {
   return pack(value, subject, 0);
-}
-
-function unpackEntries(entries: readonly (readonly [string, unknown])[]): unknown {
-  return Object.fromEntries(entries.map(([key, field]) => [key, unpackData(field)]));
 }
 
 /** The fields of a packed item, as the callback gave them. */
@@ -43,9 +46,9 @@ export function unpackData(packed: unknown): unknown {
     case 'date':
       return new Date(Number(packed.value));
     case 'object':
-      return unpackEntries(packed.value as [string, unknown][]);
+      return mapFields(Object.fromEntries(packed.value as [string, unknown][]), unpackData);
     default:
-      return unpackEntries(Object.entries(packed));
+      return mapFields(packed, unpackData);
   }
 }
 

@@ -26,9 +26,15 @@ export function sleep(clock: Clock, delayMs: number): Promise<void> {
 
 let lastCount = 0;
 
+/** By small integers, as V8 writes a larger number in base 36 by slow divisions. */
+function digits(value: number, width: number): string {
+  const low = value % 36 ** 5;
+  if (width > 5) return digits((value - low) / 36 ** 5, width - 5) + digits(low, 5);
+  return (value | 0).toString(36).padStart(width, '0');
+}
+
 /** A unique token. Tokens sort by the time of their making, and in one process by its order. */
 export function uniqueToken(clock: Clock): string {
-  const digits = (value: number, width: number): string => Math.floor(value).toString(36).padStart(width, '0');
   lastCount = (lastCount + 1) % 36 ** 6;
   return digits(clock.now(), 9) + digits(lastCount, 6) + digits(clock.random() * 36 ** 8, 8);
 }

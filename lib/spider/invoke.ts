@@ -15,8 +15,8 @@ import { followRules } from './rules.ts';
 import { followSitemap, isSitemapRequest, sitemapRequest, usesSitemaps } from './sitemap.ts';
 import type { Spider, Yields } from './spider.ts';
 
-function unknownName(spider: Spider, kind: string, name: string | undefined, known: object): RequestError | undefined {
-  if (name === undefined || Object.hasOwn(known, name)) return undefined;
+function unknownName(spider: Spider, kind: string, name: string | undefined, known?: object): RequestError | undefined {
+  if (name === undefined || Object.hasOwn((known ??= {}), name)) return undefined;
   const hint = suggest(name, Object.keys(known)) || ' Was it removed or renamed after the request was made?';
   return new RequestError(`unknown ${kind}`, `Spider ${spider.name} has no ${kind} "${name}".${hint}`);
 }
@@ -25,8 +25,8 @@ function unknownName(spider: Spider, kind: string, name: string | undefined, kno
 export function routingError(spider: Spider, request: Request): RequestError | undefined {
   return (
     (isSitemapRequest(request) ? undefined : unknownName(spider, 'callback', request.callback, spider.callbacks)) ??
-    unknownName(spider, 'errback', request.errback, spider.errbacks ?? {}) ??
-    unknownName(spider, 'action', actionOf(request.render), spider.actions ?? {})
+    unknownName(spider, 'errback', request.errback, spider.errbacks) ??
+    unknownName(spider, 'action', actionOf(request.render), spider.actions)
   );
 }
 

@@ -26,15 +26,21 @@ export function spareMemory({ crawl, stats }: Snapshot): void {
   if (crawl.finish) roomBytes = 0;
 }
 
+const tiers = (maglev: number, turbofan: number): string =>
+  `--invocation-count-for-maglev=${maglev} --invocation-count-for-turbofan=${turbofan}`;
+/** By V8's version, when it is to optimise a function, and when it usually does. It cannot be asked for the second. */
+const TIERS: Readonly<Record<string, string[]>> = {
+  11: ['--interrupt-budget=800000', '--interrupt-budget=67584'],
+  13: [tiers(3000, 60_000), tiers(400, 10_000)],
+  14: [tiers(3000, 60_000), tiers(400, 16_000)],
+};
+
 /**
- * Node 20 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is up to a fifth
+ * V8 optimises hundreds of functions that a crawl of a few thousand pages is too short to repay, which is up to a fifth
  * of its CPU time. This comes after loading, as a changed flag voids the compiled code that Node's own modules come with.
  */
 export function tuneEngine(queues: LocalQueues): void {
-  // Later versions wait longer by themselves, each by a figure of its own that could not be put back.
-  const [tuned, usual] = process.versions.v8.startsWith('11.')
-    ? ['--interrupt-budget=800000', '--interrupt-budget=67584']
-    : ['', ''];
+  const [tuned = '', usual = ''] = TIERS[parseInt(process.versions.v8)] ?? [];
   let hasLargePage = false;
   new PerformanceObserver((list) => {
     const kinds = list.getEntries().map((entry) => (entry as { detail?: { kind: number } }).detail?.kind);

@@ -54,6 +54,7 @@ const SCRIPT = /\.(?:php\d?|phtml|aspx?|as[hm]x|jspx?|jsf|faces|seam|mvc|do|acti
 const PAGE = /\.[sx]?html?$/;
 
 function plain(text: string): string {
+  if (/^[a-z\d.]*$/.test(text)) return text;
   return unescape(text)
     .toLowerCase()
     .normalize('NFD')

@@ -7,6 +7,7 @@ const UNRESERVED = /[\w.~-]/;
 
 /** RFC 3986 section 6.2.2: escapes in upper case, and none for unreserved characters. */
 function normalizeEscapes(text: string): string {
+  if (!text.includes('%')) return text;
   return text.replace(/%([\da-f]{2})|%/gi, (escape, hex?: string) => {
     if (hex === undefined) return '%25';
     const character = String.fromCharCode(parseInt(hex, 16));
@@ -31,7 +32,7 @@ function isIgnored(name: string, ignored: readonly string[]): boolean {
 export function canonicalUrl(url: string, ignoredParams: readonly string[] = []): string {
   const { protocol, username, password, host, pathname, search } = new URL(url);
   const pairs: string[] = [];
-  for (const pair of search.slice(1).split('&')) {
+  for (const pair of search ? search.slice(1).split('&') : []) {
     const equals = pair.includes('=') ? pair.indexOf('=') : pair.length;
     const name = normalizeQueryPart(pair.slice(0, equals));
     if (pair && !isIgnored(name, ignoredParams)) pairs.push(`${name}=${normalizeQueryPart(pair.slice(equals + 1))}`);

@@ -85,7 +85,8 @@ function findSecrets(value: unknown, path: readonly string[], found: SecretPlace
   if (value instanceof Secret) found.push({ path, name: value.secret, prefix: value.prefix });
   else if (Array.isArray(value) || isPlainObject(value)) {
     if (path.length > MAX_NESTING) throw new TypeError(`${path[0]} is circular or nested over ${MAX_NESTING} deep`);
-    for (const [key, child] of Object.entries(value)) {
+    for (const key of Object.keys(value)) {
+      const child = (value as Record<string, unknown>)[key];
       if (typeof child === 'object') findSecrets(child, [...path, key], found);
     }
   }

@@ -1,11 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import {
-  getBOMEncoding,
-  isomorphicDecode,
-  legacyHookDecode,
-  normalizeEncoding,
-  TextDecoder,
-} from '@exodus/bytes/encoding.js';
+import { getBOMEncoding, legacyHookDecode, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { detached } from '../../base/collections.ts';
 import { guessEncoding } from './guess-encoding.ts';
 import { mediaTypeOf } from './media-type.ts';
@@ -18,11 +12,14 @@ const HEAD_BYTES = 1024 * 1024;
 const XML_DECLARATION = /^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']+)/;
 const META_OR_DECOY = /<!--[^]*?(?:-->|$)|<(script|style|title|textarea)\b[^]*?(?:<\/\1|$)|(<meta[\s/][^<>]*>)/gi;
 
+const latin1 = ({ buffer, byteOffset, length }: Uint8Array, from = 0): string =>
+  Buffer.from(buffer, byteOffset, length).toString('latin1', from);
+
 /** A site's pages mostly declare it in the same words. */
 let last = { meta: '', encoding: '' };
 
 function declaredInMeta(head: Uint8Array): string | undefined {
-  const text = isomorphicDecode(head);
+  const text = latin1(head);
   for (const [, , meta = ''] of /charset/i.test(text) ? text.matchAll(META_OR_DECOY) : []) {
     if (!/charset/i.test(meta)) continue;
     if (meta !== last.meta)
@@ -33,7 +30,7 @@ function declaredInMeta(head: Uint8Array): string | undefined {
 }
 
 function declaredInXml(head: Uint8Array): string | undefined {
-  const text = isomorphicDecode(head);
+  const text = latin1(head);
   if (text.startsWith('<\0?\0x\0')) return 'utf-16le';
   if (text.startsWith('\0<\0?\0x')) return 'utf-16be';
   const encoding = normalizeEncoding(XML_DECLARATION.exec(text)?.[1] ?? '');
@@ -85,13 +82,12 @@ const KEEPS_ASCII = /^(?:utf-8|windows-|iso-8859-|koi8-|ibm866|macintosh|x-mac-|
 /** A body as a string in which ASCII can be searched for, and a function that gives the text of any part of that. */
 export function undecoded(body: Uint8Array, encoding: string): [string, (part: string) => string] | undefined {
   if (!KEEPS_ASCII.test(encoding)) return undefined;
-  const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   const decode = (part: string): string =>
     /[\x80-\xff]/.test(part)
       ? (decoder ??= new TextDecoder(encoding, { ignoreBOM: true })).decode(Buffer.from(part, 'latin1'))
       : part;
-  return [bytes.toString('latin1', getBOMEncoding(body) ? 3 : 0), decode];
+  return [latin1(body, getBOMEncoding(body) ? 3 : 0), decode];
 }
 
 /** The encoding of the queries and forms of a page in this one. */

@@ -22,23 +22,23 @@ export function sessionIdRemoverOf({ settings }: CrawlContext): (url: string) =>
   return sessionIdRemover(settings.dupefilterSessionParams);
 }
 
-/** By URL, the fingerprints of plain GETs. Most links are such, and the last few pages had them too. */
-export const knownPrints = (): Cache<string> => new Cache(CACHED_FINGERPRINTS);
+/** By URL, the fingerprints of plain GETs, and who has claimed them. The last few pages had most of a page's links too. */
+export const knownLinks = (): Cache<{ readonly print: string; owner?: string }> => new Cache(CACHED_FINGERPRINTS);
 
 function pageFingerprinterOf(ctx: CrawlContext): (request: Request) => string {
   const { spider, settings } = ctx;
   const custom = spider.fingerprint;
   if (custom) return (request) => sha1(custom(request));
   const withoutSessionId = sessionIdRemoverOf(ctx);
-  const byUrl = ctx.once(knownPrints);
+  const byUrl = ctx.once(knownLinks);
   return (request) => {
     const isPlain = request.method === undefined && !hasBody(request);
-    let print = isPlain ? byUrl.get(request.url) : undefined;
+    let print = isPlain ? byUrl.get(request.url)?.print : undefined;
     if (print === undefined) {
       const url = withoutSessionId(request.url);
       print = fingerprint(url === request.url ? request : { ...request, url }, settings.dupefilterIgnoreParams);
       // A link with a session's id is counted apart when it is dropped.
-      if (isPlain && url === request.url) byUrl.set(request.url, print);
+      if (isPlain && url === request.url) byUrl.set(request.url, { print, owner: undefined });
     }
     print = inJar(print, request);
     // In a browser, a fragment may name another page.

@@ -9,7 +9,7 @@ import { decide } from '../../state/families.ts';
 import { claimRows, readRows, type Row } from '../../state/rows.ts';
 import { sendJobs } from '../../state/send.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
-import { knownPrints, sessionIdRemoverOf } from './children.ts';
+import { knownLinks, sessionIdRemoverOf } from './children.ts';
 import { storeChunks } from './chunks.ts';
 import { recall } from './incremental.ts';
 
@@ -22,13 +22,13 @@ function knownOwners(): Cache<string> {
 
 /** Tells, by its URL and before a job is made of it, a link that another page has claimed. Most links are such. */
 export function claimedLinksOf(ctx: CrawlContext): (link: Request, parent: string) => boolean {
-  const [prints, owners] = [ctx.once(knownPrints), ctx.once(knownOwners)];
+  const [links, owners] = [ctx.once(knownLinks), ctx.once(knownOwners)];
   // These need the job of every link.
   if (ctx.settings.recordLinks || ctx.settings.dupefilterDebug) return () => false;
   return (link, parent) => {
-    const print = prints.get(link.url);
+    const known = links.get(link.url);
     // A page that is parsed again must still send the requests that it has claimed.
-    if (print === undefined || (owners.get(print) ?? parent) === parent) return false;
+    if (!known || ((known.owner ??= owners.get(known.print)) ?? parent) === parent) return false;
     for (const key in link) if (key !== 'url' && key !== 'callback' && key !== 'followRules') return false;
     // In a browser, a fragment may name another page.
     return !routeOf(link.url);

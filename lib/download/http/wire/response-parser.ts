@@ -101,8 +101,8 @@ export class ResponseParser {
     let isWhole = false;
     while (end < bytes.length && !isWhole) {
       const byte = bytes[end++];
-      if (byte === LF) [isWhole, isBlank] = [isBlank, true];
-      else if (byte !== CR) isBlank = false;
+      isWhole = byte === LF && isBlank;
+      if (byte !== CR) isBlank = byte === LF;
     }
     this.#isLineBlank = isBlank && !isWhole;
     const isStartChecked = this.#text.length >= START_BYTES;
