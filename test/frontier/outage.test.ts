@@ -91,6 +91,16 @@ describe('an outage of a minute', () => {
     expect(await outcomes()).toEqual({ done: 60 });
   });
 
+  test.for([2000, 5000, 10_000, 20_000])('or of %i ms, uses up no URL that answers only once', async (lastsMs) => {
+    const used = new Set<string>();
+    const { start, finish, outcomes } = withOutage({ isDown: true }, lastsMs, {}, ({ path }) =>
+      used.has(path) ? { status: 410 } : void used.add(path),
+    );
+    start('c', urlsOf(A, 60));
+    await finish();
+    expect(await outcomes()).toEqual({ done: 60 });
+  });
+
   test('does not break a chain of pages, which has one request to fail', async () => {
     const next = ({ path }: Arrival) => ({
       body: Number(path.slice(1)) < 39 ? `${A}/${Number(path.slice(1)) + 1}` : '',

@@ -21,8 +21,8 @@ export function troubleInError(error: unknown): string | undefined {
   return error instanceof RequestError && error.retryable ? error.reason : undefined;
 }
 
-/** Only a plain GET can be a probe. */
-export function isPlain(request: Request): boolean {
+/** Only a plain GET can be asked for again by its URL alone. */
+function isPlain(request: Request): boolean {
   return methodOf(request) === 'GET' && !hasBody(request) && request.url.length <= MAX_URL_LENGTH;
 }
 

@@ -1,18 +1,18 @@
 import type { PageJob } from '../../model/jobs.ts';
 import { isSafeToRepeat } from '../../model/request/encode-body.ts';
-import { PortError } from '../../model/request/errors.ts';
+import { PortError, RequestError } from '../../model/request/errors.ts';
 import type { Response } from '../../spider/response/response.ts';
 import type { BatchContext } from '../../worker/context.ts';
 import { type HostGate, type Passage, Wait } from '../../worker/frontier.ts';
 import type { GoodUrl } from './entries.ts';
 import { type Health, healthOf } from './health.ts';
-import { goodUrlOf, isPlain, probeRequest, probeTimeout, troubleInError, troubleInStatus } from './probe.ts';
+import { goodUrlOf, probeRequest, probeTimeout, troubleInError, troubleInStatus } from './probe.ts';
 
 /** So many failures in a row, and the host is tested. */
 const SUSPICIOUS = 3;
 /** Outages that may begin under one request at no cost to it. It may be what brings the host down. */
 const FREE_OUTAGES = 5;
-/** The other probes ask for URLs that wait, as the good URL may itself have broken. */
+/** The other probes are requests that wait, as the good URL may itself have broken. */
 const GOOD_URL_EVERY = 3;
 /** How long a test of the host may wait for its turn at the gate. */
 const CHECK_PATIENCE_MS = 10_000;
@@ -65,9 +65,11 @@ export class WatchedGate implements HostGate {
   async pass(host: string, passage: Passage): Promise<Response> {
     const health = this.#batch.once(healthOf)(passage.origin);
     if (this.#needsNews(health)) await health.refresh();
-    if (health.outage && !health.obstacle(host)) await health.probe(() => this.#probe(health, host, passage));
-    if (health.outage) throw health.obstacle(host) ?? new Wait(host);
-    const tried = await this.#try(health, host, passage, (onSent) => {
+    let tried: Try | undefined;
+    if (health.outage && !health.obstacle(host))
+      await health.probe(async () => void (tried = await this.#probe(health, host, passage)));
+    if (!tried && health.outage) throw health.obstacle(host) ?? new Wait(host);
+    tried ??= await this.#try(health, host, passage, (onSent) => {
       // It may have stood in line since before the host was in doubt.
       if (health.outage || (health.probing && health.failures >= SUSPICIOUS))
         throw health.obstacle(host) ?? new Wait(host);
@@ -158,26 +160,37 @@ export class WatchedGate implements HostGate {
     if (cause !== undefined) await health.probeFailed(cause, true);
   }
 
-  /** Finds out whether an outage has ended. */
-  async #probe(health: Health, host: string, passage: Passage): Promise<void> {
-    const { request, isForRobots, isForLogin } = passage;
+  /** Finds out whether an outage has ended. Gives the request's own answer if it got one, as a URL may answer only once. */
+  async #probe(health: Health, host: string, passage: Passage): Promise<Try | undefined> {
     const outage = health.outage!;
     const good = (await health.goodUrl())!;
     const isDecisive = !outage.isGivenUp && this.#batch.ports.clock.now() >= health.deadlineOf(outage);
-    const isSpared = isForRobots || isForLogin || !mayRepeat(passage) || !isPlain(request);
+    const isSpared = passage.isForRobots || passage.isForLogin || !mayRepeat(passage);
     const asksGood = isDecisive || isSpared || outage.probes % GOOD_URL_EVERY === 0;
-    const { cause, error } = await this.#ask(health, host, passage, asksGood ? good : { ...good, url: request.url });
-    if (cause !== undefined) return health.probeFailed(cause, asksGood);
+    const tried = await (asksGood ? this.#ask(health, host, passage, good) : this.#hurry(health, host, passage, good));
+    if (tried.cause !== undefined) return health.probeFailed(tried.cause, asksGood).then(() => undefined);
     // One that was not sent, or was broken off, proves nothing.
-    if (error instanceof Wait) throw error;
+    if (tried.error instanceof Wait) throw tried.error;
     await health.probeAnswered();
+    return asksGood ? undefined : tried;
   }
 
-  #ask(health: Health, host: string, passage: Passage, target: GoodUrl): Promise<Try> {
+  /** Sends the request itself, with no more time than a probe has. */
+  #hurry(health: Health, host: string, passage: Passage, good: GoodUrl): Promise<Try> {
+    const { ports, settings, spiderTally } = this.#batch;
+    const end = (): void => passage.cancel(new RequestError('timeout', 'A probe had no answer.', { retryable: true }));
+    return this.#try(health, host, passage, (onSent) => {
+      spiderTally.inc('host_probes');
+      const stopTimer = ports.clock.after(probeTimeout(passage.request, settings, good) * 1000, end);
+      return passage.send(onSent).finally(stopTimer);
+    });
+  }
+
+  #ask(health: Health, host: string, passage: Passage, good: GoodUrl): Promise<Try> {
     const { settings, spiderTally } = this.#batch;
     return this.#try(health, host, passage, (onSent) => {
       spiderTally.inc('host_probes');
-      return passage.send(onSent, probeRequest(target, passage.request, settings));
+      return passage.send(onSent, probeRequest(good, passage.request, settings));
     });
   }
 }
