@@ -75,3 +75,44 @@ test('a heavy spider stays on one thread, so that its counter gives no id twice,
   expect(new Set(rows).size).toBe(rows.length);
   expect(stderr.includes('PARSE_THREADS')).toBe(availableParallelism() > 1);
 });
+
+async function chain(spider: string) {
+  const { origin } = await serve((target) => {
+    const n = Number(target.slice(1));
+    return n < 5 ? page(`Page ${n}`, `/${n + 1}`) : undefined;
+  });
+  const folder = tempFolder({
+    'spider.ts': `import { existsSync, writeFileSync } from 'node:fs';
+      import { defineItem, defineSpider, defineState, z } from 'dragline';
+      const Row = defineItem('rows', { text: z.string() });
+      const Token = defineState('token', z.string());
+      export default defineSpider({ name: 'rows', startUrls: ['${origin}/0'], items: [Row], ${spider} });`,
+  });
+  const { code, stderr } = await dragline(folder, ['crawl', 'spider.ts', '-o', 'out.csv', '-s', 'PARSE_THREADS=1']);
+  expect(code, stderr).toBe(0);
+  return readFileSync(join(folder, 'out.csv'), 'utf8').trim().split(/\r?\n/).slice(1).sort();
+}
+
+test('a page that was in hand when a thread died keeps its body', async () => {
+  const rows = await chain(`callbacks: {
+    *parse(response) {
+      if (response.url.endsWith('/2') && !existsSync('died')) writeFileSync('died', ''), process.exit(3);
+      yield Row({ text: response.css('title::text').get('') });
+      yield* response.followAll(response.css('a'), 'parse');
+    },
+  }`);
+  expect(rows).toEqual([0, 1, 2, 3, 4].map((n) => `Page ${n}`));
+});
+
+test('middleware sees the state that a callback set on another thread', async () => {
+  const rows = await chain(`
+    middleware: [async (request, next, { state }) => next({ ...request, meta: { sent: (await state.get(Token)) ?? 'none' } })],
+    callbacks: {
+      async *parse(response) {
+        yield Row({ text: response.meta.sent });
+        await this.state.set(Token, response.css('title::text').get(''));
+        yield* response.followAll(response.css('a'), 'parse');
+      },
+    }`);
+  expect(rows).toEqual([...[0, 1, 2, 3].map((n) => `Page ${n}`), 'none']);
+});

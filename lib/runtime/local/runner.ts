@@ -121,7 +121,8 @@ export async function runStages(
       if ((failure ??= threads?.failure)) throw failure.error;
       const crawl = (await readCrawl(ledger, id))!;
       if (crawl.notified) return crawl;
-      if (crawl !== batch.crawl) batch = openBatch(worker, crawl);
+      // A batch reads shared state once, and a parse thread may have changed that since the last turn.
+      batch = openBatch(worker, crawl);
       now = clock.now();
       const news = new Promise<void>((resolve) => (notify = resolve));
       // A kill undoes what is uncommitted, so that is kept to about as many pages as are in flight anyway.

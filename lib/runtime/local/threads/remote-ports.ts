@@ -1,11 +1,11 @@
 import { buffer } from 'node:stream/consumers';
+import { decodeMessage, encodeMessage, type QueueName } from '../../../model/messages.ts';
 import { systemClock } from '../../../ports/clock.ts';
+import type { Ledger } from '../../../ports/ledger.ts';
 import type { Ports } from '../../../ports/ports.ts';
 import type { Store } from '../../../ports/store.ts';
 import { listKeys } from '../../../results/files/reading.ts';
 import type { Remote } from './channel.ts';
-
-type Methods = Record<string, (...args: unknown[]) => Promise<unknown>>;
 
 /**
  * The ports as the crawl's thread offers them to a parse thread. Entries and messages come as JSON, since that is what
@@ -13,8 +13,13 @@ type Methods = Record<string, (...args: unknown[]) => Promise<unknown>>;
  */
 export function offerPorts(ports: Ports) {
   return {
-    json: (port: 'ledger' | 'queues', method: string, args: string) =>
-      (ports[port] as unknown as Methods)[method]!(...(JSON.parse(args) as unknown[])),
+    ledger: (method: keyof Ledger, args: string) =>
+      (ports.ledger[method] as (...args: unknown[]) => Promise<unknown>)(...(JSON.parse(args) as unknown[])),
+    send: (queue: QueueName, messages: { text: string; delayMs?: number }[]) =>
+      ports.queues.send(
+        queue,
+        messages.map(({ text, delayMs }) => ({ message: decodeMessage(text), delayMs })),
+      ),
     put: (key: string, bytes: Uint8Array) => ports.store.put(key, bytes),
     get: (...args: Parameters<Store['get']>) => ports.store.get(...args),
     delete: (keys: readonly string[]) => ports.store.delete(keys),
@@ -24,17 +29,23 @@ export function offerPorts(ports: Ports) {
 
 /** The same ports in the parse thread. A call with nothing to read or write is spared its round trip. */
 export function remotePorts(call: Remote<ReturnType<typeof offerPorts>>): Ports {
-  const remote = <P extends 'ledger' | 'queues'>(port: P, methods: (keyof Ports[P] & string)[]): Ports[P] => {
-    const forward =
-      (method: string) =>
-      async (...args: unknown[]) =>
-        args.find(Array.isArray)?.length === 0 ? [] : call('json', port, method, JSON.stringify(args));
-    return Object.fromEntries(methods.map((method) => [method, forward(method)])) as unknown as Ports[P];
-  };
+  const forward =
+    (method: keyof Ledger) =>
+    async (...args: unknown[]) =>
+      args.find(Array.isArray)?.length === 0 ? [] : call('ledger', method, JSON.stringify(args));
+  const methods = ['get', 'put', 'transact', 'list', 'delete', 'add'] as const;
   return {
     clock: systemClock,
-    ledger: remote('ledger', ['get', 'put', 'transact', 'list', 'delete', 'add']),
-    queues: { ...remote('queues', ['send', 'backlogged']), delayStepMs: 1 },
+    ledger: Object.fromEntries(methods.map((method) => [method, forward(method)])) as unknown as Ledger,
+    queues: {
+      delayStepMs: 1,
+      async send(queue, messages) {
+        // Plain JSON would spoil the body of a page on its way to the solo queue.
+        const texts = messages.map(({ message, delayMs }) => ({ text: encodeMessage(message), delayMs }));
+        if (texts.length > 0) await call('send', queue, texts);
+      },
+      backlogged: async () => false,
+    },
     store: {
       put: async (key, content) => call('put', key, content instanceof Uint8Array ? content : await buffer(content)),
       get: (key, range) => call('get', key, range),
