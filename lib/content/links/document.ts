@@ -51,6 +51,14 @@ export class Document {
     return this.#root;
   }
 
+  /** Runs `use`, and keeps no tree that was built for it. A batch's trees together would outlive the young generation. */
+  inPassing<T>(use: () => T): T {
+    const root = this.#root;
+    const result = use();
+    this.#root = root;
+    return result;
+  }
+
   outline(places: LinkPlaces = USUAL_PLACES): Outline {
     const table = this.#root && nodesOf(this.#root)[0]!.tree.table;
     if (places === USUAL_PLACES && this.#outline && this.#outlined === table) return this.#outline;

@@ -64,12 +64,13 @@ function documentRow(response: Response, { settings, stats }: SpiderContext): Ou
   const { url, status, headers, request } = response;
   if (request.callback !== 'parse' || status < 200 || status > 299 || !isDocument(response)) return [];
   try {
-    const isLinkedPage = response.depth > 0 && formatIn(response) === 'html';
-    if (settings.skipOtherViews && isLinkedPage && isOtherView(documentOf(response), headers['x-robots-tag'])) {
+    const page = formatIn(response) === 'html' ? documentOf(response) : undefined;
+    if (settings.skipOtherViews && page && response.depth > 0 && isOtherView(page, headers['x-robots-tag'])) {
       stats.inc('items_dropped/other view');
       return [];
     }
-    const { content, anchors } = extractedOf(response, { keep: settings.contentKeep, drop: settings.contentDrop });
+    const extract = () => extractedOf(response, { keep: settings.contentKeep, drop: settings.contentDrop });
+    const { content, anchors } = page ? page.inPassing(extract) : extract();
     assertStorable([...Object.values(content), JSON.stringify(anchors)]);
     // Of the text and not the Markdown, so that copies match although their links differ.
     const hash = content.text === null ? null : sha1(content.text.replace(/\s{2,}|[^\S ]/g, ' '));
