@@ -48,8 +48,8 @@ export function attributesAt(source: string, offsets: readonly number[]): Attrib
   return found;
 }
 
-/** The attributes of the plain HTML tag whose name ends here. */
-export function plainAttributes(source: string, nameEnd: number, decode?: Decode): Attributes {
+/** The attributes of the plain HTML tag whose name ends here, or `only` one of them. */
+export function plainAttributes(source: string, nameEnd: number, decode?: Decode, only?: string): Attributes {
   if (source[nameEnd] === '>') return NO_ATTRIBUTES;
   const found = newAttributes();
   for (let at = nameEnd; ;) {
@@ -58,16 +58,18 @@ export function plainAttributes(source: string, nameEnd: number, decode?: Decode
     at = plainNameEnd(source, start);
     if (at === start) return found;
     const name = nameAt(source, start, at);
-    let value = '';
+    let from = at;
+    let to = at;
     if (source[at] === '=') {
       const quote = source[++at]!;
       const isQuoted = quote === '"' || quote === "'";
-      const from = isQuoted ? at + 1 : at;
+      from = isQuoted ? at + 1 : at;
       if (isQuoted) at = source.indexOf(quote, from);
       else while (!' \t\n>'.includes(source[at]!)) at++;
-      value = attributeValue(source.slice(from, isQuoted ? at++ : at), decode);
+      to = isQuoted ? at++ : at;
     }
-    found[name] ??= value;
+    if (name === (only ?? name)) found[name] ??= attributeValue(source.slice(from, to), decode);
+    if (name === only) return found;
   }
 }
 

@@ -154,6 +154,12 @@ export class NodeTable {
     return this.#given[~(this.#cells[at + START] = shared)] as StartTag;
   }
 
+  /** One attribute of an element's row, for less than its whole `tag` costs. */
+  attribute(row: number, name: string): string | undefined {
+    const start = this.#cells[row * WIDTH + START]!;
+    return (start < 0 ? this.tag(row).attributes : plainAttributes(this.#source, start, this.#decode, name))[name];
+  }
+
   /** False only if no attribute of an element's row has this text within its value. */
   mayMention(row: number, text: string): boolean {
     if (this.#cells[row * WIDTH + START]! < 0) return true;

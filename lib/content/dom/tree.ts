@@ -118,8 +118,8 @@ export class Node {
   /** The prefixes in force at an XML element. */
   scope: Scope | undefined = undefined;
   #tag: StartTag | undefined = undefined;
-  /** Each is made when first asked for, and then kept, since node sets compare nodes by identity. */
-  #attributeNodes: (Node | undefined)[] | undefined = undefined;
+  /** The first that was asked for, or all. They are kept, since node sets compare nodes by identity. */
+  #attributeNodes: Node[] | undefined = undefined;
   #value: string | undefined;
 
   constructor(tree: Tree, kind: NodeKind, order: number, name: string, value?: string) {
@@ -179,16 +179,24 @@ export class Node {
   }
 
   get attributeNodes(): readonly Node[] {
-    const names = this.#attributeNames();
-    return names.map((_, index) => this.#attributeAt(names, index));
+    const made = this.#attributeNodes ?? [];
+    if (made.length > 1) return made;
+    const { attributes } = this;
+    const names = Object.keys(attributes).filter((name) => this.#hasNode(name));
+    return (this.#attributeNodes = names.map((name, index) => {
+      const node = made[0]?.name === name ? made[0] : this.#newAttribute(name, attributes[name]!);
+      node.order = this.order + (index + 1) / (names.length + 1);
+      return node;
+    }));
   }
 
-  /** The node of the attribute that is written so. */
+  /** The node of the attribute that is written so. Most queries want only one, so the rest of the tag is left unread. */
   attributeNode(name: string): Node | undefined {
-    if (this.attributes[name] === undefined) return undefined;
-    const names = this.#attributeNames();
-    const index = names.indexOf(name);
-    return index < 0 ? undefined : this.#attributeAt(names, index);
+    if (this.kind !== 'element' || !this.#hasNode(name)) return undefined;
+    const made = this.#attributeNodes;
+    if (made) return made[0]?.name === name ? made[0] : this.attributeNodes.find((node) => node.name === name);
+    const value = this.#tag ? this.#tag.attributes[name] : this.tree.table.attribute(this.order, name);
+    return value === undefined ? undefined : (this.#attributeNodes = [this.#newAttribute(name, value)])[0];
   }
 
   /** XPath's string value: for an element, all the text within it. */
@@ -205,7 +213,7 @@ export class Node {
   /** Only for `Tree.split`. */
   move(tree: Tree, order: number): void {
     for (const attribute of this.#attributeNodes ?? []) {
-      if (attribute) [attribute.tree, attribute.order] = [tree, attribute.order - this.order + order];
+      [attribute.tree, attribute.order] = [tree, attribute.order - this.order + order];
     }
     [this.tree, this.order, this.#value] = [tree, order, undefined];
   }
@@ -220,19 +228,14 @@ export class Node {
     this.#tag = this.#attributeNodes = undefined;
   }
 
-  #attributeNames(): string[] {
-    const names = Object.keys(this.attributes);
-    return this.tree.isXml ? names.filter((name) => declaredPrefix(name) === undefined) : names;
+  #hasNode(attribute: string): boolean {
+    return !this.tree.isXml || declaredPrefix(attribute) === undefined;
   }
 
-  #attributeAt(names: readonly string[], index: number): Node {
-    const nodes = (this.#attributeNodes ??= Array<Node | undefined>(names.length));
-    if (nodes[index]) return nodes[index];
-    const name = names[index]!;
-    const order = this.order + (index + 1) / (names.length + 1);
-    const node = new Node(this.tree, 'attribute', order, name, this.attributes[name]);
+  #newAttribute(name: string, value: string): Node {
+    const node = new Node(this.tree, 'attribute', this.order + 0.5, name, value);
     if (this.tree.isXml && name.includes(':')) node.qualify(this.scope);
-    return (nodes[index] = node);
+    return node;
   }
 
   #at(row: number): Node | undefined {

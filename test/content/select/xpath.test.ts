@@ -132,3 +132,15 @@ test.each<[string, (at: number) => boolean]>([
   const page = Selection.parse(places.map((at) => `${at % 100 ? '' : `<h2>${at}</h2>`}<p>${at}</p>`).join(''));
   expect(page.xpath(`//p[${predicate}]/text()`).getAll()).toEqual(places.filter(holds).map(String));
 });
+
+test('an attribute that was read by itself keeps its place among the others, and comes once', () => {
+  const parse = () => Selection.parse('<a ID=1 title class="3" id=4 href="&amp;5">');
+  expect(['id', 'title', 'href', 'rel'].map((name) => parse().xpath(`//a/@${name}`).get())).toEqual([
+    '1',
+    '',
+    '&5',
+    undefined,
+  ]);
+  expect(parse().xpath('//a/@href | //a/@id').getAll()).toEqual(['1', '&5']);
+  expect(parse().xpath('//a/@href | //a/@*').getAll()).toEqual(['1', '', '3', '&5']);
+});
