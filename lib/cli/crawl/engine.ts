@@ -17,13 +17,13 @@ function boundHeap(mayBeSmall: boolean): void {
 }
 
 /**
- * Node 24 keeps all the heap that it has ever needed, and a finish works in buffers beside that. Full collections that give
- * it back make the work a quarter slower, so until its finish a large crawl has them for only two seconds in fifteen.
+ * Node 24 keeps all the heap that it has ever needed, so a large crawl gets less room. Its finish works in buffers beside
+ * the heap, and has each full collection give back what is free, though that makes it a quarter slower.
  */
 export function spareMemory({ crawl, stats }: Snapshot): void {
   if ((stats.scheduled ?? 0) < MANY_PAGES) return;
-  setFlagsFromString(crawl.finish || process.uptime() % 15 < 2 ? '--optimize-for-size' : '--no-optimize-for-size');
-  if (crawl.finish) roomBytes = 0;
+  roomBytes = 0;
+  if (crawl.finish) setFlagsFromString('--optimize-for-size');
 }
 
 const tiers = (maglev: number, turbofan: number): string =>
