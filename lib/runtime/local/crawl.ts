@@ -88,7 +88,7 @@ export async function crawlLocally(
   { project, seed, log, crashed = false, signal, onStart, network, threads: source }: LocalCrawl,
 ): Promise<Crawl> {
   const unlock = lockCrawl(ports.disk, crawlKey(seed.crawl).sort);
-  const existing = await readCrawl(ports.ledger, seed.crawl);
+  const existing = await readCrawl(ports.ledger, seed.crawl).catch((error: Error) => (unlock(), Promise.reject(error)));
   const frontier = localFrontier(() => hasCompany(ports.disk), existing !== undefined);
   const browser = installedBrowser();
   let threads: ParseThreads | undefined;
