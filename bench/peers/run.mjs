@@ -83,8 +83,8 @@ const rendering = (site, mode) => ({
   }),
 });
 /** Crawlee is the slower on every manual, and would take minutes on the large site. */
-const selecting = (work, command) => ({
-  sites: [...MANUALS, 'large', ...(options.pages ? ['real'] : [])],
+const selecting = (work, command, ...more) => ({
+  sites: [...MANUALS, ...more, ...(options.pages ? ['real'] : [])],
   commands: (url, site) => ({
     Dragline: command(url),
     [BARE]: bare(url, work),
@@ -99,7 +99,7 @@ const cores = (sites, command) => ({
 
 const WORKS = {
   start: { sites: ['page'], rounds: 20, commands: (url) => ({ Dragline: dragline(url) }) },
-  titles: selecting('titles', dragline),
+  titles: selecting('titles', dragline, 'large'),
   fields: selecting('fields', fields),
   markdown: {
     sites: MANUALS,

@@ -4,7 +4,9 @@ import { tempFolder } from '../support/folder.ts';
 import { page, serve } from '../support/site.ts';
 
 test('the site spider is incremental with REMEMBER, until it is told to forget', async () => {
-  const { origin, hits } = await serve({ '/': page('Home', '/a', '/b'), '/a': page('A'), '/b': page('B') });
+  // A page with no remembered kin could be a listing, and would be revalidated.
+  const leaves = { '/a': page('A'), '/b': page('B'), '/c': page('C') };
+  const { origin, hits } = await serve({ '/': page('Home', ...Object.keys(leaves)), ...leaves });
   const folder = tempFolder();
   const crawl = () => dragline(folder, ['crawl', `${origin}/`, '-s', 'REMEMBER=skip']);
   expect((await crawl()).code).toBe(0);
