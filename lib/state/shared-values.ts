@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { Cache } from '../base/collections.ts';
+import { Cache, groupBy } from '../base/collections.ts';
 import { sha1 } from '../base/hash.ts';
 import type { Crawl } from '../model/crawl.ts';
 import { unpackData } from '../model/packed-items.ts';
@@ -39,14 +39,27 @@ async function ownerIn(ledger: Ledger, crawls: readonly string[], key: string): 
   return entries.find((entry) => entry)?.tag;
 }
 
+/** Claims keys within this crawl in one call, and gives the owner of each. Of two claims of one key, the first is made. */
+export async function claimKeys(
+  ledger: Ledger,
+  crawl: Crawl,
+  claims: readonly { key: string; owner: string }[],
+): Promise<string[]> {
+  const firsts = Array.from(groupBy(claims, ({ key }) => key).values(), ([first]) => first!);
+  const entry = { value: true, expiresAt: expiryOf(crawl), if: 'absent' } as const;
+  const results = await ledger.put(
+    firsts.map(({ key, owner }) => ({ ...claimOf(crawl.id, key), tag: owner, ...entry })),
+  );
+  const owners = new Map(
+    results.map((one, at) => [firsts[at]!.key, one.written ? firsts[at]!.owner : one.current!.tag]),
+  );
+  return claims.map(({ key }) => owners.get(key)!);
+}
+
 /** Claims a key of `isFirst`, and gives its owner. A retry is published with the crawls before it, so their claims stand. */
 export async function claimKey(ledger: Ledger, crawl: Crawl, key: string, owner: string): Promise<string> {
   const earlier = crawl.retryOf && (await ownerIn(ledger, crawl.retryOf, key));
-  if (earlier) return earlier;
-  const [result] = await ledger.put([
-    { ...claimOf(crawl.id, key), tag: owner, value: true, expiresAt: expiryOf(crawl), if: 'absent' },
-  ]);
-  return result!.written ? owner : result!.current!.tag;
+  return earlier ?? (await claimKeys(ledger, crawl, [{ key, owner }]))[0]!;
 }
 
 export function keyOwner(ledger: Ledger, crawl: Crawl, key: string): Promise<string | undefined> {

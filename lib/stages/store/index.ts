@@ -9,12 +9,13 @@ import { RowFiles, type StoredRow, toStoredRow } from '../../results/tables/stor
 import { FileRow, RequestRow } from '../../results/tables/tables.ts';
 import { type Pipeline, pipelinesIn } from '../../spider/pipeline.ts';
 import { inState, moveRows, type Row, UNSETTLED } from '../../state/rows.ts';
+import { claimKeys } from '../../state/shared-values.ts';
 import { CallState, itemsOwner } from '../../worker/call-state.ts';
 import { type BatchContext, callState, withCallbackTimeout } from '../../worker/context.ts';
 import type { Stage } from '../shared/deliver.ts';
 import { account } from '../shared/limits.ts';
 import { Harvest } from './harvest.ts';
-import { ofFirstDownloads, type Processed, processItem, winsKey } from './process-item.ts';
+import { ofFirstDownloads, type Processed, processItem } from './process-item.ts';
 import { recordTables, remember } from './remember.ts';
 
 function begin(batch: BatchContext, message: ItemsMessage): Processed {
@@ -66,9 +67,10 @@ function requestRow({ message: { job, report }, from, tables }: Processed): Stor
 /** Several requests may end with one file, and the first to claim it lists it. */
 async function fileRows(batch: BatchContext, { message: { job, files }, from }: Processed): Promise<StoredRow[]> {
   const distinct = Array.from(groupBy(files!, ({ path }) => path).values(), ([first]) => first!);
-  const isFirst = await allFinished(distinct.map(({ path }) => winsKey(batch, `\0file ${path}`, job.id)));
+  const claims = distinct.map(({ path }) => ({ key: `\0file ${path}`, owner: job.id }));
+  const owners = await claimKeys(batch.ports.ledger, batch.crawl, claims);
   return distinct
-    .filter((_, index) => isFirst[index])
+    .filter((_, index) => owners[index] === job.id)
     .map(({ contentType, ...file }) => toStoredRow(FileRow, { ...file, content_type: contentType }, from));
 }
 

@@ -1,4 +1,3 @@
-import { mapLimited } from '../../base/concurrency.ts';
 import { describeError, describeIssues, toError } from '../../base/errors.ts';
 import { sha1 } from '../../base/hash.ts';
 import { checkExactlyAsync } from '../../model/exact-json.ts';
@@ -17,7 +16,7 @@ import {
   type PipelineContext,
   pipelinesIn,
 } from '../../spider/pipeline.ts';
-import { claimKey } from '../../state/shared-values.ts';
+import { claimKey, claimKeys } from '../../state/shared-values.ts';
 import type { CallState } from '../../worker/call-state.ts';
 import type { BatchContext, CrawlContext } from '../../worker/context.ts';
 import { closeSpider } from '../shared/limits.ts';
@@ -45,11 +44,6 @@ export interface PageItem {
   readonly index: number;
 }
 
-/** Whether `owner` has a key in this crawl, whatever the crawls that it retries did. */
-export async function winsKey({ ports, crawl }: BatchContext, key: string, owner: string): Promise<boolean> {
-  return (await claimKey(ports.ledger, { ...crawl, retryOf: undefined }, key, owner)) === owner;
-}
-
 /**
  * Twins are dropped as soon as a page has won their key, so no other download of that page may then be stored in its
  * place. The first to come here stays queued until it is stored. If it is lost, a repair makes way for another.
@@ -59,10 +53,13 @@ export async function ofFirstDownloads(
   messages: readonly ItemsMessage[],
 ): Promise<readonly ItemsMessage[]> {
   if (!batch.spider.pipelines?.some(dropsDuplicates)) return messages;
-  const areFirst = await mapLimited(messages, batch.settings.concurrentItems, ({ job, report }) =>
-    winsKey(batch, `\0download ${job.id} ${job.repairs ?? 0}`, sha1(JSON.stringify(report))),
-  );
-  return messages.filter((_, index) => areFirst[index]);
+  const claims = messages.map(({ job, report }) => ({
+    key: `\0download ${job.id} ${job.repairs ?? 0}`,
+    owner: sha1(JSON.stringify(report)),
+  }));
+  // With a call for each, a large batch would seldom get through a spell of errors, and each page would end in files of its own.
+  const owners = await claimKeys(batch.ports.ledger, batch.crawl, claims);
+  return messages.filter((_, index) => owners[index] === claims[index]!.owner);
 }
 
 export function typeOf(ctx: CrawlContext, table: string): AnyItemType {
