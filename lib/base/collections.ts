@@ -9,6 +9,11 @@ export function groupBy<T>(values: Iterable<T>, keyOf: (value: T) => string): Ma
   return groups;
 }
 
+/** The first of the values that share a key, in their order. */
+export function firstOfEach<T>(values: Iterable<T>, keyOf: (value: T) => string): T[] {
+  return Array.from(groupBy(values, keyOf).values(), ([first]) => first!);
+}
+
 export function slices<T>(values: readonly T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(values.length / size) }, (_, i) => values.slice(i * size, (i + 1) * size));
 }

@@ -1,4 +1,4 @@
-import { groupBy } from '../base/collections.ts';
+import { firstOfEach } from '../base/collections.ts';
 import type { Crawl } from '../model/crawl.ts';
 import type { Job, Report } from '../model/jobs.ts';
 import type { Condition, Entry, Key, Ledger, Write } from '../ports/ledger.ts';
@@ -135,8 +135,7 @@ export async function inState<M extends { readonly job: Job }>(
   states: readonly RowState[],
   messages: readonly M[],
 ): Promise<M[]> {
-  const firsts =
-    messages.length > 1 ? Array.from(groupBy(messages, ({ job }) => job.id).values(), ([first]) => first!) : messages;
+  const firsts = messages.length > 1 ? firstOfEach(messages, ({ job }) => job.id) : messages;
   const rows = await ports.ledger.get<RowValue>(firsts.map(({ job }) => rowKey(crawl.id, job.id)));
   const wanted: M[] = [];
   firsts.forEach((message, index) => {

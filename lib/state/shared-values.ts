@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { Cache, groupBy } from '../base/collections.ts';
+import { Cache, firstOfEach } from '../base/collections.ts';
 import { sha1 } from '../base/hash.ts';
 import type { Crawl } from '../model/crawl.ts';
 import { unpackData } from '../model/packed-items.ts';
@@ -45,7 +45,7 @@ export async function claimKeys(
   crawl: Crawl,
   claims: readonly { key: string; owner: string }[],
 ): Promise<string[]> {
-  const firsts = Array.from(groupBy(claims, ({ key }) => key).values(), ([first]) => first!);
+  const firsts = firstOfEach(claims, ({ key }) => key);
   const entry = { value: true, expiresAt: expiryOf(crawl), if: 'absent' } as const;
   const results = await ledger.put(
     firsts.map(({ key, owner }) => ({ ...claimOf(crawl.id, key), tag: owner, ...entry })),

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { groupBy } from '../../base/collections.ts';
+import { firstOfEach } from '../../base/collections.ts';
 import { listCrawls } from '../../state/crawls.ts';
 import { type Backend, snapshotOf, STATE_FOLDER, withBackend } from '../backend/backend.ts';
 import { crawlJson } from '../backend/crawl-json.ts';
@@ -19,7 +19,7 @@ async function showNone(stack: string | undefined, json: boolean): Promise<void>
 async function show(backend: Backend, json: boolean, latest: boolean): Promise<void> {
   const { ledger } = backend.ports;
   let crawls = await listCrawls(ledger);
-  if (latest) crawls = Array.from(groupBy(crawls, ({ spider }) => spider).values(), ([first]) => first!);
+  if (latest) crawls = firstOfEach(crawls, ({ spider }) => spider);
   const snapshots = await Promise.all(crawls.map((crawl) => snapshotOf(ledger, crawl)));
   if (snapshots.length === 0) return showNone(backend.stack, json);
   if (json)

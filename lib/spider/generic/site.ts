@@ -47,9 +47,10 @@ const MAX_SHELL_LINKS = 8;
 const MAX_SHELL_BYTES = 200_000;
 const PROSE = /<p>[^<]{150}/;
 
-function isShell({ body, text }: Response): boolean {
-  const look =
-    body.length < MAX_SHELL_BYTES && text.includes('<script') && !PROSE.test(text) ? lookAt(text) : undefined;
+function isShell(response: Response): boolean {
+  if (response.body.length >= MAX_SHELL_BYTES) return false;
+  const { text } = response;
+  const look = text.includes('<script') && !PROSE.test(text) ? lookAt(text) : undefined;
   return look !== undefined && look.hasScripts && look.isBlank;
 }
 

@@ -1,4 +1,4 @@
-import { groupBy } from '../../base/collections.ts';
+import { firstOfEach } from '../../base/collections.ts';
 import { allFinished } from '../../base/concurrency.ts';
 import { describeError, toError, UsageError } from '../../base/errors.ts';
 import type { ItemsMessage } from '../../model/messages.ts';
@@ -66,7 +66,7 @@ function requestRow({ message: { job, report }, from, tables }: Processed): Stor
 
 /** Several requests may end with one file, and the first to claim it lists it. */
 async function fileRows(batch: BatchContext, { message: { job, files }, from }: Processed): Promise<StoredRow[]> {
-  const distinct = Array.from(groupBy(files!, ({ path }) => path).values(), ([first]) => first!);
+  const distinct = firstOfEach(files!, ({ path }) => path);
   const claims = distinct.map(({ path }) => ({ key: `\0file ${path}`, owner: job.id }));
   const owners = await claimKeys(batch.ports.ledger, batch.crawl, claims);
   return distinct
